@@ -1,0 +1,1 @@
+//! One buffer or texture shared by CUDA, OpenCL and OpenGL.

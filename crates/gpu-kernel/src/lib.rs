@@ -1,0 +1,1 @@
+//! Data-parallel kernels in stable Rust for CPUs, CUDA and OpenCL.

@@ -1,0 +1,1 @@
+//! Safe device memory for CUDA, OpenCL and the host.

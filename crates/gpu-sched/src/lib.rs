@@ -1,0 +1,1 @@
+//! Split one Rust kernel over CPU threads, CUDA and OpenCL.

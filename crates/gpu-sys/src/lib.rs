@@ -1,0 +1,1 @@
+//! CUDA, NVRTC and OpenCL, loaded at run time.

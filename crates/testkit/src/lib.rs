@@ -1,0 +1,1 @@
+//! Hardware tests and benchmark tables for this workspace.

@@ -1,0 +1,3 @@
+//! Tests, benchmarks and bundles: `cargo xtask`.
+
+fn main() {}
