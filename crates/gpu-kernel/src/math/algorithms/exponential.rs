@@ -1,0 +1,95 @@
+//! Exponentials, and the two sigmoids that are made from them.
+
+use super::Real;
+use super::fitted::{
+    ERF_SATURATES, LN_2_HIGH, LN_2_LOW, LOG2_E_HIGH, erf_tail, exp_tail, exp2_tail, tanh_tail,
+};
+use super::format::{BIAS, FRACTION_BITS, ROUNDER};
+
+/// Two to this power overflows, and its reciprocal rounds to zero.
+const EXP2_LIMIT: Real = (BIAS + FRACTION_BITS as i32 + 2) as Real;
+pub(super) const EXP_LIMIT: Real = EXP2_LIMIT * LN_2_HIGH;
+const TANH_SATURATES: Real = FRACTION_BITS as Real / 2.0;
+
+/// Rounders that leave an exponent field in the low bits, or the sum of two fields.
+const ONE_FIELD: Real = ROUNDER + BIAS as Real;
+const TWO_FIELDS: Real = ONE_FIELD + BIAS as Real;
+
+/// Clamps to `±limit` and lets NaN through.
+#[inline]
+fn within(x: Real, limit: Real) -> Real {
+    let x = if x > limit { limit } else { x };
+    if x < -limit { -limit } else { x }
+}
+
+/// `value · 2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
+#[inline]
+fn scale(value: Real, fields: Real) -> Real {
+    let first = (fields.to_bits() >> 1) << FRACTION_BITS;
+    let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
+    value * Real::from_bits(first) * Real::from_bits(second)
+}
+
+/// Writes `x` as `k ln(2) + r`, and returns `rounder + k` and `r`.
+#[inline]
+fn reduce(x: Real, rounder: Real) -> (Real, Real) {
+    let rounded = x.mul_add(LOG2_E_HIGH, rounder);
+    let k = rounded - rounder;
+    (rounded, k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x)))
+}
+
+/// `exp(high + low)`, where `low` is no more than the rounding error of `high`.
+#[inline]
+pub(super) fn exp_of_sum(high: Real, low: Real) -> Real {
+    let (fields, r) = reduce(within(high, EXP_LIMIT), TWO_FIELDS);
+    let r = r + low;
+    scale(exp_tail(r).mul_add(r, 1.0).mul_add(r, 1.0), fields)
+}
+
+/// `exp(high + low)` as `power · (1 + excess)`, where `power` is a normal power of two.
+#[inline]
+fn exp_in_parts(high: Real, low: Real) -> (Real, Real) {
+    let (field, r) = reduce(high, ONE_FIELD);
+    (Real::from_bits(field.to_bits() << FRACTION_BITS), r + exp_tail(r).mul_add(r * r, low))
+}
+
+/// e to the power `x`.
+#[inline]
+pub fn exp(x: Real) -> Real {
+    // Adding a negative zero changes no value, so compilers drop it.
+    exp_of_sum(x, -0.0)
+}
+
+/// 2 to the power `x`; exact for integers.
+#[inline]
+pub fn exp2(x: Real) -> Real {
+    let x = within(x, EXP2_LIMIT);
+    let fields = x + TWO_FIELDS;
+    let r = x - (fields - TWO_FIELDS);
+    scale(exp2_tail(r).mul_add(r, 1.0), fields)
+}
+
+/// The hyperbolic tangent.
+#[inline]
+pub fn tanh(x: Real) -> Real {
+    let t = x.abs();
+    let t = if t > TANH_SATURATES { TANH_SATURATES } else { t };
+    let square = t * t;
+    let near = (tanh_tail(square) * square).mul_add(t, t);
+    let (power, excess) = exp_in_parts(t + t, 0.0);
+    let far = 1.0 - 2.0 / excess.mul_add(power, power + 1.0);
+    let magnitude = if t < 0.75 { near } else { far };
+    magnitude.copysign(x)
+}
+
+/// The error function.
+#[inline]
+pub fn erf(x: Real) -> Real {
+    // erf(t) = 1 - exp(-u) for a smooth u(t), so one polynomial serves the whole range.
+    let t = x.abs();
+    let t = if t > ERF_SATURATES { ERF_SATURATES } else { t };
+    let tail = erf_tail(t);
+    let u = tail.mul_add(t, t);
+    let (power, excess) = exp_in_parts(-u, tail.mul_add(-t, u - t));
+    excess.mul_add(-power, 1.0 - power).copysign(x)
+}

@@ -1,0 +1,76 @@
+//! Logarithms, and the double-length one that powers need.
+
+use super::fitted::{
+    LN_2_HIGH, LOG2_E_HIGH, LOG2_E_LOW, SHORT_LN_2_HIGH, SHORT_LN_2_LOW, TWO_THIRDS_HIGH, TWO_THIRDS_LOW,
+    atanh_tail, ln_tail,
+};
+use super::format::{FRACTION_BITS, FRACTION_MASK};
+use super::{Bits, Real, Signed};
+
+const SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real).to_bits();
+const DENORMAL_SCALE: Real = 1.0 / Real::EPSILON;
+const DENORMAL_EXPONENT: Real = -(FRACTION_BITS as Real);
+
+/// Writes a positive finite `x` as `2^e · (1 + f)` with `√½ ≤ 1 + f < √2`, and returns `e` and `f`.
+#[inline]
+fn decompose(x: Real) -> (Real, Real) {
+    let denormal = x < Real::MIN_POSITIVE;
+    let normal = if denormal { x * DENORMAL_SCALE } else { x };
+    let offset = normal.to_bits().wrapping_sub(SQRT_HALF_BITS);
+    // Through i32, because AVX2 cannot convert 64-bit integers.
+    let e = (offset as Signed >> FRACTION_BITS) as i32 as Real;
+    let e = if denormal { e + DENORMAL_EXPONENT } else { e };
+    (e, Real::from_bits((offset & FRACTION_MASK) + SQRT_HALF_BITS) - 1.0)
+}
+
+/// `ordinary` where `x` is positive and finite, and the logarithm's special value elsewhere.
+#[inline]
+fn or_special(x: Real, ordinary: Real) -> Real {
+    // NaN for negative x and for NaN, infinity for infinity.
+    let special = x.mul_add(Real::INFINITY, Real::INFINITY);
+    let result = if (x > 0.0) & (x < Real::INFINITY) { ordinary } else { special };
+    if x == 0.0 { Real::NEG_INFINITY } else { result }
+}
+
+/// The natural logarithm.
+#[inline]
+pub fn ln(x: Real) -> Real {
+    let (e, f) = decompose(x);
+    or_special(x, e.mul_add(LN_2_HIGH, (ln_tail(f) * f).mul_add(f, f)))
+}
+
+/// The base 2 logarithm; exact for powers of two.
+#[inline]
+pub fn log2(x: Real) -> Real {
+    let (e, f) = decompose(x);
+    let rest = (ln_tail(f) * f).mul_add(LOG2_E_HIGH, LOG2_E_LOW) * f;
+    or_special(x, e + f.mul_add(LOG2_E_HIGH, rest))
+}
+
+/// `ln(x)` as a sum of two floats, good to a dozen bits more than one holds.
+#[inline]
+pub(super) fn long_ln(x: Real) -> (Real, Real) {
+    // ln(1 + f) = 2s + s³ (2/3 + s² tail), where s = f / (2 + f). Each `_low` is its namesake's rounding error.
+    let (e, f) = decompose(x);
+    let inverse = 1.0 / (2.0 + f);
+    let s = f * inverse;
+    let twice = s + s;
+    let s_low = s.mul_add(-f, f - twice) * inverse;
+    let square = s * s;
+    let cube = square * s;
+    let cube_low = s.mul_add(s, -square).mul_add(s, square.mul_add(s, -cube));
+    let tail = atanh_tail(square);
+    let factor = square.mul_add(tail, TWO_THIRDS_HIGH);
+    let factor_low = square.mul_add(tail, TWO_THIRDS_HIGH - factor) + TWO_THIRDS_LOW;
+    let term = cube * factor;
+    let term_low = cube_low.mul_add(factor, cube.mul_add(factor_low, cube.mul_add(factor, -term)));
+    let series = twice + term;
+    let slope = square.mul_add(square, square).mul_add(2.0, 2.0);
+    let series_low = (twice - series) + term + s_low.mul_add(slope, term_low);
+
+    let whole = e * SHORT_LN_2_HIGH;
+    let sum = whole + series;
+    let sum_low = e.mul_add(SHORT_LN_2_LOW, (whole - sum) + series + series_low);
+    let high = sum + sum_low;
+    (or_special(x, high), (sum - high) + sum_low)
+}

@@ -1,0 +1,104 @@
+//! Measures each function's error against `pxfm`, whose `f64` results are correctly rounded.
+//! Powers are measured against `std`, because `pxfm` flushes some denormal powers to zero.
+//!
+//! `MATH_SAMPLES` sets the number of arguments for each function; `--nocapture` prints the worst case.
+
+use fastrand::Rng;
+use gpu_kernel::math::{double, single};
+
+use crate::arguments::{DOUBLE, SINGLE, Width};
+
+/// The distance from `exact` in units of the last place there. An infinity counts as the next power of two.
+pub fn ulps(width: Width, got: f64, exact: f64) -> f64 {
+    if got.is_nan() || exact.is_nan() {
+        return if got.is_nan() == exact.is_nan() { 0.0 } else { f64::INFINITY };
+    }
+    if got == (width.round)(exact) && got.is_infinite() {
+        return 0.0;
+    }
+    let exponent = ((exact.abs().to_bits() >> 52) as i32 - 1023).max(2 - width.max_exponent);
+    (got - exact).abs() / 2f64.powi(exponent.min(1023)) * 2f64.powi(width.precision - 1)
+}
+
+fn measure(
+    name: &str,
+    width: Width,
+    bound: f64,
+    arguments: impl Fn(Width, &mut Rng) -> (f64, f64),
+    ours: impl Fn(f64, f64) -> f64,
+    reference: impl Fn(f64, f64) -> f64,
+) {
+    let samples = std::env::var("MATH_SAMPLES").map_or(20_000, |text| text.parse().expect("a count"));
+    let mut rng = Rng::with_seed(1);
+    let (mut worst, mut at) = (0.0, (0.0, 0.0));
+    for _ in 0..samples {
+        let (a, b) = arguments(width, &mut rng);
+        let error = ulps(width, ours(a, b), reference(a, b));
+        if error > worst || error.is_nan() {
+            (worst, at) = (error.min(f64::INFINITY), (a, b));
+        }
+    }
+    let report = format!("{name} with {} bits: {worst:.3} ulp at {at:?}", width.precision);
+    println!("{report}");
+    // An f64 reference is itself up to half an ulp from the truth.
+    let slack = if width.precision == DOUBLE.precision { 0.5 } else { 0.0 };
+    assert!(worst + slack <= bound, "{report}");
+}
+
+macro_rules! unary {
+    ($($name:ident within $bound:literal of $reference:path;)*) => {$(
+        #[test]
+        fn $name() {
+            let (name, one) = (stringify!($name), |width: Width, rng: &mut Rng| (width.one(rng), 0.0));
+            measure(name, SINGLE, $bound, one, |x, _| single::$name(x as f32).into(), |x, _| $reference(x));
+            measure(name, DOUBLE, $bound, one, |x, _| double::$name(x), |x, _| $reference(x));
+        }
+    )*};
+}
+
+unary! {
+    exp within 2.0 of pxfm::f_exp;
+    exp2 within 2.0 of pxfm::f_exp2;
+    ln within 2.0 of pxfm::f_log;
+    log2 within 2.0 of pxfm::f_log2;
+    sin within 2.0 of pxfm::f_sin;
+    cos within 2.0 of pxfm::f_cos;
+    tan within 4.0 of pxfm::f_tan;
+    tanh within 2.0 of pxfm::f_tanh;
+    erf within 2.0 of pxfm::f_erf;
+}
+
+#[test]
+fn atan2() {
+    measure(
+        "atan2",
+        SINGLE,
+        2.0,
+        Width::point,
+        |y, x| single::atan2(y as f32, x as f32).into(),
+        pxfm::f_atan2,
+    );
+    measure("atan2", DOUBLE, 2.0, Width::point, double::atan2, pxfm::f_atan2);
+}
+
+#[test]
+fn powf() {
+    measure("powf", SINGLE, 4.0, Width::power, |x, y| single::powf(x as f32, y as f32).into(), f64::powf);
+    measure("powf", DOUBLE, 4.0, Width::power, double::powf, f64::powf);
+}
+
+#[test]
+fn powi() {
+    let arguments = Width::integer_power;
+    measure("powi", SINGLE, 2.0, arguments, |x, n| single::powi(x as f32, n as i32).into(), f64::powf);
+    // Two squarings err by up to √2 + ½ ulp, which a reference in whole ulps can only show as 2.
+    measure("powi", DOUBLE, 2.5, arguments, |x, n| double::powi(x, n as i32), f64::powf);
+}
+
+#[test]
+fn the_angles_nearest_to_a_multiple_of_a_quarter_turn_keep_their_digits() {
+    let x = 6381956970095103.0 * 2f64.powi(797);
+    assert!(ulps(DOUBLE, double::cos(x), pxfm::f_cos(x)) <= 1.0);
+    let x = 16367173.0 * 2f32.powi(72);
+    assert!(ulps(SINGLE, single::cos(x).into(), pxfm::f_cos(x.into())) <= 2.0);
+}
