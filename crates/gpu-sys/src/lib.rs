@@ -1,1 +1,39 @@
 //! CUDA, NVRTC and OpenCL, loaded at run time.
+//!
+//! Nothing here links a driver or panics when one is missing: every call returns a [`Result`] whose error
+//! names the call that failed. The crate holds no policy and checks no ranges; `gpu-mem` does that.
+//!
+//! ```
+//! let inventory = gpu_sys::inventory();
+//! assert_eq!(inventory.devices[0].id(), "cpu");
+//! for device in &inventory.devices {
+//!     println!("{device}");
+//! }
+//! for problem in &inventory.problems {
+//!     println!("{problem}"); // why an API is unusable, and how to mend it
+//! }
+//! ```
+
+#[cfg(feature = "cuda")]
+pub mod cuda;
+mod error;
+mod host;
+mod info;
+mod inventory;
+#[cfg(feature = "cuda")]
+pub mod nvrtc;
+#[cfg(feature = "opencl")]
+pub mod opencl;
+mod pitch;
+
+#[cfg(feature = "opencl")]
+pub use cl3;
+#[cfg(feature = "cuda")]
+pub use cudarc;
+#[cfg(feature = "opencl")]
+pub use opencl3;
+
+pub use error::{Error, Failure, Result};
+pub use info::{Api, DeviceInfo, DeviceKind, Uuid};
+pub use inventory::{Inventory, devices, inventory};
+pub use pitch::Pitch;

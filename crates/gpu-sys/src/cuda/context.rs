@@ -1,0 +1,106 @@
+//! A CUDA context that any thread can use.
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, sys};
+
+use crate::{Api, DeviceInfo, Error, Result, cu};
+
+/// A counted reference to a CUDA context.
+#[derive(Clone, Debug)]
+pub struct Context {
+    inner: Arc<CudaContext>,
+    info: &'static DeviceInfo,
+}
+
+impl Context {
+    /// Retains the primary context of the device at `index`, which the CUDA runtime and cudarc share.
+    pub fn new(index: usize) -> Result<Self> {
+        let info = crate::inventory::device(Api::Cuda, index)?;
+        let inner = through_cudarc("cuDevicePrimaryCtxRetain", CudaContext::new(index))?;
+        Ok(Self { inner, info })
+    }
+
+    /// Shares a context that the caller made with cudarc.
+    pub fn from_cudarc(inner: Arc<CudaContext>) -> Result<Self> {
+        Ok(Self { info: crate::inventory::device(Api::Cuda, inner.ordinal())?, inner })
+    }
+
+    /// The same context for cudarc.
+    pub fn cudarc(&self) -> &Arc<CudaContext> {
+        &self.inner
+    }
+
+    /// The driver's handle.
+    pub fn raw(&self) -> sys::CUcontext {
+        self.inner.cu_ctx()
+    }
+
+    /// The driver's handle of the device.
+    pub fn device(&self) -> sys::CUdevice {
+        self.inner.cu_device()
+    }
+
+    /// The facts about the device.
+    pub fn info(&self) -> &'static DeviceInfo {
+        self.info
+    }
+
+    /// Makes this the calling thread's current context.
+    #[inline]
+    pub fn bind(&self) -> Result<()> {
+        let mut current = std::ptr::null_mut();
+        // SAFETY: the first call stores one handle, and `self` keeps the context alive.
+        unsafe {
+            cu!(cuCtxGetCurrent(&mut current))?;
+            if current == self.raw() { Ok(()) } else { cu!(cuCtxSetCurrent(self.raw())) }
+        }
+    }
+
+    /// The bytes of device memory that no process has allocated.
+    pub fn free_memory(&self) -> Result<u64> {
+        let (mut free, mut total) = (0, 0);
+        self.bind()?;
+        // SAFETY: the call stores two sizes.
+        unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok(free as u64)
+    }
+
+    /// Opens the direct path to `peer`'s memory, and says whether there is one.
+    pub fn enable_peer(&self, peer: &Self) -> Result<bool> {
+        const ALREADY_ENABLED: i32 = 704;
+        let mut possible = 0;
+        self.bind()?;
+        // SAFETY: the call stores one integer.
+        unsafe { cu!(cuDeviceCanAccessPeer(&mut possible, self.device(), peer.device())) }?;
+        if possible == 0 {
+            return Ok(false);
+        }
+        // SAFETY: both contexts are alive.
+        match unsafe { cu!(cuCtxEnablePeerAccess(peer.raw(), 0)) } {
+            Ok(()) | Err(Error::Call { code: ALREADY_ENABLED, .. }) => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs a call that destroys an object. A destructor has nobody to tell of a failure.
+    pub(super) fn release(&self, destroy: impl FnOnce() -> Result<()>) {
+        let _ = self.bind().and_then(|()| destroy());
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw() == other.raw()
+    }
+}
+
+impl Eq for Context {}
+
+/// Adds the name of the call to an error from cudarc's safe layer.
+pub(super) fn through_cudarc<T>(
+    call: &'static str,
+    result: Result<T, cudarc::driver::DriverError>,
+) -> Result<T> {
+    result.map_err(|error| super::call::error(call, error.0 as u32))
+}

@@ -1,0 +1,171 @@
+//! A CUDA stream and the copies that it can queue.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cudarc::driver::CudaStream;
+use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
+
+use super::context::through_cudarc;
+use super::{Context, Event};
+use crate::{Error, Pitch, Result, cu};
+
+/// A counted reference to a stream. Copies are queued and return at once.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    inner: Arc<CudaStream>,
+    context: Context,
+}
+
+impl Stream {
+    /// Makes a stream that does not synchronise with the legacy default stream.
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            inner: through_cudarc("cuStreamCreate", context.cudarc().new_stream())?,
+            context: context.clone(),
+        })
+    }
+
+    /// Shares a stream that the caller made with cudarc.
+    pub fn from_cudarc(inner: Arc<CudaStream>) -> Result<Self> {
+        const PER_THREAD: usize = 2;
+        if inner.cu_stream().addr() == PER_THREAD {
+            return Err(Error::Invalid("the per-thread stream is another stream on each thread".into()));
+        }
+        Ok(Self { context: Context::from_cudarc(inner.context().clone())?, inner })
+    }
+
+    /// The same stream for cudarc.
+    pub fn cudarc(&self) -> &Arc<CudaStream> {
+        &self.inner
+    }
+
+    /// The driver's handle.
+    pub fn raw(&self) -> CUstream {
+        self.inner.cu_stream()
+    }
+
+    /// The stream's context.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Blocks until the queued work has ended.
+    pub fn finish(&self) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the stream is alive.
+        unsafe { cu!(cuStreamSynchronize(self.raw())) }
+    }
+
+    /// Makes later work wait for `event`, which may be of another context.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the stream and the event are alive.
+        unsafe { cu!(cuStreamWaitEvent(self.raw(), event.raw(), 0)) }
+    }
+
+    /// Copies from the host to the device.
+    ///
+    /// # Safety
+    /// Both ranges must stay valid, and free of conflicting use, until the copy ends.
+    pub unsafe fn upload(&self, src: *const u8, dst: CUdeviceptr, bytes: usize) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the caller vouches for the ranges.
+        unsafe { cu!(cuMemcpyHtoDAsync_v2(dst, src.cast(), bytes, self.raw())) }
+    }
+
+    /// Copies from the device to the host.
+    ///
+    /// # Safety
+    /// As for [`Stream::upload`].
+    pub unsafe fn download(&self, src: CUdeviceptr, dst: *mut u8, bytes: usize) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the caller vouches for the ranges.
+        unsafe { cu!(cuMemcpyDtoHAsync_v2(dst.cast(), src, bytes, self.raw())) }
+    }
+
+    /// Copies memory of the context `from`, which may be this stream's own, to this stream's device.
+    ///
+    /// # Safety
+    /// As for [`Stream::upload`], and the ranges must not overlap.
+    pub unsafe fn copy(
+        &self,
+        from: &Context,
+        src: CUdeviceptr,
+        dst: CUdeviceptr,
+        bytes: usize,
+    ) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the caller vouches for the ranges.
+        unsafe {
+            if *from == self.context {
+                cu!(cuMemcpyDtoDAsync_v2(dst, src, bytes, self.raw()))
+            } else {
+                cu!(cuMemcpyPeerAsync(dst, self.context.raw(), src, from.raw(), bytes, self.raw()))
+            }
+        }
+    }
+
+    /// Copies a box of `[planes, rows, bytes]` within the device.
+    ///
+    /// # Safety
+    /// As for [`Stream::copy`].
+    pub unsafe fn copy_pitched(
+        &self,
+        (src, from): (CUdeviceptr, Pitch),
+        (dst, to): (CUdeviceptr, Pitch),
+        [planes, rows, bytes]: [usize; 3],
+    ) -> Result<()> {
+        let copy = CUDA_MEMCPY3D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcZ: 0,
+            srcLOD: 0,
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            srcHost: null_mut(),
+            srcDevice: src + from.offset as u64,
+            srcArray: null_mut(),
+            reserved0: null_mut(),
+            srcPitch: from.row,
+            srcHeight: from.rows,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstZ: 0,
+            dstLOD: 0,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            dstHost: null_mut(),
+            dstDevice: dst + to.offset as u64,
+            dstArray: null_mut(),
+            reserved1: null_mut(),
+            dstPitch: to.row,
+            dstHeight: to.rows,
+            WidthInBytes: bytes,
+            Height: rows,
+            Depth: planes,
+        };
+        self.context.bind()?;
+        // SAFETY: the caller vouches for the boxes; the driver reads the description before it returns.
+        unsafe { cu!(cuMemcpy3DAsync_v2(&copy, self.raw())) }
+    }
+
+    /// Repeats a pattern of 1, 2 or 4 bytes over `bytes` at `dst`. Both must be multiples of its length.
+    ///
+    /// # Safety
+    /// The range must stay valid, and free of conflicting use, until the fill ends.
+    pub unsafe fn fill(&self, dst: CUdeviceptr, bytes: usize, pattern: &[u8]) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the caller vouches for the range.
+        unsafe {
+            match *pattern {
+                [a] => cu!(cuMemsetD8Async(dst, a, bytes, self.raw())),
+                [a, b] => cu!(cuMemsetD16Async(dst, u16::from_ne_bytes([a, b]), bytes / 2, self.raw())),
+                [a, b, c, d] => {
+                    cu!(cuMemsetD32Async(dst, u32::from_ne_bytes([a, b, c, d]), bytes / 4, self.raw()))
+                }
+                _ => {
+                    Err(Error::Invalid(format!("CUDA cannot fill with a pattern of {} bytes", pattern.len())))
+                }
+            }
+        }
+    }
+}

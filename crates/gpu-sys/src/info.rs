@@ -1,0 +1,143 @@
+//! The facts known about one device.
+
+use std::fmt;
+
+/// The interface through which a device is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Api {
+    /// The host's own threads and memory.
+    Cpu,
+    /// NVIDIA's driver API.
+    Cuda,
+    /// OpenCL 1.2 to 3.0.
+    OpenCl,
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+            Self::OpenCl => "opencl",
+        })
+    }
+}
+
+/// The sort of hardware behind a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The host's processor, directly or through a driver such as PoCL.
+    Cpu,
+    /// A graphics processor.
+    Gpu,
+    /// Another accelerator, or a simulator.
+    Other,
+}
+
+/// A device's identity, which is the same in every API that reaches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Uuid(pub [u8; 16]);
+
+impl fmt::Display for Uuid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (i, byte) in self.0.iter().enumerate() {
+            write!(f, "{}{byte:02x}", if matches!(i, 4 | 6 | 8 | 10) { "-" } else { "" })?;
+        }
+        Ok(())
+    }
+}
+
+/// What a driver says about one device. Sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The interface that reaches it.
+    pub api: Api,
+    /// Its position among that interface's devices.
+    pub index: usize,
+    /// The product name.
+    pub name: String,
+    /// The maker's name.
+    pub vendor: String,
+    /// The OpenCL platform's name; empty for other interfaces.
+    pub platform: String,
+    /// The sort of hardware.
+    pub kind: DeviceKind,
+    /// Its identity across interfaces, if the driver gives one.
+    pub uuid: Option<Uuid>,
+    /// The size of its memory.
+    pub memory: u64,
+    /// The largest single allocation.
+    pub max_allocation: u64,
+    /// The alignment of every allocation, and the one an OpenCL sub-buffer needs.
+    pub base_alignment: usize,
+    /// Multiprocessors on an NVIDIA GPU, hardware threads on a CPU.
+    pub compute_units: u32,
+    /// The cores that the compute units stand for, where that is known.
+    pub cores: Option<u32>,
+    /// The CUDA version that the driver supports, or the device's OpenCL version; `(0, 0)` for the host.
+    pub api_version: (u32, u32),
+    /// The driver's own version text.
+    pub driver_version: String,
+    /// The architecture of an NVIDIA GPU, through either interface.
+    pub compute_capability: Option<(u32, u32)>,
+    /// Whether it computes in `f64`.
+    pub f64: bool,
+    /// Whether `f32` denormals are kept.
+    pub denormals: bool,
+    /// Whether `f32` division and square root can be correctly rounded.
+    pub correctly_rounded_divide: bool,
+    /// Whether `f32` fused multiply-add is native.
+    pub fma: bool,
+    /// The most items in a work-group, or threads in a block.
+    pub max_work_group_size: usize,
+    /// The local (shared) memory of one work-group.
+    pub local_memory: u64,
+    /// The OpenCL extensions it lists.
+    pub extensions: Vec<String>,
+}
+
+impl DeviceInfo {
+    /// The name that selects this device: `cpu`, `cuda:0`, `opencl:1`.
+    pub fn id(&self) -> String {
+        match self.api {
+            Api::Cpu => self.api.to_string(),
+            api => format!("{api}:{}", self.index),
+        }
+    }
+
+    /// Whether the device lists an OpenCL extension.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|listed| listed == name)
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.id(), self.name)
+    }
+}
+
+/// The `f32` cores in one NVIDIA multiprocessor.
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(crate) fn cores_per_multiprocessor(compute_capability: (u32, u32)) -> Option<u32> {
+    match compute_capability {
+        (3, _) => Some(192),
+        (6, 0) | (7, _) | (8, 0) => Some(64),
+        (5..=12, _) => Some(128),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_uuid_prints_in_the_usual_groups() {
+        let uuid = Uuid(std::array::from_fn(|i| i as u8 * 17));
+        assert_eq!(uuid.to_string(), "00112233-4455-6677-8899-aabbccddeeff");
+    }
+}

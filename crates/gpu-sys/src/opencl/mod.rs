@@ -1,0 +1,19 @@
+//! OpenCL 1.2 to 3.0. Unlike opencl3's, these handles do not panic when a release fails on a lost device.
+
+mod call;
+mod context;
+mod device;
+mod event;
+mod memory;
+mod program;
+mod queue;
+
+#[doc(hidden)]
+pub use call::{check, enter, missing};
+pub use context::Context;
+pub(crate) use device::devices;
+pub use device::handles;
+pub use event::Event;
+pub use memory::Mem;
+pub use program::{Kernel, Program};
+pub use queue::Queue;
