@@ -61,11 +61,9 @@ impl Mem {
         let region = [offset, bytes];
         let region = region.as_ptr().cast();
         // SAFETY: a `cl_buffer_region` is two sizes, which the driver checks.
-        Ok(Self {
-            raw: unsafe {
-                cl!(new clCreateSubBuffer(self.raw, flags, CL_BUFFER_CREATE_TYPE_REGION, region))
-            }?,
-        })
+        let raw =
+            unsafe { cl!(new clCreateSubBuffer(self.raw, flags, CL_BUFFER_CREATE_TYPE_REGION, region)) }?;
+        Ok(Self { raw })
     }
 
     /// The flags that the object was made with.

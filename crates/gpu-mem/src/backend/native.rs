@@ -1,0 +1,99 @@
+//! The driver's own contexts and queues, and the one place where a back end is chosen.
+
+use gpu_sys::{Api, DeviceInfo};
+
+use super::host::Host;
+use super::{Allocator, Stream};
+
+/// The driver's context behind a [`Device`](crate::Device).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NativeContext {
+    /// The host has none.
+    Host,
+    /// A CUDA context.
+    #[cfg(feature = "cuda")]
+    Cuda(gpu_sys::cuda::Context),
+    /// An OpenCL context and device.
+    #[cfg(feature = "opencl")]
+    OpenCl(gpu_sys::opencl::Context),
+}
+
+/// The driver's queue behind a [`Queue`](crate::Queue).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum NativeQueue<'a> {
+    /// The host has none: its work runs on the calling thread.
+    Host(&'a ()),
+    /// A CUDA stream.
+    #[cfg(feature = "cuda")]
+    Cuda(&'a gpu_sys::cuda::Stream),
+    /// An in-order OpenCL queue.
+    #[cfg(feature = "opencl")]
+    OpenCl(&'a gpu_sys::opencl::Queue),
+}
+
+impl NativeContext {
+    pub(crate) fn new(info: &DeviceInfo) -> gpu_sys::Result<Self> {
+        match info.api {
+            #[cfg(feature = "cuda")]
+            Api::Cuda => gpu_sys::cuda::Context::new(info.index).map(Self::Cuda),
+            #[cfg(feature = "opencl")]
+            Api::OpenCl => gpu_sys::opencl::Context::new(info.index).map(Self::OpenCl),
+            Api::Cpu => Ok(Self::Host),
+            _ => {
+                Err(gpu_sys::Error::Invalid(format!("gpu-mem was built without the `{}` feature", info.api)))
+            }
+        }
+    }
+
+    pub(crate) fn allocator(&self) -> gpu_sys::Result<Box<dyn Allocator>> {
+        Ok(match self {
+            Self::Host => Box::new(Host),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(context) => Box::new(context.clone()),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(context) => Box::new(super::opencl::Service::new(context)?),
+        })
+    }
+
+    pub(crate) fn stream(&self) -> gpu_sys::Result<Box<dyn Stream>> {
+        Ok(match self {
+            Self::Host => Box::new(Host),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(context) => Box::new(gpu_sys::cuda::Stream::new(context)?),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(context) => Box::new(gpu_sys::opencl::Queue::new(context)?),
+        })
+    }
+
+    /// Whether a stream of this context can copy from memory of `other` with no help from the host.
+    pub(crate) fn reaches(&self, other: &Self) -> bool {
+        match (self, other) {
+            #[cfg(feature = "cuda")]
+            (Self::Cuda(_), Self::Cuda(_)) => true,
+            _ => self == other,
+        }
+    }
+
+    /// The memory that no process has allocated, where the driver says.
+    pub(crate) fn free_memory(&self) -> Option<u64> {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(context) => context.free_memory().ok(),
+            _ => None,
+        }
+    }
+}
+
+impl NativeQueue<'_> {
+    pub(crate) fn finish(self) -> gpu_sys::Result<()> {
+        match self {
+            Self::Host(_) => Ok(()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(stream) => stream.finish(),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(queue) => queue.finish(),
+        }
+    }
+}

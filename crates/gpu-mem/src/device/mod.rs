@@ -1,0 +1,177 @@
+//! A device: its queues, its pools and the buffers that it makes.
+
+mod open;
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use gpu_sys::DeviceInfo;
+
+pub use self::open::DeviceBuilder;
+use crate::backend::{Allocator, Budget, NativeContext, Stream};
+use crate::error::bytes_of;
+use crate::faults::{Call, Faults, Faulty};
+use crate::host::{PinnedBlock, registry};
+use crate::order::Timeline;
+use crate::pool::Pool;
+use crate::raw::Span;
+use crate::transfer::Staging;
+use crate::view::Block;
+use crate::{Buffer, Error, Mapped, Pinned, PoolStats, Queue, Result, Source};
+
+/// The host, a CUDA device or an OpenCL device. Clones are the same device, and any thread may use one.
+///
+/// The driver's context, the queues and the pools last until the last clone and the last buffer are dropped.
+///
+/// ```
+/// let device = gpu_mem::Device::open("cpu")?;
+/// let squares = device.upload(&[1, 4, 9])?;
+/// assert_eq!(squares.to_vec()?, [1, 4, 9]);
+/// assert_eq!(device.stats().live, 12);
+/// # Ok::<(), gpu_mem::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+/// Fields drop in order: first the work ends, then its memory goes, then the context.
+pub(crate) struct Shared {
+    timeline: Arc<Timeline>,
+    pub staging: Staging,
+    pub pool: Pool<Block>,
+    pub pinned_pool: Pool<PinnedBlock>,
+    pub allocator: Box<dyn Allocator>,
+    budget: Arc<Budget>,
+    pub pinned_budget: Arc<Budget>,
+    pub faults: Option<Faults>,
+    context: Arc<NativeContext>,
+    info: &'static DeviceInfo,
+}
+
+impl Device {
+    /// Opens `cpu`, `cuda:N` or `opencl:N`. While a device opened this way lives, its name gives it again.
+    pub fn open(name: &str) -> Result<Self> {
+        open::shared(name)
+    }
+
+    /// Starts on a device with limits or injected faults, or on one that uses the caller's own queue.
+    pub fn builder() -> DeviceBuilder {
+        DeviceBuilder::default()
+    }
+
+    /// What the driver says about the device.
+    pub fn info(&self) -> &'static DeviceInfo {
+        self.0.info
+    }
+
+    /// The driver's context.
+    pub fn native(&self) -> &NativeContext {
+        &self.0.context
+    }
+
+    /// The queue on which the methods of buffers and slices run.
+    pub fn queue(&self) -> Queue {
+        Queue { timeline: self.0.timeline.clone(), device: self.clone() }
+    }
+
+    /// Makes another queue, whose work can overlap that of the others.
+    pub fn new_queue(&self) -> Result<Queue> {
+        crate::raw::checkpoint(self, Call::Open)?;
+        let stream = self.native().stream().map_err(|cause| Error::driver(self.info(), cause))?;
+        Ok(Queue { timeline: timeline(stream, self.info(), self.0.faults.as_ref()), device: self.clone() })
+    }
+
+    /// Allocates `len` elements whose bytes are all zero.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let span = Span::allocate(self, bytes_of::<T>(len)?)?;
+        // SAFETY: nothing else knows of the span, and the fill initialises all of it.
+        unsafe {
+            self.queue().fill_raw(&span, &[0])?;
+            Ok(Buffer::from_span(span, len))
+        }
+    }
+
+    /// Allocates a copy of `source`, which may be on the host or on any device.
+    pub fn upload<S: Source + ?Sized>(&self, source: &S) -> Result<Buffer<S::Item>> {
+        let source = source.place();
+        let span = Span::allocate(self, bytes_of::<S::Item>(source.len())?)?;
+        // SAFETY: nothing else knows of the span, and the buffer is given out only after the copy covers it.
+        let mut buffer = unsafe { Buffer::from_span(span, source.len()) };
+        self.queue().copy(&source, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// Allocates zeroed host memory that this device copies at full speed. [`Pinned`] has more ways to get it.
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::zeros([self], len)
+    }
+
+    /// Allocates zeroed, page-aligned host memory that this device's kernels use in place.
+    pub fn mapped<T: Pod>(&self, len: usize) -> Result<Mapped<T>> {
+        Mapped::zeros(self, len)
+    }
+
+    /// Whether `bytes` at `ptr` lie within [`Pinned`] memory that this device copies directly.
+    pub fn is_pinned(&self, ptr: *const u8, bytes: usize) -> bool {
+        registry::covers(self.native(), ptr.addr(), bytes)
+    }
+
+    /// The limit on device memory that the device was opened with.
+    pub fn memory_limit(&self) -> Option<u64> {
+        self.0.budget.limit()
+    }
+
+    /// An estimate of the bytes that can still be allocated, the pool's cache included.
+    /// Only CUDA accounts for other processes.
+    pub fn available_memory(&self) -> u64 {
+        self.0.budget.remaining().min(self.native().free_memory().unwrap_or(u64::MAX)) + self.stats().cached
+    }
+
+    /// What the pool of device memory holds.
+    pub fn stats(&self) -> PoolStats {
+        self.0.pool.stats()
+    }
+
+    /// What the pool of pinned memory holds.
+    pub fn pinned_stats(&self) -> PoolStats {
+        self.0.pinned_pool.stats()
+    }
+
+    /// Gives the blocks that both pools have cached back to the driver, and returns their size.
+    pub fn trim(&self) -> u64 {
+        self.0.pool.trim() + self.0.pinned_pool.trim()
+    }
+}
+
+fn timeline(stream: Box<dyn Stream>, info: &'static DeviceInfo, faults: Option<&Faults>) -> Arc<Timeline> {
+    match faults {
+        Some(faults) => Timeline::new(Box::new(Faulty { inner: stream, faults: faults.clone(), info }), info),
+        None => Timeline::new(stream, info),
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl std::hash::Hash for Device {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.info().id()).finish()
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info().fmt(f)
+    }
+}

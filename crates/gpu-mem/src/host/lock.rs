@@ -1,0 +1,82 @@
+//! Pinning host memory where it already lies.
+
+use std::ptr::NonNull;
+
+use gpu_sys::DeviceKind;
+
+use super::registry::Entry;
+use crate::backend::NativeContext;
+use crate::{Device, Result};
+
+/// Keeps the caller's host memory pinned in place.
+///
+/// OpenCL has no call for this, so its GPUs go on staging such memory. [`Device::is_pinned`] tells.
+#[derive(Debug)]
+pub struct PageLock {
+    _entry: Option<Entry>,
+    #[cfg(feature = "cuda")]
+    _registration: Option<gpu_sys::cuda::Registration>,
+}
+
+impl PageLock {
+    /// Pins `bytes` at `ptr` for `devices`.
+    ///
+    /// # Safety
+    /// The range must be writable, must overlap no pinned memory, and must stay allocated until the lock is
+    /// dropped. No transfer may still be using it then.
+    pub unsafe fn new<'a>(
+        devices: impl IntoIterator<Item = &'a Device>,
+        ptr: NonNull<u8>,
+        bytes: usize,
+    ) -> Result<Self> {
+        let devices: Vec<&Device> = devices.into_iter().collect();
+        // SAFETY: the caller's promise is passed on.
+        unsafe { Self::extend(&devices, None, ptr, bytes) }
+    }
+
+    /// Pins for `devices` a range that the context `pinned_by` may already have pinned for itself.
+    ///
+    /// # Safety
+    /// As for [`PageLock::new`].
+    pub(super) unsafe fn extend(
+        devices: &[&Device],
+        pinned_by: Option<&NativeContext>,
+        ptr: NonNull<u8>,
+        bytes: usize,
+    ) -> Result<Self> {
+        // One pinning serves every CUDA context.
+        #[cfg(feature = "cuda")]
+        let registration = match (cuda_context(devices), pinned_by) {
+            (Some(context), by) if bytes > 0 && !matches!(by, Some(NativeContext::Cuda(_))) => {
+                // SAFETY: the caller keeps the range allocated for as long as the lock lives.
+                let registration = unsafe { gpu_sys::cuda::Registration::new(context, ptr, bytes) };
+                Some(
+                    registration
+                        .map_err(|cause| crate::Error::allocation(context.info(), bytes, None, cause))?,
+                )
+            }
+            _ => None,
+        };
+        let direct =
+            devices.iter().filter(|device| !pins_only_its_own(device) || Some(device.native()) == pinned_by);
+        let contexts = direct.map(|device| device.native().clone()).collect();
+        Ok(Self {
+            _entry: (bytes > 0).then(|| Entry::new(ptr.addr().get(), bytes, contexts)),
+            #[cfg(feature = "cuda")]
+            _registration: registration,
+        })
+    }
+}
+
+/// Whether the device copies at full speed only the host memory that its own context allocated.
+pub(super) fn pins_only_its_own(device: &Device) -> bool {
+    device.info().api == gpu_sys::Api::OpenCl && device.info().kind != DeviceKind::Cpu
+}
+
+#[cfg(feature = "cuda")]
+pub(super) fn cuda_context<'a>(devices: &[&'a Device]) -> Option<&'a gpu_sys::cuda::Context> {
+    devices.iter().find_map(|device| match device.native() {
+        NativeContext::Cuda(context) => Some(context),
+        _ => None,
+    })
+}

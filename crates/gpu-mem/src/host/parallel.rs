@@ -1,0 +1,159 @@
+//! Copying and filling host memory on several threads, since one core cannot keep up with the bus.
+//!
+//! The threads are not rayon's. A rayon worker that waits runs other tasks meanwhile, which deadlocks a
+//! caller that holds a lock, and a pool that is full of long tasks would hold up every transfer. Here the
+//! caller claims pieces like any other thread and then waits only for pieces that are being worked on.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+const PIECE: usize = 256 << 10;
+/// Below this, waking another thread costs more than it saves.
+const SMALLEST_SHARED: usize = 4 * PIECE;
+const MOST_THREADS: usize = 12;
+/// How long a thread stays awake for more, which bridges the gap between a transfer's chunks.
+const LINGER: Duration = Duration::from_micros(100);
+
+/// # Safety
+/// Both ranges must be valid, distinct, and used by nothing else during the call.
+pub(crate) unsafe fn copy(src: *const u8, dst: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { share(Work::Copy(src), dst, bytes) }
+}
+
+/// Repeats a pattern of 1, 2 or 4 bytes, whose length divides `bytes`.
+///
+/// # Safety
+/// The range must be valid, and used by nothing else during the call.
+pub(crate) unsafe fn fill(dst: *mut u8, bytes: usize, pattern: &[u8]) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { share(Work::Fill(std::array::from_fn(|i| pattern[i % pattern.len()])), dst, bytes) }
+}
+
+#[derive(Clone, Copy)]
+enum Work {
+    Copy(*const u8),
+    Fill([u8; 4]),
+}
+
+impl Work {
+    /// # Safety
+    /// `bytes` from `at` must lie within the ranges that `copy` or `fill` was given, and be this thread's alone.
+    unsafe fn run(self, dst: *mut u8, at: usize, bytes: usize) {
+        // SAFETY: the caller vouches for the piece.
+        unsafe {
+            let dst = dst.add(at);
+            match self {
+                Self::Copy(src) => dst.copy_from_nonoverlapping(src.add(at), bytes),
+                Self::Fill(word) if word == [word[0]; 4] => dst.write_bytes(word[0], bytes),
+                Self::Fill(word) => {
+                    (0..bytes / 4).for_each(|i| dst.cast::<[u8; 4]>().add(i).write(word));
+                    dst.add(bytes & !3).copy_from_nonoverlapping(word.as_ptr(), bytes & 3);
+                }
+            }
+        }
+    }
+}
+
+struct Job {
+    work: Work,
+    dst: *mut u8,
+    bytes: usize,
+    claimed: AtomicUsize,
+    finished: AtomicUsize,
+}
+
+// SAFETY: each piece is claimed by one thread, and `share` does not return while a claimed piece is unfinished.
+unsafe impl Send for Job {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Job {}
+
+impl Job {
+    fn help(&self) {
+        loop {
+            let at = self.claimed.fetch_add(PIECE, Ordering::Relaxed);
+            if at >= self.bytes {
+                return;
+            }
+            let bytes = PIECE.min(self.bytes - at);
+            // SAFETY: the piece is within the job and claimed by this thread, and its owner is still waiting.
+            unsafe { self.work.run(self.dst, at, bytes) };
+            self.finished.fetch_add(bytes, Ordering::Release);
+        }
+    }
+}
+
+static JOBS: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
+static POSTED: Condvar = Condvar::new();
+static POSTS: AtomicUsize = AtomicUsize::new(0);
+
+fn jobs() -> MutexGuard<'static, Vec<Arc<Job>>> {
+    JOBS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// # Safety
+/// As for `copy` or `fill`.
+unsafe fn share(work: Work, dst: *mut u8, bytes: usize) {
+    static START: Once = Once::new();
+    if bytes < SMALLEST_SHARED {
+        // SAFETY: the one piece is the whole range.
+        return unsafe { work.run(dst, 0, bytes) };
+    }
+    START.call_once(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        for _ in 1..(cores - cores / 4).min(MOST_THREADS) {
+            // With fewer threads than planned, copies are only slower.
+            let _ = std::thread::Builder::new().name("gpu-mem copy".into()).spawn(serve);
+        }
+    });
+    let job = Arc::new(Job { work, dst, bytes, claimed: AtomicUsize::new(0), finished: AtomicUsize::new(0) });
+    jobs().push(job.clone());
+    POSTS.fetch_add(1, Ordering::Release);
+    POSTED.notify_all();
+    job.help();
+    jobs().retain(|other| !Arc::ptr_eq(other, &job));
+    let start = Instant::now();
+    while job.finished.load(Ordering::Acquire) < bytes {
+        if start.elapsed() < LINGER { std::hint::spin_loop() } else { std::thread::yield_now() }
+    }
+}
+
+fn serve() {
+    let open = |job: &&Arc<Job>| job.claimed.load(Ordering::Relaxed) < job.bytes;
+    loop {
+        let idle = |jobs: &mut Vec<Arc<Job>>| !jobs.iter().any(|job| open(&job));
+        let waiting = POSTED.wait_while(jobs(), idle).unwrap_or_else(PoisonError::into_inner);
+        let (seen, more) = (POSTS.load(Ordering::Acquire), waiting.len() > 1);
+        let job = waiting.iter().find(open).cloned();
+        drop(waiting);
+        job.inspect(|job| job.help());
+        let start = Instant::now();
+        while !more && POSTS.load(Ordering::Acquire) == seen && start.elapsed() < LINGER {
+            std::hint::spin_loop();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn concurrent_callers_each_get_their_own_bytes() {
+        std::thread::scope(|scope| {
+            for caller in 0..4u8 {
+                scope.spawn(move || {
+                    let bytes = SMALLEST_SHARED + PIECE * usize::from(caller) + 6;
+                    let (mut filled, mut copied) = (vec![0u8; bytes], vec![0u8; bytes]);
+                    // SAFETY: both vectors have `bytes` bytes and belong to this thread.
+                    unsafe {
+                        fill(filled.as_mut_ptr(), bytes, &[caller, 9]);
+                        copy(filled.as_ptr(), copied.as_mut_ptr(), bytes);
+                    }
+                    assert!(copied == [caller, 9].repeat(bytes / 2));
+                });
+            }
+        });
+    }
+}

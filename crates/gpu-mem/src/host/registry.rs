@@ -1,0 +1,35 @@
+//! The process's pinned address ranges, so that any part of one is recognised as pinned.
+
+use std::collections::BTreeMap;
+
+use parking_lot::RwLock;
+
+use crate::backend::NativeContext;
+
+/// By start address: the length, and the contexts that copy the range directly.
+static RANGES: RwLock<BTreeMap<usize, (usize, Vec<NativeContext>)>> = RwLock::new(BTreeMap::new());
+
+/// Keeps a range listed.
+#[derive(Debug)]
+pub(super) struct Entry(usize);
+
+impl Entry {
+    /// Lists a range that is not empty and overlaps no other.
+    pub fn new(start: usize, bytes: usize, contexts: Vec<NativeContext>) -> Self {
+        RANGES.write().insert(start, (bytes, contexts));
+        Self(start)
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        // The contexts are dropped after the lock is released, as the last reference tears one down.
+        let _contexts = RANGES.write().remove(&self.0);
+    }
+}
+
+pub(crate) fn covers(context: &NativeContext, start: usize, bytes: usize) -> bool {
+    RANGES.read().range(..=start).next_back().is_some_and(|(base, (len, contexts))| {
+        (start - base).checked_add(bytes).is_some_and(|end| end <= *len) && contexts.contains(context)
+    })
+}

@@ -1,0 +1,157 @@
+//! The reads and writes of one allocation that may still be running.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::Timeline;
+
+/// Beyond this many uses, those of one queue are merged, which can only add waits.
+const MOST_USES: usize = 32;
+
+/// Work to wait for: at most one number for each timeline.
+pub(crate) type Conflicts = SmallVec<[(Arc<Timeline>, u64); 2]>;
+
+#[derive(Default)]
+pub(crate) struct Tracker(Mutex<Vec<Use>>);
+
+struct Use {
+    range: Range<usize>,
+    write: bool,
+    timeline: Arc<Timeline>,
+    until: Until,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    Number(u64),
+    /// Lent to code that may go on queueing work. The borrow checker allows a conflicting use only after
+    /// the loan, so the first one ends it, even if the loan's guard was forgotten.
+    #[cfg_attr(
+        not(any(feature = "cuda", feature = "opencl")),
+        expect(dead_code, reason = "only drivers borrow")
+    )]
+    Returned {
+        loan: u64,
+    },
+}
+
+impl Use {
+    /// The number after which the use is over. A loan ends here.
+    fn end(&mut self) -> u64 {
+        let number = match self.until {
+            Until::Number(number) => number,
+            Until::Returned { .. } => self.timeline.advance(),
+        };
+        self.until = Until::Number(number);
+        number
+    }
+}
+
+impl Tracker {
+    /// Adds to `found` what an access to `range` must wait for, apart from work on the timeline `own`.
+    pub fn conflicts(
+        &self,
+        range: &Range<usize>,
+        write: bool,
+        own: Option<&Arc<Timeline>>,
+        found: &mut Conflicts,
+    ) {
+        for earlier in self.0.lock().iter_mut() {
+            if !(write || earlier.write)
+                || earlier.range.end <= range.start
+                || range.end <= earlier.range.start
+            {
+                continue;
+            }
+            let number = earlier.end();
+            if own.is_some_and(|own| Arc::ptr_eq(own, &earlier.timeline))
+                || earlier.timeline.is_complete(number)
+            {
+                continue;
+            }
+            match found.iter_mut().find(|(timeline, _)| Arc::ptr_eq(timeline, &earlier.timeline)) {
+                Some((_, latest)) => *latest = number.max(*latest),
+                None => found.push((earlier.timeline.clone(), number)),
+            }
+        }
+    }
+
+    /// Lists work that has been queued behind its conflicts.
+    pub fn record(&self, range: Range<usize>, write: bool, timeline: &Arc<Timeline>, number: u64) {
+        let mut uses = self.0.lock();
+        // A loop that repeats its launches comes here, and neither allocates nor counts references.
+        if let [.., last] = &mut uses[..]
+            && let Until::Number(earlier) = last.until
+            && (last.write, &last.range) == (write, &range)
+            && Arc::ptr_eq(&last.timeline, timeline)
+        {
+            last.until = Until::Number(number.max(earlier));
+            return;
+        }
+        // Whoever would wait for a use within the new one's range now waits for the new one, which follows it.
+        let superseded = |earlier: &mut Use| {
+            let Until::Number(until) = earlier.until else { return false };
+            let within = range.start <= earlier.range.start && earlier.range.end <= range.end;
+            let follows = if Arc::ptr_eq(&earlier.timeline, timeline) { until <= number } else { write };
+            earlier.timeline.is_complete(until) || (within && follows && (write || !earlier.write))
+        };
+        // Dropping the last reference to a timeline waits for it, so that happens after the lock is released.
+        let _removed: SmallVec<[Use; 4]> = uses.extract_if(.., superseded).collect();
+        uses.push(Use { range, write, timeline: timeline.clone(), until: Until::Number(number) });
+        if uses.len() > MOST_USES {
+            merge(&mut uses);
+        }
+        drop(uses);
+    }
+
+    /// Lists a loan to code that queues work on `timeline`, and returns its name.
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    pub fn lend(&self, range: Range<usize>, write: bool, timeline: &Arc<Timeline>) -> u64 {
+        static LOANS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+        let loan = LOANS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        self.0.lock().push(Use { range, write, timeline: timeline.clone(), until: Until::Returned { loan } });
+        loan
+    }
+
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    pub fn end_loan(&self, loan: u64) {
+        // The loan stays listed until its replacement is, so that nobody finds a gap.
+        let mut uses = self.0.lock();
+        let Some(lent) = uses.iter_mut().find(|lent| lent.until == Until::Returned { loan }) else { return };
+        let (number, range, write, timeline) =
+            (lent.end(), lent.range.clone(), lent.write, lent.timeline.clone());
+        drop(uses);
+        self.record(range, write, &timeline, number);
+    }
+
+    /// Blocks until every use has ended, on behalf of a destructor.
+    pub fn drain(&mut self) {
+        for mut earlier in self.0.get_mut().drain(..) {
+            let number = earlier.end();
+            earlier.timeline.drain(number);
+        }
+    }
+}
+
+fn merge(uses: &mut Vec<Use>) {
+    for next in std::mem::take(uses) {
+        let alike = uses.iter_mut().find_map(|kept| match (kept.until, next.until) {
+            (Until::Number(a), Until::Number(b))
+                if kept.write == next.write && Arc::ptr_eq(&kept.timeline, &next.timeline) =>
+            {
+                Some((kept, a.max(b)))
+            }
+            _ => None,
+        });
+        match alike {
+            Some((kept, number)) => {
+                kept.range = kept.range.start.min(next.range.start)..kept.range.end.max(next.range.end);
+                kept.until = Until::Number(number);
+            }
+            None => uses.push(next),
+        }
+    }
+}

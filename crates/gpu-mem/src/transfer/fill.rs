@@ -1,0 +1,52 @@
+//! Filling a span with a pattern of any length.
+
+use crate::backend::Command;
+use crate::raw::Span;
+use crate::{Error, Event, Queue, Result};
+
+/// How much of a pattern that drivers cannot repeat is uploaded. Copies on the device double it from there.
+const SEED: usize = 64 << 10;
+
+impl Queue {
+    /// Repeats `pattern`, whose length must divide the span's, over `dst`.
+    ///
+    /// # Safety
+    /// No other thread may be queueing a use of `dst`.
+    pub unsafe fn fill_raw(&self, dst: &Span, pattern: &[u8]) -> Result<Event> {
+        self.check_owns(dst)?;
+        let bytes = dst.len();
+        if !bytes.is_multiple_of(pattern.len()) {
+            return Err(Error::Invalid(format!(
+                "a pattern of {} bytes does not tile {bytes} bytes",
+                pattern.len()
+            )));
+        }
+        if bytes == 0 {
+            return Ok(self.now());
+        }
+        let word: [u8; 4] = std::array::from_fn(|i| pattern[i % pattern.len()]);
+        // The widest word that the address, the size and the pattern all allow is the fastest.
+        let fits = |&width: &usize| {
+            (dst.alignment_bits() | bytes).is_multiple_of(width)
+                && (0..pattern.len() * width).all(|i| pattern[i % pattern.len()] == word[i % width])
+        };
+        if let Some(width) = [4, 2, 1].into_iter().find(fits) {
+            let command = Command::Fill { dst: dst.address(), bytes, pattern: &word[..width] };
+            // SAFETY: the command touches exactly this span, and the caller vouches for the rest.
+            return unsafe { self.run(&[(dst, true)], command) };
+        }
+        let seed = pattern.repeat(SEED.min(bytes).div_ceil(pattern.len()));
+        // SAFETY: the seed is not pinned, so it has been read when the upload returns; each copy goes from the
+        // filled front to the bytes after it.
+        unsafe {
+            let (mut event, mut filled) =
+                (self.upload_raw(seed.as_ptr(), &dst.part(0..seed.len()))?, seed.len());
+            while filled < bytes {
+                let more = filled.min(bytes - filled);
+                event = self.copy_raw(&dst.part(0..more), &dst.part(filled..filled + more))?;
+                filled += more;
+            }
+            Ok(event)
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Copies of a 2-D or 3-D box between arrays of different shapes.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use gpu_sys::Pitch as Layout;
+
+use crate::backend::Command;
+use crate::host::zeroed_vec;
+use crate::raw::Span;
+use crate::{Destination, Error, Event, Place, PlaceMut, Queue, Result, Source};
+
+/// How one side of [`Queue::copy_pitched`] is laid out, and where the box starts in it, in elements.
+///
+/// ```
+/// use gpu_mem::Pitch;
+///
+/// let device = gpu_mem::Device::open("cpu")?;
+/// let image = device.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?;
+/// let mut tile = [0; 4];
+/// device.queue().copy_pitched(&image, Pitch::rows(3).at([1, 1]), &mut tile, Pitch::rows(2), [2, 2])?;
+/// assert_eq!(tile, [5, 6, 8, 9]);
+/// # Ok::<(), gpu_mem::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pitch<const N: usize> {
+    width: usize,
+    height: Option<usize>,
+    origin: [usize; N],
+}
+
+impl Pitch<2> {
+    /// A 2-D array whose rows are `width` elements apart.
+    pub fn rows(width: usize) -> Self {
+        Self { width, height: None, origin: [0; 2] }
+    }
+}
+
+impl Pitch<3> {
+    /// A 3-D array whose planes have `height` rows, `width` elements apart.
+    pub fn planes(height: usize, width: usize) -> Self {
+        Self { width, height: Some(height), origin: [0; 3] }
+    }
+}
+
+impl<const N: usize> Pitch<N> {
+    /// Starts the box at `[y, x]` or `[z, y, x]`.
+    #[must_use]
+    pub fn at(self, origin: [usize; N]) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// Checks that a box, which is not empty, lies within an array of `len` elements, and lays it out in bytes.
+    fn layout<T>(self, extent: [usize; N], len: usize) -> Result<Layout> {
+        let ([z, y, x], [planes, rows, columns]) = (padded(self.origin, 0), padded(extent, 1));
+        let within = |start: usize, count: usize, len| match start.checked_add(count) {
+            Some(end) if end <= len => Ok(end),
+            end => Err(Error::OutOfBounds { start, end: end.unwrap_or(usize::MAX), len }),
+        };
+        within(x, columns, self.width)?;
+        let bottom = within(y, rows, self.height.unwrap_or(usize::MAX))?;
+        let height = self.height.unwrap_or(bottom);
+        // Saturation can only make a box that is out of bounds stay out of bounds.
+        let index = |z: usize, y: usize| {
+            z.saturating_mul(height).saturating_add(y).saturating_mul(self.width).saturating_add(x)
+        };
+        let (first, last_row) = (index(z, y), index(z.saturating_add(planes - 1), bottom - 1));
+        within(first, (last_row - first).saturating_add(columns), len)?;
+        // A pitch that is never stepped over may be any size, so drivers get the smallest that is valid.
+        let (width, height) =
+            (if planes * rows == 1 { columns } else { self.width }, if planes == 1 { rows } else { height });
+        Ok(Layout { offset: first * size_of::<T>(), row: width * size_of::<T>(), rows: height })
+    }
+}
+
+fn padded<const N: usize>(values: [usize; N], with: usize) -> [usize; 3] {
+    std::array::from_fn(|i| (i + N).checked_sub(3).map_or(with, |i| values[i]))
+}
+
+impl Queue {
+    /// Copies a box of `[height, width]` or `[depth, height, width]` elements. The two sides may be wherever
+    /// [`Queue::copy`] allows.
+    pub fn copy_pitched<T: Pod, const N: usize>(
+        &self,
+        src: &(impl Source<Item = T> + ?Sized),
+        from: Pitch<N>,
+        dst: &mut (impl Destination<Item = T> + ?Sized),
+        to: Pitch<N>,
+        extent: [usize; N],
+    ) -> Result<Event> {
+        let (src, dst) = (src.place(), dst.place_mut());
+        if extent.contains(&0) || size_of::<T>() == 0 {
+            return Ok(self.now());
+        }
+        let (from, to) = (from.layout::<T>(extent, src.len())?, to.layout::<T>(extent, dst.len())?);
+        let [planes, rows, columns] = padded(extent, 1);
+        let extent = [planes, rows, columns * size_of::<T>()];
+        let (packed, bytes) = (Layout { offset: 0, row: extent[2], rows }, extent.iter().product());
+        // Where no single driver call fits, the box is packed beside its source, moved whole, and unpacked.
+        // SAFETY: both boxes were checked against their arrays, which the borrows keep valid, apart and free of
+        // other use. Each packed copy has `bytes` bytes, is not pinned, and is written before it is read.
+        unsafe {
+            match (src, dst) {
+                (Place::Host(src), PlaceMut::Host(dst)) => {
+                    copy_rows((first_byte(src), from), (cast_slice_mut(dst).as_mut_ptr(), to), extent);
+                    Ok(self.now())
+                }
+                (Place::Host(src), PlaceMut::Device(dst)) => {
+                    self.check_owns(&dst.span())?;
+                    let (mut rows, moved) = (zeroed_vec::<u8>(bytes)?, Span::allocate(dst.device(), bytes)?);
+                    copy_rows((first_byte(src), from), (rows.as_mut_ptr(), packed), extent);
+                    self.upload_raw(rows.as_ptr(), &moved)?;
+                    self.copy_box((&moved, packed), (&dst.span(), to), extent)
+                }
+                (Place::Device(src), PlaceMut::Host(dst)) => {
+                    self.check_owns(&src.span())?;
+                    let (mut rows, moved) = (zeroed_vec::<u8>(bytes)?, Span::allocate(src.device(), bytes)?);
+                    self.copy_box((&src.span(), from), (&moved, packed), extent)?;
+                    let event = self.download_raw(&moved, rows.as_mut_ptr())?;
+                    copy_rows((rows.as_mut_ptr(), packed), (cast_slice_mut(dst).as_mut_ptr(), to), extent);
+                    Ok(event)
+                }
+                (Place::Device(src), PlaceMut::Device(dst)) => {
+                    let (src, dst) = (src.span(), dst.span());
+                    self.check_owns(&src).or_else(|_| self.check_owns(&dst))?;
+                    // OpenCL refuses two different pitches within one object.
+                    if src.device() == dst.device() && !src.shares_allocation_with(&dst) {
+                        return self.copy_box((&src, from), (&dst, to), extent);
+                    }
+                    let (here, there) =
+                        (Span::allocate(src.device(), bytes)?, Span::allocate(dst.device(), bytes)?);
+                    self.for_device_of(&src).copy_box((&src, from), (&here, packed), extent)?;
+                    self.copy_raw(&here, &there)?;
+                    self.for_device_of(&dst).copy_box((&there, packed), (&dst, to), extent)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Queue::copy_raw`], with both spans on this queue's device and each box within its span.
+    unsafe fn copy_box(
+        &self,
+        src: (&Span, Layout),
+        dst: (&Span, Layout),
+        extent: [usize; 3],
+    ) -> Result<Event> {
+        let side = |(span, layout): (&Span, Layout)| {
+            (span.address().handle, Layout { offset: span.address().offset + layout.offset, ..layout })
+        };
+        // SAFETY: the command stays within these spans, and the caller vouches for the rest.
+        unsafe {
+            self.run(
+                &[(src.0, false), (dst.0, true)],
+                Command::Pitched { src: side(src), dst: side(dst), extent },
+            )
+        }
+    }
+}
+
+fn first_byte<T: Pod>(values: &[T]) -> *mut u8 {
+    cast_slice::<T, u8>(values).as_ptr().cast_mut()
+}
+
+/// Copies a box of `[planes, rows, bytes]` in host memory.
+///
+/// # Safety
+/// Both boxes must be valid, distinct, and used by nothing else during the call.
+pub(crate) unsafe fn copy_rows(
+    src: (*mut u8, Layout),
+    dst: (*mut u8, Layout),
+    [planes, rows, bytes]: [usize; 3],
+) {
+    for (z, y) in (0..planes).flat_map(|z| (0..rows).map(move |y| (z, y))) {
+        let row = |(base, at): (*mut u8, Layout)| base.wrapping_add(at.offset + (z * at.rows + y) * at.row);
+        // SAFETY: the caller vouches for every row of both boxes.
+        unsafe { row(dst).copy_from_nonoverlapping(row(src), bytes) };
+    }
+}

@@ -1,0 +1,89 @@
+//! One allocation's lifetime: from the pool, through its uses, and back.
+
+use std::mem::ManuallyDrop;
+
+use super::Mode;
+use crate::backend::Memory;
+use crate::order::Tracker;
+use crate::pool::Pooled;
+use crate::{Device, Result};
+
+/// A driver allocation and its running uses. The uses stay with it in the pool, so its next owner's work
+/// waits for them on the device and freeing never blocks the host.
+pub(crate) struct Block {
+    pub tracker: Tracker,
+    /// The read-only and the write-only OpenCL view, once asked for.
+    #[cfg(feature = "opencl")]
+    views: [std::sync::OnceLock<gpu_sys::opencl::Mem>; 2],
+    pub memory: Memory,
+    bytes: usize,
+}
+
+impl Block {
+    pub fn new(memory: Memory, bytes: usize) -> Self {
+        Self {
+            tracker: Tracker::default(),
+            #[cfg(feature = "opencl")]
+            views: Default::default(),
+            memory,
+            bytes,
+        }
+    }
+
+    /// The object that OpenCL kernels get under `mode`.
+    #[cfg(feature = "opencl")]
+    pub fn cl_mem(&self, mode: Mode) -> gpu_sys::cl3::types::cl_mem {
+        let view = self.views.get(mode as usize).and_then(std::sync::OnceLock::get);
+        view.map_or(self.memory.handle.cast(), gpu_sys::opencl::Mem::raw)
+    }
+}
+
+impl Pooled for Block {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.tracker.drain();
+    }
+}
+
+/// A block in use.
+pub(super) struct Allocation {
+    pub block: ManuallyDrop<Block>,
+    pub device: Device,
+    pub pooled: bool,
+}
+
+impl Allocation {
+    /// Makes whatever object the driver needs to enforce `mode`.
+    #[cfg_attr(not(feature = "opencl"), expect(unused_variables, reason = "only OpenCL has access flags"))]
+    pub fn prepare(&self, mode: Mode) -> Result<()> {
+        #[cfg(feature = "opencl")]
+        if let crate::raw::NativeContext::OpenCl(_) = self.device.native()
+            && let Some(view) = self.block.views.get(mode as usize)
+            && view.get().is_none()
+        {
+            use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
+            let flags = if mode == Mode::ReadOnly { CL_MEM_READ_ONLY } else { CL_MEM_WRITE_ONLY };
+            // SAFETY: the handle is a buffer that the block keeps alive.
+            let made = unsafe { gpu_sys::opencl::Mem::retain(self.block.memory.handle.cast()) }
+                .and_then(|root| root.sub_buffer(flags, 0, self.block.bytes))
+                .map_err(|cause| crate::Error::driver(self.device.info(), cause))?;
+            view.get_or_init(|| made);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        if self.pooled {
+            self.device.0.pool.give_back(block);
+        }
+    }
+}

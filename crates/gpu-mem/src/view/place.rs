@@ -1,0 +1,119 @@
+//! Anything that can be copied from or to, on the host or on a device.
+
+use bytemuck::Pod;
+
+use super::{Buffer, Readable, Slice, SliceMut, Writable, WriteOnly};
+use crate::{Mapped, Pinned};
+
+/// Where the elements of a [`Source`] are.
+#[derive(Clone, Copy, Debug)]
+pub enum Place<'a, T> {
+    /// In host memory, pinned or not.
+    Host(&'a [T]),
+    /// On a device.
+    Device(Slice<'a, T>),
+}
+
+/// Where the elements of a [`Destination`] are.
+#[derive(Debug)]
+pub enum PlaceMut<'a, T> {
+    /// In host memory, pinned or not.
+    Host(&'a mut [T]),
+    /// On a device.
+    Device(SliceMut<'a, T, WriteOnly>),
+}
+
+/// An array that can be read: a slice, a vector, pinned or mapped memory, a buffer or a part of one.
+///
+/// A type of your own implements it by passing on the place of the array that it holds.
+pub trait Source {
+    /// The element type.
+    type Item: Pod;
+
+    /// Borrows the elements where they are.
+    fn place(&self) -> Place<'_, Self::Item>;
+}
+
+/// An array that can be written. One that is to be read as well must also be a [`Source`].
+pub trait Destination {
+    /// The element type.
+    type Item: Pod;
+
+    /// Borrows the elements where they are.
+    fn place_mut(&mut self) -> PlaceMut<'_, Self::Item>;
+}
+
+macro_rules! place {
+    ($place:ident) => {
+        impl<T: Pod> $place<'_, T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                match self {
+                    Self::Host(values) => values.len(),
+                    Self::Device(slice) => slice.len(),
+                }
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+    };
+}
+
+place!(Place);
+place!(PlaceMut);
+
+macro_rules! sources {
+    ($([$($generics:tt)*] $type:ty: |$this:ident| $place:expr;)*) => {$(
+        impl<T: Pod, $($generics)*> Source for $type {
+            type Item = T;
+
+            fn place(&self) -> Place<'_, T> {
+                let $this = self;
+                $place
+            }
+        }
+    )*};
+}
+
+sources! {
+    [] [T]: |values| Place::Host(values);
+    [const N: usize] [T; N]: |values| Place::Host(values);
+    [] Vec<T>: |values| Place::Host(values);
+    [] Pinned<T>: |values| Place::Host(values);
+    [] Mapped<T>: |mapped| Place::Device(mapped.as_slice());
+    [A: Readable] Buffer<T, A>: |buffer| Place::Device(buffer.as_slice());
+    [] SliceMut<'_, T>: |slice| Place::Device(slice.as_slice());
+    [] Place<'_, T>: |place| *place;
+    [S: Source<Item = T> + ?Sized] &S: |source| S::place(source);
+    [S: Source<Item = T> + ?Sized] &mut S: |source| S::place(source);
+    [S: Source<Item = T> + ?Sized] Box<S>: |source| S::place(source);
+    [S: Source<Item = T> + ?Sized] std::sync::Arc<S>: |source| S::place(source);
+}
+
+macro_rules! destinations {
+    ($([$($generics:tt)*] $type:ty: |$this:ident| $place:expr;)*) => {$(
+        impl<T: Pod, $($generics)*> Destination for $type {
+            type Item = T;
+
+            fn place_mut(&mut self) -> PlaceMut<'_, T> {
+                let $this = self;
+                $place
+            }
+        }
+    )*};
+}
+
+destinations! {
+    [] [T]: |values| PlaceMut::Host(values);
+    [const N: usize] [T; N]: |values| PlaceMut::Host(values);
+    [] Vec<T>: |values| PlaceMut::Host(values);
+    [] Pinned<T>: |values| PlaceMut::Host(values);
+    [] Mapped<T>: |mapped| PlaceMut::Device(mapped.as_slice_mut().into_write_only());
+    [A: Writable] Buffer<T, A>: |buffer| PlaceMut::Device(buffer.as_slice_mut().into_write_only());
+    [A: Writable] SliceMut<'_, T, A>: |slice| PlaceMut::Device(slice.as_slice_mut().into_write_only());
+    [D: Destination<Item = T> + ?Sized] &mut D: |destination| D::place_mut(destination);
+    [D: Destination<Item = T> + ?Sized] Box<D>: |destination| D::place_mut(destination);
+}
