@@ -1,0 +1,30 @@
+//! The environment variables through which `cargo xtask` steers test and benchmark programs.
+
+/// Drivers whose absence fails a test instead of skipping it: a comma-separated list of `cuda`, `opencl`,
+/// `nvrtc`, `egl`, `glx` and `mpi`.
+pub const REQUIRE: &str = "TANDEM_TEST_REQUIRE";
+
+/// The checker that this process runs under: [`OCLGRIND`] or [`SANITIZER`].
+pub const CHECKER: &str = "TANDEM_TEST_CHECKER";
+
+/// The value of [`CHECKER`] under Oclgrind.
+pub const OCLGRIND: &str = "oclgrind";
+
+/// The value of [`CHECKER`] under NVIDIA's compute-sanitizer.
+pub const SANITIZER: &str = "compute-sanitizer";
+
+/// When set, only the tests that need NVRTC run: for a second pass with another version of it.
+pub const ONLY_NVRTC: &str = "TANDEM_TEST_ONLY_NVRTC";
+
+/// The file of the [journal](crate::journal). Whatever it already lists is not run again.
+pub const JOURNAL: &str = "TANDEM_TEST_JOURNAL";
+
+/// When set, the process ends after a failure on a GPU. A CUDA fault spoils the context for the rest of the
+/// process, so the remaining tests mean something only in a new one.
+pub const STOP_AFTER_GPU_FAILURE: &str = "TANDEM_TEST_STOP_AFTER_GPU_FAILURE";
+
+/// The parent's device list, as JSON, so that a child process need not wake the drivers to learn it.
+pub(crate) const INVENTORY: &str = "TANDEM_TEST_INVENTORY";
+
+/// PoCL's settings for tests: two devices, and no signal handler that would hide a division by zero.
+pub const POCL: [(&str, &str); 2] = [("POCL_DEVICES", "pthread pthread"), ("POCL_SIGFPE_HANDLER", "0")];
