@@ -1,4 +1,70 @@
 //! Data-parallel kernels in stable Rust for CPUs, CUDA and OpenCL.
+//!
+//! A kernel describes one item, and its parameter types say what the item touches. Calling it makes a job, which
+//! a [`Launcher`] runs on one device, or gpu-sched splits over all of them. Every device gives the same bits.
+//!
+//! ```
+//! use gpu_kernel::{Launcher, kernel};
+//!
+//! #[kernel]
+//! fn triad(b: &f32, c: &f32, scale: f32) -> f32 {
+//!     *b + scale * *c
+//! }
+//!
+//! let launcher = Launcher::new(&gpu_mem::Device::open("cpu")?); // or "cuda:0", or "opencl:0"
+//! let mut a = [0.0; 2];
+//! launcher.run(triad(&[1.0, 2.0], &[2.0, 4.0], 3.0).write(&mut a))?;
+//! assert_eq!(a, [7.0, 14.0]);
+//! # Ok::<(), gpu_kernel::Error>(())
+//! ```
+//!
+//! Hand-written CUDA and OpenCL come in through [`custom`].
 
+// With no back end, nothing is compiled or launched.
+#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code, unreachable_code, unused))]
+
+extern crate self as gpu_kernel;
+
+mod abi;
+pub mod custom;
+mod device;
+mod error;
+mod job;
 pub mod math;
+mod program;
 pub mod random;
+mod task;
+
+mod lang {
+    use crate::abi::{Combine, Dialect, ItemSource, Kernel};
+    #[derive(Debug)]
+    pub struct Sum;
+    #[derive(Debug)]
+    pub struct Min;
+    #[derive(Debug)]
+    pub struct Max;
+    pub fn source<K: Kernel>(_: Dialect) -> ItemSource {
+        unimplemented!()
+    }
+    pub fn reduction_source<K: Kernel, C: Combine<K::Output>>(_: Dialect) -> ItemSource {
+        unimplemented!()
+    }
+}
+
+pub use gpu_mem;
+
+pub use self::abi::{Combine, Kernel};
+pub use self::device::Launcher;
+pub use self::error::{Cause, Error};
+pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
+
+/// What the macros and the scheduler need. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::abi::*;
+    pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
+    pub use crate::error::Cause;
+    pub use crate::job::{Args, Call, InOut, Input, Memory, Output, RawArray, Rows, RowsMut};
+    pub use crate::program::cache_dir;
+    pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
+}

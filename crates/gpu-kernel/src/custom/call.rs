@@ -1,0 +1,108 @@
+//! Passes arguments to a hand-written kernel, checking each against its declaration.
+
+use bytemuck::Pod;
+
+use super::declare::{Declared, Element, Kind};
+use super::{Custom, Use};
+use crate::job::sealed::Sealed;
+use crate::job::{Args, IntoJob, Job, Rows, RowsMut, Shape};
+use crate::task::{Access, Body, Operand};
+
+/// A [`Custom`] kernel with the arguments given so far: its values and arrays, in their declared order.
+/// One that does not match is an error when the job is run.
+#[derive(Debug)]
+#[must_use = "a kernel call does nothing until it is run"]
+pub struct CustomCall<'a> {
+    kernel: Custom,
+    args: Args<'a>,
+}
+
+impl<'a> CustomCall<'a> {
+    pub(super) fn new(kernel: Custom) -> Self {
+        Self { kernel, args: Args::default() }
+    }
+
+    /// Passes a value.
+    pub fn value<T: Pod>(mut self, value: T) -> Self {
+        self.declared(Element::of::<T>(), "a value");
+        self.args.value(value);
+        self
+    }
+
+    /// Passes an array that the kernel only reads.
+    pub fn read<A: Rows + ?Sized>(mut self, array: &'a A) -> Self {
+        let (array, offsets) = array.read_rows();
+        let (name, used) = self.declared(Element::of::<A::Item>(), role(false, offsets.is_some()));
+        let access = self.access(name, used, offsets);
+        self.args.param(Operand::new::<A::Item>(name, array, access));
+        self
+    }
+
+    /// Passes an array that the kernel changes.
+    pub fn write<A: RowsMut + ?Sized>(mut self, array: &'a mut A) -> Self {
+        let (array, offsets) = array.write_rows();
+        let (name, used) = self.declared(Element::of::<A::Item>(), role(true, offsets.is_some()));
+        let operand = Operand::new::<A::Item>(name, array, self.access(name, used, offsets));
+        self.args.param(Operand { reads: used != Use::Write, writes: true, ..operand });
+        self
+    }
+
+    /// Sets the items, as [`Call::over`](crate::Call::over) does.
+    pub fn over(mut self, shape: impl Into<Shape>) -> Self {
+        self.args.over = Some(shape.into());
+        self
+    }
+
+    /// The next parameter. If the argument does not match it, the job is marked as one that cannot run.
+    fn declared(&mut self, given: Element, given_role: &str) -> (&'static str, Use) {
+        let position = self.args.params.len();
+        let (name, element, used) = match self.kernel.arguments().nth(position) {
+            Some(&Declared { name, kind: Kind::Value { element } }) => (name, element, None),
+            Some(&Declared { name, kind: Kind::Array { element, used } }) => (name, element, Some(used)),
+            _ => {
+                self.args.problem.get_or_insert(format!("it takes {position} arguments, but was given more"));
+                return ("", Use::Whole);
+            }
+        };
+        let wanted =
+            used.map_or("a value", |used| role(used.writes(), matches!(used, Use::Ragged | Use::RaggedMut)));
+        if wanted != given_role || element.id != given.id {
+            let (element, given) = (element.name, given.name);
+            let problem = format!("`{name}` is {wanted} ({element}), but was given {given_role} ({given})");
+            self.args.problem.get_or_insert(problem);
+        }
+        (name, used.unwrap_or(Use::Whole))
+    }
+
+    fn access(&mut self, name: &'static str, used: Use, offsets: Option<&'a [usize]>) -> Access {
+        match used {
+            Use::Read | Use::Write | Use::Update => Access::Own,
+            Use::Whole => Access::Whole,
+            Use::Window(radius) => Access::Window { radius, edges: crate::abi::EdgeRule::Clamp },
+            Use::Row | Use::RowMut | Use::Ragged | Use::RaggedMut => self.args.row_access(name, offsets),
+            Use::Bins => Access::Bins,
+        }
+    }
+}
+
+fn role(writes: bool, ragged: bool) -> &'static str {
+    match (writes, ragged) {
+        (false, false) => "an array to read",
+        (true, false) => "an array to write",
+        (false, true) => "ragged rows to read",
+        (true, true) => "ragged rows to write",
+    }
+}
+
+impl Sealed for CustomCall<'_> {}
+
+impl<'a> IntoJob<'a> for CustomCall<'a> {
+    type Value = ();
+
+    fn into_job(mut self) -> Job<'a> {
+        if let Some(missing) = self.kernel.arguments().nth(self.args.params.len()) {
+            self.args.problem.get_or_insert(format!("no argument was given for `{}`", missing.name));
+        }
+        Job::new(self.args, Body::Custom(self.kernel), ())
+    }
+}

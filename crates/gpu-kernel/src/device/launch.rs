@@ -1,0 +1,201 @@
+//! Launches a generated kernel, passing the arguments that `entry.rs` declares.
+
+use std::ops::Range;
+
+use gpu_mem::raw::Span;
+use gpu_mem::{Device, Queue};
+use gpu_sys::{Api, DeviceInfo};
+use smallvec::{SmallVec, smallvec};
+
+use super::plan::{self, Header};
+use super::receipt::{NODES_AT, Receipt, Report, STATUS_BYTES};
+use super::variant::{LARGEST_RESULT, LONGEST_LAUNCH, Tile, Variant, can_fail};
+use super::{DeviceView, entry};
+use crate::abi::{Dialect, ItemSource};
+use crate::error::Error;
+use crate::program::{Function, Grid, Module, RawArg, Source};
+use crate::task::{Access, Param, Task};
+
+/// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
+const GROUPS_PER_UNIT: usize = 8;
+
+type Args<'a> = SmallVec<[RawArg<'a>; 16]>;
+
+/// A generated kernel, compiled for one device.
+#[derive(Debug)]
+pub(super) struct Compiled {
+    variant: Variant,
+    tile: Tile,
+    pub can_fail: bool,
+    run: Function,
+    merge: Option<Function>,
+}
+
+/// The whole program of a variant, with the item that it was made from.
+pub(super) fn source(variant: &Variant, dialect: Dialect, most_threads: usize) -> (String, ItemSource, Tile) {
+    let item = (variant.kernel.source)(dialect);
+    let tile = variant.tile(&item, most_threads);
+    (entry::program(variant, &item, tile), item, tile)
+}
+
+fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<String> {
+    let atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+    let size = variant.kernel.output_size;
+    if item.needs_f64 && !info.f64 {
+        Some("the kernel uses f64, which the device lacks".into())
+    } else if variant.needs_atomics64(item)
+        && info.api == Api::OpenCl
+        && !atomics.iter().all(|name| info.has_extension(name))
+    {
+        Some("checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into())
+    } else if variant.is_reduction() && !(1..=LARGEST_RESULT).contains(&size) {
+        Some(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"))
+    } else {
+        None
+    }
+}
+
+impl Compiled {
+    pub fn new(device: &Device, variant: &Variant) -> Result<Self, Error> {
+        let (info, name) = (device.info(), variant.kernel.name);
+        let dialect = if info.api == Api::Cuda { Dialect::Cuda } else { Dialect::OpenCl };
+        let (text, item, tile) = source(variant, dialect, info.max_work_group_size);
+        if let Some(lack) = lack(info, variant, &item) {
+            return Err(Error::unsupported(name, device, lack));
+        }
+        let mut source =
+            if dialect == Dialect::Cuda { Source::new().cuda(text) } else { Source::new().opencl(text) };
+        if item.fast {
+            source = source.fast().cuda_option("--use_fast_math").opencl_option("-cl-mad-enable");
+        }
+        // Some drivers print warnings, and there is nothing that a user could do about these.
+        let module = Module::compile(device, name, &source.opencl_option("-w"))?;
+        Ok(Self {
+            variant: variant.clone(),
+            tile,
+            can_fail: can_fail(&item),
+            run: module.function(&entry::entry_name(variant))?,
+            merge: variant.is_reduction().then(|| module.function(entry::MERGE)).transpose()?,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`DeviceKernel::launch`](super::DeviceKernel::launch).
+    pub unsafe fn launch(
+        &self,
+        queue: &Queue,
+        task: &Task<'_>,
+        items: Range<usize>,
+        views: &[DeviceView],
+    ) -> Result<Receipt, Error> {
+        let (kernel, tile) = (&self.variant.kernel, self.tile.items());
+        let result_size = kernel.output_size;
+        let mut receipt =
+            Receipt { kernel: kernel.name, result_size, can_fail: self.can_fail, reports: Vec::new() };
+        let longest =
+            if self.merge.is_some() { plan::longest_reduction(tile, result_size) } else { LONGEST_LAUNCH };
+        for items in plan::launches(items, longest) {
+            let mut nodes = Vec::new();
+            let passes =
+                self.merge.as_ref().map(|_| plan::passes(task.domain(), items.clone(), tile, &mut nodes));
+            let passes = passes.unwrap_or_default();
+            let header =
+                passes.first().map_or_else(|| Header::new(task.domain(), &items, tile), |pass| pass.header);
+            let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&header))];
+            arguments(task, &items, views, &mut args)?;
+
+            // Powers of two, so that the pool has them.
+            let allocate =
+                |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
+            let roots = passes.last().map(|last| allocate(last.roots.end * result_size)).transpose()?;
+            args.extend(roots.clone().map(|roots| RawArg::array(roots, true)));
+            let report = (self.can_fail || roots.is_some())
+                .then(|| allocate(NODES_AT + nodes.len() * result_size))
+                .transpose()?;
+            let report_args = report
+                .iter()
+                .flat_map(|report| [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)]);
+            args.extend(report_args.clone());
+
+            let mut groups = header.tiles as usize;
+            if self.variant.has_local_bins() {
+                groups = groups.min(GROUPS_PER_UNIT * queue.device().info().compute_units.max(1) as usize);
+            }
+            // SAFETY: the report and the roots are new, and as long as the plan needs. The arguments are those
+            // that the entry points declare, and the caller vouches for the views.
+            unsafe {
+                if let Some(report) = report.as_ref().filter(|_| self.can_fail) {
+                    queue.fill_raw(&report.slice(..STATUS_BYTES)?, &[0xff])?;
+                }
+                self.run.enqueue(queue, Grid::line(groups, self.tile.threads), &args)?;
+                for (merge, roots) in self.merge.iter().zip(&roots) {
+                    for (before, pass) in passes.iter().zip(&passes[1..]) {
+                        let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&pass.header))];
+                        args.push(RawArg::array(roots.clone(), true));
+                        args.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
+                        args.extend(report_args.clone());
+                        merge.enqueue(
+                            queue,
+                            Grid::line(pass.header.tiles as usize, self.tile.threads),
+                            &args,
+                        )?;
+                    }
+                }
+            }
+            if let Some(report) = &report {
+                receipt.reports.push(Report::fetch(queue, report, items.start, nodes)?);
+            }
+        }
+        Ok(receipt)
+    }
+}
+
+fn arguments<'a>(
+    task: &'a Task<'_>,
+    items: &Range<usize>,
+    views: &[DeviceView],
+    args: &mut Args<'a>,
+) -> Result<(), Error> {
+    static ZEROS: [u8; 4096] = [0; 4096];
+    let array = |at: usize| -> Result<_, Error> {
+        Ok(RawArg::array(views[at].footprint(task, at, items)?, task.operands()[at].writes))
+    };
+    let word = |number: usize| RawArg::Word(number as u64);
+    for param in &task.params {
+        let at = match param {
+            Param::Array(at) => *at,
+            Param::Value(bytes) => {
+                args.push(RawArg::Bytes(&task.values[bytes.clone()]));
+                continue;
+            }
+            Param::Index => continue,
+        };
+        let operand = &task.operands()[at];
+        let first = task.footprint(at, items.clone()).first;
+        args.push(array(at)?);
+        match operand.access {
+            Access::Own | Access::Offsets => {}
+            Access::Whole | Access::Bins => args.push(word(operand.len)),
+            Access::Row { len } => args.push(word(len)),
+            Access::Ragged { offsets } => args.extend([array(offsets)?, word(first)]),
+            Access::Window { .. } => {
+                // No device takes parameters as large as `ZEROS`, so it has refused any larger element.
+                let outside = operand.outside.map_or(&ZEROS[..], |start| &task.values[start..]);
+                let outside = outside.get(..operand.size).ok_or_else(|| {
+                    Error::arguments(
+                        task.name(),
+                        format!("a window's elements cannot have {} bytes", operand.size),
+                    )
+                })?;
+                args.extend([
+                    word(first),
+                    word((items.start + operand.len - first) % operand.len),
+                    RawArg::Bytes(outside),
+                ]);
+            }
+        }
+    }
+    args.extend(task.destination().map(array).transpose()?);
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! What comes back from a launch: its lowest failing item, and its share of a reduction.
+
+use gpu_mem::raw::Span;
+use gpu_mem::{Event, Pinned, Queue};
+
+use super::plan::FIRST_MERGE;
+use crate::abi::Fault;
+use crate::error::{Cause, Error};
+use crate::task::{Node, Partial};
+
+/// A launch's report starts with the five words of `tdm_report`, and has its nodes from here on.
+pub(super) const NODES_AT: usize = 256;
+pub(super) const STATUS_BYTES: usize = 5 * size_of::<u64>();
+
+/// The read-back of one launched piece. Dropping it waits for the read-back to end.
+#[derive(Debug, Default)]
+#[must_use = "it may hold a failure"]
+pub struct Receipt {
+    pub(super) kernel: &'static str,
+    pub(super) result_size: usize,
+    pub(super) can_fail: bool,
+    pub(super) reports: Vec<Report>,
+}
+
+#[derive(Debug)]
+pub(super) struct Report {
+    first_item: usize,
+    nodes: Vec<Node>,
+    bytes: Pinned<u8>,
+    /// Until this ends, `bytes` is the device's.
+    arrived: Option<Event>,
+}
+
+impl Report {
+    /// Queues the download of `span`, which no other thread knows of.
+    pub fn fetch(queue: &Queue, span: &Span, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
+        // Few sizes, so that the pool has them.
+        let bytes = queue.device().pinned(span.len().next_multiple_of(4096))?;
+        let mut report = Self { first_item, nodes, bytes, arrived: None };
+        // SAFETY: the bytes are long enough, and are neither read nor freed before the event.
+        report.arrived = Some(unsafe { queue.download_raw(span, report.bytes.as_mut_ptr()) }?);
+        Ok(report)
+    }
+
+    fn fault(&self) -> Option<(u32, Cause)> {
+        let words: [u64; 5] = bytemuck::pod_read_unaligned(&self.bytes[..STATUS_BYTES]);
+        let whole = |at: usize| words[at] & 0xffff_ffff | words[at + 1] << 32;
+        let cause = match words[0] as u32 {
+            1 => Cause::Index { index: whole(1) as usize, len: whole(3) as usize },
+            2 => Cause::DivisionByZero,
+            3 => Cause::Offset { offset: whole(1) as i32, radius: whole(3) as usize },
+            4 => Cause::ZeroStep,
+            _ => return None,
+        };
+        Some(((words[0] >> 32) as u32, cause))
+    }
+}
+
+impl Drop for Report {
+    fn drop(&mut self) {
+        // Even a failed wait means that the device has let go of the memory.
+        let _ = self.arrived.as_ref().map(Event::wait);
+    }
+}
+
+impl Receipt {
+    /// Whether there is nothing to read back: the kernel cannot fail and reduces nothing.
+    pub fn is_empty(&self) -> bool {
+        self.reports.is_empty()
+    }
+
+    /// Whether [`collect`](Self::collect) would return at once.
+    pub fn is_ready(&self) -> bool {
+        self.reports.iter().flat_map(|report| &report.arrived).all(|event| event.is_done().unwrap_or(true))
+    }
+
+    /// Waits for the read-back, and adds the piece's share of a reduction to `partial`, or else nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Item`] for the piece's lowest failing item, [`Error::Reduction`], or the device's failure.
+    pub fn collect(mut self, partial: &mut Partial) -> Result<(), Error> {
+        let mut merged = Ok(());
+        for report in &mut self.reports {
+            report.arrived.take().map(|event| event.wait()).transpose()?;
+            match report.fault().filter(|_| self.can_fail) {
+                Some((FIRST_MERGE.., cause)) => {
+                    merged = Err(Error::Reduction { kernel: self.kernel.to_owned(), cause })
+                }
+                Some((offset, cause)) => {
+                    return Err(Error::item(
+                        self.kernel,
+                        Fault { item: report.first_item + offset as usize, cause },
+                    ));
+                }
+                None => {}
+            }
+        }
+        merged?;
+        for report in &self.reports {
+            for (slot, node) in report.nodes.iter().enumerate() {
+                partial.push(*node, &report.bytes[NODES_AT + slot * self.result_size..][..self.result_size]);
+            }
+        }
+        Ok(())
+    }
+}

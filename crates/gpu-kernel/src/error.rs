@@ -1,0 +1,110 @@
+//! What can go wrong in describing, compiling and running a job.
+
+/// A job that could not be described, compiled or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The arguments do not fit together. Nothing was run.
+    #[error("cannot run `{kernel}`: {problem}")]
+    #[non_exhaustive]
+    Arguments {
+        /// The kernel's name.
+        kernel: String,
+        /// What is wrong, with the numbers.
+        problem: String,
+    },
+    /// The offsets of ragged rows are not in order, or not in range.
+    #[error("bad row offsets: {problem}")]
+    #[non_exhaustive]
+    Offsets {
+        /// What is wrong, with the numbers.
+        problem: String,
+    },
+    /// An item failed. It would fail on every device.
+    #[error("`{kernel}` failed at item {item}: {cause}")]
+    #[non_exhaustive]
+    Item {
+        /// The kernel's name.
+        kernel: String,
+        /// The flat index of the lowest failing item.
+        item: usize,
+        /// What it did.
+        cause: Cause,
+    },
+    /// A reduction's combine function failed.
+    #[error("the reduction of `{kernel}` failed: {cause}")]
+    #[non_exhaustive]
+    Reduction {
+        /// The kernel's name.
+        kernel: String,
+        /// What the combine function did.
+        cause: Cause,
+    },
+    /// This device cannot run this kernel, though others may.
+    #[error("{device} cannot run `{kernel}`: {reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The kernel's name.
+        kernel: String,
+        /// The device's name.
+        device: String,
+        /// What it lacks.
+        reason: String,
+    },
+    /// The device's compiler is missing, or refused the source.
+    #[error("cannot compile `{kernel}` for {device}: {log}")]
+    #[non_exhaustive]
+    Compile {
+        /// The kernel's name.
+        kernel: String,
+        /// The device's name.
+        device: String,
+        /// What the compiler said.
+        log: String,
+    },
+    /// The device failed to allocate, copy or launch.
+    #[error(transparent)]
+    Device(#[from] gpu_mem::Error),
+}
+
+impl Error {
+    pub(crate) fn arguments(kernel: &str, problem: impl Into<String>) -> Self {
+        Self::Arguments { kernel: kernel.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn unsupported(kernel: &str, device: impl ToString, reason: impl Into<String>) -> Self {
+        Self::Unsupported { kernel: kernel.to_owned(), device: device.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn item(kernel: &str, fault: crate::abi::Fault) -> Self {
+        Self::Item { kernel: kernel.to_owned(), item: fault.item, cause: fault.cause }
+    }
+}
+
+/// Why an item failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// An index into a slice, row, table of bins or local array was out of range.
+    #[error("index {index} is out of range for length {len}")]
+    Index {
+        /// The index used.
+        index: usize,
+        /// The length indexed.
+        len: usize,
+    },
+    /// An integer was divided by zero, or its remainder by zero was taken.
+    #[error("integer division by zero")]
+    DivisionByZero,
+    /// A window was read beyond its radius.
+    #[error("window offset {offset} is beyond the radius {radius}")]
+    Offset {
+        /// The first of `dx`, `dy` and `dz` that was too large.
+        offset: i32,
+        /// The window's radius.
+        radius: usize,
+    },
+    /// A loop used `step_by(0)`.
+    #[error("`step_by` with a step of zero")]
+    ZeroStep,
+}

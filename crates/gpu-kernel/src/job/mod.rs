@@ -1,0 +1,176 @@
+//! Jobs: a kernel with its arguments, its extent and the destination of its results.
+
+mod args;
+mod array;
+mod check;
+mod memory;
+mod number;
+mod shape;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+pub use self::args::Args;
+pub use self::array::{InOut, Input, Memory, Output, Ragged, RawArray, Rows, RowsMut};
+pub use self::number::Number;
+pub use self::shape::Shape;
+use crate::abi::{Combine, Kernel};
+use crate::error::Error;
+use crate::lang::{Max, Min, Sum};
+use crate::task::{Body, Generated, Task};
+
+/// What a `Window` reads beyond the edge of its array. Each axis is treated alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Edges<T = ()> {
+    /// The nearest element: `a a | a b c | c c`. This is the default.
+    Clamp,
+    /// The opposite side: `b c | a b c | a b`.
+    Wrap,
+    /// A reflection about the last element: `c b | a b c | b a`.
+    Mirror,
+    /// This value: `v v | a b c | v v`.
+    Constant(T),
+}
+
+/// A kernel with its arguments: what calling a `#[kernel]` function returns.
+///
+/// Nothing runs yet. Give it an extent if its arrays do not, and a destination if it returns a value.
+#[must_use = "a kernel call does nothing until it is run"]
+pub struct Call<'a, K> {
+    args: Args<'a>,
+    kernel: PhantomData<fn() -> K>,
+}
+
+impl<'a, K: Kernel> Call<'a, K> {
+    /// # Safety
+    ///
+    /// `args` has one argument for each of `K`'s parameters, of its kind, radius and element type.
+    #[doc(hidden)]
+    pub unsafe fn new(args: Args<'a>) -> Self {
+        Self { args, kernel: PhantomData }
+    }
+
+    /// Sets the items: `n`, `[height, width]` or `[depth, height, width]`.
+    pub fn over(mut self, shape: impl Into<Shape>) -> Self {
+        self.args.over = Some(shape.into());
+        self
+    }
+
+    /// Sets what every `Window` reads beyond its edges.
+    pub fn edges(mut self, edges: Edges<K::Cell>) -> Self {
+        self.args.edges(None, edges);
+        self
+    }
+
+    /// Sets the edges of the one `Window` parameter called `name`.
+    pub fn edges_of<T: Pod>(mut self, name: &str, edges: Edges<T>) -> Self {
+        self.args.edges(Some(name), edges);
+        self
+    }
+
+    /// Writes each item's result to its place in `array`.
+    pub fn write(mut self, array: &'a mut (impl Output<Item = K::Output> + ?Sized)) -> Job<'a> {
+        let destination = self.args.destination(array);
+        Job::new(self.args, Body::Generated(Generated::map::<K>(Some(destination))), ())
+    }
+
+    /// Adds up the results, in pairs. Integers wrap, a NaN makes the sum NaN, and no items give zero.
+    pub fn sum(self) -> Job<'a, K::Output>
+    where
+        K::Output: Number,
+        Sum: Combine<K::Output>,
+    {
+        self.reduce::<Sum>(bytemuck::Zeroable::zeroed())
+    }
+
+    /// Finds the lowest result. NaNs are skipped unless all are NaN, `-0.0` is below `0.0`, and no items
+    /// give the type's highest value (infinity, for floats).
+    pub fn min(self) -> Job<'a, K::Output>
+    where
+        K::Output: Number,
+        Min: Combine<K::Output>,
+    {
+        self.reduce::<Min>(number::Sealed::HIGHEST)
+    }
+
+    /// Finds the highest result: the mirror image of [`min`](Self::min).
+    pub fn max(self) -> Job<'a, K::Output>
+    where
+        K::Output: Number,
+        Max: Combine<K::Output>,
+    {
+        self.reduce::<Max>(number::Sealed::LOWEST)
+    }
+
+    /// Merges the results with `C`, a `#[kernel_fn]` of the shape `(T, T) -> T`. No items give `empty`,
+    /// which is not used otherwise.
+    ///
+    /// Neighbours are merged in pairs, then the pairs in pairs, and so on, with the lower items always on
+    /// the left. So `C` need not commute, and the result does not depend on how the job was split.
+    pub fn reduce<C: Combine<K::Output>>(self, empty: K::Output) -> Job<'a, K::Output> {
+        Job::new(self.args, Body::Generated(Generated::reduction::<K, C>()), empty)
+    }
+}
+
+impl<K> fmt::Debug for Call<'_, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("kernel", &std::any::type_name::<K>()).finish_non_exhaustive()
+    }
+}
+
+/// Work that is ready to run, and gives a `V` when it has. It borrows its arrays until then.
+#[derive(Debug)]
+#[must_use = "a job does nothing until it is run"]
+pub struct Job<'a, V = ()> {
+    args: Args<'a>,
+    body: Body,
+    empty: V,
+}
+
+impl<'a, V: Pod> Job<'a, V> {
+    pub(crate) fn new(args: Args<'a>, body: Body, empty: V) -> Self {
+        Self { args, body, empty }
+    }
+
+    /// Checks the arguments and erases the types. [`Task::finish`] gives the `V`.
+    #[doc(hidden)]
+    pub fn into_task(self) -> Result<Task<'a>, Error> {
+        Task::new(self.args, self.body, bytemuck::bytes_of(&self.empty))
+    }
+}
+
+/// Something that can be run: a [`Job`], or a call of a kernel that returns nothing.
+pub trait IntoJob<'a>: sealed::Sealed {
+    /// What running it gives: the value of a reduction, or `()`.
+    type Value: Pod;
+
+    /// Makes the job.
+    fn into_job(self) -> Job<'a, Self::Value>;
+}
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+impl<V> sealed::Sealed for Job<'_, V> {}
+
+impl<'a, V: Pod> IntoJob<'a> for Job<'a, V> {
+    type Value = V;
+
+    fn into_job(self) -> Self {
+        self
+    }
+}
+
+impl<K> sealed::Sealed for Call<'_, K> {}
+
+impl<'a, K: Kernel<Output = ()>> IntoJob<'a> for Call<'a, K> {
+    type Value = ();
+
+    fn into_job(self) -> Job<'a> {
+        Job::new(self.args, Body::Generated(Generated::map::<K>(None)), ())
+    }
+}

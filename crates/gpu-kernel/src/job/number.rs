@@ -1,0 +1,33 @@
+//! The types that the built-in reductions take.
+
+use bytemuck::Pod;
+
+/// What `.sum()`, `.min()` and `.max()` reduce: an integer, a float, or an array of them, which is
+/// reduced element by element.
+pub trait Number: Sealed {}
+
+pub trait Sealed: Pod {
+    const LOWEST: Self;
+    const HIGHEST: Self;
+}
+
+macro_rules! numbers {
+    ($lowest:ident, $highest:ident: $($number:ty),*) => {$(
+        impl Number for $number {}
+
+        impl Sealed for $number {
+            const LOWEST: Self = <$number>::$lowest;
+            const HIGHEST: Self = <$number>::$highest;
+        }
+    )*};
+}
+
+numbers!(MIN, MAX: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+numbers!(NEG_INFINITY, INFINITY: f32, f64);
+
+impl<T: Number, const N: usize> Number for [T; N] {}
+
+impl<T: Number, const N: usize> Sealed for [T; N] {
+    const LOWEST: Self = [T::LOWEST; N];
+    const HIGHEST: Self = [T::HIGHEST; N];
+}

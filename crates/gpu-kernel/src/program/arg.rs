@@ -1,0 +1,67 @@
+//! The arguments of a launch.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use gpu_mem::raw::Span;
+use gpu_mem::{Slice, SliceMut};
+
+/// One argument of [`Function::launch`](super::Function::launch).
+#[derive(Debug)]
+pub struct Arg<'a>(pub(super) RawArg<'a>, PhantomData<&'a mut ()>);
+
+impl<'a> Arg<'a> {
+    /// A parameter that is passed by value.
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self(RawArg::Bytes(bytemuck::bytes_of(value)), PhantomData)
+    }
+
+    /// A pointer to elements that the kernel only reads.
+    pub fn read<T: Pod>(slice: Slice<'a, T>) -> Self {
+        Self(RawArg::pointer(slice.span(), false), PhantomData)
+    }
+
+    /// A pointer to elements that the kernel may write.
+    pub fn write<T: Pod, A: gpu_mem::Writable>(slice: SliceMut<'a, T, A>) -> Self {
+        Self(RawArg::pointer(slice.span(), true), PhantomData)
+    }
+
+    /// Local memory for each work-group: a `local` pointer in OpenCL, and `extern __shared__` memory, which
+    /// is no parameter, in CUDA.
+    pub fn local(bytes: usize) -> Self {
+        Self(RawArg::Local(bytes), PhantomData)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum RawArg<'a> {
+    Word(u64),
+    Bytes(&'a [u8]),
+    Array {
+        span: Span,
+        writes: bool,
+        /// Whether OpenCL takes it as a buffer and a byte offset, as generated kernels do.
+        with_offset: bool,
+    },
+    Local(usize),
+}
+
+impl RawArg<'_> {
+    /// An array of a hand-written kernel.
+    pub fn pointer(span: Span, writes: bool) -> Self {
+        Self::Array { span, writes, with_offset: false }
+    }
+
+    /// An array of a generated kernel.
+    pub fn array(span: Span, writes: bool) -> Self {
+        Self::Array { span, writes, with_offset: true }
+    }
+
+    /// Its span, if it is an array that is written, or one that is not.
+    pub fn span(&self, written: bool) -> Option<&Span> {
+        match self {
+            Self::Array { span, writes, .. } if *writes == written => Some(span),
+            _ => None,
+        }
+    }
+}

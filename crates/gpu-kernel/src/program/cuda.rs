@@ -1,0 +1,82 @@
+//! Compiles and launches with NVRTC and the CUDA driver.
+
+use std::ffi::c_void;
+
+use gpu_sys::cuda::{Context, Function, Launch, Module, Stream};
+use gpu_sys::nvrtc;
+use smallvec::SmallVec;
+
+use super::source::CudaCode;
+use super::{Grid, RawArg, Refusal, Source, Unit};
+
+/// Division, square root and denormals are already as in Rust by default.
+const EXACT: &str = "--fmad=false";
+/// What a kernel may use without asking for more.
+const DEFAULT_SHARED_BYTES: usize = 48 << 10;
+
+pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<Module, Refusal> {
+    let code = match &source.cuda {
+        Some(CudaCode::C(code)) => code,
+        Some(CudaCode::Ptx(text))
+            if text.starts_with(|c: char| c.is_ascii_graphic() || c.is_whitespace()) && text.is_ascii() =>
+        {
+            // SAFETY: text that starts so is no binary image, so the driver parses it as PTX.
+            return Ok(unsafe { Module::load(context, text.as_bytes()) }?);
+        }
+        Some(CudaCode::Ptx(_)) => return Err(Refusal::Unsupported("its PTX is not ASCII text".into())),
+        None => return Err(Refusal::Unsupported("it has no CUDA version".into())),
+    };
+    let capability = context.info().compute_capability.unwrap_or_default();
+    let mut unit =
+        Unit::new(name, "cu", code, source, format!("sm {capability:?}, NVRTC {:?}", nvrtc::version()?));
+    unit.options.push("--generate-line-info");
+    unit.options.extend((!source.fast).then_some(EXACT));
+    unit.options.extend(source.cuda_options.iter().map(String::as_str));
+    // SAFETY: the image is NVRTC's output, directly or from the private cache, whose checksum vouches for it.
+    let load = |image: &[u8]| unsafe { Module::load(context, image) };
+    unit.cached(load, || {
+        let image = nvrtc::compile(&unit.text, &unit.headers, &unit.options, capability)?;
+        Ok((load(&image)?, Some(image)))
+    })
+}
+
+/// # Safety
+///
+/// As for [`Function::launch`], and every span is on the stream's device.
+pub(super) unsafe fn launch(
+    function: &Function,
+    stream: &Stream,
+    grid: Grid,
+    args: &[RawArg<'_>],
+) -> gpu_sys::Result<()> {
+    let mut shared = 0usize;
+    let mut words = SmallVec::<[u64; 16]>::with_capacity(args.len());
+    words.extend(args.iter().map(|arg| match arg {
+        RawArg::Word(word) => *word,
+        RawArg::Array { span, .. } => span.cuda_ptr().unwrap_or_default(),
+        RawArg::Bytes(_) | RawArg::Local(_) => 0,
+    }));
+    let mut pointers = SmallVec::<[*mut c_void; 16]>::new();
+    for (arg, word) in args.iter().zip(&words) {
+        match arg {
+            RawArg::Bytes(bytes) => pointers.push(bytes.as_ptr().cast_mut().cast()),
+            RawArg::Local(bytes) => shared = shared.saturating_add(*bytes),
+            RawArg::Word(_) | RawArg::Array { .. } => {
+                pointers.push(std::ptr::from_ref(word).cast_mut().cast())
+            }
+        }
+    }
+    // The driver refuses sizes that saturate.
+    let narrow = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
+    if shared > DEFAULT_SHARED_BYTES {
+        function.allow_shared_bytes(narrow(shared))?;
+    }
+    let shape = Launch {
+        grid: grid.groups.map(narrow),
+        block: grid.threads.map(narrow),
+        shared_bytes: narrow(shared),
+    };
+    // SAFETY: each pointer leads to its argument's bytes, which the driver only copies; the caller vouches for
+    // the rest.
+    unsafe { function.launch(stream, shape, &mut pointers) }
+}

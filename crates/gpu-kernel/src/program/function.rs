@@ -1,0 +1,176 @@
+//! One compiled kernel on one device.
+
+use gpu_mem::raw::NativeQueue;
+use gpu_mem::{Device, Event, Queue};
+
+use super::{Arg, Code, Module, RawArg, Refusal, Source};
+use crate::error::Error;
+use crate::job::Shape;
+
+/// A hand-written kernel, compiled for one device and launched as it is.
+///
+/// ```no_run
+/// use gpu_kernel::custom::{Arg, Function, Source};
+///
+/// let device = gpu_mem::Device::open("opencl:0")?;
+/// let source = Source::new().opencl("kernel void count(global uint* x, uint from) {
+///     x[get_global_id(0)] = from + get_global_id(0);
+/// }");
+/// let count = Function::compile(&device, &source, "count")?;
+/// let mut x = device.zeros::<u32>(1024)?;
+/// // SAFETY: these are its parameters, and 4 groups of 256 threads write the 1024 elements.
+/// unsafe { count.launch(&device.queue(), 4, 256, &[Arg::write(x.as_slice_mut()), Arg::value(&10u32)]) }?;
+/// assert_eq!(x.to_vec()?[5], 15);
+/// # Ok::<(), gpu_kernel::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Function {
+    name: String,
+    entry: Entry,
+    device: Device,
+}
+
+#[derive(Debug)]
+enum Entry {
+    #[cfg(feature = "cuda")]
+    Cuda(gpu_sys::cuda::Function),
+    /// The object holds its arguments, so one thread at a time launches it.
+    #[cfg(feature = "opencl")]
+    OpenCl(parking_lot::Mutex<gpu_sys::opencl::Kernel>),
+}
+
+/// The work-groups of a launch and the threads of each, innermost axis first.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Grid {
+    pub groups: [usize; 3],
+    pub threads: [usize; 3],
+    pub rank: usize,
+}
+
+impl Grid {
+    pub fn line(groups: usize, threads: usize) -> Self {
+        Self { groups: [groups, 1, 1], threads: [threads, 1, 1], rank: 1 }
+    }
+}
+
+impl Module {
+    pub fn function(&self, name: &str) -> Result<Function, Error> {
+        let entry: gpu_sys::Result<Entry> = match self.code {
+            #[cfg(feature = "cuda")]
+            Code::Cuda(ref module) => module.function(name).map(Entry::Cuda),
+            #[cfg(feature = "opencl")]
+            Code::OpenCl(ref program) => program.kernel(name).map(|kernel| Entry::OpenCl(kernel.into())),
+        };
+        let entry = entry.map_err(|error| match error.failure() {
+            gpu_sys::Failure::Other => gpu_sys::Error::Invalid(format!(
+                "no kernel `{name}` is in it; in CUDA it must be extern \"C\" ({error})"
+            )),
+            _ => error,
+        });
+        let entry = entry.map_err(|error| Refusal::Driver(error).into_error(&self.name, &self.device))?;
+        Ok(Function { name: self.name.clone(), entry, device: self.device.clone() })
+    }
+}
+
+impl Function {
+    /// Compiles `source` for `device`, or takes it from the disk cache, and finds the kernel called `name`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] with the compiler's log, or [`Error::Unsupported`] if the source has no code that
+    /// this device can run.
+    pub fn compile(device: &Device, source: &Source, name: &str) -> Result<Self, Error> {
+        Module::compile(device, name, source)?.function(name)
+    }
+
+    /// Queues `groups` work-groups of `threads` threads each. In a shape, `x` comes last. The launch is ordered
+    /// with every other use of its arrays, and keeps them alive.
+    ///
+    /// # Errors
+    ///
+    /// If the queue or an array is another device's, or the driver refuses the launch.
+    ///
+    /// # Safety
+    ///
+    /// The arguments match the kernel's parameters. With them the kernel ends, has no undefined behaviour,
+    /// stays inside its arrays, and writes only those passed with [`Arg::write`].
+    pub unsafe fn launch(
+        &self,
+        queue: &Queue,
+        groups: impl Into<Shape>,
+        threads: impl Into<Shape>,
+        args: &[Arg<'_>],
+    ) -> Result<Event, Error> {
+        let (groups, threads) = (groups.into(), threads.into());
+        let rank = groups.dims().len().max(threads.dims().len());
+        let args: Vec<_> = args.iter().map(|arg| arg.0.clone()).collect();
+        // SAFETY: the caller's promise is the same, and the borrows in `args` keep other threads away.
+        unsafe {
+            self.enqueue(queue, Grid { groups: groups.domain(), threads: threads.domain(), rank }, &args)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch) and [`Queue::submit`].
+    pub(crate) unsafe fn enqueue(
+        &self,
+        queue: &Queue,
+        grid: Grid,
+        args: &[RawArg<'_>],
+    ) -> Result<Event, Error> {
+        if *queue.device() != self.device {
+            let problem = format!(
+                "it was compiled for {}, but the queue is of another device: {}",
+                self.device,
+                queue.device()
+            );
+            return Err(Error::arguments(&self.name, problem));
+        }
+        let submit = |args: &[RawArg<'_>], launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
+            let spans = |written| args.iter().filter_map(move |arg| arg.span(written));
+            let launch =
+                |native: NativeQueue<'_>| if grid.groups.contains(&0) { Ok(()) } else { launch(native) };
+            // SAFETY: the kernel goes on this queue, and the caller vouches that it touches only these spans.
+            unsafe { queue.submit(spans(false), spans(true), launch) }
+        };
+        match self.entry {
+            #[cfg(feature = "cuda")]
+            Entry::Cuda(ref function) => Ok(submit(args, &|native| {
+                let NativeQueue::Cuda(stream) = native else { unreachable!("the device is a CUDA device") };
+                // SAFETY: `submit` checked the spans' device, and the caller vouches for the rest.
+                unsafe { super::cuda::launch(function, stream, grid, args) }
+            })?),
+            #[cfg(feature = "opencl")]
+            Entry::OpenCl(ref kernel) => {
+                use super::opencl::Start;
+
+                let (mut passed, mut views, mut copies) =
+                    (std::borrow::Cow::Borrowed(args), Vec::new(), Vec::new());
+                for (at, arg) in args.iter().enumerate() {
+                    let RawArg::Array { span, writes, with_offset: false } = arg else { continue };
+                    // SAFETY: the caller keeps other threads from the span.
+                    match unsafe { Start::new(queue, span) }? {
+                        Some(Start::View(view)) => views.push((at, view)),
+                        Some(Start::Copy(copy)) => {
+                            passed.to_mut()[at] = RawArg::pointer(copy.clone(), *writes);
+                            copies.extend(writes.then_some((copy, span)));
+                        }
+                        None => {}
+                    }
+                }
+                let launched = submit(&passed, &|native| {
+                    let NativeQueue::OpenCl(native) = native else {
+                        unreachable!("the device is an OpenCL device")
+                    };
+                    // SAFETY: `submit` checked the spans' device, and the caller vouches for the rest.
+                    unsafe { super::opencl::launch(&mut kernel.lock(), native, grid, &passed, &views) }
+                })?;
+                // SAFETY: each copy is apart from its span, which the caller keeps other threads from.
+                Ok(copies
+                    .iter()
+                    .try_fold(launched, |_, (copy, span)| unsafe { queue.copy_raw(copy, span) })?)
+            }
+        }
+    }
+}

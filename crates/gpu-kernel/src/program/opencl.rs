@@ -1,0 +1,132 @@
+//! Compiles and launches with an OpenCL driver.
+
+use std::path::{Component, Path};
+use std::{fs, io};
+
+use gpu_mem::Queue as DeviceQueue;
+use gpu_mem::raw::Span;
+use gpu_sys::DeviceInfo;
+use gpu_sys::opencl::{Context, Kernel, Mem, Program, Queue};
+
+use super::{Grid, RawArg, Refusal, Source, Unit};
+
+pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<Program, Refusal> {
+    let code =
+        source.opencl.as_ref().ok_or_else(|| Refusal::Unsupported("it has no OpenCL version".into()))?;
+    let info = context.info();
+    let target = format!("{} on {} {}", info.name, info.platform, info.driver_version);
+    let mut unit = Unit::new(name, "cl", code, source, target);
+    if !source.fast {
+        if let Some(lack) = inexactness(info) {
+            return Err(Refusal::Unsupported(format!(
+                "{lack}, so it would give other bits; a `fast` kernel would run"
+            )));
+        }
+        unit.text.insert_str(0, "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n");
+        unit.options
+            .extend(info.correctly_rounded_divide.then_some("-cl-fp32-correctly-rounded-divide-sqrt"));
+    }
+    unit.options.extend(source.opencl_options.iter().map(String::as_str));
+    let options = unit.options.join(" ");
+    // SAFETY: the binary comes from the private cache, whose checksum shows that it is the driver's own.
+    let load = |binary: &[u8]| unsafe { Program::from_binary(context, binary, &options) };
+    unit.cached(load, || {
+        let headers = unit.text.contains("include").then(|| write_headers(&unit.headers)).transpose();
+        let headers =
+            headers.map_err(|error| gpu_sys::Error::Invalid(format!("cannot write its headers: {error}")))?;
+        let include = headers.as_ref().map(|dir| format!(" -I {}", dir.path().display())).unwrap_or_default();
+        let program = Program::from_source(context, &unit.text, &format!("{options}{include}"))?;
+        let binary = program.binary().ok();
+        Ok((program, binary))
+    })
+}
+
+/// Oclgrind claims neither, but computes with the host's own arithmetic.
+fn inexactness(info: &DeviceInfo) -> Option<&'static str> {
+    match (info.denormals, info.correctly_rounded_divide) {
+        _ if info.platform == "Oclgrind" => None,
+        (false, _) => Some("it flushes denormals to zero"),
+        (_, false) => Some("it cannot round division and square root correctly"),
+        _ => None,
+    }
+}
+
+fn write_headers(headers: &[(&str, &str)]) -> io::Result<tempfile::TempDir> {
+    let dir = tempfile::tempdir()?;
+    for (name, text) in headers {
+        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(io::Error::other(format!("`{name}` is not a plain relative path")));
+        }
+        let path = dir.path().join(name);
+        fs::create_dir_all(path.parent().unwrap_or(dir.path()))?;
+        fs::write(path, text)?;
+    }
+    Ok(dir)
+}
+
+/// A buffer object that starts where a span does, for kernels that take no offset.
+pub(super) enum Start {
+    /// A sub-buffer, which must be aligned and cannot be made of another.
+    View(Mem),
+    /// A copy, to be copied back if the kernel writes it.
+    Copy(Span),
+}
+
+impl Start {
+    /// `None` if the span's own object will do.
+    ///
+    /// # Safety
+    ///
+    /// No other thread is queueing a write to the span.
+    pub unsafe fn new(queue: &DeviceQueue, span: &Span) -> Result<Option<Self>, gpu_mem::Error> {
+        let Some((mem, offset @ 1..)) = span.cl_mem().filter(|_| !span.is_empty()) else { return Ok(None) };
+        if offset.is_multiple_of(span.device().info().base_alignment) {
+            // SAFETY: the span keeps its object alive.
+            if let Ok(view) =
+                unsafe { Mem::retain(mem) }.and_then(|mem| mem.sub_buffer(0, offset, span.len()))
+            {
+                return Ok(Some(Self::View(view)));
+            }
+        }
+        let copy = Span::allocate(span.device(), span.len())?;
+        // SAFETY: the copy is new, and the caller vouches for the span.
+        unsafe { queue.copy_raw(span, &copy) }?;
+        Ok(Some(Self::Copy(copy)))
+    }
+}
+
+/// # Safety
+///
+/// As for [`Kernel::launch`]. The arguments match the parameters, and every span is on the queue's device.
+/// `views` has the objects to pass in place of some arguments' own.
+pub(super) unsafe fn launch(
+    kernel: &mut Kernel,
+    queue: &Queue,
+    grid: Grid,
+    args: &[RawArg<'_>],
+    views: &[(usize, Mem)],
+) -> gpu_sys::Result<()> {
+    let mut indices = 0..;
+    let mut next = || indices.next().unwrap_or_default();
+    for (at, arg) in args.iter().enumerate() {
+        // SAFETY: the caller vouches for each parameter's kind, and the spans and views outlive the launch.
+        unsafe {
+            match arg {
+                RawArg::Word(word) => kernel.set_bytes(next(), &word.to_ne_bytes())?,
+                RawArg::Bytes(bytes) => kernel.set_bytes(next(), bytes)?,
+                RawArg::Local(bytes) => kernel.set_local(next(), *bytes)?,
+                RawArg::Array { span, with_offset, .. } => {
+                    let (mem, offset) = span.cl_mem().unwrap_or((std::ptr::null_mut(), 0));
+                    let view = views.iter().find(|(of, _)| *of == at).map(|(_, view)| view.raw());
+                    kernel.set_mem(next(), view.unwrap_or(mem))?;
+                    if *with_offset {
+                        kernel.set_bytes(next(), &(offset as u64).to_ne_bytes())?;
+                    }
+                }
+            }
+        }
+    }
+    let global: [usize; 3] = std::array::from_fn(|axis| grid.groups[axis].saturating_mul(grid.threads[axis]));
+    // SAFETY: the caller vouches for what the kernel does.
+    unsafe { kernel.launch(queue, &global[..grid.rank], Some(&grid.threads[..grid.rank])) }
+}
