@@ -13,7 +13,7 @@ mod test;
 mod workspace;
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -109,7 +109,11 @@ impl Build {
     }
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    ExitCode::from(u8::from(run().inspect_err(|error| eprintln!("error: {error:#}")).is_err()))
+}
+
+fn run() -> Result<()> {
     let mut words: Vec<String> = std::env::args().collect();
     // A bundle's `run` repeats the command that made it, unless it is given another.
     if let Some(bundle) = Bundle::around_this_program()?
