@@ -20,6 +20,7 @@
 
 mod backend;
 mod device;
+mod ecosystem;
 mod error;
 pub mod faults;
 mod host;
@@ -30,6 +31,8 @@ mod transfer;
 mod view;
 
 pub use bytemuck::{self, Pod};
+#[cfg(feature = "dlpack")]
+pub use dlpark;
 #[cfg(feature = "cuda")]
 pub use gpu_sys::cudarc;
 #[cfg(feature = "opencl")]
@@ -37,6 +40,10 @@ pub use gpu_sys::opencl3;
 pub use gpu_sys::{self, Api, DeviceInfo, DeviceKind};
 
 pub use device::{Device, DeviceBuilder};
+#[cfg(feature = "cuda")]
+pub use ecosystem::CudaArg;
+#[cfg(feature = "opencl")]
+pub use ecosystem::OpenClArg;
 pub use error::{Error, Rejected, Result};
 pub use host::{Mapped, Pinned};
 pub use order::{Event, EventFuture, Queue};
@@ -46,3 +53,7 @@ pub use view::{
     Access, Buffer, Destination, Place, PlaceMut, ReadOnly, ReadWrite, Readable, Slice, SliceMut, Source,
     Writable, WriteOnly,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -37,3 +37,7 @@ pub use error::{Error, Failure, Result};
 pub use info::{Api, DeviceInfo, DeviceKind, Uuid};
 pub use inventory::{Inventory, devices, inventory};
 pub use pitch::Pitch;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

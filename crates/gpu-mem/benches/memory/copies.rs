@@ -1,0 +1,85 @@
+//! Transfers between the host and a device, and between two devices.
+
+use gpu_mem::Device;
+use testkit::{Group, Result};
+
+use crate::driver::Bare;
+
+fn size(group: &Group) -> usize {
+    if group.quick() { 128 << 20 } else { 1 << 30 }
+}
+
+fn marked(bytes: usize) -> Vec<u8> {
+    (0..=250).collect::<Vec<u8>>().repeat(bytes / 251 + 1).drain(..bytes).collect()
+}
+
+pub fn host_and_device(group: &mut Group, device: &Device) -> Result {
+    let (id, bytes) = (device.info().id(), size(group));
+    let (bare, expected) = (Bare::new(device, bytes)?, marked(bytes));
+    let mut state =
+        (device.upload(&expected)?, expected.clone(), device.pinned::<u8>(bytes)?, expected.clone());
+    state.2.copy_from_slice(&expected);
+    for (up, what) in [(true, "upload"), (false, "download")] {
+        let name = format!("{id} {what} {} MiB", bytes >> 20);
+        let times = group
+            .race(&name, &mut state)
+            .rounds(7)
+            // An upload from plain memory may return before its last chunk arrives, so each turn waits.
+            .enter("pinned", |(buffer, _, pinned, _)| {
+                Ok(if up { buffer.write(pinned) } else { buffer.read(pinned) }?)
+            })
+            .enter("plain", |(buffer, plain, ..)| {
+                Ok(if up { buffer.write(plain).and(buffer.wait()) } else { buffer.read(plain) }?)
+            })
+            // SAFETY: the peer's pinned and device memory have `bytes` bytes.
+            .enter("driver, pinned", |_| unsafe { bare.copy(up, bare.pinned(), bytes) })
+            // SAFETY: so has the vector.
+            .enter("driver, pageable", |(.., theirs)| unsafe { bare.copy(up, theirs.as_mut_ptr(), bytes) })
+            .run();
+        group.at_least(&format!("{name}: pinned / driver"), times.speedup("pinned", "driver, pinned"), 0.97);
+        let (staged, label) =
+            (times.speedup("plain", "driver, pageable"), format!("{name}: plain slice / driver"));
+        if up {
+            group.at_least(&label, staged, 4.0)
+        } else {
+            group.note(&label, staged, "x")
+        }
+        for contestant in ["pinned", "plain"] {
+            group.note(
+                &format!("{name}: {contestant}"),
+                times.seconds(contestant).map(|t| bytes as f64 / t / 1e9),
+                "GB/s",
+            );
+        }
+    }
+    let (mut buffer, mut plain, mut pinned, _) = state;
+    buffer.fill(0)?;
+    buffer.write(&plain)?;
+    pinned.fill(0);
+    buffer.read(&mut pinned)?;
+    buffer.fill(0)?;
+    buffer.write(&pinned)?;
+    plain.fill(0);
+    buffer.read(&mut plain)?;
+    drop((buffer, pinned));
+    device.trim();
+    if plain == expected { Ok(()) } else { Err("the copies changed the data".into()) }
+}
+
+pub fn between(group: &mut Group, first: &Device, second: &Device) -> Result {
+    let expected = marked(size(group));
+    for (from, to) in [(first, second), (second, first)] {
+        let (src, mut dst) = (from.upload(&expected)?, to.zeros(expected.len())?);
+        let name = format!("{} to {}, {} MiB", from.info().id(), to.info().id(), expected.len() >> 20);
+        let times = group
+            .race(&name, &mut dst)
+            .rounds(5)
+            .enter("write", |dst| Ok(dst.write(&src).and(dst.wait())?))
+            .run();
+        group.note(&name, times.seconds("write").map(|t| expected.len() as f64 / t / 1e9), "GB/s");
+        if dst.to_vec()? != expected {
+            return Err("the copy changed the data".into());
+        }
+    }
+    Ok(())
+}

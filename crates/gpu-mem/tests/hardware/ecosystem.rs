@@ -1,0 +1,105 @@
+//! Working with cudarc and opencl3, in both directions.
+
+use std::sync::Arc;
+
+use gpu_mem::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
+use gpu_mem::cudarc::nvrtc::Ptx;
+use gpu_mem::gpu_sys::opencl::handles;
+use gpu_mem::opencl3::command_queue::CommandQueue;
+use gpu_mem::opencl3::kernel::{ExecuteKernel, Kernel};
+use gpu_mem::opencl3::{self, context::Context, program::Program};
+use gpu_mem::raw::Span;
+use gpu_mem::{Buffer, Device, Error};
+use testkit::{On, Result, Suite};
+
+use crate::each;
+use crate::kernel::{OPENCL, PTX, slow_rounds, step};
+use crate::ordering::Busy;
+
+pub fn register(suite: &mut Suite) {
+    each(suite, On::Cuda, "ecosystem::cudarc_kernel", cudarc_kernel);
+    each(suite, On::Cuda, "ecosystem::cudarc_on_another_stream", cudarc_on_another_stream);
+    each(suite, On::OpenCl, "ecosystem::opencl3_kernel", opencl3_kernel);
+    each(suite, On::All, "ecosystem::foreign_memory", foreign_memory);
+}
+
+/// Forgetting a loan leaks its buffer, which a leak checker would report.
+fn forget_unless_checked<T>(loan: T) {
+    if !testkit::checked() {
+        std::mem::forget(loan);
+    }
+}
+
+fn cudarc_kernel(device: &Device) -> Result {
+    let context = CudaContext::new(device.info().index)?;
+    let (stream, function) =
+        (context.new_stream()?, context.load_module(Ptx::from_src(PTX))?.load_function("step")?);
+    assert!(Device::builder().adopt_cuda_stream(context.per_thread_stream()).is_err());
+    let device = Device::builder().adopt_cuda_stream(stream.clone())?;
+    let (queue, other, mut out, mut back) =
+        (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
+    let busy = Busy::start(&device)?;
+    let (from, to, rounds) = (queue.cuda_arg(&busy.out)?, queue.cuda_arg_mut(&mut out)?, slow_rounds());
+    let shape = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (4, 1, 1), shared_mem_bytes: 0 };
+    // SAFETY: the arguments match the kernel, which touches four elements of each buffer.
+    unsafe { stream.launch_builder(&function).arg(&from).arg(&to).arg(&4u32).arg(&rounds).launch(shape) }?;
+    forget_unless_checked(to);
+    other.copy(&out, &mut back)?;
+    assert_eq!(back, [step(busy.result, rounds); 4]);
+    assert!(matches!(queue.cuda_arg(&back), Err(Error::Invalid(_))) && queue.opencl_arg(&out).is_err());
+    Ok(())
+}
+
+fn cudarc_on_another_stream(device: &Device) -> Result {
+    let (queue, stream) = (device.queue(), CudaContext::new(device.info().index)?.new_stream()?);
+    let mut out = device.zeros::<u32>(4)?;
+    let busy = Busy::start(device)?;
+    stream.memcpy_dtod(&queue.cuda_arg(&busy.out)?, &mut queue.cuda_arg_mut(&mut out)?)?;
+    assert_eq!(out.to_vec()?, [busy.result; 4]);
+    Ok(())
+}
+
+fn opencl3_kernel(device: &Device) -> Result {
+    let context = Context::from_device(&opencl3::device::Device::new(handles(device.info().index)?.1))?;
+    let theirs = CommandQueue::create_default(&context, 0)?;
+    let kernel = Kernel::create(&Program::create_and_build_from_source(&context, OPENCL, "")?, "step_all")?;
+    let device = Device::builder().adopt_opencl_queue(&theirs)?;
+    let (queue, other, mut out, mut back) =
+        (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
+    assert_eq!(queue.cl_queue(), Some(theirs.get()));
+    let (busy, mut tail, rounds) = (Busy::start(&device)?, out.slice_mut(1..)?, slow_rounds());
+    let (from, to) = (queue.opencl_arg(&busy.out)?, queue.opencl_arg_mut(&mut tail)?);
+    // SAFETY: the arguments match the kernel, which touches three elements of each lent range.
+    unsafe {
+        let mut launch = ExecuteKernel::new(&kernel);
+        launch.set_arg(&from.mem()).set_arg(&0u32).set_arg(&to.mem()).set_arg(&(to.byte_offset() as u32 / 4));
+        launch
+            .set_arg(&3u32)
+            .set_arg(&rounds)
+            .set_global_work_size(64)
+            .set_local_work_size(64)
+            .enqueue_nd_range(&theirs)?;
+    }
+    forget_unless_checked(to);
+    other.copy(&out, &mut back)?;
+    let result = step(busy.result, rounds);
+    assert_eq!(back, [0, result, result, result]);
+    assert!(queue.cuda_arg(&out).is_err());
+    Ok(())
+}
+
+fn foreign_memory(device: &Device) -> Result {
+    let lender = Arc::new(device.zeros::<u32>(4)?);
+    lender.wait()?;
+    let span = lender.span();
+    let cuda = span.cuda_ptr().map(|ptr| std::ptr::without_provenance_mut(ptr as usize));
+    let handle = span.host_ptr().or(cuda).or(span.cl_mem().map(|(mem, _)| mem.cast())).unwrap();
+    // SAFETY: the owner keeps the 16 bytes alive, and they are read through it only after the wrapper is gone.
+    let mut wrapper: Buffer<u32> =
+        unsafe { Buffer::from_span(Span::from_foreign(device, handle, 16, lender.clone()), 4) };
+    let busy = Busy::start(device)?;
+    busy.queue.copy(&busy.out, &mut wrapper)?;
+    drop(wrapper);
+    assert_eq!((Arc::strong_count(&lender), lender.to_vec()?), (1, vec![busy.result; 4]));
+    Ok(())
+}
