@@ -4,7 +4,9 @@ mod bench;
 mod bundle;
 mod chart;
 mod display;
+mod dist;
 mod hardware;
+mod layout;
 mod process;
 mod programs;
 mod setup;
@@ -77,6 +79,8 @@ enum Task {
         #[arg(long, value_delimiter = ',')]
         examples: Vec<String>,
     },
+    /// Package the crates, then build and run programs outside the checkout on the packages and on a git URL.
+    Dist,
     /// Print the devices that tests would run on, as JSON.
     Inventory,
 }
@@ -142,6 +146,7 @@ fn run() -> Result<()> {
         Task::Bundle { folder, tests, benches, examples } => {
             bundle::write(&folder, &Selection::for_bundle(tests, benches, examples), true, Vec::new())
         }
+        Task::Dist => dist::run(&Workspace::load()?),
         Task::Inventory => Ok(serde_json::to_writer_pretty(std::io::stdout(), testkit::devices())?),
     }
 }

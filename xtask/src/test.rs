@@ -10,7 +10,7 @@ use testkit::variables;
 use crate::display::Display;
 use crate::programs::{self, Kind, Selection};
 use crate::workspace::Workspace;
-use crate::{hardware, process, setup};
+use crate::{dist, hardware, layout, process, setup};
 
 /// The libraries' own variable for where NVRTC is.
 const NVRTC_PATH: &str = "TANDEM_NVRTC";
@@ -29,6 +29,8 @@ pub struct Options {
 enum Step {
     /// rustfmt.
     Format,
+    /// The direction of dependencies, and the length, name and first line of each source file.
+    Layout,
     /// Clippy on every target, with warnings denied.
     Clippy,
     /// rustdoc, with warnings denied.
@@ -41,6 +43,10 @@ enum Step {
     Nvrtc12,
     /// The short form of `cargo xtask soak`.
     Soak,
+    /// Clippy on each crate alone, with each back end on and off.
+    Features,
+    /// `cargo xtask dist`.
+    Dist,
 }
 
 enum Verdict {
@@ -85,6 +91,9 @@ impl Step {
         };
         match self {
             Self::Format => process::run(workspace.cargo("fmt").args(["--all", "--check"]))?,
+            Self::Layout => layout::check(workspace)?,
+            Self::Features => layout::check_features(workspace)?,
+            Self::Dist => dist::run(workspace)?,
             Self::Clippy => {
                 process::run(workspace.cargo_on_all("clippy").args([
                     "--all-targets",

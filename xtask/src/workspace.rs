@@ -1,5 +1,6 @@
 //! The workspace as `cargo metadata` describes it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -24,7 +25,11 @@ pub struct Workspace {
 pub struct Package {
     pub id: String,
     pub name: String,
+    pub version: String,
     pub targets: Vec<Target>,
+    pub features: BTreeMap<String, Vec<String>>,
+    /// The registries that it may go to, if not all.
+    publish: Option<Vec<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -63,8 +68,19 @@ impl Workspace {
         self.packages.iter().filter(|package| package.can_build())
     }
 
+    pub fn published(&self) -> impl Iterator<Item = &Package> {
+        self.packages.iter().filter(|package| package.publish.is_none())
+    }
+
+    pub fn package(&self, name: &str) -> Result<&Package> {
+        self.packages
+            .iter()
+            .find(|package| package.name == name)
+            .with_context(|| format!("no package {name}"))
+    }
+
     pub fn uses_mpi(&self) -> bool {
-        self.packages.iter().any(|package| package.name == MPI_PACKAGE)
+        self.package(MPI_PACKAGE).is_ok()
     }
 }
 

@@ -40,6 +40,11 @@ pub fn checked() -> bool {
 }
 
 impl Need {
+    /// Whether a test that is handed no device would have this.
+    pub fn is_met(self) -> bool {
+        self.check(&[]).is_ok()
+    }
+
     /// Says why a test on `devices` cannot have this.
     pub(super) fn check(self, devices: &[&Device]) -> Result<(), String> {
         let unless = |met: bool, why: &str| if met { Ok(()) } else { Err(why.to_owned()) };
