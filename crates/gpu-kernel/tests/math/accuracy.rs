@@ -2,6 +2,7 @@
 //! Powers are measured against `std`, because `pxfm` flushes some denormal powers to zero.
 //!
 //! `MATH_SAMPLES` sets the number of arguments for each function; `--nocapture` prints the worst case.
+//! With `MATH_EVERY_F32` set, the functions of one `f32` are given every argument that there is.
 
 use fastrand::Rng;
 use gpu_kernel::math::{double, single};
@@ -17,22 +18,33 @@ pub fn ulps(width: Width, got: f64, exact: f64) -> f64 {
         return 0.0;
     }
     let exponent = ((exact.abs().to_bits() >> 52) as i32 - 1023).max(2 - width.max_exponent);
-    (got - exact).abs() / 2f64.powi(exponent.min(1023)) * 2f64.powi(width.precision - 1)
+    let power_of_two = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    (got - exact).abs() / power_of_two(exponent.min(1023)) * power_of_two(width.precision - 1)
 }
 
-fn measure(
+fn sampled(width: Width, draw: fn(Width, &mut Rng) -> (f64, f64)) -> impl Iterator<Item = (f64, f64)> {
+    let samples = std::env::var("MATH_SAMPLES").map_or(20_000, |text| text.parse().expect("a count"));
+    let mut rng = Rng::with_seed(1);
+    std::iter::repeat_with(move || draw(width, &mut rng)).take(samples)
+}
+
+fn unary_arguments(width: Width) -> Box<dyn Iterator<Item = (f64, f64)>> {
+    if width.precision == SINGLE.precision && std::env::var_os("MATH_EVERY_F32").is_some() {
+        return Box::new((0..=u32::MAX).map(|bits| (f32::from_bits(bits).into(), 0.0)));
+    }
+    Box::new(sampled(width, |width, rng| (width.one(rng), 0.0)))
+}
+
+fn measure<Arguments: Iterator<Item = (f64, f64)>>(
     name: &str,
     width: Width,
     bound: f64,
-    arguments: impl Fn(Width, &mut Rng) -> (f64, f64),
+    arguments: impl Fn(Width) -> Arguments,
     ours: impl Fn(f64, f64) -> f64,
     reference: impl Fn(f64, f64) -> f64,
 ) {
-    let samples = std::env::var("MATH_SAMPLES").map_or(20_000, |text| text.parse().expect("a count"));
-    let mut rng = Rng::with_seed(1);
     let (mut worst, mut at) = (0.0, (0.0, 0.0));
-    for _ in 0..samples {
-        let (a, b) = arguments(width, &mut rng);
+    for (a, b) in arguments(width) {
         let error = ulps(width, ours(a, b), reference(a, b));
         if error > worst || error.is_nan() {
             (worst, at) = (error.min(f64::INFINITY), (a, b));
@@ -49,7 +61,7 @@ macro_rules! unary {
     ($($name:ident within $bound:literal of $reference:path;)*) => {$(
         #[test]
         fn $name() {
-            let (name, one) = (stringify!($name), |width: Width, rng: &mut Rng| (width.one(rng), 0.0));
+            let (name, one) = (stringify!($name), unary_arguments);
             measure(name, SINGLE, $bound, one, |x, _| single::$name(x as f32).into(), |x, _| $reference(x));
             measure(name, DOUBLE, $bound, one, |x, _| double::$name(x), |x, _| $reference(x));
         }
@@ -70,26 +82,22 @@ unary! {
 
 #[test]
 fn atan2() {
-    measure(
-        "atan2",
-        SINGLE,
-        2.0,
-        Width::point,
-        |y, x| single::atan2(y as f32, x as f32).into(),
-        pxfm::f_atan2,
-    );
-    measure("atan2", DOUBLE, 2.0, Width::point, double::atan2, pxfm::f_atan2);
+    let points = |width| sampled(width, Width::point);
+    measure("atan2", SINGLE, 2.0, points, |y, x| single::atan2(y as f32, x as f32).into(), pxfm::f_atan2);
+    // The quotient adds up to 1 ulp to the 0.6 of the rest, which a reference in whole ulps can only show as 2.
+    measure("atan2", DOUBLE, 2.5, points, double::atan2, pxfm::f_atan2);
 }
 
 #[test]
 fn powf() {
-    measure("powf", SINGLE, 4.0, Width::power, |x, y| single::powf(x as f32, y as f32).into(), f64::powf);
-    measure("powf", DOUBLE, 4.0, Width::power, double::powf, f64::powf);
+    let powers = |width| sampled(width, Width::power);
+    measure("powf", SINGLE, 4.0, powers, |x, y| single::powf(x as f32, y as f32).into(), f64::powf);
+    measure("powf", DOUBLE, 4.0, powers, double::powf, f64::powf);
 }
 
 #[test]
 fn powi() {
-    let arguments = Width::integer_power;
+    let arguments = |width| sampled(width, Width::integer_power);
     measure("powi", SINGLE, 2.0, arguments, |x, n| single::powi(x as f32, n as i32).into(), f64::powf);
     // Two squarings err by up to √2 + ½ ulp, which a reference in whole ulps can only show as 2.
     measure("powi", DOUBLE, 2.5, arguments, |x, n| double::powi(x, n as i32), f64::powf);
