@@ -57,3 +57,20 @@ pub use view::{
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+/// Fails to compile if a handle stops being usable from any thread.
+const _: () = {
+    const fn shareable<T: Send + Sync>() {}
+    shareable::<(
+        Device,
+        DeviceBuilder,
+        Queue,
+        Event,
+        EventFuture,
+        Error,
+        faults::Faults,
+        raw::Span,
+        raw::PageLock,
+    )>();
+    shareable::<(Buffer<f32>, Slice<f32>, SliceMut<f32>, Pinned<f32>, Mapped<f32>, Transfer<f32>)>();
+};

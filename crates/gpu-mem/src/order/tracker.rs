@@ -39,12 +39,17 @@ enum Until {
 }
 
 impl Use {
-    /// The number after which the use is over. A loan ends here.
-    fn end(&mut self) -> u64 {
-        let number = match self.until {
+    /// A number that covers all of the use's work so far.
+    fn so_far(&self) -> u64 {
+        match self.until {
             Until::Number(number) => number,
             Until::Returned { .. } => self.timeline.advance(),
-        };
+        }
+    }
+
+    /// The number after which the use is over. A loan ends here.
+    fn end(&mut self) -> u64 {
+        let number = self.so_far();
         self.until = Until::Number(number);
         number
     }
@@ -66,7 +71,8 @@ impl Tracker {
             {
                 continue;
             }
-            let number = earlier.end();
+            // The host may wait without any borrow, so only a queue's access proves that a loan is over.
+            let number = if own.is_some() { earlier.end() } else { earlier.so_far() };
             if own.is_some_and(|own| Arc::ptr_eq(own, &earlier.timeline))
                 || earlier.timeline.is_complete(number)
             {
@@ -129,9 +135,8 @@ impl Tracker {
 
     /// Blocks until every use has ended, on behalf of a destructor.
     pub fn drain(&mut self) {
-        for mut earlier in self.0.get_mut().drain(..) {
-            let number = earlier.end();
-            earlier.timeline.drain(number);
+        for earlier in self.0.get_mut().drain(..) {
+            earlier.timeline.drain(earlier.so_far());
         }
     }
 }
@@ -153,5 +158,43 @@ fn merge(uses: &mut Vec<Use>) {
             }
             None => uses.push(next),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+
+    fn two_timelines() -> [Arc<Timeline>; 2] {
+        [(); 2].map(|()| Device::open("cpu").unwrap().new_queue().unwrap().timeline)
+    }
+
+    fn waits(tracker: &Tracker, range: Range<usize>, write: bool, own: &Arc<Timeline>) -> Vec<u64> {
+        let mut found = Conflicts::new();
+        tracker.conflicts(&range, write, Some(own), &mut found);
+        found.iter().map(|conflict| conflict.1).collect()
+    }
+
+    #[test]
+    fn only_overlapping_uses_of_other_queues_with_a_write_among_them_conflict() {
+        let (tracker, [first, second]) = (Tracker::default(), two_timelines());
+        tracker.record(0..10, true, &first, 1);
+        tracker.record(5..20, false, &first, 2);
+        assert_eq!(waits(&tracker, 9..12, false, &second), [1]);
+        assert_eq!(waits(&tracker, 9..12, true, &second), [2]);
+        assert!(waits(&tracker, 10..30, false, &second).is_empty());
+        assert!(waits(&tracker, 20..30, true, &second).is_empty());
+        assert!(waits(&tracker, 0..30, true, &first).is_empty());
+    }
+
+    #[test]
+    fn the_list_stays_short_and_forgets_no_use() {
+        let (tracker, [first, second]) = (Tracker::default(), two_timelines());
+        for at in 1..1000 {
+            tracker.record(at..at + 1, true, &first, at as u64);
+        }
+        assert!(tracker.0.lock().len() <= MOST_USES);
+        assert!((1..1000).all(|at| waits(&tracker, at..at + 1, false, &second)[0] >= at as u64));
     }
 }

@@ -34,6 +34,7 @@ pub struct Span {
     allocation: Arc<Allocation>,
     offset: usize,
     len: usize,
+    #[cfg_attr(not(feature = "opencl"), expect(dead_code, reason = "only OpenCL has access flags"))]
     mode: Mode,
 }
 
@@ -111,14 +112,9 @@ impl Span {
 
     /// Blocks until every queued read and write of these bytes has ended.
     pub fn wait(&self) -> Result<()> {
-        self.wait_for_conflicts(true)
-    }
-
-    /// Blocks until the host may read the bytes, or also write them.
-    pub(crate) fn wait_for_conflicts(&self, write: bool) -> Result<()> {
         let mut conflicts = Conflicts::new();
         if !self.is_empty() {
-            self.tracker().conflicts(&self.range(), write, None, &mut conflicts);
+            self.tracker().conflicts(&self.range(), true, None, &mut conflicts);
         }
         // Every queue is waited for even after an error, since the caller may go on to free the memory.
         conflicts.iter().map(|(timeline, number)| timeline.wait(*number)).fold(Ok(()), Result::and)

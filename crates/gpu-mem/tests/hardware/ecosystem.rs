@@ -19,7 +19,8 @@ use crate::ordering::Busy;
 pub fn register(suite: &mut Suite) {
     each(suite, On::Cuda, "ecosystem::cudarc_kernel", cudarc_kernel);
     each(suite, On::Cuda, "ecosystem::cudarc_on_another_stream", cudarc_on_another_stream);
-    each(suite, On::OpenCl, "ecosystem::opencl3_kernel", opencl3_kernel);
+    each(suite, On::OpenCl, "ecosystem::opencl3_kernel", |device| opencl3_kernel(device, false));
+    each(suite, On::OpenCl, "ecosystem::a_wait_does_not_end_a_loan", |device| opencl3_kernel(device, true));
     each(suite, On::All, "ecosystem::foreign_memory", foreign_memory);
 }
 
@@ -59,7 +60,7 @@ fn cudarc_on_another_stream(device: &Device) -> Result {
     Ok(())
 }
 
-fn opencl3_kernel(device: &Device) -> Result {
+fn opencl3_kernel(device: &Device, wait_during_loan: bool) -> Result {
     let context = Context::from_device(&opencl3::device::Device::new(handles(device.info().index)?.1))?;
     let theirs = CommandQueue::create_default(&context, 0)?;
     let kernel = Kernel::create(&Program::create_and_build_from_source(&context, OPENCL, "")?, "step_all")?;
@@ -68,7 +69,11 @@ fn opencl3_kernel(device: &Device) -> Result {
         (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
     assert_eq!(queue.cl_queue(), Some(theirs.get()));
     let (busy, mut tail, rounds) = (Busy::start(&device)?, out.slice_mut(1..)?, slow_rounds());
+    let watcher = tail.span();
     let (from, to) = (queue.opencl_arg(&busy.out)?, queue.opencl_arg_mut(&mut tail)?);
+    if wait_during_loan {
+        watcher.wait()?;
+    }
     // SAFETY: the arguments match the kernel, which touches three elements of each lent range.
     unsafe {
         let mut launch = ExecuteKernel::new(&kernel);

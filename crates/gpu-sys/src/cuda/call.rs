@@ -14,10 +14,14 @@ use crate::{Error, Failure, Result};
 #[doc(hidden)]
 #[macro_export]
 macro_rules! cu {
+    (@infer $arg:expr) => { _ };
     ($name:ident($($arg:expr),* $(,)?)) => {{
         static FOUND: ::std::sync::OnceLock<$crate::Result<unsafe extern "C" fn()>> = ::std::sync::OnceLock::new();
         match FOUND.get_or_init(|| $crate::cuda::symbol(stringify!($name))) {
-            Ok(_) => $crate::cuda::check(stringify!($name), $crate::cudarc::driver::sys::$name($($arg),*) as u32),
+            Ok(entry) => {
+                let declared: unsafe fn($($crate::cu!(@infer $arg)),*) -> _ = $crate::cudarc::driver::sys::$name;
+                $crate::cuda::check(stringify!($name), $crate::cuda::Signature::apply(declared, *entry)($($arg),*))
+            }
             Err(missing) => Err(missing.clone()),
         }
     }};
@@ -30,6 +34,39 @@ macro_rules! cu {
         }
     }};
 }
+
+/// Gives an entry point the parameters that cudarc declares for it, and a plain integer as its result.
+/// cudarc's result is an enum, which cannot hold the codes of a driver newer than its bindings.
+pub trait Signature {
+    /// The entry point's type.
+    type Entry;
+
+    /// # Safety
+    /// `entry` must be the function that `self` declares.
+    unsafe fn apply(self, entry: unsafe extern "C" fn()) -> Self::Entry;
+}
+
+macro_rules! signatures {
+    () => {
+        signatures!(@one);
+    };
+    ($first:ident $($rest:ident)*) => {
+        signatures!(@one $first $($rest)*);
+        signatures!($($rest)*);
+    };
+    (@one $($arg:ident)*) => {
+        impl<$($arg),*> Signature for unsafe fn($($arg),*) -> sys::CUresult {
+            type Entry = unsafe extern "C" fn($($arg),*) -> u32;
+
+            unsafe fn apply(self, entry: unsafe extern "C" fn()) -> Self::Entry {
+                // SAFETY: the caller vouches for the parameters, and a `CUresult` is a 32-bit integer.
+                unsafe { std::mem::transmute::<unsafe extern "C" fn(), Self::Entry>(entry) }
+            }
+        }
+    };
+}
+
+signatures!(A B C D E F G H I J K L);
 
 pub(super) const NOT_READY: i32 = 600;
 

@@ -9,7 +9,7 @@ mod module;
 mod stream;
 
 #[doc(hidden)]
-pub use call::{check, symbol};
+pub use call::{Signature, check, symbol};
 pub use context::Context;
 pub(crate) use device::devices;
 pub use event::Event;
