@@ -33,14 +33,14 @@ mod view;
 pub use bytemuck::{self, Pod};
 #[cfg(feature = "dlpack")]
 pub use dlpark;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub use gpu_sys::cudarc;
 #[cfg(feature = "opencl")]
 pub use gpu_sys::opencl3;
 pub use gpu_sys::{self, Api, DeviceInfo, DeviceKind};
 
 pub use device::{Device, DeviceBuilder};
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub use ecosystem::CudaArg;
 #[cfg(feature = "opencl")]
 pub use ecosystem::OpenClArg;

@@ -65,14 +65,14 @@ impl Error {
 }
 
 /// Copies `text` for a C function.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
 pub(crate) fn c_string(what: &str, text: &str) -> Result<std::ffi::CString> {
     std::ffi::CString::new(text)
         .map_err(|e| Error::Invalid(format!("the {what} has a NUL character at byte {}", e.nul_position())))
 }
 
 /// Reads the text that a C function left in `bytes`.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
 pub(crate) fn c_text(bytes: &[u8]) -> String {
     let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     String::from_utf8_lossy(text).trim().to_owned()

@@ -121,7 +121,7 @@ impl fmt::Display for DeviceInfo {
 }
 
 /// The `f32` cores in one NVIDIA multiprocessor.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
 pub(crate) fn cores_per_multiprocessor(compute_capability: (u32, u32)) -> Option<u32> {
     match compute_capability {
         (3, _) => Some(192),

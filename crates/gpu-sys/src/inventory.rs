@@ -23,7 +23,7 @@ pub fn inventory() -> Inventory {
             Err(problem) => found.problems.push(problem),
         }
     }
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     if devices(Api::Cuda).is_ok() {
         found.problems.extend(crate::nvrtc::version().err());
     }
@@ -35,9 +35,9 @@ pub fn devices(api: Api) -> Result<&'static [DeviceInfo]> {
     static HOST: OnceLock<DeviceInfo> = OnceLock::new();
     match api {
         Api::Cpu => Ok(std::slice::from_ref(HOST.get_or_init(crate::host::describe))),
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "cudarc")]
         Api::Cuda => crate::cuda::devices(),
-        #[cfg(not(feature = "cuda"))]
+        #[cfg(not(feature = "cudarc"))]
         Api::Cuda => Err(left_out("CUDA", "build with the `cuda` feature")),
         #[cfg(feature = "opencl")]
         Api::OpenCl => crate::opencl::devices(),
@@ -46,13 +46,13 @@ pub fn devices(api: Api) -> Result<&'static [DeviceInfo]> {
     }
 }
 
-#[cfg(not(all(feature = "cuda", feature = "opencl")))]
+#[cfg(not(all(feature = "cudarc", feature = "opencl")))]
 fn left_out(what: &'static str, remedy: &'static str) -> Error {
     Error::Unavailable { what, reason: "this program was built without it".into(), remedy }
 }
 
 /// The device at `index` of one interface.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
 pub(crate) fn device(api: Api, index: usize) -> Result<&'static DeviceInfo> {
     let all = devices(api)?;
     all.get(index).ok_or_else(|| {

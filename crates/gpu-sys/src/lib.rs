@@ -14,13 +14,13 @@
 //! }
 //! ```
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub mod cuda;
 mod error;
 mod host;
 mod info;
 mod inventory;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
@@ -28,7 +28,7 @@ mod pitch;
 
 #[cfg(feature = "opencl")]
 pub use cl3;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub use cudarc;
 #[cfg(feature = "opencl")]
 pub use opencl3;

@@ -1,6 +1,6 @@
 //! The thin, unchecked interface that the host, CUDA and OpenCL each implement.
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 mod cuda;
 mod host;
 mod limit;
@@ -94,7 +94,7 @@ pub(crate) enum Command<'a> {
     },
     /// `from` is a context that [`NativeContext::reaches`] allows.
     Copy {
-        #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only CUDA copies between contexts"))]
+        #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "only CUDA copies between contexts"))]
         from: &'a NativeContext,
         src: Address,
         dst: Address,
@@ -145,7 +145,7 @@ pub(crate) trait Stream: Send + Sync {
 #[derive(Debug)]
 pub(crate) enum Marker {
     Host(Instant),
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     Cuda(gpu_sys::cuda::Event),
     #[cfg(feature = "opencl")]
     OpenCl(gpu_sys::opencl::Event),
@@ -155,7 +155,7 @@ impl Marker {
     fn is_done(&self) -> gpu_sys::Result<bool> {
         match self {
             Self::Host(_) => Ok(true),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(event) => event.is_done(),
             #[cfg(feature = "opencl")]
             Self::OpenCl(event) => event.is_done(),
@@ -165,7 +165,7 @@ impl Marker {
     pub fn wait(&self) -> gpu_sys::Result<()> {
         match self {
             Self::Host(_) => Ok(()),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(event) => event.wait(),
             #[cfg(feature = "opencl")]
             Self::OpenCl(event) => event.wait(),
@@ -176,11 +176,11 @@ impl Marker {
     pub fn since(&self, earlier: &Self) -> Option<gpu_sys::Result<Duration>> {
         match (self, earlier) {
             (Self::Host(later), Self::Host(earlier)) => Some(Ok(later.saturating_duration_since(*earlier))),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             (Self::Cuda(later), Self::Cuda(earlier)) => Some(later.since(earlier)),
             #[cfg(feature = "opencl")]
             (Self::OpenCl(later), Self::OpenCl(earlier)) => Some(later.since(earlier)),
-            #[cfg(any(feature = "cuda", feature = "opencl"))]
+            #[cfg(any(feature = "cudarc", feature = "opencl"))]
             _ => None,
         }
     }

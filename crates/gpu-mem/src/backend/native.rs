@@ -12,7 +12,7 @@ pub enum NativeContext {
     /// The host has none.
     Host,
     /// A CUDA context.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     Cuda(gpu_sys::cuda::Context),
     /// An OpenCL context and device.
     #[cfg(feature = "opencl")]
@@ -26,7 +26,7 @@ pub enum NativeQueue<'a> {
     /// The host has none: its work runs on the calling thread.
     Host(&'a ()),
     /// A CUDA stream.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     Cuda(&'a gpu_sys::cuda::Stream),
     /// An in-order OpenCL queue.
     #[cfg(feature = "opencl")]
@@ -36,7 +36,7 @@ pub enum NativeQueue<'a> {
 impl NativeContext {
     pub(crate) fn new(info: &DeviceInfo) -> gpu_sys::Result<Self> {
         match info.api {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Api::Cuda => gpu_sys::cuda::Context::new(info.index).map(Self::Cuda),
             #[cfg(feature = "opencl")]
             Api::OpenCl => gpu_sys::opencl::Context::new(info.index).map(Self::OpenCl),
@@ -50,7 +50,7 @@ impl NativeContext {
     pub(crate) fn allocator(&self) -> gpu_sys::Result<Box<dyn Allocator>> {
         Ok(match self {
             Self::Host => Box::new(Host),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(context) => Box::new(context.clone()),
             #[cfg(feature = "opencl")]
             Self::OpenCl(context) => Box::new(super::opencl::Service::new(context)?),
@@ -60,7 +60,7 @@ impl NativeContext {
     pub(crate) fn stream(&self) -> gpu_sys::Result<Box<dyn Stream>> {
         Ok(match self {
             Self::Host => Box::new(Host),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(context) => Box::new(gpu_sys::cuda::Stream::new(context)?),
             #[cfg(feature = "opencl")]
             Self::OpenCl(context) => Box::new(gpu_sys::opencl::Queue::new(context)?),
@@ -70,7 +70,7 @@ impl NativeContext {
     /// Whether a stream of this context can copy from memory of `other` with no help from the host.
     pub(crate) fn reaches(&self, other: &Self) -> bool {
         match (self, other) {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             (Self::Cuda(_), Self::Cuda(_)) => true,
             _ => self == other,
         }
@@ -79,7 +79,7 @@ impl NativeContext {
     /// The memory that no process has allocated, where the driver says.
     pub(crate) fn free_memory(&self) -> Option<u64> {
         match self {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(context) => context.free_memory().ok(),
             _ => None,
         }
@@ -90,7 +90,7 @@ impl NativeQueue<'_> {
     pub(crate) fn finish(self) -> gpu_sys::Result<()> {
         match self {
             Self::Host(_) => Ok(()),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Self::Cuda(stream) => stream.finish(),
             #[cfg(feature = "opencl")]
             Self::OpenCl(queue) => queue.finish(),

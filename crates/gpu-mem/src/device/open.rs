@@ -55,7 +55,7 @@ impl DeviceBuilder {
     }
 
     /// Makes a device whose default queue is the caller's cudarc stream.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub fn adopt_cuda_stream(self, stream: Arc<gpu_sys::cudarc::driver::CudaStream>) -> Result<Device> {
         let stream = gpu_sys::cuda::Stream::from_cudarc(stream).map_err(not_adopted)?;
         let context = stream.context().clone();
@@ -75,7 +75,7 @@ impl DeviceBuilder {
     pub fn adopt_context(self, context: NativeContext) -> Result<Device> {
         let info = match &context {
             NativeContext::Host => find("cpu")?,
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             NativeContext::Cuda(context) => context.info(),
             #[cfg(feature = "opencl")]
             NativeContext::OpenCl(context) => context.info(),
@@ -117,7 +117,7 @@ impl DeviceBuilder {
     }
 }
 
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
 fn not_adopted(cause: gpu_sys::Error) -> Error {
     Error::Invalid(format!("cannot adopt the queue: {cause}"))
 }

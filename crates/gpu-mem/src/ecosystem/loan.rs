@@ -10,7 +10,7 @@ use crate::{Error, Place, PlaceMut, Queue, Result};
 pub(super) struct Loan {
     pub span: Span,
     pub queue: Queue,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only cudarc asks for the length"))]
+    #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "only cudarc asks for the length"))]
     pub len: usize,
     id: u64,
 }

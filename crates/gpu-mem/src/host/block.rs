@@ -67,7 +67,7 @@ impl Pooled for PinnedBlock {
 
 /// NVIDIA's OpenCL treats memory pinned by CUDA as pageable, while CUDA can pin OpenCL's. So OpenCL allocates
 /// if it is involved, then CUDA, and otherwise plain pages will do.
-#[cfg_attr(not(feature = "cuda"), expect(unused_variables, reason = "only CUDA has write-combining"))]
+#[cfg_attr(not(feature = "cudarc"), expect(unused_variables, reason = "only CUDA has write-combining"))]
 fn allocate(
     devices: &[&Device],
     bytes: usize,
@@ -88,7 +88,7 @@ fn allocate(
             ));
         }
     }
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     if let Some(context) = super::lock::cuda_context(devices) {
         let memory = gpu_sys::cuda::HostMemory::new(context, bytes, write_combined)
             .map_err(|cause| Error::allocation(context.info(), bytes, None, cause))?;

@@ -14,7 +14,7 @@ use crate::{Device, Result};
 #[derive(Debug)]
 pub struct PageLock {
     _entry: Option<Entry>,
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     _registration: Option<gpu_sys::cuda::Registration>,
 }
 
@@ -45,7 +45,7 @@ impl PageLock {
         bytes: usize,
     ) -> Result<Self> {
         // One pinning serves every CUDA context.
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "cudarc")]
         let registration = match (cuda_context(devices), pinned_by) {
             (Some(context), by) if bytes > 0 && !matches!(by, Some(NativeContext::Cuda(_))) => {
                 // SAFETY: the caller keeps the range allocated for as long as the lock lives.
@@ -62,7 +62,7 @@ impl PageLock {
         let contexts = direct.map(|device| device.native().clone()).collect();
         Ok(Self {
             _entry: (bytes > 0).then(|| Entry::new(ptr.addr().get(), bytes, contexts)),
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             _registration: registration,
         })
     }
@@ -73,7 +73,7 @@ pub(super) fn pins_only_its_own(device: &Device) -> bool {
     device.info().api == gpu_sys::Api::OpenCl && device.info().kind != DeviceKind::Cpu
 }
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub(super) fn cuda_context<'a>(devices: &[&'a Device]) -> Option<&'a gpu_sys::cuda::Context> {
     devices.iter().find_map(|device| match device.native() {
         NativeContext::Cuda(context) => Some(context),

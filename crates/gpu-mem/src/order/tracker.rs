@@ -30,7 +30,7 @@ enum Until {
     /// Lent to code that may go on queueing work. The borrow checker allows a conflicting use only after
     /// the loan, so the first one ends it, even if the loan's guard was forgotten.
     #[cfg_attr(
-        not(any(feature = "cuda", feature = "opencl")),
+        not(any(feature = "cudarc", feature = "opencl")),
         expect(dead_code, reason = "only drivers borrow")
     )]
     Returned {
@@ -114,7 +114,7 @@ impl Tracker {
     }
 
     /// Lists a loan to code that queues work on `timeline`, and returns its name.
-    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    #[cfg(any(feature = "cudarc", feature = "opencl"))]
     pub fn lend(&self, range: Range<usize>, write: bool, timeline: &Arc<Timeline>) -> u64 {
         static LOANS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
         let loan = LOANS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
@@ -122,7 +122,7 @@ impl Tracker {
         loan
     }
 
-    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    #[cfg(any(feature = "cudarc", feature = "opencl"))]
     pub fn end_loan(&self, loan: u64) {
         // The loan stays listed until its replacement is, so that nobody finds a gap.
         let mut uses = self.0.lock();

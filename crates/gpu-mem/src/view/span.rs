@@ -97,7 +97,7 @@ impl Span {
     }
 
     /// The address for kernels, if the device is a CUDA device.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub fn cuda_ptr(&self) -> Option<u64> {
         matches!(self.device().native(), NativeContext::Cuda(_)).then(|| self.address().flat().addr() as u64)
     }
