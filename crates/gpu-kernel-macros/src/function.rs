@@ -1,0 +1,229 @@
+//! What kernels and helpers have in common: the three expansions of a body, on one hidden type.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Attribute, GenericParam, Ident, ItemFn, Path, Result, Type, parse_quote};
+
+use crate::lanes::{lanes, parameter};
+use crate::lower::lower;
+use crate::scalar::Scalar;
+use crate::signature::{Access, Signature};
+use crate::trace::trace;
+use crate::tree::{Body, Expr};
+
+/// A variable of the expansion, which the user's code cannot name.
+pub(crate) fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// The hidden type of the helper with this place in [`Body::callees`].
+pub(crate) fn callee(id: usize) -> Ident {
+    format_ident!("__Callee{id}")
+}
+
+/// Every identifier in `tokens`.
+pub(crate) fn words(tokens: TokenStream) -> Vec<Ident> {
+    let words = tokens.into_iter().flat_map(|token| match token {
+        TokenTree::Ident(word) => vec![word],
+        TokenTree::Group(group) => words(group.stream()),
+        _ => Vec::new(),
+    });
+    words.collect()
+}
+
+/// Vector loops need everything inlined; a debug build needs its stack frames and its build time.
+pub(crate) fn inline() -> TokenStream {
+    quote!(#[cfg_attr(not(debug_assertions), inline(always))])
+}
+
+pub(crate) struct Function {
+    pub(crate) syntax: ItemFn,
+    pub(crate) signature: Signature,
+    pub(crate) body: Body,
+    /// The path of the library's `__private` module.
+    pub(crate) library: TokenStream,
+    is_kernel: bool,
+}
+
+impl Function {
+    pub(crate) fn new(syntax: ItemFn, root: &Path, is_kernel: bool) -> Result<Self> {
+        let signature = Signature::parse(&syntax)?;
+        let body = lower(&syntax, &signature)?;
+        Ok(Self { syntax, signature, body, library: quote!(#root::__private), is_kernel })
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.syntax.sig.ident.unraw().to_string()
+    }
+
+    /// The attributes whose name is, or is not, among `names`.
+    pub(crate) fn attributes(&self, names: &[&str], among: bool) -> Vec<&Attribute> {
+        let wanted = |it: &&Attribute| names.iter().any(|name| it.path().is_ident(name)) == among;
+        self.syntax.attrs.iter().filter(wanted).collect()
+    }
+
+    /// The function's own generic parameters, as `::<T, N>`.
+    pub(crate) fn turbofish(&self) -> TokenStream {
+        self.syntax.sig.generics.split_for_impl().1.as_turbofish().to_token_stream()
+    }
+
+    /// Stands for the function's tokens and those of its helpers.
+    fn hash(&self) -> TokenStream {
+        let own = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.syntax.to_token_stream().to_string());
+        let callees = (0..self.body.callees.len()).map(callee);
+        quote!(#own #(.rotate_left(1).wrapping_add(#callees::HASH))*)
+    }
+
+    /// Whether it has a version in lanes. Rows would be gathered element by element, and a ragged
+    /// one would hold up all lanes; and only a kernel's own `&mut` parameters are kept in lanes.
+    pub(crate) fn has_lanes(&self) -> bool {
+        !self.signature.has(|access| access.is_row() || !self.is_kernel && access == Access::ElementMut)
+    }
+
+    /// A function with the parameters as they were written, which runs one item on the host.
+    pub(crate) fn on_host(&self, head: TokenStream, generics: TokenStream, bounds: TokenStream) -> TokenStream {
+        let (cx, name, output, turbofish) = (local("cx"), self.name(), &self.signature.output, self.turbofish());
+        let (library, inline) = (&self.library, inline());
+        let params = self.signature.params.iter().map(|param| {
+            let (name, written) = (&param.name, &param.written);
+            quote!(#name: #written)
+        });
+        let args = self.signature.params.iter().map(|param| {
+            let (name, erased) = (&param.name, !matches!(param.access, Access::Table | Access::ElementMut));
+            if erased && is_reference(&param.written) { quote!(*#name) } else { quote!(#name) }
+        });
+        let ident = &self.syntax.sig.ident;
+        let body = if self.is_kernel { quote!(__Body) } else { quote!(<#ident as #library::lang::KernelFn>::Body) };
+        quote! {
+            #inline
+            #[track_caller]
+            #[allow(dead_code, clippy::too_many_arguments)]
+            #head #generics(#(#params),*) -> #output #bounds {
+                let #cx = &#library::lang::Status::exact();
+                #cx.or_panic(#name, #body::item #turbofish(#cx, #(#args),*))
+            }
+        }
+    }
+
+    /// Declares `__Body`, in a scope of its own that it shares with `users`.
+    pub(crate) fn expand(&self, users: TokenStream) -> TokenStream {
+        let library = &self.library;
+        let names: Vec<Ident> = (0..self.body.callees.len()).map(|id| format_ident!("__Name{id}")).collect();
+        // `#[kernel_fn]` gives a function's name to a type as well. Importing any other function
+        // brings no type, so the name then means the outer one, whose error says what to do.
+        let imports = self.body.callees.iter().zip(&names).enumerate().map(|(id, (path, name))| {
+            let (callee, span) = (callee(id), path.span());
+            quote_spanned!(span=> use #path as #name; type #callee = <#name as __lang::KernelFn>::Body;)
+        });
+        let callees: Vec<Ident> = (0..names.len()).map(callee).collect();
+        let (has_loops, hash) = (self.body.root.any(&Expr::is_loop), self.hash());
+        let lints = self.attributes(&["allow", "warn", "deny"], true);
+        let (item, define) = (self.item(), self.define());
+        let lanes = self.has_lanes().then(|| self.lanes(has_loops));
+        quote! {
+            #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+            #[allow(dead_code, private_interfaces, private_bounds, unreachable_pub, missing_debug_implementations)]
+            #[allow(unused_parens, unused_braces, unused_labels, unused_mut, unreachable_code, path_statements)]
+            #[allow(redundant_semicolons, break_with_label_and_loop, unused_qualifications, unused_assignments)]
+            #(#lints)*
+            const _: () = {
+                use #library::lang as __lang;
+                #(type #names = __lang::PlainFunction;)*
+                const _: () = {
+                    #(#imports)*
+
+                    #[doc(hidden)]
+                    pub struct __Body;
+
+                    impl __Body {
+                        const CALLEES_LOOP: bool = false #(|| #callees::LOOPS)*;
+                        pub const LOOPS: bool = #has_loops || Self::CALLEES_LOOP;
+                        pub const HASH: u64 = #hash;
+                        #item
+                        #[allow(warnings, overflowing_literals)]
+                        #define
+                    }
+
+                    #[allow(warnings, overflowing_literals)]
+                    impl __Body {
+                        #lanes
+                    }
+
+                    #users
+                };
+            };
+        }
+    }
+
+    fn item(&self) -> TokenStream {
+        let (cx, inline, output) = (local("cx"), inline(), &self.signature.output);
+        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
+        let mut scalar = Scalar::item(&self.body.variables);
+        let params = self.signature.params.iter().enumerate().map(|(id, param)| {
+            let (binding, ty) = (scalar.binding(id), &param.ty);
+            if param.access == Access::ElementMut { quote!(#binding: &mut #ty) } else { quote!(#binding: #ty) }
+        });
+        let params: Vec<TokenStream> = params.collect();
+        let is_cold = !self.attributes(&["cold"], true).is_empty();
+        let defer = is_cold.then(|| quote!(if #cx.defer() { return __lang::zeroed(); }));
+        let body = scalar.expr(&self.body.root);
+        // With the user's span, the function's lines are the user's lines to a debugger.
+        let span = self.syntax.block.span();
+        quote_spanned!(span=> #inline pub fn item #generics(#cx: &__lang::Status, #(#params),*) -> #output #bounds {
+            #defer
+            #body
+        })
+    }
+
+    fn define(&self) -> TokenStream {
+        let (cx, name, output) = (local("cx"), self.name(), &self.signature.output);
+        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
+        let at = self.syntax.sig.ident.span().unwrap();
+        let (file, line) = (at.file(), u32::try_from(at.line()).unwrap_or(1));
+        let statements = trace(&self.signature, &self.body);
+        quote! {
+            pub fn define #generics(#cx: &__lang::Tracer) -> __lang::FunctionId #bounds {
+                #cx.function::<#output>(#name, #file, #line, |#cx| { #statements })
+            }
+        }
+    }
+
+    fn lanes(&self, has_loops: bool) -> TokenStream {
+        let [cx, mask, lane] = ["cx", "mask", "lane"].map(local);
+        let (inline, output, turbofish) = (inline(), &self.signature.output, self.turbofish());
+        let mut generics = self.syntax.sig.generics.clone();
+        generics.params.insert(0, GenericParam::Lifetime(parse_quote!('__view)));
+        let (generics, _, bounds) = generics.split_for_impl();
+        let (params, args): (Vec<_>, Vec<_>) = (self.signature.params.iter().enumerate())
+            .map(|(id, param)| match (parameter(id), param.ty_for(&quote!('__view))) {
+                (name, ty) if param.access == Access::ElementMut => {
+                    (quote!(#name: &mut __lang::Lanes<#ty>), quote!(&mut #name[#lane]))
+                }
+                (name, ty) => (quote!(#name: impl Fn(usize) -> #ty), quote!(#name(#lane))),
+            })
+            .unzip();
+        let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
+        let (lifted, inlined) = ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
+        quote! {
+            #inline
+            pub fn lanes #generics(#cx: &__lang::Status, #mask: &__lang::Mask, #(#params),*) -> __lang::Lanes<#output>
+            #bounds
+            {
+                if const { Self::CALLEES_LOOP } { #lifted } else { #inlined }
+                #mask.each(#cx, #inline |#cx, #lane| Self::item #turbofish(#cx, #(#args),*))
+            }
+        }
+    }
+}
+
+fn is_reference(ty: &Type) -> bool {
+    match ty {
+        Type::Group(inner) => is_reference(&inner.elem),
+        Type::Paren(inner) => is_reference(&inner.elem),
+        ty => matches!(ty, Type::Reference(_)),
+    }
+}

@@ -1,0 +1,235 @@
+//! Expands `#[kernel]`: the function that makes a call, and a type of the same name that runs it.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Error, GenericParam, Result, Type, parse_quote};
+
+use crate::function::{Function, inline, local};
+use crate::lanes::parameter;
+use crate::signature::{Access, Param, Signature};
+use crate::tree::{Expr, Kind, VarId};
+
+pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
+    let signature = &function.signature;
+    signature.params.iter().map(|param| &param.element).chain([&signature.output]).try_for_each(check_plain)?;
+    let (visibility, name, output) = (&function.syntax.vis, &function.syntax.sig.ident, &signature.output);
+    let (generics, arguments, bounds) = function.syntax.sig.generics.split_for_impl();
+    let types = function.syntax.sig.generics.type_params().map(|it| &it.ident).collect::<Vec<_>>();
+    let marker = (!types.is_empty()).then(|| quote!(types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>));
+    let window = signature.params.iter().find(|param| param.access == Access::Window);
+    let cell = window.map_or(quote!(()), |window| window.element.to_token_stream());
+    let (cx, text, turbofish) = (local("cx"), function.name(), function.turbofish());
+    let item_head = quote! {
+        /// Runs one item on this thread, with the arithmetic of every device: for unit tests and debuggers.
+        ///
+        /// # Panics
+        ///
+        /// Where a job would return an error: on an index out of range, for one.
+        #visibility fn item
+    };
+    let (item, run, call) = (function.on_host(item_head, quote!(), quote!()), run(function), call(function));
+    let profile = profile(function, fast);
+    let body = function.expand(quote! {
+        impl #generics #name #arguments #bounds {
+            #item
+        }
+
+        // SAFETY: the body reaches memory only through its parameters, and every access is checked.
+        unsafe impl #generics __lang::Kernel for #name #arguments #bounds {
+            type Output = #output;
+            type Cell = #cell;
+
+            const NAME: &'static str = #text;
+            const HASH: u64 = __Body::HASH;
+            const PROFILE: __lang::Profile = #profile;
+
+            #run
+
+            fn define(#cx: &__lang::Tracer) -> __lang::FunctionId {
+                __Body::define #turbofish(#cx)
+            }
+        }
+    });
+    let summary = format!("The kernel [`{text}()`], as a type.");
+    Ok(quote! {
+        #call
+
+        #[doc = #summary]
+        #[derive(Debug)]
+        #[allow(non_camel_case_types, dead_code)]
+        #visibility struct #name #generics #bounds { #marker }
+
+        #body
+    })
+}
+
+/// Catches the likely types that are values in a kernel but cannot be sent to a device.
+fn check_plain(ty: &Type) -> Result<()> {
+    let why = match ty {
+        Type::Tuple(tuple) if !tuple.elems.is_empty() => "a tuple has no fixed layout: use an array or a `Pod` struct",
+        Type::Path(path) if path.path.is_ident("bool") => "`bool` is not `Pod`: pass a `u32` or a `u8` in and out",
+        Type::Array(array) => return check_plain(&array.elem),
+        _ => return Ok(()),
+    };
+    Err(Error::new_spanned(ty, why))
+}
+
+/// The function that the user calls to describe a job.
+fn call(function: &Function) -> TokenStream {
+    let (library, args) = (&function.library, local("args"));
+    let (mut params, mut statements) = (Vec::new(), Vec::new());
+    for (id, Param { name, access, element, radius, .. }) in function.signature.params.iter().enumerate() {
+        let label = syn::ext::IdentExt::unraw(name).to_string();
+        let shared = |kind| quote!(&'__job (impl #library::lang::#kind<Item = #element> + ?Sized));
+        let exclusive = |kind| quote!(&'__job mut (impl #library::lang::#kind<Item = #element> + ?Sized));
+        let (ty, statement) = match access {
+            Access::Index => {
+                statements.push(quote!(index()));
+                continue;
+            }
+            Access::Value => (quote!(#element), quote!(value(#name))),
+            Access::Element => (shared(quote!(Input)), quote!(own(#label, #name))),
+            Access::ElementMut => {
+                let reads = first_use(&function.body.root, id) != Some(Use::Overwrites);
+                (exclusive(quote!(InOut)), quote!(own_mut(#label, #name, #reads)))
+            }
+            Access::Table => (shared(quote!(Input)), quote!(whole(#label, #name))),
+            Access::Window => (shared(quote!(Input)), quote!(window(#label, #name, #radius))),
+            Access::Row => (shared(quote!(Rows)), quote!(row(#label, #name))),
+            Access::RowMut => (exclusive(quote!(RowsMut)), quote!(row_mut(#label, #name))),
+            Access::Bins => (exclusive(quote!(InOut)), quote!(bins(#label, #name))),
+        };
+        params.push(quote!(#name: #ty));
+        statements.push(statement);
+    }
+    let (visibility, name) = (&function.syntax.vis, &function.syntax.sig.ident);
+    let attributes = function.attributes(&["inline", "cold"], false);
+    let arguments = function.syntax.sig.generics.split_for_impl().1;
+    let mut generics = function.syntax.sig.generics.clone();
+    generics.params.insert(0, GenericParam::Lifetime(parse_quote!('__job)));
+    let (generics, _, bounds) = generics.split_for_impl();
+    quote! {
+        #(#attributes)*
+        #[allow(dead_code, unused_braces, clippy::too_many_arguments)]
+        #visibility fn #name #generics(#(#params),*) -> #library::lang::Call<'__job, #name #arguments> #bounds {
+            #[allow(unused_mut)]
+            let mut #args = #library::lang::Args::default();
+            #(#args.#statements;)*
+            // SAFETY: there is one argument for each parameter, of its kind and type.
+            unsafe { #library::lang::Call::new(#args) }
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Use {
+    Overwrites,
+    MayRead,
+}
+
+/// What `expr` does first with a `&mut` parameter, if it touches it or may end the item.
+/// An array whose elements are all overwritten need not be sent to a device.
+fn first_use(expr: &Expr, id: VarId) -> Option<Use> {
+    let touches = |expr: &Expr| {
+        expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_) | Kind::Break(..) | Kind::Continue(_)))
+    };
+    match &expr.kind {
+        Kind::Block(..) => expr.children().into_iter().find_map(|statement| first_use(statement, id)),
+        Kind::Assign { place, op: None, value } if matches!(place.kind, Kind::Var(it) if it == id) && !touches(value) => {
+            Some(Use::Overwrites)
+        }
+        Kind::If { condition, then, otherwise: Some(otherwise) }
+            if !touches(condition) && [then, otherwise].iter().all(|it| first_use(it, id) == Some(Use::Overwrites)) =>
+        {
+            Some(Use::Overwrites)
+        }
+        _ => (expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_)))).then_some(Use::MayRead),
+    }
+}
+
+fn profile(function: &Function, fast: bool) -> TokenStream {
+    let Signature { params, output } = &function.signature;
+    let lent = params.iter().filter(|param| param.access == Access::ElementMut).map(|param| &param.element);
+    let radii = params.iter().filter_map(|param| param.radius.as_ref());
+    let [windows, positions, bins] =
+        [Access::Window, Access::Index, Access::Bins].map(|access| function.signature.has(|it| it == access));
+    let rows = function.signature.has(Access::is_row);
+    quote!(__lang::Profile {
+        fast: #fast,
+        loops: __Body::LOOPS,
+        widest: __lang::largest(&[#(::core::mem::size_of::<#lent>(),)* ::core::mem::size_of::<#output>()]),
+        radius: __lang::largest(&[#(#radii),*]),
+        windows: #windows,
+        positions: #positions,
+        rows: #rows,
+        bins: #bins,
+        debug: cfg!(debug_assertions),
+    })
+}
+
+/// `Kernel::run`, which hands the library's loops one closure for an item and one for lanes.
+fn run(function: &Function) -> TokenStream {
+    let [cx, frame, items, out, at, mask, lane, result] =
+        ["cx", "frame", "items", "out", "at", "mask", "lane", "result"].map(local);
+    let (inline, turbofish, signature) = (inline(), function.turbofish(), &function.signature);
+    let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut lent, mut copies) = (Vec::new(), Vec::new());
+    for (id, Param { access, element, radius, .. }) in signature.params.iter().enumerate() {
+        let (view, copy) = (parameter(id), local(&format!("copy{id}")));
+        let kind = match access {
+            Access::Value => quote!(Same::<#element>),
+            Access::Element | Access::ElementMut => quote!(Own::<#element>),
+            Access::Table => quote!(Table::<#element>),
+            Access::Index => quote!(Positions),
+            Access::Window => quote!(Windows::<#element, #radius>),
+            Access::Row | Access::RowMut => quote!(RowList::<#element>),
+            Access::Bins => quote!(Counters::<#element>),
+        };
+        views.push(quote!(let #view = __lang::views::#kind::new(__lang::views::Source::new(#frame, #id, #items.start));));
+        if *access == Access::ElementMut {
+            item_args.push(quote!(&mut #copy));
+            lane_args.push(quote!(&mut #copy));
+            lent.push(view);
+            copies.push(copy);
+        } else {
+            item_args.push(if *access == Access::RowMut { quote!(#view.get_mut(#at)) } else { quote!(#view.get(#at)) });
+            lane_args.push(quote!(#inline move |#lane| #view.get(#at.ahead(#lane))));
+        }
+    }
+    let lanes = if function.has_lanes() {
+        quote! {
+            #(let mut #copies = #lent.load(#at, #mask);)*
+            let #result = __Body::lanes #turbofish(#cx, #mask, #(#lane_args),*);
+            if !#cx.failed() { #(#lent.store(#at, #mask, &#copies);)* }
+            #result
+        }
+    } else {
+        quote!(#cx.give_up_if(true); __lang::Lanes::zeroed())
+    };
+    let output = &signature.output;
+    quote! {
+        #[allow(unused_variables)]
+        unsafe fn run(
+            #frame: &__lang::Frame<'_>,
+            #items: ::core::ops::Range<usize>,
+            #out: *mut #output,
+        ) -> ::core::result::Result<(), __lang::Fault> {
+            // SAFETY: the caller's frame matches the parameters, and the loops visit only `items`.
+            unsafe {
+                #(#views)*
+                __lang::run_items::<Self>(
+                    #frame,
+                    #items,
+                    #out,
+                    #inline move |#cx, #at| {
+                        #(let mut #copies = #lent.get(#at);)*
+                        let #result = __Body::item #turbofish(#cx, #(#item_args),*);
+                        if !#cx.failed() { #(#lent.set(#at, #copies);)* }
+                        #result
+                    },
+                    #inline move |#cx, #at, #mask| { #lanes },
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Writes the tree as ordinary Rust for one item, with every operator made total.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Ident, Lifetime};
+
+use crate::function::{callee, local};
+use crate::signature::Access;
+use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
+
+/// Writes either a whole `item`, or the part of one that a lane runs between two loops.
+pub(crate) struct Scalar<'a> {
+    variables: &'a [Variable],
+    /// Variables that are `&mut` to their value.
+    borrowed: BTreeSet<VarId>,
+    /// In a lane: the variables that outlive this code, so that their `let` only assigns.
+    kept: Option<BTreeSet<VarId>>,
+    /// The unrolled loops around the code that is being written.
+    unrolled: Vec<LoopId>,
+}
+
+/// A variable's name where scopes are flattened, and the user's names could clash.
+pub(crate) fn numbered(id: VarId) -> Ident {
+    local(&format!("v{id}"))
+}
+
+fn label(purpose: &str, id: LoopId) -> Lifetime {
+    Lifetime::new(&format!("'{purpose}{id}"), Span::mixed_site())
+}
+
+/// The label of the block that a lane leaves when it is suspended.
+pub(crate) fn lane_label() -> Lifetime {
+    label("lane", 0)
+}
+
+impl<'a> Scalar<'a> {
+    pub(crate) fn item(variables: &'a [Variable]) -> Self {
+        let borrowed = (0..variables.len()).filter(|&id| variables[id].access == Access::ElementMut).collect();
+        Self { variables, borrowed, kept: None, unrolled: Vec::new() }
+    }
+
+    pub(crate) fn lane(variables: &'a [Variable], borrowed: BTreeSet<VarId>, kept: BTreeSet<VarId>) -> Self {
+        Self { variables, borrowed, kept: Some(kept), unrolled: Vec::new() }
+    }
+
+    /// The name to declare a variable with.
+    pub(crate) fn binding(&self, id: VarId) -> TokenStream {
+        let (variable, name) = (&self.variables[id], self.name(id));
+        let mutable = variable.access == Access::RowMut || variable.mutable && !self.borrowed.contains(&id);
+        if mutable { quote!(mut #name) } else { quote!(#name) }
+    }
+
+    fn name(&self, id: VarId) -> Ident {
+        if self.kept.is_some() { numbered(id) } else { self.variables[id].name.clone() }
+    }
+
+    fn variable(&self, id: VarId, span: Span) -> TokenStream {
+        let mut name = self.name(id);
+        name.set_span(name.span().located_at(span));
+        if self.borrowed.contains(&id) { quote_spanned!(span=> (*#name)) } else { quote!(#name) }
+    }
+
+    pub(crate) fn expr(&mut self, expr: &Expr) -> TokenStream {
+        let (span, cx) = (expr.span, local("cx"));
+        match &expr.kind {
+            Kind::Const(tokens) => tokens.clone(),
+            Kind::Var(id) => self.variable(*id, span),
+            Kind::Op { name, args, result } => {
+                let (name, args) = (Ident::new(name, span), self.all(args));
+                let call = quote_spanned!(span=> __lang::ops::#name(#cx, #(#args),*));
+                match result {
+                    Some(ty) => quote_spanned!(span=> __lang::typed::<#ty>(#call)),
+                    None => call,
+                }
+            }
+            Kind::Field(base, member) => {
+                let base = self.expr(base);
+                quote_spanned!(span=> (#base).#member)
+            }
+            Kind::Index(base, index) => {
+                let (base, index) = (self.expr(base), self.expr(index));
+                quote_spanned!(span=> (*__lang::at(#cx, &(#base), #index)))
+            }
+            Kind::Array(elements) => {
+                let elements = self.all(elements);
+                quote_spanned!(span=> [#(#elements),*])
+            }
+            Kind::Repeat(element, length) => {
+                let element = self.expr(element);
+                quote_spanned!(span=> [#element; #length])
+            }
+            Kind::Record { path, fields, base } => {
+                let members = fields.iter().map(|(member, _)| member);
+                let values = self.all(fields.iter().map(|(_, value)| value));
+                let base = self.all(base.as_deref());
+                match path {
+                    Some(path) => quote_spanned!(span=> (#path { #(#members: #values,)* #(..#base)* })),
+                    None => quote_spanned!(span=> (#(#values,)*)),
+                }
+            }
+            Kind::Call { callee: id, generics, args } => {
+                let (callee, args) = (callee(*id), self.all(args));
+                quote_spanned!(span=> #callee::item #generics(#cx, #(#args),*))
+            }
+            Kind::Lend(place) => {
+                let place = self.place(place);
+                quote_spanned!(span=> &mut #place)
+            }
+            Kind::Shared(id) => {
+                let (value, status) = (numbered(*id), crate::lanes::status_of(*id));
+                quote_spanned!(span=> { #cx.absorb(&#status); #value })
+            }
+            _ => self.control(expr),
+        }
+    }
+
+    fn control(&mut self, expr: &Expr) -> TokenStream {
+        let (span, cx) = (expr.span, local("cx"));
+        match &expr.kind {
+            Kind::Let(id, value) => {
+                let (value, binding, ty) = (self.all(value.as_deref()), self.binding(*id), &self.variables[*id].ty);
+                if self.kept.as_ref().is_some_and(|kept| kept.contains(id)) {
+                    let name = self.variable(*id, span);
+                    return quote_spanned!(span=> #(#name = #value)*);
+                }
+                let ty = ty.iter();
+                quote_spanned!(span=> let #binding #(: #ty)* #(= #value)*)
+            }
+            Kind::Assign { place: target, op, value } => {
+                let (value, place) = (self.expr(value), self.place(target));
+                let Some(op) = op.map(|name| Ident::new(name, span)) else {
+                    return quote_spanned!(span=> #place = #value);
+                };
+                let (right, left) = (local("right"), local("left"));
+                if target.any(&|it| matches!(it.kind, Kind::Index(..))) {
+                    quote_spanned!(span=> match (#value, &mut #place) {
+                        (#right, #left) => *#left = __lang::ops::#op(#cx, *#left, #right),
+                    })
+                } else {
+                    quote_spanned!(span=> { let #right = #value; #place = __lang::ops::#op(#cx, #place, #right) })
+                }
+            }
+            Kind::Block(statements, tail) => {
+                let (statements, tail) = (self.all(statements), self.all(tail.as_deref()));
+                quote_spanned!(span=> { #(#statements;)* #(#tail)* })
+            }
+            Kind::If { condition, then, otherwise } => {
+                let (condition, then) = (self.expr(condition), self.expr(then));
+                let otherwise = self.all(otherwise.as_deref());
+                quote_spanned!(span=> if #condition { #then } #(else { #otherwise })*)
+            }
+            Kind::Loop(id, body) => {
+                let (label, stop, body) = (label("exit", *id), self.stop_if_failed(), self.expr(body));
+                quote_spanned!(span=> #label: loop { #stop #body })
+            }
+            Kind::For(it) => self.repeat_for(it, span),
+            Kind::Break(id, value) => {
+                let (label, value) = (label("exit", *id), self.all(value.as_deref()));
+                quote_spanned!(span=> break #label #(#value)*)
+            }
+            Kind::Continue(id) if self.unrolled.contains(id) => {
+                let label = label("next", *id);
+                quote_spanned!(span=> break #label)
+            }
+            Kind::Continue(id) => {
+                let label = label("exit", *id);
+                quote_spanned!(span=> continue #label)
+            }
+            Kind::Return(value) => {
+                let value = self.all(value.as_deref());
+                quote_spanned!(span=> return #(#value)*)
+            }
+            Kind::Patterns(id, arms) if self.kept.is_none() => {
+                let value = self.variable(*id, span);
+                quote_spanned!(span=> match #value { #arms })
+            }
+            Kind::Suspend(until) => {
+                let (state, label) = (local("state"), lane_label());
+                quote!({ #state = #until; break #label })
+            }
+            _ => TokenStream::new(),
+        }
+    }
+
+    fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<TokenStream> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn place(&mut self, place: &Expr) -> TokenStream {
+        let (span, cx) = (place.span, local("cx"));
+        match &place.kind {
+            Kind::Field(base, member) => {
+                let base = self.place(base);
+                quote_spanned!(span=> #base.#member)
+            }
+            Kind::Index(base, index) => {
+                let (base, index) = (self.place(base), self.expr(index));
+                quote_spanned!(span=> (*__lang::at_mut(#cx, &mut #base, #index)))
+            }
+            _ => self.expr(place),
+        }
+    }
+
+    /// A failed item goes on with zeros, on which its loops might never end.
+    fn stop_if_failed(&self) -> TokenStream {
+        let (cx, lane) = (local("cx"), lane_label());
+        let stop = if self.kept.is_some() { quote!(break #lane) } else { quote!(return __lang::zeroed()) };
+        quote!(if #cx.failed() { #stop; })
+    }
+
+    fn repeat_for(&mut self, it: &For, span: Span) -> TokenStream {
+        let (exit, counter) = (label("exit", it.id), self.name(it.counter));
+        let (start, end) = (self.expr(&it.start), self.expr(&it.end));
+        let Some(trips) = it.unrolled() else {
+            let (stop, body) = (self.stop_if_failed(), self.expr(&it.body));
+            let range = range(start, end, it.inclusive, span);
+            return quote_spanned!(span=> #exit: for #counter in #range { #stop #body });
+        };
+        self.unrolled.push(it.id);
+        let (next, body) = (label("next", it.id), self.expr(&it.body));
+        self.unrolled.pop();
+        let first = format_ident!("{}{}", local("first"), it.id, span = Span::mixed_site());
+        let copies = (0..trips).map(|trip| {
+            quote_spanned!(span=> #next: { let #counter = __lang::nth(#first, #trip); let () = #body; })
+        });
+        quote_spanned!(span=> #exit: { let [#first, _] = [#start, #end]; #(#copies;)* })
+    }
+}
+
+pub(crate) fn range(start: TokenStream, end: TokenStream, inclusive: bool, span: Span) -> TokenStream {
+    if inclusive { quote_spanned!(span=> (#start)..=(#end)) } else { quote_spanned!(span=> (#start)..(#end)) }
+}

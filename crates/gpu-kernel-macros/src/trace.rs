@@ -1,0 +1,258 @@
+//! Writes the tree as typed Rust that builds the IR when it is run, so that rustc works out the types.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Ident, Member, Type};
+
+use crate::function::{callee, local};
+use crate::scalar::numbered;
+use crate::signature::{Access, Signature};
+use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable};
+
+/// Where the value of a branch or a loop goes.
+#[derive(Clone)]
+enum Destination {
+    Nowhere,
+    Variable(Ident),
+    Caller,
+}
+
+struct Trace<'a> {
+    variables: &'a [Variable],
+    output: &'a Type,
+    loops: BTreeMap<LoopId, Destination>,
+    temporaries: usize,
+}
+
+/// The statements that declare the parameters and trace the body.
+pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
+    let cx = local("cx");
+    let mut this =
+        Trace { variables: &body.variables, output: &signature.output, loops: BTreeMap::new(), temporaries: 0 };
+    let params = signature.params.iter().enumerate().map(|(id, param)| {
+        let (variable, name, ty) = (numbered(id), this.name(id), &param.ty);
+        let mutable = body.variables[id].mutable;
+        match param.access {
+            Access::Value | Access::Element => quote!(let #variable = #cx.value_parameter::<#ty>(#name, #mutable);),
+            Access::ElementMut => quote!(let #variable = #cx.lent_parameter::<#ty>(#name);),
+            _ => quote!(let #variable = #cx.view_parameter::<#ty>(#name);),
+        }
+    });
+    let params: TokenStream = params.collect();
+    let statements = this.flow(&body.root, &Destination::Caller);
+    quote!(#params #statements)
+}
+
+/// Errors point at the user's code, but a debugger does not take this for a line of it.
+fn generated(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
+fn camel_case(name: &str) -> String {
+    name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
+
+impl Trace<'_> {
+    fn name(&self, id: VarId) -> String {
+        let name = &self.variables[id].name;
+        if *name == Variable::temporary(id, false).name { String::new() } else { name.unraw().to_string() }
+    }
+
+    fn temporary(&mut self) -> Ident {
+        self.temporaries += 1;
+        local(&format!("t{}", self.temporaries))
+    }
+
+    /// Statements that trace `expr` and send its value, if it has one, to `to`.
+    fn flow(&mut self, expr: &Expr, to: &Destination) -> TokenStream {
+        let (span, cx) = (generated(expr.span), local("cx"));
+        let line = u32::try_from(expr.span.unwrap().line()).unwrap_or(1);
+        let statements = match &expr.kind {
+            Kind::Block(statements, tail) => {
+                let (statements, tail) = (self.statements(statements), self.optional(tail.as_deref(), to));
+                return quote!({ #statements #tail };);
+            }
+            Kind::Patterns(..) => return TokenStream::new(),
+            Kind::Let(id, value) => {
+                let (variable, name) = (numbered(*id), self.name(*id));
+                let Variable { ty, mutable, .. } = &self.variables[*id];
+                let ty = ty.as_ref().map_or(quote!(_), |ty| quote!(#ty));
+                match value.as_deref().map(|value| self.value(value)) {
+                    Some(value) => quote_spanned!(span=> let #variable = #cx.bind::<#ty>(#name, #mutable, #value);),
+                    None => quote_spanned!(span=> let #variable = #cx.declare::<#ty>(#name);),
+                }
+            }
+            Kind::Assign { place, op, value } => {
+                let (value, place) = (self.value(value), self.place(place));
+                match op {
+                    Some(name) => {
+                        let operation = operation(name, span);
+                        quote_spanned!(span=> #cx.update(#operation, #value, #place);)
+                    }
+                    None => quote_spanned!(span=> #cx.store(#value, #place);),
+                }
+            }
+            Kind::If { condition, then, otherwise } => {
+                let (condition, then) = (self.value(condition), self.flow(then, to));
+                let otherwise = self.optional(otherwise.as_deref(), to);
+                quote_spanned!(span=> #cx.begin_if(#condition); #then #cx.begin_else(); #otherwise #cx.end();)
+            }
+            Kind::Loop(id, body) => {
+                self.loops.insert(*id, to.clone());
+                let body = self.flow(body, &Destination::Nowhere);
+                quote_spanned!(span=> #cx.begin_loop(#id); #body #cx.end();)
+            }
+            Kind::For(it) => {
+                let (id, inclusive, counter, name) = (it.id, it.inclusive, numbered(it.counter), self.name(it.counter));
+                let (start, end) = (self.value(&it.start), self.value(&it.end));
+                let body = self.flow(&it.body, &Destination::Nowhere);
+                quote_spanned!(span=> let #counter = #cx.begin_for(#id, #name, #start, #end, #inclusive); #body #cx.end();)
+            }
+            Kind::Break(id, value) => {
+                let to = self.loops.get(id).cloned().unwrap_or(Destination::Nowhere);
+                let value = self.optional(value.as_deref(), &to);
+                quote_spanned!(span=> #value #cx.leave(#id);)
+            }
+            Kind::Continue(id) => quote_spanned!(span=> #cx.skip(#id);),
+            Kind::Return(value) => {
+                let value = self.optional(value.as_deref(), &Destination::Caller);
+                quote_spanned!(span=> #value #cx.finish();)
+            }
+            _ => {
+                let (value, output) = (self.value(expr), self.output);
+                match to {
+                    Destination::Nowhere => quote_spanned!(span=> #cx.discard(#value);),
+                    Destination::Variable(to) => quote_spanned!(span=> #cx.store(#value, #cx.place(#to));),
+                    Destination::Caller => quote_spanned!(span=> #cx.give::<#output>(#value);),
+                }
+            }
+        };
+        quote!(#cx.line(#line); #statements)
+    }
+
+    fn statements(&mut self, statements: &[Expr]) -> TokenStream {
+        statements.iter().map(|statement| self.flow(statement, &Destination::Nowhere)).collect()
+    }
+
+    fn optional(&mut self, expr: Option<&Expr>, to: &Destination) -> TokenStream {
+        expr.map(|expr| self.flow(expr, to)).unwrap_or_default()
+    }
+
+    /// An expression of type `Val<T>`.
+    fn value(&mut self, expr: &Expr) -> TokenStream {
+        let (span, cx) = (generated(expr.span), local("cx"));
+        match &expr.kind {
+            Kind::Const(tokens) => quote_spanned!(span=> #cx.constant(#tokens)),
+            Kind::Var(_) | Kind::Field(..) | Kind::Index(..) => {
+                let place = self.place(expr);
+                quote_spanned!(span=> #cx.load(#place))
+            }
+            Kind::Lend(place) => self.place(place),
+            Kind::Op { name: "len", args, .. } => {
+                let array = self.place(&args[0]);
+                quote_spanned!(span=> #cx.length(#array))
+            }
+            Kind::Op { name, args, result } => {
+                let (apply, operation) = (Ident::new(&format!("apply{}", args.len()), span), operation(name, span));
+                let args = self.values(args);
+                let call = quote_spanned!(span=> #cx.#apply(#operation, #(#args),*));
+                match result {
+                    Some(ty) => quote_spanned!(span=> __lang::typed::<__lang::Val<#ty>>(#call)),
+                    None => call,
+                }
+            }
+            Kind::Array(elements) => {
+                let elements = self.values(elements);
+                quote_spanned!(span=> #cx.array([#(#elements),*]))
+            }
+            Kind::Repeat(element, length) => {
+                let element = self.value(element);
+                quote_spanned!(span=> #cx.repeat::<_, { #length }>(#element))
+            }
+            Kind::Record { path, fields, base } => self.record(path.as_ref(), fields, base.as_deref(), span),
+            Kind::Call { callee: id, generics, args } => {
+                let (callee, args) = (callee(*id), self.values(args));
+                quote_spanned!(span=> #callee::trace #generics(#cx, #(#args),*))
+            }
+            Kind::Block(statements, Some(tail)) => {
+                let (statements, tail) = (self.statements(statements), self.value(tail));
+                quote!({ #statements #tail })
+            }
+            _ => {
+                let result = self.temporary();
+                let ty = if expr.yields() { quote!(_) } else { quote!(()) };
+                let statements = self.flow(expr, &Destination::Variable(result.clone()));
+                quote_spanned!(span=> { let #result = #cx.declare::<#ty>(""); #statements #cx.collect(#result) })
+            }
+        }
+    }
+
+    fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<TokenStream> {
+        exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// A `Val<T>` that names where a value is, and has not read it yet.
+    fn place(&mut self, expr: &Expr) -> TokenStream {
+        let (span, cx) = (generated(expr.span), local("cx"));
+        match &expr.kind {
+            Kind::Var(id) => {
+                let variable = numbered(*id);
+                quote_spanned!(span=> #cx.place(#variable))
+            }
+            Kind::Field(base, member) => field(self.place(base), member, span),
+            Kind::Index(base, index) => {
+                let (base, index) = (self.place(base), self.value(index));
+                quote_spanned!(span=> #cx.element(#base, #index))
+            }
+            _ => self.value(expr),
+        }
+    }
+
+    fn record(
+        &mut self,
+        path: Option<&syn::Path>,
+        fields: &[(Member, Expr)],
+        base: Option<&Expr>,
+        span: Span,
+    ) -> TokenStream {
+        let (cx, record) = (local("cx"), self.temporary());
+        let names: Vec<Ident> = fields.iter().map(|_| self.temporary()).collect();
+        let members = fields.iter().map(|(member, _)| member);
+        let values = self.values(fields.iter().map(|(_, value)| value));
+        let rest = base.map(|_| quote!(..__lang::zeroed()));
+        // The closure is never called: it gives the type, and ties the fields' types to it.
+        let shape = match path {
+            Some(path) => quote_spanned!(span=> #path { #(#members: #names.witness(),)* #rest }),
+            None => quote_spanned!(span=> (#(#names.witness(),)*)),
+        };
+        let base = base.map(|base| self.value(base)).map_or(quote!(None), |base| quote!(Some(#base)));
+        let places = fields.iter().map(|(member, _)| field(quote!(#cx.place(#record)), member, span));
+        quote_spanned!(span=> {
+            #(let #names = #values;)*
+            let #record = #cx.record(|| #shape, ::core::option::Option::#base);
+            #(#cx.initialise(#names, #places);)*
+            #cx.collect(#record)
+        })
+    }
+}
+
+fn field(base: TokenStream, member: &Member, span: Span) -> TokenStream {
+    let (cx, name, whole) = (local("cx"), member_name(member), local("whole"));
+    quote_spanned!(span=> #cx.field(#base, #name, |#whole| &#whole.#member))
+}
+
+/// An operation's name in the IR, and its scalar function, which gives its types and folds constants.
+fn operation(name: &str, span: Span) -> TokenStream {
+    let (variant, function) = (Ident::new(&camel_case(name), span), Ident::new(name, span));
+    quote_spanned!(span=> __lang::Op::#variant, __lang::ops::#function)
+}

@@ -1,0 +1,134 @@
+//! Writes expressions, with C's own operators wherever they mean the same.
+
+use super::statement::FunctionWriter;
+use super::types::field_names;
+use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Ty};
+
+fn scalar(ty: Ty) -> Scalar {
+    if let Ty::Scalar(scalar) = ty { scalar } else { unreachable!("`ops` takes only numbers here") }
+}
+
+/// C's operator for `op`, if it is defined and gives the same for all values that the operands can have.
+fn infix(op: Op, args: &[Expr], ty: Ty) -> Option<&'static str> {
+    let wraps_in_c = matches!(ty, Ty::Scalar(Scalar::Unsigned(32 | 64)));
+    let exact = ty.is_float() || wraps_in_c || Interval::after(op, args, ty).is_some();
+    let divides = || !ty.is_float() && !args[1].range.contains(-1);
+    let shifts = || args[1].range.within(Interval::new(0, i128::from(scalar(ty).bits()) - 1));
+    Some(match op {
+        Op::Add if exact => "+",
+        Op::Sub if exact => "-",
+        Op::Mul if exact => "*",
+        Op::Div if ty.is_float() || divides() => "/",
+        Op::Rem if divides() => "%",
+        Op::Shl if wraps_in_c && shifts() => "<<",
+        Op::Shr if shifts() => ">>",
+        Op::And => "&",
+        Op::Or => "|",
+        Op::Xor => "^",
+        Op::Eq => "==",
+        Op::Ne => "!=",
+        Op::Lt => "<",
+        Op::Le => "<=",
+        Op::Gt => ">",
+        Op::Ge => ">=",
+        _ => return None,
+    })
+}
+
+impl FunctionWriter<'_, '_> {
+    /// `expr` where nothing around it binds more tightly.
+    pub(super) fn expr(&mut self, expr: &Expr) -> String {
+        match &expr.kind {
+            ExprKind::Select(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                let is_logic = expr.ty == Ty::Scalar(Scalar::Bool);
+                let condition = self.operand(condition);
+                match (is_logic && otherwise.is_integer(0), is_logic && then.is_integer(1)) {
+                    (true, _) => format!("{condition} && {}", self.operand(then)),
+                    (_, true) => format!("{condition} || {}", self.operand(otherwise)),
+                    _ => format!("{condition} ? {} : {}", self.operand(then), self.operand(otherwise)),
+                }
+            }
+            ExprKind::Op(op, args) if let Some(symbol) = infix(*op, args, expr.ty) => {
+                format!("{} {symbol} {}", self.operand(&args[0]), self.operand(&args[1]))
+            }
+            _ => self.operand(expr),
+        }
+    }
+
+    /// `expr` where an operator is next to it.
+    pub(super) fn operand(&mut self, expr: &Expr) -> String {
+        match &expr.kind {
+            ExprKind::Nothing => "0".into(),
+            ExprKind::Integer => self.unit.integer(expr.range.low, scalar(expr.ty)),
+            ExprKind::Float(bits) => self.unit.float(*bits, scalar(expr.ty)),
+            ExprKind::Constant(at) => self.unit.constant(*at),
+            ExprKind::Variable(at) if self.role(expr) == Role::Lent => format!("(*{})", self.name(*at)),
+            ExprKind::Variable(at) => self.name(*at),
+            ExprKind::Field(whole, offset) => {
+                let shape = if let Ty::Aggregate(at) = whole.ty { Some(&self.unit.program.aggregates[at].shape) } else { None };
+                let name = if let Some(Shape::Fields(fields)) = shape { field_names(fields).remove(offset) } else { None };
+                format!("{}.{}", self.operand(whole), name.unwrap_or_default())
+            }
+            ExprKind::Element(array, index) => {
+                let member = if matches!(self.role(array), Role::Local | Role::Lent) { ".at" } else { "" };
+                format!("{}{member}[{}]", self.operand(array), self.expr(index))
+            }
+            ExprKind::Call(function, args) => self.call(*function, args),
+            ExprKind::Op(op, args) if infix(*op, args, expr.ty).is_none() => self.operation(*op, args, expr.ty),
+            ExprKind::Op(..) | ExprKind::Select(_) => format!("({})", self.expr(expr)),
+        }
+    }
+
+    fn role(&self, expr: &Expr) -> Role {
+        if let ExprKind::Variable(at) = expr.kind { self.function.variables[at].role } else { Role::Local }
+    }
+
+    fn list(&mut self, exprs: &[Expr]) -> String {
+        exprs.iter().map(|expr| self.expr(expr)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The names that a view is passed as.
+    fn view(&mut self, view: &Expr) -> String {
+        let name = self.operand(view);
+        match self.role(view) {
+            Role::Window { .. } => format!("{name}, {name}at, {name}outside"),
+            Role::Table | Role::RowMut | Role::Bins => format!("{name}, {name}len"),
+            Role::Local | Role::Lent | Role::Index => name,
+        }
+    }
+
+    fn call(&mut self, id: usize, args: &[Expr]) -> String {
+        let mut list = Vec::from_iter(self.unit.takes_fault(id).then(|| self.fault().to_owned()));
+        for (arg, parameter) in args.iter().zip(&self.unit.program.functions[id].variables) {
+            list.push(match parameter.role {
+                Role::Lent if arg.ty == Ty::Unit => "0".into(),
+                Role::Lent => format!("&{}", self.operand(arg)),
+                Role::Local => self.expr(arg),
+                _ => self.view(arg),
+            });
+        }
+        format!("{}({})", self.unit.functions[id], list.join(", "))
+    }
+
+    fn operation(&mut self, op: Op, args: &[Expr], ty: Ty) -> String {
+        let first = &args[0];
+        match op {
+            Op::Len => format!("{}len", self.operand(first)),
+            Op::Flat | Op::X | Op::Y | Op::Z => format!("{}.{}", self.operand(first), format!("{op:?}").to_lowercase()),
+            Op::Get | Op::Get3 => format!("TDM_WINDOW_GET({}, {})", self.view(first), self.list(&args[1..])),
+            Op::AddToBin => {
+                let (bits, bins) = (scalar(first.ty).bits(), self.operand(first));
+                format!("tdm_add{bits}({bins} + {}, {})", self.operand(&args[1]), self.expr(&args[2]))
+            }
+            Op::Not if ty == Ty::Scalar(Scalar::Bool) => format!("!{}", self.operand(first)),
+            Op::Not => format!("({})~{}", self.unit.ty(ty), self.operand(first)),
+            Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => format!("(-{})", self.operand(first)),
+            Op::Cast if ty.is_float() || !first.ty.is_float() => format!("({}){}", self.unit.ty(ty), self.operand(first)),
+            _ => {
+                let types: Vec<Scalar> = args.iter().map(|arg| scalar(arg.ty)).collect();
+                format!("{}({})", self.unit.intrinsic(op, &types, scalar(ty)), self.list(args))
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Writes functions and their statements, with `#line` leading back to the Rust.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use super::{Names, Unit};
+use crate::lang::ir::{Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Statement, StatementKind, Ty};
+
+pub(super) struct FunctionWriter<'u, 'p> {
+    pub unit: &'u mut Unit<'p>,
+    pub function: &'p Function,
+    id: usize,
+    taken: Names,
+    names: HashMap<usize, String>,
+    /// The loops around the statement that is being written, innermost last.
+    loops: Vec<u32>,
+    /// The labels that a `goto` has named, and that are still to be written.
+    labels: HashSet<String>,
+    text: String,
+    depth: usize,
+    /// The line that the compiler takes the next one to be.
+    next_line: u32,
+}
+
+impl<'u, 'p> FunctionWriter<'u, 'p> {
+    pub fn write(unit: &'u mut Unit<'p>, id: usize) -> String {
+        let function = &unit.program.functions[id];
+        let (taken, names, loops, labels) = Default::default();
+        let file = function.file.replace('\\', "/").replace(['"', '\n'], "_");
+        let text = format!("\n#line {} \"{file}\"\n", function.line);
+        let mut this = Self { unit, function, id, taken, names, loops, labels, text, depth: 0, next_line: function.line };
+        let head = this.head();
+        this.put(format!("{head} {{"));
+        if function.can_fail && function.output != Ty::Unit {
+            let none = this.zeroed(function.output, "none");
+            this.put(format!("    {none}"));
+        }
+        this.block(&function.body);
+        this.text + "}\n"
+    }
+
+    fn head(&mut self) -> String {
+        let mut list = Vec::from_iter(self.unit.takes_fault(self.id).then(|| "tdm_fault* fault".to_owned()));
+        for (at, parameter) in self.function.variables[..self.function.parameters].iter().enumerate() {
+            let (ty, name) = (self.unit.ty(parameter.ty), self.name(at));
+            list.push(match parameter.role {
+                Role::Local => format!("{ty} {name}"),
+                Role::Lent => format!("{ty}* {name}"),
+                Role::Index => format!("tdm_index {name}"),
+                Role::Table => format!("TDM_GLOBAL const {ty}* {name}, u64 {name}len"),
+                Role::RowMut => format!("TDM_GLOBAL {ty}* {name}, u64 {name}len"),
+                Role::Bins => format!("TDM_BINS {ty}* {name}, u64 {name}len"),
+                Role::Window { .. } => format!("TDM_GLOBAL const {ty}* {name}, tdm_window {name}at, {ty} {name}outside"),
+            });
+        }
+        let output = if self.function.output == Ty::Unit { "void".into() } else { self.unit.ty(self.function.output) };
+        let list = if list.is_empty() { "void".into() } else { list.join(", ") };
+        format!("TDM_FN {output} {}({list})", self.unit.functions[self.id])
+    }
+
+    /// What to pass for a callee's fault. A function that has none calls only those that cannot fail.
+    pub fn fault(&self) -> &'static str {
+        if self.unit.takes_fault(self.id) { "fault" } else { "0" }
+    }
+
+    pub fn name(&mut self, variable: usize) -> String {
+        let wanted = self.function.variables[variable].name;
+        self.names.entry(variable).or_insert_with(|| self.taken.unique(wanted, "_")).clone()
+    }
+
+    fn put(&mut self, line: impl AsRef<str>) {
+        let _ = writeln!(self.text, "{:1$}{2}", "", 4 * self.depth, line.as_ref());
+        self.next_line += 1;
+    }
+
+    fn zeroed(&mut self, ty: Ty, name: &str) -> String {
+        format!("{} {name} = {};", self.unit.ty(ty), if let Ty::Aggregate(_) = ty { "{0}" } else { "0" })
+    }
+
+    fn bail(&self) -> &'static str {
+        if self.function.output == Ty::Unit { "return;" } else { "return none;" }
+    }
+
+    fn block(&mut self, statements: &[Statement]) {
+        self.depth += 1;
+        for statement in statements {
+            if statement.line != self.next_line {
+                let _ = writeln!(self.text, "#line {}", statement.line);
+                self.next_line = statement.line;
+            }
+            self.statement(&statement.kind);
+        }
+        self.depth -= 1;
+    }
+
+    fn statement(&mut self, statement: &StatementKind) {
+        let line = match statement {
+            StatementKind::Declare(variable, value) => {
+                let (ty, name) = (self.function.variables[*variable].ty, self.name(*variable));
+                match value {
+                    Some(value) => format!("{} {name} = {};", self.unit.ty(ty), self.expr(value)),
+                    None => self.zeroed(ty, &name),
+                }
+            }
+            StatementKind::Store { place, value } => format!("{} = {};", self.expr(place), self.expr(value)),
+            StatementKind::Perform(effect) => format!("{};", self.expr(effect)),
+            StatementKind::Check(check) => self.check(check),
+            StatementKind::Propagate => format!("if (fault->code) {}", self.bail()),
+            StatementKind::If { condition, then, otherwise } => {
+                let condition = self.expr(condition);
+                self.put(format!("if ({condition}) {{"));
+                self.block(then);
+                if !otherwise.is_empty() {
+                    self.put("} else {");
+                    self.block(otherwise);
+                }
+                "}".into()
+            }
+            StatementKind::Loop { id, counter, body } => self.repeat(*id, counter.as_ref(), body),
+            StatementKind::Break(id) => self.jump("break", *id),
+            StatementKind::Continue(id) => self.jump("continue", *id),
+            StatementKind::Return(Some(value)) => format!("return {};", self.expr(value)),
+            StatementKind::Return(None) => "return;".into(),
+        };
+        self.put(line);
+    }
+
+    fn check(&mut self, check: &Check) -> String {
+        let (failed, cause) = match check {
+            Check::Index { index, len } => {
+                let (index, len) = (self.operand(index), self.operand(len));
+                (format!("{index} >= {len}"), format!("TDM_BAD_INDEX, {index}, {len}"))
+            }
+            Check::Divisor(divisor) => (format!("{} == 0", self.operand(divisor)), "TDM_ZERO_DIVISOR, 0, 0".into()),
+            Check::Step(step) => (format!("{} == 0", self.operand(step)), "TDM_ZERO_STEP, 0, 0".into()),
+            Check::Offset { offset, radius } => {
+                let offset = self.operand(offset);
+                let failed = format!("{offset} < -{radius} || {offset} > {radius}");
+                (failed, format!("TDM_BAD_OFFSET, (u64)(i64){offset}, {radius}"))
+            }
+        };
+        format!("if ({failed}) {{ tdm_fail(fault, {cause}); {} }}", self.bail())
+    }
+
+    fn jump(&mut self, keyword: &str, id: u32) -> String {
+        if self.loops.last() == Some(&id) {
+            return format!("{keyword};");
+        }
+        self.labels.insert(format!("{keyword}{id}"));
+        format!("goto {keyword}{id};")
+    }
+
+    /// Writes a loop, but for its last line, which it returns.
+    fn repeat(&mut self, id: u32, counter: Option<&Counter>, mut body: &[Statement]) -> String {
+        let head = match (counter, body.first().and_then(|first| while_condition(first, id))) {
+            (Some(counter), _) => self.counted(counter),
+            (None, Some(condition)) => {
+                body = &body[1..];
+                format!("while ({})", self.expr(condition))
+            }
+            (None, None) => "for (;;)".into(),
+        };
+        self.put(head + " {");
+        let opening = self.text.len() - 1;
+        self.loops.push(id);
+        self.block(body);
+        self.loops.pop();
+        let mut end = String::from("}");
+        // C++ does not let a `goto` pass declarations, so they get a block that it can leave.
+        if self.labels.remove(&format!("continue{id}")) {
+            self.text.insert_str(opening, " {");
+            end = format!("}} continue{id}:; }}");
+        }
+        if self.labels.remove(&format!("break{id}")) {
+            end += &format!(" break{id}:;");
+        }
+        end
+    }
+
+    fn counted(&mut self, Counter { variable, start, end, inclusive }: &Counter) -> String {
+        let (ty, name) = (self.unit.ty(start.ty), self.name(*variable));
+        let may_end_highest = *inclusive && end.range.high == Interval::of(end.ty).high;
+        let (start, end) = (self.expr(start), self.operand(end));
+        if may_end_highest {
+            let more = format!("{name}more");
+            return format!("for ({ty} {name} = {start}, {more} = {name} <= {end}; {more}; {more} = {name} != {end}, {name} += {more})");
+        }
+        format!("for ({ty} {name} = {start}; {name} {} {end}; {name}++)", if *inclusive { "<=" } else { "<" })
+    }
+}
+
+/// The condition of `if !condition { break; }`.
+fn while_condition(first: &Statement, id: u32) -> Option<&Expr> {
+    let StatementKind::If { condition, then, otherwise } = &first.kind else { return None };
+    let ExprKind::Op(Op::Not, negated) = &condition.kind else { return None };
+    let leaves = matches!(then[..], [Statement { kind: StatementKind::Break(target), .. }] if target == id);
+    (leaves && otherwise.is_empty()).then(|| &negated[0])
+}

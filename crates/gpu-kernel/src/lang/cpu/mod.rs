@@ -1,0 +1,216 @@
+//! The loops that run a range of items on one thread.
+//!
+//! There are three. The *exact* loop runs one item after another and stops at the first failure. The
+//! *straight* loop is for kernels without loops, which vectorise as they stand. The loop *in lanes*
+//! runs the kernel's loops for a group of items together. The last two only notice that an item
+//! failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
+
+mod isa;
+mod lanes;
+pub mod views;
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+pub use self::isa::CpuLoop;
+use self::isa::Supported;
+use self::lanes::{LANES, WIDEST};
+pub use self::lanes::{Lanes, Mask};
+use super::number::Value;
+use super::params::Index;
+use super::status::Status;
+use crate::abi::{Fault, Frame, Kernel};
+
+/// The items that the straight loop runs between two looks at whether any failed.
+const BLOCK: usize = 512;
+
+/// What the macro knows about a kernel.
+#[derive(Debug, Clone, Copy)]
+pub struct Profile {
+    /// Whether it is `#[kernel(fast)]`.
+    pub fast: bool,
+    /// Whether it or a helper has a loop that is not unrolled.
+    pub loops: bool,
+    /// The size of the largest of its result and its `&mut` parameters.
+    pub widest: usize,
+    /// The largest radius of its windows.
+    pub radius: usize,
+    /// Whether it has a `Window`.
+    pub windows: bool,
+    /// Whether it has an `Index`.
+    pub positions: bool,
+    /// Whether it has a `Row` or a `RowMut`.
+    pub rows: bool,
+    /// Whether it has `Bins`.
+    pub bins: bool,
+    /// Whether its crate is built with debug assertions.
+    pub debug: bool,
+}
+
+/// The largest of `values`, or 0.
+pub const fn largest(values: &[usize]) -> usize {
+    match values {
+        [] => 0,
+        [first, rest @ ..] if *first > largest(rest) => *first,
+        [_, rest @ ..] => largest(rest),
+    }
+}
+
+/// One of a call's items.
+#[derive(Debug, Clone, Copy)]
+pub struct At {
+    index: Index,
+    /// Whether its windows reach no edge. It is a constant in each loop.
+    interior: bool,
+}
+
+impl At {
+    /// The item that many further along the row.
+    #[inline(always)]
+    pub fn ahead(mut self, items: usize) -> Self {
+        self.index.flat += items;
+        self.index.axes[0] += items;
+        self
+    }
+}
+
+type Out<T> = [MaybeUninit<T>];
+
+/// Runs `items`, given the kernel as a function of one item and as a function of a group.
+///
+/// # Safety
+///
+/// `out` is aligned, has room for `items.len()` values, and is not used otherwise during the call.
+#[inline]
+pub unsafe fn run_items<K: Kernel>(
+    frame: &Frame<'_>,
+    items: Range<usize>,
+    out: *mut K::Output,
+    item: impl Fn(&Status, At) -> K::Output + Copy,
+    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Output> + Copy,
+) -> Result<(), Fault> {
+    let out = if size_of::<K::Output>() == 0 || items.is_empty() { std::ptr::dangling_mut() } else { out };
+    // SAFETY: the caller vouches for `out`, and a slice of no bytes needs only an aligned address.
+    let out: &mut Out<K::Output> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
+    let way = Supported::current(K::PROFILE.debug);
+    let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
+    while let Some((at, len)) = runs.next_run() {
+        let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
+        if way.is_scalar() || !at.interior {
+            exact(way, index, out, item)?;
+        } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST } {
+            way.run(out, #[inline(always)] move |out| in_lanes::<K>(way, index, out, item, group))?;
+        } else if const { K::PROFILE.rows || K::PROFILE.bins } {
+            // Their writes cannot be taken back, and they would not vectorise.
+            exact(way, index, out, item)?;
+        } else {
+            way.run(out, #[inline(always)] move |out| straight(way, index, out, item))?;
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn exact<T>(way: Supported, index: Index, out: &mut Out<T>, item: impl Fn(&Status, At) -> T) -> Result<(), Fault> {
+    way.run(
+        out,
+        #[inline(always)]
+        move |out| {
+            for (offset, out) in out.iter_mut().enumerate() {
+                let (cx, at) = (&Status::exact(), At { index, interior: false }.ahead(offset));
+                out.write(cx.result(item(cx, at)).map_err(|cause| Fault { item: at.index.flat, cause })?);
+            }
+            Ok(())
+        },
+    )
+}
+
+#[inline(always)]
+fn straight<T>(
+    way: Supported,
+    index: Index,
+    out: &mut Out<T>,
+    item: impl Fn(&Status, At) -> T + Copy,
+) -> Result<(), Fault> {
+    let (mut at, mut failed) = (At { index, interior: true }, [false; BLOCK]);
+    for out in out.chunks_mut(BLOCK) {
+        let mut any = false;
+        for offset in 0..out.len().min(BLOCK) {
+            let cx = &Status::new(true);
+            out[offset].write(item(cx, at.ahead(offset)));
+            failed[offset] = cx.failed();
+            any |= cx.failed();
+        }
+        if any {
+            for offset in (0..out.len()).filter(|&offset| failed[offset]) {
+                exact(way, at.ahead(offset).index, &mut out[offset..=offset], item)?;
+            }
+        }
+        at = at.ahead(out.len());
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn in_lanes<K: Kernel<Output: Value>>(
+    way: Supported,
+    index: Index,
+    out: &mut Out<K::Output>,
+    item: impl Fn(&Status, At) -> K::Output + Copy,
+    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Output>,
+) -> Result<(), Fault> {
+    let mut at = At { index, interior: true };
+    for out in out.chunks_mut(LANES) {
+        // Bins would be added to twice, so with them only a true failure, which ends the job, may retry.
+        let cx = &Status::new(!K::PROFILE.bins);
+        let results = group(cx, at, &Mask::new(out.len()));
+        if cx.failed() {
+            exact(way, at.index, out, item)?;
+        } else {
+            out.write_copy_of_slice(results.first(out.len()));
+        }
+        at = at.ahead(out.len());
+    }
+    Ok(())
+}
+
+/// Cuts items into runs in which only `x` changes, and whose windows all do or all do not reach an edge.
+struct Runs {
+    next: Index,
+    end: usize,
+    domain: [usize; 3],
+    radius: usize,
+}
+
+impl Runs {
+    fn new(domain: [usize; 3], items: Range<usize>, profile: &Profile) -> Self {
+        let by_rows = (profile.positions || profile.windows) && !items.is_empty();
+        let domain @ [width, height, _] = if by_rows { domain } else { [usize::MAX, 1, 1] };
+        let (flat, row) = (items.start, items.start / width);
+        let next = Index { flat, axes: [flat % width, row % height, row / height] };
+        Self { next, end: items.end, domain, radius: profile.radius }
+    }
+
+    #[inline]
+    fn next_run(&mut self) -> Option<(At, usize)> {
+        let (index, [width, height, depth], radius) = (self.next, self.domain, self.radius);
+        let [x, y, z] = index.axes;
+        let left = self.end.checked_sub(index.flat).filter(|&left| left > 0)?;
+        let inside = |at: usize, extent: usize| at >= radius && extent - at > radius;
+        let row_inside = (height == 1 || inside(y, height)) && (depth == 1 || inside(z, depth));
+        let interior = row_inside && inside(x, width);
+        let until = match interior {
+            true => width - radius,
+            false if row_inside && x < radius => radius.min(width),
+            false => width,
+        };
+        let len = left.min(until - x);
+        self.next.flat += len;
+        self.next.axes = match (x + len < width, y + 1 < height) {
+            (true, _) => [x + len, y, z],
+            (false, true) => [0, y + 1, z],
+            (false, false) => [0, 0, z + 1],
+        };
+        Some((At { index, interior }, len))
+    }
+}

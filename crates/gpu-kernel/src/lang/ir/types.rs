@@ -1,0 +1,82 @@
+//! The types of the IR.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Ty {
+    /// Any type with no bytes.
+    Unit,
+    Scalar(Scalar),
+    /// An index into the program's aggregates.
+    Aggregate(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    /// Each of these has its number of bits.
+    Unsigned(u32),
+    Signed(u32),
+    Float(u32),
+}
+
+/// An array, a tuple or a struct, laid out as rustc laid it out.
+#[derive(Debug)]
+pub struct Aggregate {
+    pub id: TypeId,
+    pub name: &'static str,
+    pub size: usize,
+    pub align: usize,
+    pub shape: Shape,
+}
+
+/// What the kernel's use of an aggregate has shown of it. The rest is bytes that are only copied.
+#[derive(Debug)]
+pub enum Shape {
+    /// Names and types, by offset.
+    Fields(BTreeMap<usize, (&'static str, Ty)>),
+    Array(Ty, usize),
+}
+
+impl Scalar {
+    pub const USIZE: Self = Self::Unsigned(usize::BITS);
+
+    pub fn of<T: 'static>() -> Option<Self> {
+        macro_rules! among {
+            ($($ty:ty),*) => {
+                [$(TypeId::of::<$ty>()),*].contains(&TypeId::of::<T>())
+            };
+        }
+        let bits = size_of::<T>().saturating_mul(8) as u32;
+        let kinds = [
+            (among!(bool), Self::Bool),
+            (among!(u8, u16, u32, u64, usize), Self::Unsigned(bits)),
+            (among!(i8, i16, i32, i64, isize), Self::Signed(bits)),
+            (among!(f32, f64), Self::Float(bits)),
+        ];
+        kinds.into_iter().find_map(|(matches, scalar)| matches.then_some(scalar))
+    }
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 8,
+            Self::Unsigned(bits) | Self::Signed(bits) | Self::Float(bits) => bits,
+        }
+    }
+}
+
+impl Ty {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Scalar(Scalar::Float(_)))
+    }
+
+    /// Its size and its alignment.
+    pub fn layout(self, aggregates: &[Aggregate]) -> (usize, usize) {
+        match self {
+            Self::Unit => (0, 1),
+            Self::Scalar(scalar) => (scalar.bits() as usize / 8, scalar.bits() as usize / 8),
+            Self::Aggregate(at) => (aggregates[at].size, aggregates[at].align),
+        }
+    }
+}

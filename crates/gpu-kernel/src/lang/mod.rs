@@ -1,0 +1,77 @@
+//! The kernel language: what the code that `#[kernel]` writes stands on.
+//!
+//! `ops` and `access` define each operation on the CPU, and `cpu` has the loops over items. `trace`
+//! records the same operations as `ir`, which `c` writes out for devices.
+
+mod access;
+mod c;
+mod c_struct;
+mod cpu;
+mod ir;
+mod number;
+mod ops;
+mod params;
+mod reduce;
+mod status;
+mod trace;
+
+pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
+
+pub use self::c::{reduction_source, source};
+pub use self::c_struct::CStruct;
+pub use self::cpu::Profile;
+pub use self::number::Float;
+pub use self::params::{Bins, Index, Row, RowMut, Window};
+pub use self::reduce::{Max, Min, Sum};
+pub use self::trace::{FunctionId, Tracer};
+
+/// Ties the name of a `#[kernel_fn]` to the hidden type that has its expansions.
+#[diagnostic::on_unimplemented(
+    message = "kernel code can only call functions that are marked `#[kernel_fn]`",
+    label = "this is an ordinary function",
+    note = "put `#[kernel_fn]` on it, or call it on the host and pass the result in"
+)]
+pub trait KernelFn {
+    /// The hidden type.
+    type Body;
+}
+
+/// The names that expansions and sibling crates use.
+pub mod private {
+    pub use bytemuck::Pod;
+
+    pub use super::access::{at, at_mut};
+    pub use super::c_struct::{CStruct, Fields};
+    pub use super::cpu::{CpuLoop, Lanes, Mask, Profile, largest, run_items, views};
+    pub use super::ir::Op;
+    pub use super::number::{nth, typed, zeroed};
+    pub use super::status::Status;
+    pub use super::trace::{FunctionId, Tracer, Val};
+    pub use super::{Bins, KernelFn, Row, RowMut, Window, reduction_source, source};
+    pub use crate::abi::{Combine, Fault, Frame, Kernel};
+    pub use crate::error::Cause;
+    pub use crate::job::{Args, Call, InOut, Input, Rows, RowsMut};
+
+    /// The operations, on the CPU.
+    pub mod ops {
+        pub use super::super::ops::*;
+    }
+
+    /// What the name of a function without `#[kernel_fn]` means as a type.
+    #[derive(Debug)]
+    pub struct PlainFunction;
+
+    /// The macros for gpu-sched to re-export.
+    pub mod sched_macros {
+        pub use gpu_kernel_macros::{SchedCStruct as CStruct, sched_kernel as kernel, sched_kernel_fn as kernel_fn};
+
+        pub use super::CStruct;
+    }
+
+    /// The macros for gpu-mpi to re-export.
+    pub mod mpi_macros {
+        pub use gpu_kernel_macros::{MpiCStruct as CStruct, mpi_kernel as kernel, mpi_kernel_fn as kernel_fn};
+
+        pub use super::CStruct;
+    }
+}

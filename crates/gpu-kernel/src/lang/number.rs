@@ -1,0 +1,410 @@
+//! The kinds of value in kernel code, and the arithmetic of each on the CPU.
+
+use std::fmt::Debug;
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::KernelFn;
+use super::status::Status;
+use crate::error::Cause;
+use crate::math;
+
+/// `f32` or `f64`, for kernels and helpers that serve both.
+///
+/// In kernel code a `T: Float` has every operator and method that `f32` has there.
+///
+/// ```
+/// use gpu_kernel::{Float, kernel};
+///
+/// #[kernel]
+/// fn gaussian<T: Float>(x: &T) -> T {
+///     (T::of(-0.5) * *x * *x).exp() / (T::of(2.0) * T::PI).sqrt()
+/// }
+///
+/// assert!((gaussian::item(&0.0f64) - 0.3989422804014327).abs() < 1e-15);
+/// assert!((gaussian::item(&0.0f32) - 0.3989423).abs() < 1e-6);
+/// ```
+pub trait Float:
+    Real
+    + Pod
+    + Debug
+    + Default
+    + Send
+    + Sync
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+    /// The distance from 1 to the next larger value.
+    const EPSILON: Self;
+    /// Positive infinity.
+    const INFINITY: Self;
+    /// Negative infinity.
+    const NEG_INFINITY: Self;
+    /// Not a number.
+    const NAN: Self;
+    /// The largest finite value.
+    const MAX: Self;
+    /// The most negative finite value.
+    const MIN: Self;
+    /// The smallest positive normal value.
+    const MIN_POSITIVE: Self;
+    /// π.
+    const PI: Self;
+
+    /// The value nearest to `value`. Of a constant, it needs no `f64` on the device.
+    fn of(value: f64) -> Self;
+}
+
+/// What a variable can hold. A struct's fields are found by looking at a zeroed one.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot hold a `{Self}`",
+    note = "it works on numbers, `bool`, arrays, tuples and structs that derive `bytemuck::Pod`"
+)]
+pub trait Value: Zeroable + Copy + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Zeroable + Copy + 'static> Value for T {}
+
+/// A stand-in for the result of an item that has failed.
+#[inline(always)]
+pub fn zeroed<T: Value>() -> T {
+    T::zeroed()
+}
+
+/// Fixes the type of an expression.
+#[inline(always)]
+pub fn typed<T>(value: T) -> T {
+    value
+}
+
+/// The counter in one copy of an unrolled loop.
+#[inline(always)]
+pub fn nth<T: Integer>(first: T, trip: usize) -> T {
+    first.plus(trip.convert())
+}
+
+/// A number or a `bool`.
+#[diagnostic::on_unimplemented(
+    message = "kernel code can only compare and cast numbers and `bool`, not `{Self}`",
+    note = "work on its fields or elements, perhaps in a `#[kernel_fn]` helper"
+)]
+pub trait Primitive: Value + PartialOrd {
+    fn convert<U: Arithmetic>(self) -> U;
+}
+
+/// An integer or a `bool`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an integer or a `bool`")]
+pub trait Logical:
+    Primitive + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+}
+
+/// A number with a sign.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a signed number")]
+pub trait Signed: Arithmetic {
+    fn magnitude(self) -> Self;
+    fn sign(self) -> Self;
+}
+
+/// A number.
+#[diagnostic::on_unimplemented(
+    message = "kernel code has arithmetic on numbers only, not on `{Self}`",
+    note = "overloaded operators cannot run on a device: write a `#[kernel_fn]` helper"
+)]
+pub trait Arithmetic: Primitive {
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn negated(self) -> Self;
+    fn quotient(self, other: Self, cx: &Status) -> Self;
+    fn remainder(self, other: Self, cx: &Status) -> Self;
+    fn modulo(self, other: Self, cx: &Status) -> Self;
+    fn lesser(self, other: Self) -> Self;
+    fn greater(self, other: Self) -> Self;
+    fn from_i32(value: i32) -> Self;
+    fn from_u32(value: u32) -> Self;
+    fn from_i64(value: i64) -> Self;
+    fn from_u64(value: u64) -> Self;
+    fn from_f32(value: f32) -> Self;
+    fn from_f64(value: f64) -> Self;
+}
+
+/// Declares or defines methods that only call the inherent method of the same name.
+macro_rules! forward {
+    (declare $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
+        $(fn $name(self, $($arg: $ty),*) -> $result;)*
+    };
+    (define $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($arg: $ty),*) -> $result {
+            Self::$name(self, $($arg),*)
+        }
+    )*};
+}
+
+macro_rules! integer_methods {
+    ($mode:ident) => {
+        forward! { $mode
+            wrapping_shl(by: u32) -> Self;
+            wrapping_shr(by: u32) -> Self;
+            rotate_left(by: u32) -> Self;
+            rotate_right(by: u32) -> Self;
+            wrapping_pow(exponent: u32) -> Self;
+            wrapping_div_euclid(other: Self) -> Self;
+            saturating_add(other: Self) -> Self;
+            saturating_sub(other: Self) -> Self;
+            abs_diff(other: Self) -> Self::Unsigned;
+            count_ones() -> u32;
+            count_zeros() -> u32;
+            leading_zeros() -> u32;
+            trailing_zeros() -> u32;
+            swap_bytes() -> Self;
+            reverse_bits() -> Self;
+        }
+    };
+}
+
+/// An integer of up to 64 bits.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an integer of up to 64 bits")]
+pub trait Integer: Arithmetic + Logical {
+    type Unsigned: Integer;
+
+    integer_methods!(declare);
+
+    /// `self`, or 1 after failing if it is 0.
+    #[inline(always)]
+    fn divisor(self, cx: &Status) -> Self {
+        if self == zeroed() {
+            cx.fail(Cause::DivisionByZero);
+            return Self::from_i32(1);
+        }
+        self
+    }
+}
+
+macro_rules! real_methods {
+    ($mode:ident) => {
+        forward! { $mode
+            sqrt() -> Self;
+            recip() -> Self;
+            floor() -> Self;
+            ceil() -> Self;
+            trunc() -> Self;
+            round() -> Self;
+            round_ties_even() -> Self;
+            fract() -> Self;
+            copysign(sign: Self) -> Self;
+            mul_add(factor: Self, term: Self) -> Self;
+            to_bits() -> Self::Bits;
+            is_nan() -> bool;
+            is_finite() -> bool;
+            is_infinite() -> bool;
+            is_sign_negative() -> bool;
+            is_sign_positive() -> bool;
+        }
+    };
+}
+
+/// Hands `$apply` the functions of [`math`]: each one's name, operation and further arguments.
+macro_rules! math_functions {
+    ($apply:ident $($first:tt)*) => {
+        $apply! { $($first)*;
+            exp Exp(); exp2 Exp2(); ln Ln(); log2 Log2(); sin Sin(); cos Cos(); tan Tan(); tanh Tanh(); erf Erf();
+            powf Powf(exponent: T); powi Powi(exponent: i32); atan2 Atan2(x: T);
+        }
+    };
+}
+pub(super) use math_functions;
+
+macro_rules! declare_math {
+    (; $($name:ident $op:ident($($arg:ident: $ty:ty),*);)*) => {
+        /// The functions of [`math`] for the type `T`.
+        pub trait Math<T> {
+            $(fn $name(cx: &Status, value: T, $($arg: $ty),*) -> T;)*
+        }
+    };
+}
+math_functions!(declare_math);
+
+macro_rules! define_math {
+    ($float:ident $width:ident; $($name:ident $op:ident($($arg:ident: $ty:ty),*);)*) => {
+        const _: () = {
+            type T = $float;
+
+            impl Math<T> for T {$(
+                #[inline(always)]
+                fn $name(cx: &Status, value: T, $($arg: $ty),*) -> T {
+                    <math::$width::$name as KernelFn>::Body::item(cx, value, $($arg),*)
+                }
+            )*}
+        };
+    };
+}
+
+/// The inner side of [`Float`], which also seals it.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not `f32`, `f64` or a `T: Float`")]
+pub trait Real: Signed {
+    type Bits: Integer;
+    type Math: Math<Self>;
+
+    fn from_bits(bits: Self::Bits) -> Self;
+    real_methods!(declare);
+}
+
+macro_rules! primitives {
+    ($($wide:ident $from:ident: $($ty:ident)*;)*) => {$($(
+        impl Primitive for $ty {
+            #[inline(always)]
+            fn convert<U: Arithmetic>(self) -> U {
+                U::$from(self as $wide)
+            }
+        }
+    )*)*};
+}
+
+primitives! {
+    i32 from_i32: bool u8 u16 i8 i16 i32;
+    u32 from_u32: u32;
+    i64 from_i64: i64 isize;
+    u64 from_u64: u64 usize;
+    f32 from_f32: f32;
+    f64 from_f64: f64;
+}
+
+impl Logical for bool {}
+
+/// Defines methods from their parameters and their result.
+macro_rules! methods {
+    ($($name:ident($($params:tt)*) => $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name($($params)*) -> Self {
+            $body
+        }
+    )*};
+}
+
+macro_rules! from_integers {
+    () => {
+        methods! {
+            from_i32(value: i32) => value as Self;
+            from_u32(value: u32) => value as Self;
+            from_i64(value: i64) => value as Self;
+            from_u64(value: u64) => value as Self;
+        }
+    };
+}
+
+/// `$value as Self`, in a form that vectorises, which the compiler's own saturating cast does not.
+macro_rules! saturate {
+    ($value:ident: $float:ident) => {{
+        let (low, high) = (Self::MIN as $float, (Self::MAX / 2 + 1) as $float * 2.0);
+        let inside = if $value > low && $value < high { $value } else { 0.0 };
+        // SAFETY: `low` is `MIN` and `high` is `MAX + 1`, both exactly, so `inside` truncates into range.
+        let truncated = unsafe { inside.to_int_unchecked() };
+        let bounded = if $value <= low { Self::MIN } else { truncated };
+        if $value >= high { Self::MAX } else { bounded }
+    }};
+}
+
+macro_rules! integers {
+    ($($ty:ident $unsigned:ident),*) => {$(
+        impl Logical for $ty {}
+
+        impl Arithmetic for $ty {
+            from_integers!();
+            methods! {
+                plus(self, other: Self) => self.wrapping_add(other);
+                minus(self, other: Self) => self.wrapping_sub(other);
+                times(self, other: Self) => self.wrapping_mul(other);
+                negated(self) => self.wrapping_neg();
+                quotient(self, other: Self, cx: &Status) => self.wrapping_div(other.divisor(cx));
+                remainder(self, other: Self, cx: &Status) => self.wrapping_rem(other.divisor(cx));
+                modulo(self, other: Self, cx: &Status) => self.wrapping_rem_euclid(other.divisor(cx));
+                lesser(self, other: Self) => self.min(other);
+                greater(self, other: Self) => self.max(other);
+                from_f32(value: f32) => saturate!(value: f32);
+                from_f64(value: f64) => saturate!(value: f64);
+            }
+        }
+
+        impl Integer for $ty {
+            type Unsigned = $unsigned;
+
+            integer_methods!(define);
+        }
+    )*};
+}
+
+integers!(u8 u8, u16 u16, u32 u32, u64 u64, usize usize, i8 u8, i16 u16, i32 u32, i64 u64, isize usize);
+
+macro_rules! signed {
+    ($abs:ident: $($ty:ident)*) => {$(
+        impl Signed for $ty {
+            methods! {
+                magnitude(self) => self.$abs();
+                sign(self) => self.signum();
+            }
+        }
+    )*};
+}
+
+signed!(wrapping_abs: i8 i16 i32 i64 isize);
+signed!(abs: f32 f64);
+
+/// Of two floats, the one that `$order` puts first. A NaN loses, and `$tie` merges the signs of zeros.
+macro_rules! first {
+    ($a:ident $order:tt $b:ident, $tie:tt) => {{
+        let ordered = if $a $order $b || $b.is_nan() { $a } else { $b };
+        if $a == $b { Self::from_bits($a.to_bits() $tie $b.to_bits()) } else { ordered }
+    }};
+}
+
+macro_rules! floats {
+    ($($ty:ident $bits:ident $width:ident),*) => {$(
+        impl Arithmetic for $ty {
+            from_integers!();
+            methods! {
+                plus(self, other: Self) => self + other;
+                minus(self, other: Self) => self - other;
+                times(self, other: Self) => self * other;
+                negated(self) => -self;
+                quotient(self, other: Self, _: &Status) => self / other;
+                remainder(self, other: Self, _: &Status) => self % other;
+                modulo(self, other: Self, _: &Status) => self.rem_euclid(other);
+                lesser(self, other: Self) => first!(self < other, |);
+                greater(self, other: Self) => first!(self > other, &);
+                from_f32(value: f32) => value as Self;
+                from_f64(value: f64) => value as Self;
+            }
+        }
+
+        impl Real for $ty {
+            type Bits = $bits;
+            type Math = Self;
+
+            methods!(from_bits(bits: $bits) => Self::from_bits(bits););
+            real_methods!(define);
+        }
+
+        math_functions!(define_math $ty $width);
+
+        impl Float for $ty {
+            const EPSILON: Self = Self::EPSILON;
+            const INFINITY: Self = Self::INFINITY;
+            const NEG_INFINITY: Self = Self::NEG_INFINITY;
+            const NAN: Self = Self::NAN;
+            const MAX: Self = Self::MAX;
+            const MIN: Self = Self::MIN;
+            const MIN_POSITIVE: Self = Self::MIN_POSITIVE;
+            const PI: Self = std::$ty::consts::PI;
+
+            methods!(of(value: f64) => value as Self;);
+        }
+    )*};
+}
+
+floats!(f32 u32 single, f64 u64 double);

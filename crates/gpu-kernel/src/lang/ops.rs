@@ -1,0 +1,122 @@
+//! Every operator and method of the kernel language, as a total function on the CPU.
+//!
+//! These signatures are also the language's typing rules: the tracer takes its types from them.
+
+use bytemuck::Pod;
+
+use super::access::Counted;
+use super::number::{Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions, zeroed};
+use super::params::{Bins, Counter, Index, Window};
+use super::status::Status;
+use crate::error::Cause;
+
+/// Defines functions whose first parameter, before those listed, is the item's status.
+macro_rules! operations {
+    ($cx:ident; $($name:ident[$($generics:tt)*]($($params:tt)*) -> $result:ty = $body:expr;)*) => {$(
+        #[doc = concat!("`", stringify!($name), "` in kernel code.")]
+        #[inline(always)]
+        #[allow(unused_variables)]
+        pub fn $name<$($generics)*>($cx: &Status, $($params)*) -> $result {
+            $body
+        }
+    )*};
+}
+
+operations! { cx;
+    add[T: Arithmetic](a: T, b: T) -> T = a.plus(b);
+    sub[T: Arithmetic](a: T, b: T) -> T = a.minus(b);
+    mul[T: Arithmetic](a: T, b: T) -> T = a.times(b);
+    div[T: Arithmetic](a: T, b: T) -> T = a.quotient(b, cx);
+    rem[T: Arithmetic](a: T, b: T) -> T = a.remainder(b, cx);
+    rem_euclid[T: Arithmetic](a: T, b: T) -> T = a.modulo(b, cx);
+    min[T: Arithmetic](a: T, b: T) -> T = a.lesser(b);
+    max[T: Arithmetic](a: T, b: T) -> T = a.greater(b);
+    clamp[T: Arithmetic](a: T, low: T, high: T) -> T = {
+        let raised = if a < low { low } else { a };
+        if raised > high { high } else { raised }
+    };
+    neg[T: Signed](a: T) -> T = a.negated();
+    abs[T: Signed](a: T) -> T = a.magnitude();
+    signum[T: Signed](a: T) -> T = a.sign();
+
+    eq[T: Primitive](a: T, b: T) -> bool = a == b;
+    ne[T: Primitive](a: T, b: T) -> bool = a != b;
+    lt[T: Primitive](a: T, b: T) -> bool = a < b;
+    le[T: Primitive](a: T, b: T) -> bool = a <= b;
+    gt[T: Primitive](a: T, b: T) -> bool = a > b;
+    ge[T: Primitive](a: T, b: T) -> bool = a >= b;
+    and[T: Logical](a: T, b: T) -> T = a & b;
+    or[T: Logical](a: T, b: T) -> T = a | b;
+    xor[T: Logical](a: T, b: T) -> T = a ^ b;
+    not[T: Logical](a: T) -> T = !a;
+
+    same[T: Primitive](a: T) -> T = a;
+    cast[T: Primitive, U: Arithmetic](a: T) -> U = a.convert();
+    from[T: Primitive, U: Arithmetic + From<T>](a: T) -> U = a.into();
+    of[T: Float](a: f64) -> T = T::of(a);
+
+    shl[T: Integer, S: Integer](a: T, by: S) -> T = a.wrapping_shl(by.convert());
+    shr[T: Integer, S: Integer](a: T, by: S) -> T = a.wrapping_shr(by.convert());
+    rotate_left[T: Integer](a: T, by: u32) -> T = a.rotate_left(by);
+    rotate_right[T: Integer](a: T, by: u32) -> T = a.rotate_right(by);
+    pow[T: Integer](a: T, exponent: u32) -> T = a.wrapping_pow(exponent);
+    wrapping_neg[T: Integer](a: T) -> T = a.negated();
+    unsigned_abs[T: Integer + Signed](a: T) -> T::Unsigned = a.magnitude().convert();
+    abs_diff[T: Integer](a: T, b: T) -> T::Unsigned = a.abs_diff(b);
+    saturating_add[T: Integer](a: T, b: T) -> T = a.saturating_add(b);
+    saturating_sub[T: Integer](a: T, b: T) -> T = a.saturating_sub(b);
+    div_euclid[T: Integer](a: T, b: T) -> T = a.wrapping_div_euclid(b.divisor(cx));
+    div_ceil[T: Integer<Unsigned = T>](a: T, b: T) -> T =
+        a.quotient(b, cx).plus((a.remainder(b, cx) != zeroed()).convert());
+    is_power_of_two[T: Integer<Unsigned = T>](a: T) -> bool = a.count_ones() == 1;
+    count_ones[T: Integer](a: T) -> u32 = a.count_ones();
+    count_zeros[T: Integer](a: T) -> u32 = a.count_zeros();
+    leading_zeros[T: Integer](a: T) -> u32 = a.leading_zeros();
+    trailing_zeros[T: Integer](a: T) -> u32 = a.trailing_zeros();
+    swap_bytes[T: Integer](a: T) -> T = a.swap_bytes();
+    reverse_bits[T: Integer](a: T) -> T = a.reverse_bits();
+
+    count_until[T: Integer](a: T, b: T) -> usize = if a < b { b.abs_diff(a).convert() } else { 0 };
+    count_through[T: Integer](a: T, b: T) -> usize = count_until(cx, a, b).saturating_add(usize::from(a <= b));
+    step[](by: usize) -> usize = {
+        if by == 0 {
+            cx.fail(Cause::ZeroStep);
+        }
+        by.max(1)
+    };
+
+    sqrt[T: Real](a: T) -> T = a.sqrt();
+    recip[T: Real](a: T) -> T = a.recip();
+    floor[T: Real](a: T) -> T = a.floor();
+    ceil[T: Real](a: T) -> T = a.ceil();
+    trunc[T: Real](a: T) -> T = a.trunc();
+    round[T: Real](a: T) -> T = a.round();
+    round_ties_even[T: Real](a: T) -> T = a.round_ties_even();
+    fract[T: Real](a: T) -> T = a.fract();
+    copysign[T: Real](a: T, sign: T) -> T = a.copysign(sign);
+    mul_add[T: Real](a: T, b: T, c: T) -> T = a.mul_add(b, c);
+    to_bits[T: Real](a: T) -> T::Bits = a.to_bits();
+    from_bits[T: Real](bits: T::Bits) -> T = T::from_bits(bits);
+    is_nan[T: Real](a: T) -> bool = a.is_nan();
+    is_finite[T: Real](a: T) -> bool = a.is_finite();
+    is_infinite[T: Real](a: T) -> bool = a.is_infinite();
+    is_sign_negative[T: Real](a: T) -> bool = a.is_sign_negative();
+    is_sign_positive[T: Real](a: T) -> bool = a.is_sign_positive();
+
+    len[A: Counted](array: A) -> usize = array.count();
+    flat[](at: Index) -> usize = at.flat();
+    x[](at: Index) -> usize = at.x();
+    y[](at: Index) -> usize = at.y();
+    z[](at: Index) -> usize = at.z();
+    get[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32) -> T = window.read(cx, [dx, dy, 0]);
+    get3[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32, dz: i32) -> T =
+        window.read(cx, [dx, dy, dz]);
+    add_to_bin[T: Counter](bins: Bins<'_, T>, bin: usize, amount: T) -> () = bins.count_in(cx, bin, amount);
+}
+
+macro_rules! math_operations {
+    (; $($name:ident $op:ident($($arg:ident: $ty:ty),*);)*) => {
+        operations! { cx; $($name[T: Real](a: T, $($arg: $ty),*) -> T = T::Math::$name(cx, a, $($arg),*);)* }
+    };
+}
+math_functions!(math_operations);

@@ -1,0 +1,12 @@
+//! The parameter types that say what an item touches.
+
+mod bins;
+mod index;
+mod row;
+mod window;
+
+pub use self::bins::{Bins, Counter};
+pub use self::index::Index;
+pub use self::row::{Row, RowMut};
+pub(super) use self::window::Grid;
+pub use self::window::Window;

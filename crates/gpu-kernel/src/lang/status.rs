@@ -1,0 +1,84 @@
+//! How an item on the CPU records that it failed, without unwinding or leaving a vector loop.
+
+use std::cell::Cell;
+
+use crate::error::Cause;
+
+/// The state of one item. An operation that fails notes it here and gives a harmless value.
+///
+/// It is a local variable of the loop over items, so the compiler drops whatever that loop does not
+/// read: all of it if the kernel cannot fail, and the cause in a vector loop.
+#[derive(Debug)]
+pub struct Status {
+    failed: Cell<bool>,
+    cause: Cell<Option<Cause>>,
+    /// Whether the item is run again, alone, if it fails. It may then also give up on rare work.
+    can_retry: bool,
+}
+
+impl Status {
+    #[inline(always)]
+    pub(super) fn new(can_retry: bool) -> Self {
+        Self { failed: Cell::new(false), cause: Cell::new(None), can_retry }
+    }
+
+    /// For an item whose result is final.
+    #[inline(always)]
+    pub fn exact() -> Self {
+        Self::new(false)
+    }
+
+    /// For one lane of the items that `self` stands for.
+    #[inline(always)]
+    pub fn fresh(&self) -> Self {
+        Self::new(self.can_retry)
+    }
+
+    /// Whether the result is not to be used.
+    #[inline(always)]
+    pub fn failed(&self) -> bool {
+        self.failed.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn fail(&self, cause: Cause) {
+        if !self.failed.replace(true) {
+            self.cause.set(Some(cause));
+        }
+    }
+
+    /// Leaves the cause to be found when the items are run again.
+    #[inline(always)]
+    pub fn give_up_if(&self, failed: bool) {
+        self.failed.set(self.failed() | failed);
+    }
+
+    /// Fails if computing a value that all lanes share did.
+    #[inline(always)]
+    pub fn absorb(&self, shared: &Self) {
+        self.give_up_if(shared.failed());
+    }
+
+    /// Gives up, and says so, if the item will be run again. A `#[cold]` helper starts with this.
+    #[inline(always)]
+    pub fn defer(&self) -> bool {
+        self.give_up_if(self.can_retry);
+        self.can_retry
+    }
+
+    /// The outcome of an exact item that returned `value`.
+    #[inline(always)]
+    pub fn result<T>(&self, value: T) -> Result<T, Cause> {
+        self.cause.get().map_or(Ok(value), Err)
+    }
+
+    /// The outcome for a caller on the host, to whom a failure is a bug like any bad index.
+    #[inline(always)]
+    #[track_caller]
+    pub fn or_panic<T>(&self, function: &str, value: T) -> T {
+        match self.result(value) {
+            Ok(value) => value,
+            Err(cause) => panic!("`{function}` failed: {cause}"),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Traces functions, their parameters and calls of them.
+
+use std::any::TypeId;
+
+use bytemuck::Pod;
+
+use super::frame::Frame;
+use super::{FunctionId, Handle, Tracer, Val, Var};
+use crate::lang::ir::{Expr, ExprKind, Function, Role, StatementKind, Ty};
+use crate::lang::number::Value;
+use crate::lang::params::{Bins, Index, Row, RowMut, Window};
+
+/// A parameter that is a view of the job's arrays, or its position.
+pub trait View {
+    type Element: 'static;
+    const ROLE: Role;
+}
+
+macro_rules! views {
+    ($([$($generics:tt)*] $view:ty => $element:ty, $role:expr;)*) => {$(
+        impl<$($generics)*> View for $view {
+            type Element = $element;
+            const ROLE: Role = $role;
+        }
+    )*};
+}
+
+views! {
+    [] Index => (), Role::Index;
+    [T: Pod] &[T] => T, Role::Table;
+    [T: Pod] Row<'_, T> => T, Role::Table;
+    [T: Pod] RowMut<'_, T> => T, Role::RowMut;
+    [T: Pod] Bins<'_, T> => T, Role::Bins;
+    [T: Pod, const R: usize] Window<'_, T, R> => T, Role::Window { radius: R };
+}
+
+impl Tracer {
+    /// Traces a function that returns an `R`, unless it has been already. The type of `body` differs
+    /// for each function and each choice of its generic parameters.
+    pub fn function<R: Value>(
+        &self,
+        name: &'static str,
+        file: &'static str,
+        line: u32,
+        body: impl FnOnce(&Self) + 'static,
+    ) -> FunctionId {
+        let key: TypeId = std::any::Any::type_id(&body);
+        if let Some(&known) = self.traced.borrow().get(&key) {
+            return known;
+        }
+        let (output, variables, statements) = (self.ty::<R>(), Vec::new(), Vec::new());
+        let function =
+            Function { name, file, line, output, variables, parameters: 0, body: statements, can_fail: false, cost: 0 };
+        self.frames.borrow_mut().push(Frame::new(function));
+        body(self);
+        let functions = &mut self.program.borrow_mut().functions;
+        functions.extend(self.frames.borrow_mut().pop().map(|frame| frame.function));
+        *self.traced.borrow_mut().entry(key).or_insert(FunctionId(functions.len() - 1))
+    }
+
+    fn parameter<T>(&self, name: &'static str, ty: Ty, role: Role, mutable: bool) -> Var<T> {
+        let mut frame = self.frame();
+        frame.function.parameters += 1;
+        let place = frame.variable(name, ty, role, mutable);
+        drop(frame);
+        self.var(place)
+    }
+
+    /// `name: T` or `name: &T`.
+    pub fn value_parameter<T: Value>(&self, name: &'static str, mutable: bool) -> Var<T> {
+        self.parameter(name, self.ty::<T>(), Role::Local, mutable)
+    }
+
+    /// `name: &mut T`.
+    pub fn lent_parameter<T: Value>(&self, name: &'static str) -> Var<T> {
+        self.parameter(name, self.ty::<T>(), Role::Lent, true)
+    }
+
+    /// Any other parameter.
+    pub fn view_parameter<V: View>(&self, name: &'static str) -> Var<V> {
+        self.parameter(name, self.ty::<V::Element>(), V::ROLE, false)
+    }
+
+    /// Calls a function that returns an `R`.
+    pub fn call<R>(&self, function: FunctionId, args: &[Handle]) -> Val<R> {
+        let args = args.iter().map(|&arg| self.frame().take(arg)).collect();
+        self.val(self.call_with(function, args))
+    }
+
+    pub(super) fn call_with(&self, FunctionId(id): FunctionId, mut args: Vec<Expr>) -> Expr {
+        let (program, mut frame) = (self.program.borrow(), self.frame());
+        let callee = &program.functions[id];
+        let roles = || callee.variables[..callee.parameters].iter().map(|parameter| parameter.role);
+        frame.function.cost = frame.function.cost.saturating_add(callee.cost).min(usize::MAX / 2);
+        let changes = roles().any(|role| matches!(role, Role::Lent | Role::RowMut | Role::Bins));
+        if !changes && !callee.can_fail {
+            return Expr::new(ExprKind::Call(id, args), callee.output);
+        }
+        if changes {
+            frame.save_pending();
+        }
+        // A pointer cannot be to either address space in OpenCL, so a row's element is lent as a copy.
+        let mut copies = Vec::new();
+        for (arg, _) in args.iter_mut().zip(roles()).filter(|(_, role)| *role == Role::Lent) {
+            if arg.root().is_some_and(|root| frame.function.variables[root].role == Role::RowMut) {
+                let place = frame.pin_place(arg.clone());
+                *arg = frame.declare("", place.ty, true, Some(place.clone()));
+                copies.push((place, arg.clone()));
+            }
+        }
+        let call = Expr { kind: ExprKind::Call(id, args), ..Expr::new(ExprKind::Nothing, callee.output) };
+        if callee.output == Ty::Unit {
+            frame.push(StatementKind::Perform(call.clone()));
+        }
+        let result = frame.declare("", callee.output, false, Some(call));
+        frame.unclaimed = result.root();
+        if callee.can_fail {
+            frame.function.can_fail = true;
+            frame.push(StatementKind::Propagate);
+        }
+        copies.into_iter().for_each(|(place, copy)| frame.store(place, copy));
+        result
+    }
+}

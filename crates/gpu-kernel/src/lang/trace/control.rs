@@ -1,0 +1,173 @@
+//! Traces variables, branches and loops.
+
+use super::{Tracer, Val, Var};
+use crate::lang::ir::{Counter, Expr, ExprKind, Interval, Op, Role, Statement, StatementKind, Ty};
+use crate::lang::number::{Integer, Value};
+
+/// What a loop adds to a function's cost: enough to make any kernel with one a long one.
+const LOOP_COST: usize = 1000;
+
+impl Tracer {
+    /// The statements that follow are on this line.
+    pub fn line(&self, line: u32) {
+        self.frame().line = line;
+    }
+
+    /// `let name = value;`
+    pub fn bind<T>(&self, name: &'static str, mutable: bool, value: Val<T>) -> Var<T> {
+        let mut value = self.take(value);
+        let mut frame = self.frame();
+        let is_view = !matches!(frame.role(&value), Role::Local | Role::Lent);
+        let place = match value.kind {
+            ExprKind::Variable(at) if frame.unclaimed.take() == Some(at) => {
+                let variable = &mut frame.function.variables[at];
+                (variable.name, variable.mutable) = (name, mutable);
+                value.range = Interval::of(value.ty);
+                value
+            }
+            ExprKind::Constant(_) if !mutable => value,
+            _ if is_view || name.is_empty() && !mutable && frame.is_fixed(&value) => value,
+            _ => frame.declare(name, value.ty, mutable, Some(value)),
+        };
+        drop(frame);
+        self.var(place)
+    }
+
+    /// `let name;`
+    pub fn declare<T: Value>(&self, name: &'static str) -> Var<T> {
+        let ty = self.ty::<T>();
+        let place = self.frame().declare(name, ty, true, None);
+        self.var(place)
+    }
+
+    /// The value of a temporary that the statements before have just filled in.
+    pub fn collect<T>(&self, temporary: Var<T>) -> Val<T> {
+        let mut frame = self.frame();
+        let mut value = frame.places[temporary.place].clone();
+        if let ExprKind::Variable(at) = value.kind {
+            let body = &mut frame.function.body;
+            let declared = body.iter().rposition(|it| matches!(it.kind, StatementKind::Declare(known, _) if known == at));
+            match (declared, body.last().and_then(|last| as_expression(std::slice::from_ref(last), &value))) {
+                (Some(declared), Some(select)) if matches!(select.kind, ExprKind::Select(_)) => {
+                    body.pop();
+                    body.remove(declared);
+                    value = select;
+                }
+                _ => (frame.function.variables[at].mutable, frame.unclaimed) = (false, Some(at)),
+            }
+        }
+        drop(frame);
+        self.val(value)
+    }
+
+    /// `place = value;`
+    pub fn store<T>(&self, value: Val<T>, place: Val<T>) {
+        let (value, place) = (self.take(value), self.take(place));
+        self.frame().store(place, value);
+    }
+
+    /// `value;`
+    pub fn discard<T>(&self, value: Val<T>) {
+        self.take(value);
+    }
+
+    /// `if condition {`
+    pub fn begin_if(&self, condition: Val<bool>) {
+        let condition = self.take(condition);
+        self.frame().begin(StatementKind::If { condition, then: Vec::new(), otherwise: Vec::new() });
+    }
+
+    /// `} else {`, which every `if` has.
+    pub fn begin_else(&self) {
+        let frame = &mut *self.frame();
+        if let Some((Statement { kind: StatementKind::If { then, .. }, .. }, _)) = frame.open.last_mut() {
+            *then = std::mem::take(&mut frame.function.body);
+        }
+    }
+
+    /// `loop {`
+    pub fn begin_loop(&self, id: u32) {
+        self.begin_counted(id, None);
+    }
+
+    /// `for name in start..end {`
+    pub fn begin_for<T: Integer>(
+        &self,
+        id: u32,
+        name: &'static str,
+        start: Val<T>,
+        end: Val<T>,
+        inclusive: bool,
+    ) -> Var<T> {
+        let (start, end) = (self.take(start), self.take(end));
+        let mut frame = self.frame();
+        let end = frame.pin(end);
+        let mut counter = frame.variable(name, start.ty, Role::Local, false);
+        counter.range = Interval::new(start.range.low, (end.range.high - i128::from(!inclusive)).max(start.range.low));
+        let variable = frame.function.variables.len() - 1;
+        if let (ExprKind::Op(Op::Len, view), false) = (&end.kind, inclusive) {
+            frame.below.extend(view[0].root().map(|view| (variable, view)));
+        }
+        drop(frame);
+        self.begin_counted(id, Some(Counter { variable, start, end, inclusive }));
+        self.var(counter)
+    }
+
+    fn begin_counted(&self, id: u32, counter: Option<Counter>) {
+        let mut frame = self.frame();
+        frame.function.cost += LOOP_COST;
+        frame.begin(StatementKind::Loop { id, counter, body: Vec::new() });
+    }
+
+    /// The `}` of an `if` or a loop.
+    pub fn end(&self) {
+        let mut frame = self.frame();
+        let Some((mut statement, before)) = frame.open.pop() else { return };
+        let inside = std::mem::replace(&mut frame.function.body, before);
+        if let StatementKind::If { otherwise: last, .. } | StatementKind::Loop { body: last, .. } = &mut statement.kind {
+            *last = inside;
+        }
+        frame.line = statement.line;
+        frame.function.body.push(statement);
+    }
+
+    /// `break;`
+    pub fn leave(&self, id: u32) {
+        self.frame().push(StatementKind::Break(id));
+    }
+
+    /// `continue;`
+    pub fn skip(&self, id: u32) {
+        self.frame().push(StatementKind::Continue(id));
+    }
+
+    /// `return value;`
+    pub fn give<T>(&self, value: Val<T>) {
+        let value = self.take(value);
+        if value.ty != Ty::Unit {
+            self.frame().push(StatementKind::Return(Some(value)));
+        }
+    }
+
+    /// `return;`, unless the function has just given its value.
+    pub fn finish(&self) {
+        let mut frame = self.frame();
+        if frame.function.output == Ty::Unit {
+            frame.push(StatementKind::Return(None));
+        }
+    }
+}
+
+/// What `block` stores in `place`, if that is all that it does.
+fn as_expression(block: &[Statement], place: &Expr) -> Option<Expr> {
+    let [only] = block else { return None };
+    match &only.kind {
+        StatementKind::Store { place: target, value } if target == place => Some(value.clone()),
+        StatementKind::If { condition, then, otherwise } => {
+            let (then, otherwise) = (as_expression(then, place)?, as_expression(otherwise, place)?);
+            let range = then.range.union(otherwise.range);
+            Some(Expr { kind: ExprKind::Select([condition.clone(), then, otherwise].into()), ty: place.ty, range })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,129 @@
+//! The state of one function while it is traced.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Handle;
+use crate::lang::ir::{Check, Expr, ExprKind, Function, Op, Role, Statement, StatementKind, Ty, Variable};
+
+#[derive(Debug)]
+pub(super) struct Frame {
+    /// Its `body` is the innermost block that is open.
+    pub function: Function,
+    /// The statements that are open, each with what came before it in its own block.
+    pub open: Vec<(Statement, Vec<Statement>)>,
+    /// What each `Var` stands for.
+    pub places: Vec<Expr>,
+    /// A finished temporary that nothing refers to but one pending value, so that a `let` can adopt it.
+    pub unclaimed: Option<usize>,
+    /// For a loop's counter, the view whose length it stays below.
+    pub below: HashMap<usize, usize>,
+    pub line: u32,
+    /// The expressions that are not used yet, and whether each is a place that is not read yet.
+    pending: BTreeMap<usize, (Expr, bool)>,
+    handles: usize,
+}
+
+impl Frame {
+    pub fn new(function: Function) -> Self {
+        let (open, places, below, pending) = Default::default();
+        Self { line: function.line, function, open, places, unclaimed: None, below, pending, handles: 0 }
+    }
+
+    pub fn hold(&mut self, expr: Expr, is_place: bool) -> Handle {
+        self.handles += 1;
+        self.pending.insert(self.handles, (expr, is_place));
+        Handle(self.handles)
+    }
+
+    pub fn take(&mut self, handle: Handle) -> Expr {
+        self.pending.remove(&handle.0).expect("a value is used once, in its own function").0
+    }
+
+    /// Records a statement that changes no variable that exists already.
+    pub fn push(&mut self, kind: StatementKind) {
+        self.function.body.push(Statement { kind, line: self.line });
+    }
+
+    /// Records a statement that may.
+    pub fn push_effect(&mut self, kind: StatementKind) {
+        self.save_pending();
+        self.push(kind);
+    }
+
+    pub fn check(&mut self, check: Check) {
+        self.function.can_fail = true;
+        self.push(StatementKind::Check(check));
+    }
+
+    /// Makes every pending expression keep its present meaning.
+    pub fn save_pending(&mut self) {
+        for (handle, (expr, is_place)) in std::mem::take(&mut self.pending) {
+            let saved = if is_place { self.pin_place(expr) } else { self.pin(expr) };
+            self.pending.insert(handle, (saved, is_place));
+        }
+    }
+
+    pub fn variable(&mut self, name: &'static str, ty: Ty, role: Role, mutable: bool) -> Expr {
+        self.function.variables.push(Variable { name, ty, role, mutable });
+        // A view's `ty` is its element's, and the view is there even if that has no bytes.
+        Expr { kind: ExprKind::Variable(self.function.variables.len() - 1), ..Expr::new(ExprKind::Nothing, ty) }
+    }
+
+    /// Declares a variable with this value, or with zeros.
+    pub fn declare(&mut self, name: &'static str, ty: Ty, mutable: bool, value: Option<Expr>) -> Expr {
+        if ty == Ty::Unit {
+            return Expr::new(ExprKind::Nothing, ty);
+        }
+        let mut variable = self.variable(name, ty, Role::Local, mutable);
+        variable.range = value.as_ref().filter(|_| !mutable).map_or(variable.range, |value| value.range);
+        self.push(StatementKind::Declare(self.function.variables.len() - 1, value));
+        variable
+    }
+
+    pub fn role(&self, expr: &Expr) -> Role {
+        if let ExprKind::Variable(at) = expr.kind { self.function.variables[at].role } else { Role::Local }
+    }
+
+    /// Whether `expr` is cheap to repeat, and has the same value wherever it is repeated.
+    pub fn is_fixed(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Nothing | ExprKind::Integer | ExprKind::Float(_) | ExprKind::Constant(_) => true,
+            ExprKind::Variable(at) => !self.function.variables[*at].mutable,
+            ExprKind::Op(op, _) => matches!(op, Op::Len | Op::Flat | Op::X | Op::Y | Op::Z),
+            _ => false,
+        }
+    }
+
+    /// `expr` with its present value for good.
+    pub fn pin(&mut self, expr: Expr) -> Expr {
+        if self.is_fixed(&expr) { expr } else { self.declare("", expr.ty, false, Some(expr)) }
+    }
+
+    /// `expr` in a form that is cheap to write twice.
+    pub fn brief(&mut self, expr: Expr) -> Expr {
+        if matches!(expr.kind, ExprKind::Variable(_)) { expr } else { self.pin(expr) }
+    }
+
+    /// The same place for good, whatever is stored there later.
+    pub fn pin_place(&mut self, place: Expr) -> Expr {
+        let kind = match place.kind {
+            ExprKind::Variable(_) => return place,
+            ExprKind::Field(base, offset) => ExprKind::Field(self.pin_place(*base).into(), offset),
+            ExprKind::Element(base, index) => ExprKind::Element(self.pin_place(*base).into(), self.pin(*index).into()),
+            _ => return self.pin(place),
+        };
+        Expr { kind, ..place }
+    }
+
+    pub fn store(&mut self, place: Expr, value: Expr) {
+        if place.ty != Ty::Unit {
+            self.push_effect(StatementKind::Store { place, value });
+        }
+    }
+
+    pub fn begin(&mut self, kind: StatementKind) {
+        self.save_pending();
+        let before = std::mem::take(&mut self.function.body);
+        self.open.push((Statement { kind, line: self.line }, before));
+    }
+}

@@ -1,0 +1,117 @@
+//! Builds the IR by running the third expansion of a kernel, in which rustc has inferred every type.
+//!
+//! A [`Val`] is an expression that has been built but not yet used. To keep the C readable it stays
+//! an expression for as long as it can: only when a statement that might change its value is about
+//! to be recorded is it saved in a variable first.
+
+mod call;
+mod constant;
+mod control;
+mod data;
+mod frame;
+mod operation;
+
+use std::any::TypeId;
+use std::cell::{RefCell, RefMut};
+use std::collections::HashMap;
+use std::marker::PhantomData;
+
+use self::frame::Frame;
+use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
+
+/// Records one kernel, with its helpers.
+#[derive(Debug)]
+pub struct Tracer {
+    /// Whether math functions are left to the device.
+    fast: bool,
+    program: RefCell<Program>,
+    /// The functions that are being traced, innermost last.
+    frames: RefCell<Vec<Frame>>,
+    traced: RefCell<HashMap<TypeId, FunctionId>>,
+}
+
+/// A function that has been traced.
+#[derive(Debug, Clone, Copy)]
+pub struct FunctionId(pub(super) usize);
+
+/// An expression of type `T`, which is used once.
+#[derive(Debug)]
+pub struct Val<T> {
+    handle: Handle,
+    /// Its value, if it is a constant.
+    known: Option<T>,
+}
+
+/// A [`Val`] without its type.
+#[derive(Debug, Clone, Copy)]
+pub struct Handle(usize);
+
+/// A variable of type `T`.
+#[derive(Debug)]
+pub struct Var<T> {
+    place: usize,
+    ty: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for Var<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Var<T> {}
+
+impl<T> Val<T> {
+    fn new(handle: Handle) -> Self {
+        Self { handle, known: None }
+    }
+
+    /// Forgets the type, once rustc has checked it.
+    pub fn handle(self) -> Handle {
+        self.handle
+    }
+}
+
+impl Tracer {
+    pub(super) fn new(fast: bool) -> Self {
+        Self { fast, program: RefCell::default(), frames: RefCell::default(), traced: RefCell::default() }
+    }
+
+    pub(super) fn into_program(self) -> Program {
+        self.program.into_inner()
+    }
+
+    fn frame(&self) -> RefMut<'_, Frame> {
+        RefMut::map(self.frames.borrow_mut(), |frames| frames.last_mut().expect("tracing starts with a function"))
+    }
+
+    fn take<T>(&self, value: Val<T>) -> Expr {
+        self.frame().take(value.handle)
+    }
+
+    fn val<T>(&self, expr: Expr) -> Val<T> {
+        Val::new(self.frame().hold(expr, false))
+    }
+
+    fn var<T>(&self, place: Expr) -> Var<T> {
+        let mut frame = self.frame();
+        frame.places.push(place);
+        Var { place: frame.places.len() - 1, ty: PhantomData }
+    }
+
+    fn ty<T: 'static>(&self) -> Ty {
+        match Scalar::of::<T>() {
+            Some(scalar) => Ty::Scalar(scalar),
+            None if size_of::<T>() == 0 => Ty::Unit,
+            None => self.aggregate(TypeId::of::<T>(), std::any::type_name::<T>(), size_of::<T>(), align_of::<T>()),
+        }
+    }
+
+    fn aggregate(&self, id: TypeId, name: &'static str, size: usize, align: usize) -> Ty {
+        let aggregates = &mut self.program.borrow_mut().aggregates;
+        Ty::Aggregate(aggregates.iter().position(|known| known.id == id).unwrap_or_else(|| {
+            aggregates.push(Aggregate { id, name, size, align, shape: Shape::Fields(Default::default()) });
+            aggregates.len() - 1
+        }))
+    }
+}

@@ -1,0 +1,100 @@
+//! Traces operators and methods: folds those on constants, and adds the checks that others need.
+
+use super::data::length_of;
+use super::{FunctionId, Tracer, Val};
+use crate::lang::KernelFn;
+use crate::lang::ir::{Check, Expr, Interval, Op, Role, Scalar, StatementKind, Ty};
+use crate::lang::number::{Value, math_functions};
+use crate::lang::status::Status;
+use crate::math::{double, single};
+
+macro_rules! apply {
+    ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
+        /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
+        pub fn $name<$($ty,)* R: Value>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
+            let args = vec![$(self.frame().take($arg.handle)),*];
+            let cx = &Status::exact();
+            let folded = (|| cx.result(on_cpu(cx, $($arg.known?),*)).ok())().and_then(|value| self.literal(value));
+            folded.unwrap_or_else(|| self.val(self.operate(op, args, self.ty::<R>())))
+        }
+    )*};
+}
+
+macro_rules! math_function {
+    (; $($name:ident $op:ident($($arg:tt)*);)*) => {
+        /// The library's own function for an operation, if it is one of those.
+        fn math_function(&self, op: Op, ty: Ty) -> Option<FunctionId> {
+            let define = match (op, ty == Ty::Scalar(Scalar::Float(32))) {
+                $((Op::$op, true) => <single::$name as KernelFn>::Body::define,
+                (Op::$op, false) => <double::$name as KernelFn>::Body::define,)*
+                _ => return None,
+            };
+            Some(define(self))
+        }
+    };
+}
+
+impl Tracer {
+    apply! {
+        apply1(a: A);
+        apply2(a: A, b: B);
+        apply3(a: A, b: B, c: C);
+        apply4(a: A, b: B, c: C, d: D);
+    }
+
+    math_functions!(math_function);
+
+    /// `place op= value;`
+    pub fn update<T: Value, B>(&self, op: Op, _on_cpu: fn(&Status, T, B) -> T, value: Val<B>, place: Val<T>) {
+        let (value, place) = (self.take(value), self.take(place));
+        let result = self.operate(op, vec![place.clone(), value], place.ty);
+        self.frame().store(place, result);
+    }
+
+    fn operate(&self, op: Op, mut args: Vec<Expr>, ty: Ty) -> Expr {
+        if !self.fast
+            && let Some(function) = self.math_function(op, ty)
+        {
+            return self.call_with(function, args);
+        }
+        if op == Op::AddToBin {
+            args[1] = self.checked_index(args[1].clone(), length_of(args[0].clone(), None));
+        }
+        let mut frame = self.frame();
+        frame.function.cost += 1;
+        match op {
+            Op::Same | Op::Cast | Op::From | Op::Of if args[0].ty == ty => return args.remove(0),
+            Op::From | Op::Of => return Expr::op(Op::Cast, args, ty),
+            Op::Div | Op::Rem | Op::RemEuclid | Op::DivEuclid | Op::DivCeil
+                if !ty.is_float() && args[1].range.contains(0) =>
+            {
+                args[1] = frame.brief(args[1].clone());
+                frame.check(Check::Divisor(args[1].clone()));
+            }
+            Op::Step => {
+                let mut step = frame.brief(args.remove(0));
+                if step.range.contains(0) {
+                    frame.check(Check::Step(step.clone()));
+                    step.range = Interval::new(1, step.range.high.max(1));
+                }
+                return step;
+            }
+            Op::Get | Op::Get3 => {
+                let radius = if let Role::Window { radius } = frame.role(&args[0]) { radius } else { 0 };
+                args.resize(4, Expr::integer(0, Scalar::Signed(32)));
+                for offset in &mut args[1..] {
+                    *offset = frame.brief(offset.clone());
+                    if !offset.range.within(Interval::new(-(radius as i128), radius as i128)) {
+                        frame.check(Check::Offset { offset: offset.clone(), radius });
+                    }
+                }
+            }
+            Op::AddToBin => {
+                frame.push(StatementKind::Perform(Expr::op(op, args, ty)));
+                return Expr::new(crate::lang::ir::ExprKind::Nothing, ty);
+            }
+            _ => {}
+        }
+        Expr::op(op, args, ty)
+    }
+}
