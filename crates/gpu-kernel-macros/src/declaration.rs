@@ -13,7 +13,10 @@ pub(crate) fn expand(input: &DeriveInput, root: &Path) -> Result<TokenStream> {
         _ => return Err(Error::new_spanned(name, "only a struct with fields has a C declaration")),
     };
     if !input.generics.params.is_empty() {
-        return Err(Error::new_spanned(&input.generics, "C has no generics: derive this on a concrete struct"));
+        return Err(Error::new_spanned(
+            &input.generics,
+            "C has no generics: derive this on a concrete struct",
+        ));
     }
     let fields = fields.members().zip(fields).map(|(member, field)| {
         let label = match &member {

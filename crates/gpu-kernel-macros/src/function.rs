@@ -73,7 +73,8 @@ impl Function {
 
     /// Stands for the function's tokens and those of its helpers.
     fn hash(&self) -> TokenStream {
-        let own = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.syntax.to_token_stream().to_string());
+        let own = BuildHasherDefault::<DefaultHasher>::default()
+            .hash_one(self.syntax.to_token_stream().to_string());
         let callees = (0..self.body.callees.len()).map(callee);
         quote!(#own #(.rotate_left(1).wrapping_add(#callees::HASH))*)
     }
@@ -85,8 +86,14 @@ impl Function {
     }
 
     /// A function with the parameters as they were written, which runs one item on the host.
-    pub(crate) fn on_host(&self, head: TokenStream, generics: TokenStream, bounds: TokenStream) -> TokenStream {
-        let (cx, name, output, turbofish) = (local("cx"), self.name(), &self.signature.output, self.turbofish());
+    pub(crate) fn on_host(
+        &self,
+        head: TokenStream,
+        generics: TokenStream,
+        bounds: TokenStream,
+    ) -> TokenStream {
+        let (cx, name, output, turbofish) =
+            (local("cx"), self.name(), &self.signature.output, self.turbofish());
         let (library, inline) = (&self.library, inline());
         let params = self.signature.params.iter().map(|param| {
             let (name, written) = (&param.name, &param.written);
@@ -97,7 +104,8 @@ impl Function {
             if erased && is_reference(&param.written) { quote!(*#name) } else { quote!(#name) }
         });
         let ident = &self.syntax.sig.ident;
-        let body = if self.is_kernel { quote!(__Body) } else { quote!(<#ident as #library::lang::KernelFn>::Body) };
+        let body =
+            if self.is_kernel { quote!(__Body) } else { quote!(<#ident as #library::lang::KernelFn>::Body) };
         quote! {
             #inline
             #[track_caller]
@@ -165,7 +173,11 @@ impl Function {
         let mut scalar = Scalar::item(&self.body.variables);
         let params = self.signature.params.iter().enumerate().map(|(id, param)| {
             let (binding, ty) = (scalar.binding(id), &param.ty);
-            if param.access == Access::ElementMut { quote!(#binding: &mut #ty) } else { quote!(#binding: #ty) }
+            if param.access == Access::ElementMut {
+                quote!(#binding: &mut #ty)
+            } else {
+                quote!(#binding: #ty)
+            }
         });
         let params: Vec<TokenStream> = params.collect();
         let is_cold = !self.attributes(&["cold"], true).is_empty();
@@ -207,7 +219,8 @@ impl Function {
             })
             .unzip();
         let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
-        let (lifted, inlined) = ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
+        let (lifted, inlined) =
+            ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
         quote! {
             #inline
             pub fn lanes #generics(#cx: &__lang::Status, #mask: &__lang::Mask, #(#params),*) -> __lang::Lanes<#output>

@@ -9,10 +9,12 @@ use crate::signature::Access;
 
 pub(crate) fn expand(function: &Function) -> TokenStream {
     let (cx, library, turbofish) = (local("cx"), &function.library, function.turbofish());
-    let (visibility, name, output) = (&function.syntax.vis, &function.syntax.sig.ident, &function.signature.output);
+    let (visibility, name, output) =
+        (&function.syntax.vis, &function.syntax.sig.ident, &function.signature.output);
     let (generics, _, bounds) = function.syntax.sig.generics.split_for_impl();
     let attributes = function.attributes(&["inline", "cold"], false);
-    let on_host = function.on_host(quote!(#(#attributes)* #visibility fn #name), quote!(#generics), quote!(#bounds));
+    let on_host =
+        function.on_host(quote!(#(#attributes)* #visibility fn #name), quote!(#generics), quote!(#bounds));
     let names: Vec<_> = (0..function.signature.params.len()).map(parameter).collect();
     let types = function.signature.params.iter().map(|param| &param.ty);
     let combine = combine(function);

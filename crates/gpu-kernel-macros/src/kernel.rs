@@ -11,11 +11,17 @@ use crate::tree::{Expr, Kind, VarId};
 
 pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let signature = &function.signature;
-    signature.params.iter().map(|param| &param.element).chain([&signature.output]).try_for_each(check_plain)?;
+    signature
+        .params
+        .iter()
+        .map(|param| &param.element)
+        .chain([&signature.output])
+        .try_for_each(check_plain)?;
     let (visibility, name, output) = (&function.syntax.vis, &function.syntax.sig.ident, &signature.output);
     let (generics, arguments, bounds) = function.syntax.sig.generics.split_for_impl();
     let types = function.syntax.sig.generics.type_params().map(|it| &it.ident).collect::<Vec<_>>();
-    let marker = (!types.is_empty()).then(|| quote!(types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>));
+    let marker =
+        (!types.is_empty()).then(|| quote!(types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>));
     let window = signature.params.iter().find(|param| param.access == Access::Window);
     let cell = window.map_or(quote!(()), |window| window.element.to_token_stream());
     let (cx, text, turbofish) = (local("cx"), function.name(), function.turbofish());
@@ -66,8 +72,12 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
 /// Catches the likely types that are values in a kernel but cannot be sent to a device.
 fn check_plain(ty: &Type) -> Result<()> {
     let why = match ty {
-        Type::Tuple(tuple) if !tuple.elems.is_empty() => "a tuple has no fixed layout: use an array or a `Pod` struct",
-        Type::Path(path) if path.path.is_ident("bool") => "`bool` is not `Pod`: pass a `u32` or a `u8` in and out",
+        Type::Tuple(tuple) if !tuple.elems.is_empty() => {
+            "a tuple has no fixed layout: use an array or a `Pod` struct"
+        }
+        Type::Path(path) if path.path.is_ident("bool") => {
+            "`bool` is not `Pod`: pass a `u32` or a `u8` in and out"
+        }
         Type::Array(array) => return check_plain(&array.elem),
         _ => return Ok(()),
     };
@@ -131,19 +141,25 @@ enum Use {
 /// An array whose elements are all overwritten need not be sent to a device.
 fn first_use(expr: &Expr, id: VarId) -> Option<Use> {
     let touches = |expr: &Expr| {
-        expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_) | Kind::Break(..) | Kind::Continue(_)))
+        expr.mentions(id)
+            || expr.any(&|it| matches!(it.kind, Kind::Return(_) | Kind::Break(..) | Kind::Continue(_)))
     };
     match &expr.kind {
         Kind::Block(..) => expr.children().into_iter().find_map(|statement| first_use(statement, id)),
-        Kind::Assign { place, op: None, value } if matches!(place.kind, Kind::Var(it) if it == id) && !touches(value) => {
-            Some(Use::Overwrites)
-        }
-        Kind::If { condition, then, otherwise: Some(otherwise) }
-            if !touches(condition) && [then, otherwise].iter().all(|it| first_use(it, id) == Some(Use::Overwrites)) =>
+        Kind::Assign { place, op: None, value }
+            if matches!(place.kind, Kind::Var(it) if it == id) && !touches(value) =>
         {
             Some(Use::Overwrites)
         }
-        _ => (expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_)))).then_some(Use::MayRead),
+        Kind::If { condition, then, otherwise: Some(otherwise) }
+            if !touches(condition)
+                && [then, otherwise].iter().all(|it| first_use(it, id) == Some(Use::Overwrites)) =>
+        {
+            Some(Use::Overwrites)
+        }
+        _ => {
+            (expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_)))).then_some(Use::MayRead)
+        }
     }
 }
 
@@ -192,7 +208,11 @@ fn run(function: &Function) -> TokenStream {
             lent.push(view);
             copies.push(copy);
         } else {
-            item_args.push(if *access == Access::RowMut { quote!(#view.get_mut(#at)) } else { quote!(#view.get(#at)) });
+            item_args.push(if *access == Access::RowMut {
+                quote!(#view.get_mut(#at))
+            } else {
+                quote!(#view.get(#at))
+            });
             lane_args.push(quote!(#inline move |#lane| #view.get(#at.ahead(#lane))));
         }
     }

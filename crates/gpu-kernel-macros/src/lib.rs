@@ -36,7 +36,9 @@ fn attribute(mut root: Path, is_kernel: bool, options: TokenStream, item: TokenS
     let options = option.parse(options);
     let syntax: ItemFn = match syn::parse(item) {
         Ok(syntax) => syntax,
-        Err(error) => return Error::new(error.span(), "this attribute goes on a function").into_compile_error().into(),
+        Err(error) => {
+            return Error::new(error.span(), "this attribute goes on a function").into_compile_error().into();
+        }
     };
     let expand = |syntax| -> Result<_> {
         options?;

@@ -37,7 +37,8 @@ pub(crate) fn lane_label() -> Lifetime {
 
 impl<'a> Scalar<'a> {
     pub(crate) fn item(variables: &'a [Variable]) -> Self {
-        let borrowed = (0..variables.len()).filter(|&id| variables[id].access == Access::ElementMut).collect();
+        let borrowed =
+            (0..variables.len()).filter(|&id| variables[id].access == Access::ElementMut).collect();
         Self { variables, borrowed, kept: None, unrolled: Vec::new() }
     }
 
@@ -120,7 +121,8 @@ impl<'a> Scalar<'a> {
         let (span, cx) = (expr.span, local("cx"));
         match &expr.kind {
             Kind::Let(id, value) => {
-                let (value, binding, ty) = (self.all(value.as_deref()), self.binding(*id), &self.variables[*id].ty);
+                let (value, binding, ty) =
+                    (self.all(value.as_deref()), self.binding(*id), &self.variables[*id].ty);
                 if self.kept.as_ref().is_some_and(|kept| kept.contains(id)) {
                     let name = self.variable(*id, span);
                     return quote_spanned!(span=> #(#name = #value)*);

@@ -78,7 +78,8 @@ impl Signature {
         if let Some((span, why)) = refused.into_iter().find_map(|(span, why)| Some((span?, why))) {
             return Err(Error::new(span, format!("kernel code {why}")));
         }
-        if let Some(it) = signature.generics.params.iter().find(|it| matches!(it, GenericParam::Lifetime(_))) {
+        if let Some(it) = signature.generics.params.iter().find(|it| matches!(it, GenericParam::Lifetime(_)))
+        {
             return Err(Error::new_spanned(it, "kernel code cannot name lifetimes: leave them out"));
         }
         let output = match &signature.output {
@@ -110,7 +111,10 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
     let (element, radius) = match (access, arguments.next(), arguments.next()) {
         (Access::Value | Access::Element | Access::ElementMut | Access::Index, ..) => (ty.clone(), None),
         (Access::Window, _, None) => {
-            return Err(Error::new_spanned(ty, "give the element type and the radius, as in `Window<f32, 1>`"));
+            return Err(Error::new_spanned(
+                ty,
+                "give the element type and the radius, as in `Window<f32, 1>`",
+            ));
         }
         (_, Some(GenericArgument::Type(element)), radius) => (element, radius),
         _ => return Err(Error::new_spanned(ty, "give the element type, as in `<u32>`")),
@@ -174,4 +178,5 @@ pub(crate) fn sort(ty: &Type) -> Result<(Access, Type)> {
 }
 
 pub(crate) const NO_HEAP: &str = "kernel code cannot allocate: use an array `[T; N]`, or a `&[T]` parameter";
-pub(crate) const NO_ENUMS: &str = "kernel code has no `Option`, `Result` or other enums: use a flag or an integer";
+pub(crate) const NO_ENUMS: &str =
+    "kernel code has no `Option`, `Result` or other enums: use a flag or an integer";

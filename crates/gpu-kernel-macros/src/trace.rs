@@ -30,13 +30,19 @@ struct Trace<'a> {
 /// The statements that declare the parameters and trace the body.
 pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
     let cx = local("cx");
-    let mut this =
-        Trace { variables: &body.variables, output: &signature.output, loops: BTreeMap::new(), temporaries: 0 };
+    let mut this = Trace {
+        variables: &body.variables,
+        output: &signature.output,
+        loops: BTreeMap::new(),
+        temporaries: 0,
+    };
     let params = signature.params.iter().enumerate().map(|(id, param)| {
         let (variable, name, ty) = (numbered(id), this.name(id), &param.ty);
         let mutable = body.variables[id].mutable;
         match param.access {
-            Access::Value | Access::Element => quote!(let #variable = #cx.value_parameter::<#ty>(#name, #mutable);),
+            Access::Value | Access::Element => {
+                quote!(let #variable = #cx.value_parameter::<#ty>(#name, #mutable);)
+            }
             Access::ElementMut => quote!(let #variable = #cx.lent_parameter::<#ty>(#name);),
             _ => quote!(let #variable = #cx.view_parameter::<#ty>(#name);),
         }
@@ -88,7 +94,9 @@ impl Trace<'_> {
                 let Variable { ty, mutable, .. } = &self.variables[*id];
                 let ty = ty.as_ref().map_or(quote!(_), |ty| quote!(#ty));
                 match value.as_deref().map(|value| self.value(value)) {
-                    Some(value) => quote_spanned!(span=> let #variable = #cx.bind::<#ty>(#name, #mutable, #value);),
+                    Some(value) => {
+                        quote_spanned!(span=> let #variable = #cx.bind::<#ty>(#name, #mutable, #value);)
+                    }
                     None => quote_spanned!(span=> let #variable = #cx.declare::<#ty>(#name);),
                 }
             }
@@ -113,7 +121,8 @@ impl Trace<'_> {
                 quote_spanned!(span=> #cx.begin_loop(#id); #body #cx.end();)
             }
             Kind::For(it) => {
-                let (id, inclusive, counter, name) = (it.id, it.inclusive, numbered(it.counter), self.name(it.counter));
+                let (id, inclusive, counter, name) =
+                    (it.id, it.inclusive, numbered(it.counter), self.name(it.counter));
                 let (start, end) = (self.value(&it.start), self.value(&it.end));
                 let body = self.flow(&it.body, &Destination::Nowhere);
                 quote_spanned!(span=> let #counter = #cx.begin_for(#id, #name, #start, #end, #inclusive); #body #cx.end();)
@@ -163,7 +172,8 @@ impl Trace<'_> {
                 quote_spanned!(span=> #cx.length(#array))
             }
             Kind::Op { name, args, result } => {
-                let (apply, operation) = (Ident::new(&format!("apply{}", args.len()), span), operation(name, span));
+                let (apply, operation) =
+                    (Ident::new(&format!("apply{}", args.len()), span), operation(name, span));
                 let args = self.values(args);
                 let call = quote_spanned!(span=> #cx.#apply(#operation, #(#args),*));
                 match result {

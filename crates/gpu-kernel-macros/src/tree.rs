@@ -54,20 +54,40 @@ pub(crate) enum Kind {
     Const(TokenStream),
     Var(VarId),
     /// A function of the library's `ops` module; `result` fixes its type.
-    Op { name: &'static str, args: Vec<Expr>, result: Option<Box<Type>> },
+    Op {
+        name: &'static str,
+        args: Vec<Expr>,
+        result: Option<Box<Type>>,
+    },
     Field(Box<Expr>, Member),
     Index(Box<Expr>, Box<Expr>),
     Array(Vec<Expr>),
     Repeat(Box<Expr>, TokenStream),
     /// A struct literal, or with no path a tuple.
-    Record { path: Option<Path>, fields: Vec<(Member, Expr)>, base: Option<Box<Expr>> },
-    Call { callee: usize, generics: TokenStream, args: Vec<Expr> },
+    Record {
+        path: Option<Path>,
+        fields: Vec<(Member, Expr)>,
+        base: Option<Box<Expr>>,
+    },
+    Call {
+        callee: usize,
+        generics: TokenStream,
+        args: Vec<Expr>,
+    },
     /// `&mut place`, which is only ever an argument.
     Lend(Box<Expr>),
     Let(VarId, Option<Box<Expr>>),
-    Assign { place: Box<Expr>, op: Option<&'static str>, value: Box<Expr> },
+    Assign {
+        place: Box<Expr>,
+        op: Option<&'static str>,
+        value: Box<Expr>,
+    },
     Block(Vec<Expr>, Option<Box<Expr>>),
-    If { condition: Box<Expr>, then: Box<Expr>, otherwise: Option<Box<Expr>> },
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Option<Box<Expr>>,
+    },
     Loop(LoopId, Box<Expr>),
     For(Box<For>),
     Break(LoopId, Option<Box<Expr>>),
@@ -155,7 +175,8 @@ impl Expr {
 
     pub(crate) fn branch(condition: Expr, then: Expr, otherwise: Option<Expr>) -> Self {
         let span = condition.span;
-        Kind::If { condition: condition.into(), then: then.into(), otherwise: otherwise.map(Box::new) }.at(span)
+        Kind::If { condition: condition.into(), then: then.into(), otherwise: otherwise.map(Box::new) }
+            .at(span)
     }
 
     pub(crate) fn bind(variable: VarId, value: Expr) -> Self {
@@ -218,10 +239,12 @@ impl Expr {
     pub(crate) fn yields(&self) -> bool {
         match &self.kind {
             Kind::Block(_, tail) => tail.as_ref().is_some_and(|tail| tail.yields()),
-            Kind::If { then, otherwise, .. } => otherwise.as_ref().is_some_and(|it| then.yields() || it.yields()),
-            Kind::Loop(id, body) => {
-                body.any(&|it| matches!(&it.kind, Kind::Break(target, Some(value)) if target == id && value.yields()))
+            Kind::If { then, otherwise, .. } => {
+                otherwise.as_ref().is_some_and(|it| then.yields() || it.yields())
             }
+            Kind::Loop(id, body) => body.any(
+                &|it| matches!(&it.kind, Kind::Break(target, Some(value)) if target == id && value.yields()),
+            ),
             _ => !self.is_control(),
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use crate::error::Cause;
+use crate::lang::{FunctionId, Profile, Tracer};
 
 /// A function marked `#[kernel]`. The macro implements this; do not implement it by hand.
 ///
@@ -22,6 +23,12 @@ pub unsafe trait Kernel: 'static {
     /// A hash of the function's tokens, so that an edited kernel does not inherit learned costs.
     #[doc(hidden)]
     const HASH: u64;
+    #[doc(hidden)]
+    const PROFILE: Profile;
+
+    /// Builds the IR of one item.
+    #[doc(hidden)]
+    fn define(tracer: &Tracer) -> FunctionId;
 
     /// Runs `items` on this thread, and writes the result of item `i` to `out[i - items.start]`.
     /// On a failure it returns the lowest failing item.
@@ -41,6 +48,10 @@ pub trait Combine<T: Pod>: 'static {
     /// Merges the value of some items with the value of those that follow them.
     #[doc(hidden)]
     fn combine(left: T, right: T) -> Result<T, Cause>;
+
+    /// Builds the IR of `combine`.
+    #[doc(hidden)]
+    fn define(tracer: &Tracer) -> FunctionId;
 }
 
 /// The arguments of one call, in host memory.

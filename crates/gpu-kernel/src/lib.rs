@@ -30,26 +30,11 @@ pub mod custom;
 mod device;
 mod error;
 mod job;
+mod lang;
 pub mod math;
 mod program;
 pub mod random;
 mod task;
-
-mod lang {
-    use crate::abi::{Combine, Dialect, ItemSource, Kernel};
-    #[derive(Debug)]
-    pub struct Sum;
-    #[derive(Debug)]
-    pub struct Min;
-    #[derive(Debug)]
-    pub struct Max;
-    pub fn source<K: Kernel>(_: Dialect) -> ItemSource {
-        unimplemented!()
-    }
-    pub fn reduction_source<K: Kernel, C: Combine<K::Output>>(_: Dialect) -> ItemSource {
-        unimplemented!()
-    }
-}
 
 pub use gpu_mem;
 
@@ -57,6 +42,7 @@ pub use self::abi::{Combine, Kernel};
 pub use self::device::Launcher;
 pub use self::error::{Cause, Error};
 pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
+pub use self::lang::{Bins, CStruct, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
 
 /// What the macros and the scheduler need. It may change in any release.
 #[doc(hidden)]
@@ -65,6 +51,7 @@ pub mod __private {
     pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
     pub use crate::error::Cause;
     pub use crate::job::{Args, Call, InOut, Input, Memory, Output, RawArray, Rows, RowsMut};
+    pub use crate::lang::private as lang;
     pub use crate::program::cache_dir;
     pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
 }

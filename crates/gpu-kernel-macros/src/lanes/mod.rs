@@ -57,7 +57,9 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
         let ty = ty.map_or(quote!(_), |ty| quote!(#ty));
         declarations.push(quote!(let mut #array = __lang::Lanes::<#ty>::zeroed();));
         fits.push(quote!(#array.fits()));
-        start.extend((id < params).then(|| quote!(for #lane in #mask.lanes() { #array[#lane] = #parameter(#lane); })));
+        start.extend(
+            (id < params).then(|| quote!(for #lane in #mask.lanes() { #array[#lane] = #parameter(#lane); })),
+        );
     }
     for &id in plan.uniform.range(..params) {
         let (variable, parameter) = (numbered(id), parameter(id));
@@ -91,7 +93,9 @@ fn is_in_pass(step: &Step) -> bool {
 /// The runs of statements that no lane can join midway: each is one Rust block.
 fn pieces(steps: &[Step]) -> impl Iterator<Item = Vec<&Expr>> {
     let runs = steps.split(|step| !matches!(step, Step::Run(_) | Step::Share(..)));
-    runs.map(|run| run.iter().filter_map(|step| if let Step::Run(expr) = step { Some(expr) } else { None }).collect())
+    runs.map(|run| {
+        run.iter().filter_map(|step| if let Step::Run(expr) = step { Some(expr) } else { None }).collect()
+    })
 }
 
 /// The variables that some statements mention, declare and change.
@@ -153,11 +157,12 @@ impl<'a> Writer<'a> {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
             Step::Loop(counter, body) => {
-                let head = counter.as_ref().map_or(quote!(loop), |&Counter { variable, start, end, inclusive }| {
-                    let [variable, start, end] = [variable, start, end].map(numbered);
-                    let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
-                    quote!(for #variable in #range)
-                });
+                let head =
+                    counter.as_ref().map_or(quote!(loop), |&Counter { variable, start, end, inclusive }| {
+                        let [variable, start, end] = [variable, start, end].map(numbered);
+                        let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
+                        quote!(for #variable in #range)
+                    });
                 let body = self.steps(body);
                 quote!(#head { #body if !#mask.any() { break; } })
             }
@@ -202,7 +207,8 @@ impl<'a> Writer<'a> {
             }
         }
         let (before, label) = (before.into_values(), lane_label());
-        let mut wakes = steps.iter().filter_map(|step| if let Step::Wake(point) = step { Some(point) } else { None });
+        let mut wakes =
+            steps.iter().filter_map(|step| if let Step::Wake(point) = step { Some(point) } else { None });
         let pieces = pieces(steps).map(|piece| {
             let statements = piece.iter().map(|statement| self.scalar().expr(statement));
             let run = (!piece.is_empty()).then(|| quote!(if #state == 0 { #label: { #(#statements;)* } }));

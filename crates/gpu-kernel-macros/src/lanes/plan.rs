@@ -56,9 +56,15 @@ pub(super) struct Plan {
 
 impl Plan {
     /// With `lift_calls`, helpers run in lanes too; without, they are inlined into the lane's code.
-    pub(super) fn new(variables: &[Variable], root: &Expr, uniform: BTreeSet<VarId>, lift_calls: bool) -> Self {
+    pub(super) fn new(
+        variables: &[Variable],
+        root: &Expr,
+        uniform: BTreeSet<VarId>,
+        lift_calls: bool,
+    ) -> Self {
         let (variables, exits) = (variables.to_vec(), BTreeMap::new());
-        let mut plan = Self { variables, uniform, result: 0, steps: Vec::new(), lift_calls, exits, points: FINISHED };
+        let mut plan =
+            Self { variables, uniform, result: 0, steps: Vec::new(), lift_calls, exits, points: FINISHED };
         plan.result = plan.variable(true);
         plan.flow(root.clone(), Some(plan.result));
         plan
@@ -192,7 +198,8 @@ impl Plan {
         if inclusive {
             // The end may be the type's highest value, which the counter cannot pass.
             self.run(Expr::bind(more, compare("le")), None);
-            pass = vec![Expr::unless(var(more), Kind::Break(id, None)), Expr::assign(var(more), compare("ne"))];
+            pass =
+                vec![Expr::unless(var(more), Kind::Break(id, None)), Expr::assign(var(more), compare("ne"))];
         }
         let advanced = Expr::op("add", [var(next), Kind::Const(quote!(1)).at(span)], span);
         pass.extend([Expr::bind(counter, var(next)), Expr::assign(var(next), advanced), body]);

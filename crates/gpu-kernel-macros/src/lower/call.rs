@@ -52,7 +52,9 @@ fn operation(method: &Ident, operands: usize) -> Result<&'static str> {
         None if ["iter", "into_iter", "map", "sum", "fold"].iter().any(|name| method == name) => {
             "kernel code has no iterators: write a `for` loop".into()
         }
-        None => format!("`{method}` is not a method of the kernel language: write it as a `#[kernel_fn]` helper"),
+        None => {
+            format!("`{method}` is not a method of the kernel language: write it as a `#[kernel_fn]` helper")
+        }
     };
     Err(Error::new(method.span(), why))
 }
@@ -76,13 +78,17 @@ impl Lowering<'_> {
         let refuse = |why: &str| Err(Error::new_spanned(&call.func, why));
         let mut path = match bare(&call.func) {
             Syn::Path(it) if it.qself.is_none() && self.meaning(&it.path).is_none() => it.path.clone(),
-            _ => return refuse("kernel code calls `#[kernel_fn]` helpers by name: it has no function values"),
+            _ => {
+                return refuse("kernel code calls `#[kernel_fn]` helpers by name: it has no function values");
+            }
         };
         let names: Vec<Ident> = path.segments.iter().map(|segment| segment.ident.clone()).collect();
         match &names[..] {
             [.., last] if ["Some", "Ok", "Err"].iter().any(|name| last == name) => return refuse(NO_ENUMS),
             [.., last] if is_capitalised(last) => return Ok(self.numbered(Some(path), &call.args)?.at(span)),
-            [.., owner, _] if ["Vec", "Box", "String"].iter().any(|name| owner == name) => return refuse(NO_HEAP),
+            [.., owner, _] if ["Vec", "Box", "String"].iter().any(|name| owner == name) => {
+                return refuse(NO_HEAP);
+            }
             [.., owner, last] if is_capitalised(owner) || PRIMITIVES.iter().any(|name| owner == name) => {
                 let owner = path.segments.iter().take(names.len() - 1);
                 let colons = path.leading_colon;
@@ -92,7 +98,8 @@ impl Lowering<'_> {
             [module, last] if module == "self" && last == self.name => return refuse(NO_RECURSION),
             _ => {}
         }
-        let last = path.segments.last_mut().map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
+        let last =
+            path.segments.last_mut().map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
         let callee = self.callees.iter().position(|it| quote!(#it).to_string() == quote!(#path).to_string());
         let callee = callee.unwrap_or_else(|| {
             self.callees.push(path);
@@ -134,7 +141,10 @@ impl Lowering<'_> {
             }
         };
         if lent && lowered.root().is_none() {
-            return Err(Error::new_spanned(arg, "only a variable or a part of one can be lent: add a `let mut`"));
+            return Err(Error::new_spanned(
+                arg,
+                "only a variable or a part of one can be lent: add a `let mut`",
+            ));
         }
         Ok(if lent { Kind::Lend(lowered.into()).at(arg.span()) } else { lowered })
     }

@@ -60,9 +60,10 @@ impl Lowering<'_> {
             Syn::Index(index) => Kind::Index(self.expr(&index.expr)?.into(), self.expr(&index.index)?.into()),
             Syn::Array(array) if array.elems.is_empty() => return refuse("devices have no empty arrays"),
             Syn::Array(array) => Kind::Array(self.values(&array.elems)?),
-            Syn::Repeat(repeat) => {
-                Kind::Repeat(self.value(&repeat.expr)?.into(), self.on_host(repeat.len.to_token_stream(), span))
-            }
+            Syn::Repeat(repeat) => Kind::Repeat(
+                self.value(&repeat.expr)?.into(),
+                self.on_host(repeat.len.to_token_stream(), span),
+            ),
             Syn::Tuple(tuple) if tuple.elems.is_empty() => Kind::Block(Vec::new(), None),
             Syn::Tuple(tuple) => self.numbered(None, &tuple.elems)?,
             Syn::Struct(literal) => {
@@ -91,16 +92,24 @@ impl Lowering<'_> {
             Syn::Loop(it) => return self.repeat_while(it.label.as_ref(), None, &it.body, span),
             Syn::While(it) => return self.repeat_while(it.label.as_ref(), Some(&it.cond), &it.body, span),
             Syn::ForLoop(it) => return self.repeat_for(it),
-            Syn::Break(it) => Kind::Break(self.target(it.label.as_ref(), span)?, self.optional(it.expr.as_deref())?),
+            Syn::Break(it) => {
+                Kind::Break(self.target(it.label.as_ref(), span)?, self.optional(it.expr.as_deref())?)
+            }
             Syn::Continue(it) => Kind::Continue(self.target(it.label.as_ref(), span)?),
             Syn::Return(it) => Kind::Return(self.optional(it.expr.as_deref())?),
             Syn::Closure(_) => return refuse("kernel code has no closures: write a `#[kernel_fn]` helper"),
             Syn::Macro(call) => return Err(refuse_macro(&call.mac)),
-            Syn::Range(_) => return refuse("a range can only be what a `for` loop runs over: index one element"),
-            Syn::Let(_) => return refuse("kernel code has no `if let` or `while let`: use `match` or compare"),
+            Syn::Range(_) => {
+                return refuse("a range can only be what a `for` loop runs over: index one element");
+            }
+            Syn::Let(_) => {
+                return refuse("kernel code has no `if let` or `while let`: use `match` or compare");
+            }
             Syn::Try(_) => return refuse(NO_ENUMS),
             Syn::Unsafe(_) | Syn::RawAddr(_) => {
-                return refuse("kernel code has no `unsafe` or pointers: bring your own CUDA or OpenCL for that");
+                return refuse(
+                    "kernel code has no `unsafe` or pointers: bring your own CUDA or OpenCL for that",
+                );
             }
             _ => return refuse("this is outside the kernel language: compute it on the host and pass it in"),
         };
@@ -149,7 +158,8 @@ impl Lowering<'_> {
             return Ok(Expr::short_circuit(matches!(binary.op, BinOp::And(_)), left, right));
         }
         let symbol = binary.op.to_token_stream().to_string();
-        let named = |symbol: &str| OPERATORS.iter().find(|(known, _)| *known == symbol).map(|(_, name)| *name);
+        let named =
+            |symbol: &str| OPERATORS.iter().find(|(known, _)| *known == symbol).map(|(_, name)| *name);
         if let Some(name) = named(&symbol) {
             return Ok(Expr::op(name, [self.expr(&binary.left)?, self.expr(&binary.right)?], span));
         }

@@ -32,7 +32,8 @@ struct Progression {
 impl Progression {
     fn element(&self, number: Expr) -> Expr {
         let span = number.span;
-        let distance = self.stride.iter().fold(number, |it, stride| Expr::op("mul", [it, stride.clone()], span));
+        let distance =
+            self.stride.iter().fold(number, |it, stride| Expr::op("mul", [it, stride.clone()], span));
         let step = if self.descending { "sub" } else { "add" };
         Expr::op(step, [self.first.clone(), Expr::op("cast", [distance], span)], span)
     }
@@ -93,7 +94,9 @@ impl Lowering<'_> {
             Syn::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) => {
                 (None, self.expr(start)?, self.expr(end)?, matches!(limits, RangeLimits::Closed(_)))
             }
-            Syn::Range(range) => return Err(Error::new_spanned(range, "give the range both ends, or use `loop`")),
+            Syn::Range(range) => {
+                return Err(Error::new_spanned(range, "give the range both ends, or use `loop`"));
+            }
             array => {
                 let array = self.expr(array)?;
                 let array = self.temporary(array, &mut before);
@@ -104,7 +107,8 @@ impl Lowering<'_> {
             (None, start, end, inclusive)
         } else {
             let first = self.temporary(start, &mut before);
-            let count = Expr::op(if inclusive { "count_through" } else { "count_until" }, [first.clone(), end], span);
+            let count =
+                Expr::op(if inclusive { "count_through" } else { "count_until" }, [first.clone(), end], span);
             let count = self.temporary(count, &mut before);
             let mut progression = Progression { first, count, stride: None, descending: false };
             for adapter in sequence.adapters {
@@ -144,7 +148,12 @@ impl Lowering<'_> {
         Ok(Expr::block(before, None, span))
     }
 
-    fn adapt(&mut self, it: &mut Progression, call: &syn::ExprMethodCall, before: &mut Vec<Expr>) -> Result<()> {
+    fn adapt(
+        &mut self,
+        it: &mut Progression,
+        call: &syn::ExprMethodCall,
+        before: &mut Vec<Expr>,
+    ) -> Result<()> {
         let span = call.method.span();
         match (call.method.to_string().as_str(), call.args.first()) {
             ("rev", None) => {
@@ -155,8 +164,10 @@ impl Lowering<'_> {
             ("step_by", Some(step)) if call.args.len() == 1 => {
                 let step = self.expr(step)?;
                 let step = self.temporary(Expr::op("step", [step], span), before);
-                it.count = self.temporary(Expr::op("div_ceil", [it.count.clone(), step.clone()], span), before);
-                it.stride = Some(it.stride.take().into_iter().fold(step, |a, b| Expr::op("mul", [a, b], span)));
+                it.count =
+                    self.temporary(Expr::op("div_ceil", [it.count.clone(), step.clone()], span), before);
+                it.stride =
+                    Some(it.stride.take().into_iter().fold(step, |a, b| Expr::op("mul", [a, b], span)));
             }
             (name, _) => {
                 let why = format!(

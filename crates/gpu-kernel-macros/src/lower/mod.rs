@@ -152,7 +152,9 @@ fn bare(expr: &syn::Expr) -> &syn::Expr {
 /// Conditional compilation is not yet applied to what a macro sees, so it would be lost silently.
 fn refuse_cfg(attributes: &[syn::Attribute]) -> Result<()> {
     match attributes.iter().find(|it| it.path().is_ident("cfg")) {
-        Some(it) => Err(Error::new_spanned(it, "kernel code has no `#[cfg]`: test a `const` made with `cfg!`")),
+        Some(it) => {
+            Err(Error::new_spanned(it, "kernel code has no `#[cfg]`: test a `const` made with `cfg!`"))
+        }
         None => Ok(()),
     }
 }

@@ -27,7 +27,10 @@ impl Lowering<'_> {
             && self.access(value) == Access::ElementMut
             && matches!(bare(&init.expr), Syn::Path(_))
         {
-            return Err(Error::new_spanned(&init.expr, "a `&mut` parameter cannot be renamed: copy it with `*`"));
+            return Err(Error::new_spanned(
+                &init.expr,
+                "a `&mut` parameter cannot be renamed: copy it with `*`",
+            ));
         }
         let first = self.variables.len();
         match (pattern, value) {
@@ -35,7 +38,9 @@ impl Lowering<'_> {
                 let id = self.declare(&name.ident, true, Access::Value);
                 statements.push(Kind::Let(id, None).at(name.span()));
             }
-            (_, None) => return Err(Error::new_spanned(pattern, "give this pattern a value, or declare each name")),
+            (_, None) => {
+                return Err(Error::new_spanned(pattern, "give this pattern a value, or declare each name"));
+            }
             (Pat::Ident(_), Some(value)) => self.destructure(pattern, value, statements)?,
             (_, Some(value)) => {
                 let whole = self.temporary(value, statements);
@@ -60,7 +65,12 @@ impl Lowering<'_> {
     }
 
     /// Binds the names of a pattern that cannot fail.
-    pub(super) fn destructure(&mut self, pattern: &Pat, value: Expr, statements: &mut Vec<Expr>) -> Result<()> {
+    pub(super) fn destructure(
+        &mut self,
+        pattern: &Pat,
+        value: Expr,
+        statements: &mut Vec<Expr>,
+    ) -> Result<()> {
         match pattern {
             Pat::Ident(name) if name.subpat.is_none() => self.bind_name(name, value, statements),
             Pat::Reference(inner) => self.destructure(&inner.pat, value, statements),
@@ -75,7 +85,11 @@ impl Lowering<'_> {
     /// `value` as a variable that does not change while a pattern takes it apart.
     fn whole(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
         let unnamed = |id: usize| self.variables[id].name == crate::tree::Variable::temporary(id, false).name;
-        if matches!(value.kind, Kind::Var(id) if unnamed(id)) { value } else { self.temporary(value, statements) }
+        if matches!(value.kind, Kind::Var(id) if unnamed(id)) {
+            value
+        } else {
+            self.temporary(value, statements)
+        }
     }
 
     fn bind_name(&mut self, name: &syn::PatIdent, value: Expr, statements: &mut Vec<Expr>) -> Result<()> {
@@ -98,10 +112,15 @@ impl Lowering<'_> {
             let before = statements.len();
             cases.cases.iter().try_for_each(|case| self.bind_all(case, value.clone(), statements))?;
             if statements.len() > before {
-                return Err(Error::new_spanned(cases, "alternatives cannot bind names here: write one arm each"));
+                return Err(Error::new_spanned(
+                    cases,
+                    "alternatives cannot bind names here: write one arm each",
+                ));
             }
         }
-        parts(pattern, &value)?.into_iter().try_for_each(|(part, value)| self.bind_all(part, value, statements))
+        parts(pattern, &value)?
+            .into_iter()
+            .try_for_each(|(part, value)| self.bind_all(part, value, statements))
     }
 
     /// The condition under which `pattern` matches, unless it always does.
@@ -210,7 +229,9 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
     let numbered = |patterns: &'p syn::punctuated::Punctuated<Pat, _>, is_array| {
         let rest = |it: &Pat| matches!(it, Pat::Rest(_));
         match patterns.iter().rev().skip(1).find(|it| rest(it)) {
-            Some(it) => Err(Error::new_spanned(it, "`..` can only end a pattern here: write `_` for each part")),
+            Some(it) => {
+                Err(Error::new_spanned(it, "`..` can only end a pattern here: write `_` for each part"))
+            }
             None => {
                 let given = patterns.iter().filter(|it| !rest(it)).enumerate();
                 Ok(given.map(|(at, it)| (it, part(value, at, is_array))).collect())
@@ -249,7 +270,9 @@ impl VisitMut for Unbind {
             Pat::Ident(name) if !is_capitalised(&name.ident) => {
                 *pattern = name.subpat.take().map_or(Pat::Verbatim(quote!(_)), |(_, inner)| *inner);
             }
-            Pat::Struct(record) => record.fields.iter_mut().for_each(|it| it.colon_token = Some(Default::default())),
+            Pat::Struct(record) => {
+                record.fields.iter_mut().for_each(|it| it.colon_token = Some(Default::default()))
+            }
             _ => {}
         }
     }

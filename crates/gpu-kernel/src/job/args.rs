@@ -86,12 +86,8 @@ impl<'a> Args<'a> {
 
     /// Sets the edges of the window called `name`, or of every window.
     pub(crate) fn edges<T: Pod>(&mut self, name: Option<&str>, edges: Edges<T>) {
-        let (rule, outside) = match edges {
-            Edges::Clamp => (EdgeRule::Clamp, None),
-            Edges::Wrap => (EdgeRule::Wrap, None),
-            Edges::Mirror => (EdgeRule::Mirror, None),
-            Edges::Constant(value) => (EdgeRule::Constant, Some(self.store(&value).start)),
-        };
+        let (rule, outside) = edges.split();
+        let outside = outside.map(|value| self.store(&value).start);
         let mut found = false;
         for operand in self.operands.iter_mut().filter(|operand| name.is_none_or(|name| name == operand.name))
         {

@@ -16,7 +16,7 @@ pub use self::args::Args;
 pub use self::array::{InOut, Input, Memory, Output, Ragged, RawArray, Rows, RowsMut};
 pub use self::number::Number;
 pub use self::shape::Shape;
-use crate::abi::{Combine, Kernel};
+use crate::abi::{Combine, EdgeRule, Kernel};
 use crate::error::Error;
 use crate::lang::{Max, Min, Sum};
 use crate::task::{Body, Generated, Task};
@@ -33,6 +33,18 @@ pub enum Edges<T = ()> {
     Mirror,
     /// This value: `v v | a b c | v v`.
     Constant(T),
+}
+
+impl<T> Edges<T> {
+    /// The rule, and the value if it has one.
+    pub(crate) fn split(self) -> (EdgeRule, Option<T>) {
+        match self {
+            Self::Clamp => (EdgeRule::Clamp, None),
+            Self::Wrap => (EdgeRule::Wrap, None),
+            Self::Mirror => (EdgeRule::Mirror, None),
+            Self::Constant(value) => (EdgeRule::Constant, Some(value)),
+        }
+    }
 }
 
 /// A kernel with its arguments: what calling a `#[kernel]` function returns.

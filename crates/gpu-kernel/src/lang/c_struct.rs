@@ -52,7 +52,8 @@ pub trait CStruct: Pod {
 }
 
 /// `long` has 64 bits in OpenCL C, but in CUDA C only on some systems.
-const LONG: &str = "#ifdef __OPENCL_VERSION__\n#define TDM_LONG long\n#else\n#define TDM_LONG long long\n#endif\n";
+const LONG: &str =
+    "#ifdef __OPENCL_VERSION__\n#define TDM_LONG long\n#else\n#define TDM_LONG long long\n#endif\n";
 
 /// The attribute that sets a struct's alignment, in both dialects.
 pub(super) fn aligned(align: usize) -> String {
@@ -80,7 +81,8 @@ impl Fields {
         if size_of::<T>() == 0 {
             return;
         }
-        let name = if KEYWORDS.split_whitespace().any(|it| it == name) { format!("{name}_") } else { name.into() };
+        let name =
+            if KEYWORDS.split_whitespace().any(|it| it == name) { format!("{name}_") } else { name.into() };
         let _ = writeln!(self.members, "    {};", T::declare(name.clone(), &mut self.nested));
         self.offsets.push((name, offset, size_of::<T>()));
     }

@@ -63,14 +63,18 @@ pub mod private {
 
     /// The macros for gpu-sched to re-export.
     pub mod sched_macros {
-        pub use gpu_kernel_macros::{SchedCStruct as CStruct, sched_kernel as kernel, sched_kernel_fn as kernel_fn};
+        pub use gpu_kernel_macros::{
+            SchedCStruct as CStruct, sched_kernel as kernel, sched_kernel_fn as kernel_fn,
+        };
 
         pub use super::CStruct;
     }
 
     /// The macros for gpu-mpi to re-export.
     pub mod mpi_macros {
-        pub use gpu_kernel_macros::{MpiCStruct as CStruct, mpi_kernel as kernel, mpi_kernel_fn as kernel_fn};
+        pub use gpu_kernel_macros::{
+            MpiCStruct as CStruct, mpi_kernel as kernel, mpi_kernel_fn as kernel_fn,
+        };
 
         pub use super::CStruct;
     }

@@ -5,7 +5,9 @@
 use bytemuck::Pod;
 
 use super::access::Counted;
-use super::number::{Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions, zeroed};
+use super::number::{
+    Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions, zeroed,
+};
 use super::params::{Bins, Counter, Index, Window};
 use super::status::Status;
 use crate::error::Cause;

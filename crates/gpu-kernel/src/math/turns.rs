@@ -3,7 +3,7 @@
 use super::turn_digits::TURN_DIGITS;
 
 /// The upper half of the 128-bit product.
-#[inline]
+#[crate::kernel_fn]
 fn high_product(a: u64, b: u64) -> u64 {
     let (a_high, a_low, b_high, b_low) = (a >> 32, a & 0xffff_ffff, b >> 32, b & 0xffff_ffff);
     let first = a_high * b_low + ((a_low * b_low) >> 32);
@@ -12,14 +12,14 @@ fn high_product(a: u64, b: u64) -> u64 {
 }
 
 /// The 64 bits that start `shift` bits into `high` and run on into `low`.
-#[inline]
+#[crate::kernel_fn]
 fn straddle(high: u64, low: u64, shift: u32) -> u64 {
     (high << shift) | ((low >> 1) >> (63 - shift))
 }
 
 /// For `mantissa · 2^exponent` radians, with `exponent ≥ -64`: the nearest number of quarter turns modulo 4,
 /// and the signed remainder in two words, in units of 2^-126 quarter turns.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn quarter_turns(mantissa: u64, exponent: i32) -> (u64, i64, u64) {
     // Earlier digits of 1/2π contribute whole turns, and those past the next 192 too little to matter.
     let start = (exponent + 64) as u32;

@@ -66,8 +66,16 @@ impl FunctionWriter<'_, '_> {
             ExprKind::Variable(at) if self.role(expr) == Role::Lent => format!("(*{})", self.name(*at)),
             ExprKind::Variable(at) => self.name(*at),
             ExprKind::Field(whole, offset) => {
-                let shape = if let Ty::Aggregate(at) = whole.ty { Some(&self.unit.program.aggregates[at].shape) } else { None };
-                let name = if let Some(Shape::Fields(fields)) = shape { field_names(fields).remove(offset) } else { None };
+                let shape = if let Ty::Aggregate(at) = whole.ty {
+                    Some(&self.unit.program.aggregates[at].shape)
+                } else {
+                    None
+                };
+                let name = if let Some(Shape::Fields(fields)) = shape {
+                    field_names(fields).remove(offset)
+                } else {
+                    None
+                };
                 format!("{}.{}", self.operand(whole), name.unwrap_or_default())
             }
             ExprKind::Element(array, index) => {
@@ -75,7 +83,9 @@ impl FunctionWriter<'_, '_> {
                 format!("{}{member}[{}]", self.operand(array), self.expr(index))
             }
             ExprKind::Call(function, args) => self.call(*function, args),
-            ExprKind::Op(op, args) if infix(*op, args, expr.ty).is_none() => self.operation(*op, args, expr.ty),
+            ExprKind::Op(op, args) if infix(*op, args, expr.ty).is_none() => {
+                self.operation(*op, args, expr.ty)
+            }
             ExprKind::Op(..) | ExprKind::Select(_) => format!("({})", self.expr(expr)),
         }
     }
@@ -115,7 +125,9 @@ impl FunctionWriter<'_, '_> {
         let first = &args[0];
         match op {
             Op::Len => format!("{}len", self.operand(first)),
-            Op::Flat | Op::X | Op::Y | Op::Z => format!("{}.{}", self.operand(first), format!("{op:?}").to_lowercase()),
+            Op::Flat | Op::X | Op::Y | Op::Z => {
+                format!("{}.{}", self.operand(first), format!("{op:?}").to_lowercase())
+            }
             Op::Get | Op::Get3 => format!("TDM_WINDOW_GET({}, {})", self.view(first), self.list(&args[1..])),
             Op::AddToBin => {
                 let (bits, bins) = (scalar(first.ty).bits(), self.operand(first));
@@ -123,8 +135,12 @@ impl FunctionWriter<'_, '_> {
             }
             Op::Not if ty == Ty::Scalar(Scalar::Bool) => format!("!{}", self.operand(first)),
             Op::Not => format!("({})~{}", self.unit.ty(ty), self.operand(first)),
-            Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => format!("(-{})", self.operand(first)),
-            Op::Cast if ty.is_float() || !first.ty.is_float() => format!("({}){}", self.unit.ty(ty), self.operand(first)),
+            Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {
+                format!("(-{})", self.operand(first))
+            }
+            Op::Cast if ty.is_float() || !first.ty.is_float() => {
+                format!("({}){}", self.unit.ty(ty), self.operand(first))
+            }
             _ => {
                 let types: Vec<Scalar> = args.iter().map(|arg| scalar(arg.ty)).collect();
                 format!("{}({})", self.unit.intrinsic(op, &types, scalar(ty)), self.list(args))

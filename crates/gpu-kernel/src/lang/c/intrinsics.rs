@@ -38,17 +38,30 @@ impl Unit<'_> {
     fn body(&mut self, op: Op, operand: Scalar, result: Scalar) -> String {
         let (bits, is_long) = (operand.bits(), operand.bits() == 64);
         let is_float = matches!(operand, Scalar::Float(_)) || op == Op::FromBits;
-        let mut text = if is_float { self.float_template(op) } else { integer_template(op, operand) }.to_owned();
+        let mut text =
+            if is_float { self.float_template(op) } else { integer_template(op, operand) }.to_owned();
         if let Scalar::Unsigned(_) | Scalar::Signed(_) = result {
             let Interval { low, high } = Interval::of(Ty::Scalar(result));
-            text = text.replace("$MIN", &self.integer(low, result)).replace("$MAX", &self.integer(high, result));
+            text =
+                text.replace("$MIN", &self.integer(low, result)).replace("$MAX", &self.integer(high, result));
             let suffix = if is_long { "" } else { "f" };
-            text = text.replace("$LOW", &format!("{low}.0{suffix}")).replace("$HIGH", &format!("{}.0{suffix}", high + 1));
+            text = text
+                .replace("$LOW", &format!("{low}.0{suffix}"))
+                .replace("$HIGH", &format!("{}.0{suffix}", high + 1));
         }
         let wide = |short, long| if is_long { long } else { short };
         let words = [
-            ("$to_bits", self.choose(wide("__float_as_uint", "(u64)__double_as_longlong"), wide("as_uint", "as_ulong"))),
-            ("$from_bits", self.choose(wide("__uint_as_float", "__longlong_as_double"), wide("as_float", "as_double"))),
+            (
+                "$to_bits",
+                self.choose(
+                    wide("__float_as_uint", "(u64)__double_as_longlong"),
+                    wide("as_uint", "as_ulong"),
+                ),
+            ),
+            (
+                "$from_bits",
+                self.choose(wide("__uint_as_float", "__longlong_as_double"), wide("as_float", "as_double")),
+            ),
             ("$popcount", self.choose(wide("__popc", "__popcll"), "popcount")),
             ("$clz", self.choose(wide("__clz", "__clzll"), "clz")),
             ("$FINITE", wide("3.4028235e38f", "1.7976931348623157e308")),
@@ -136,8 +149,12 @@ fn integer_template(op: Op, operand: Scalar) -> &'static str {
         Op::Max => "a > b ? a : b",
         Op::Clamp => CLAMP,
         Op::AbsDiff => "a < b ? ($W)b - ($W)a : ($W)a - ($W)b",
-        Op::SaturatingAdd if signed => "b > 0 ? (a > $MAX - b ? $MAX : a + b) : (a < $MIN - b ? $MIN : a + b)",
-        Op::SaturatingSub if signed => "b < 0 ? (a > $MAX + b ? $MAX : a - b) : (a < $MIN + b ? $MIN : a - b)",
+        Op::SaturatingAdd if signed => {
+            "b > 0 ? (a > $MAX - b ? $MAX : a + b) : (a < $MIN - b ? $MIN : a + b)"
+        }
+        Op::SaturatingSub if signed => {
+            "b < 0 ? (a > $MAX + b ? $MAX : a - b) : (a < $MIN + b ? $MIN : a - b)"
+        }
         Op::SaturatingAdd => "a > $MAX - b ? $MAX : a + b",
         Op::SaturatingSub => "a < b ? 0 : a - b",
         Op::Pow => "$W r = 1; for ($W x = ($W)a; b; b >>= 1, x *= x) if (b & 1) r *= x; return ($T)r;",

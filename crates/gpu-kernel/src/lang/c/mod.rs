@@ -48,10 +48,12 @@ fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) ->
         declarations: String::from("typedef u8 boolean;\n"),
         needs_f64: false,
     };
-    let bodies: String = (0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)).collect();
+    let bodies: String =
+        (0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)).collect();
     let function = &program.functions[item];
     let parameters = function.variables[..function.parameters].iter();
-    let params = parameters.map(|it| if it.role == Role::Index { String::new() } else { unit.ty(it.ty) }).collect();
+    let params =
+        parameters.map(|it| if it.role == Role::Index { String::new() } else { unit.ty(it.ty) }).collect();
     let output = (function.output != Ty::Unit).then(|| unit.ty(function.output));
     let problem = program.problem.iter().map(|problem| format!("#error {problem:?}\n")).collect::<String>();
     ItemSource {
@@ -102,7 +104,8 @@ struct Names(HashMap<String, usize>);
 impl Names {
     /// `wanted` in C's letters, then `suffix`, then a number if that is taken.
     fn unique(&mut self, wanted: &str, suffix: &str) -> String {
-        let words = wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut name = words.collect::<Vec<_>>().join("_").to_ascii_lowercase();
         if !name.starts_with(|first: char| first.is_ascii_alphabetic()) || name.starts_with("tdm") {
             name.insert(0, 't');

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use super::{Names, Unit};
-use crate::lang::ir::{Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Statement, StatementKind, Ty};
+use crate::lang::ir::{
+    Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Statement, StatementKind, Ty,
+};
 
 pub(super) struct FunctionWriter<'u, 'p> {
     pub unit: &'u mut Unit<'p>,
@@ -28,7 +30,18 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         let (taken, names, loops, labels) = Default::default();
         let file = function.file.replace('\\', "/").replace(['"', '\n'], "_");
         let text = format!("\n#line {} \"{file}\"\n", function.line);
-        let mut this = Self { unit, function, id, taken, names, loops, labels, text, depth: 0, next_line: function.line };
+        let mut this = Self {
+            unit,
+            function,
+            id,
+            taken,
+            names,
+            loops,
+            labels,
+            text,
+            depth: 0,
+            next_line: function.line,
+        };
         let head = this.head();
         this.put(format!("{head} {{"));
         if function.can_fail && function.output != Ty::Unit {
@@ -50,10 +63,13 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                 Role::Table => format!("TDM_GLOBAL const {ty}* {name}, u64 {name}len"),
                 Role::RowMut => format!("TDM_GLOBAL {ty}* {name}, u64 {name}len"),
                 Role::Bins => format!("TDM_BINS {ty}* {name}, u64 {name}len"),
-                Role::Window { .. } => format!("TDM_GLOBAL const {ty}* {name}, tdm_window {name}at, {ty} {name}outside"),
+                Role::Window { .. } => {
+                    format!("TDM_GLOBAL const {ty}* {name}, tdm_window {name}at, {ty} {name}outside")
+                }
             });
         }
-        let output = if self.function.output == Ty::Unit { "void".into() } else { self.unit.ty(self.function.output) };
+        let output =
+            if self.function.output == Ty::Unit { "void".into() } else { self.unit.ty(self.function.output) };
         let list = if list.is_empty() { "void".into() } else { list.join(", ") };
         format!("TDM_FN {output} {}({list})", self.unit.functions[self.id])
     }
@@ -131,7 +147,9 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                 let (index, len) = (self.operand(index), self.operand(len));
                 (format!("{index} >= {len}"), format!("TDM_BAD_INDEX, {index}, {len}"))
             }
-            Check::Divisor(divisor) => (format!("{} == 0", self.operand(divisor)), "TDM_ZERO_DIVISOR, 0, 0".into()),
+            Check::Divisor(divisor) => {
+                (format!("{} == 0", self.operand(divisor)), "TDM_ZERO_DIVISOR, 0, 0".into())
+            }
             Check::Step(step) => (format!("{} == 0", self.operand(step)), "TDM_ZERO_STEP, 0, 0".into()),
             Check::Offset { offset, radius } => {
                 let offset = self.operand(offset);
@@ -183,7 +201,9 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         let (start, end) = (self.expr(start), self.operand(end));
         if may_end_highest {
             let more = format!("{name}more");
-            return format!("for ({ty} {name} = {start}, {more} = {name} <= {end}; {more}; {more} = {name} != {end}, {name} += {more})");
+            return format!(
+                "for ({ty} {name} = {start}, {more} = {name} <= {end}; {more}; {more} = {name} != {end}, {name} += {more})"
+            );
         }
         format!("for ({ty} {name} = {start}; {name} {} {end}; {name}++)", if *inclusive { "<=" } else { "<" })
     }

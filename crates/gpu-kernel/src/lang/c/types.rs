@@ -56,7 +56,8 @@ impl Unit<'_> {
             Shape::Fields(fields) => {
                 let mut end = 0;
                 for ((&offset, &(_, ty)), name) in fields.iter().zip(field_names(fields).into_values()) {
-                    let _ = write!(members, "{} {} {name};", filler(end, offset, aggregate.align), self.ty(ty));
+                    let _ =
+                        write!(members, "{} {} {name};", filler(end, offset, aggregate.align), self.ty(ty));
                     end = offset + ty.layout(&self.program.aggregates).0;
                 }
                 members += &filler(end, aggregate.size, aggregate.align);
@@ -80,9 +81,14 @@ impl Unit<'_> {
                 format!("0x{digits}{suffix},")
             });
             let words: Vec<String> = words.collect();
-            let lines: String = words.chunks(PER_LINE).map(|line| format!("    {}\n", line.join(" "))).collect();
-            let (word, space, len) = (scalar_name(word), self.choose("static __device__ const", "__constant"), words.len());
-            let _ = writeln!(self.declarations, "typedef union {{ {word} words[{len}]; {name} value; }} words{at};");
+            let lines: String =
+                words.chunks(PER_LINE).map(|line| format!("    {}\n", line.join(" "))).collect();
+            let (word, space, len) =
+                (scalar_name(word), self.choose("static __device__ const", "__constant"), words.len());
+            let _ = writeln!(
+                self.declarations,
+                "typedef union {{ {word} words[{len}]; {name} value; }} words{at};"
+            );
             let _ = writeln!(self.declarations, "{space} words{at} table{at} = {{{{\n{lines}}}}};");
         }
         format!("table{at}.value")
@@ -129,5 +135,9 @@ impl Unit<'_> {
 /// A member that covers bytes which the kernel only copies, in the widest words that fit.
 fn filler(start: usize, end: usize, align: usize) -> String {
     let word = 1 << (start | end | align | 8).trailing_zeros();
-    if start == end { String::new() } else { format!(" u{} unused{start}[{}];", word * 8, (end - start) / word) }
+    if start == end {
+        String::new()
+    } else {
+        format!(" u{} unused{start}[{}];", word * 8, (end - start) / word)
+    }
 }

@@ -99,19 +99,32 @@ pub unsafe fn run_items<K: Kernel>(
         if way.is_scalar() || !at.interior {
             exact(way, index, out, item)?;
         } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST } {
-            way.run(out, #[inline(always)] move |out| in_lanes::<K>(way, index, out, item, group))?;
+            way.run(
+                out,
+                #[inline(always)]
+                move |out| in_lanes::<K>(way, index, out, item, group),
+            )?;
         } else if const { K::PROFILE.rows || K::PROFILE.bins } {
             // Their writes cannot be taken back, and they would not vectorise.
             exact(way, index, out, item)?;
         } else {
-            way.run(out, #[inline(always)] move |out| straight(way, index, out, item))?;
+            way.run(
+                out,
+                #[inline(always)]
+                move |out| straight(way, index, out, item),
+            )?;
         }
     }
     Ok(())
 }
 
 #[inline(never)]
-fn exact<T>(way: Supported, index: Index, out: &mut Out<T>, item: impl Fn(&Status, At) -> T) -> Result<(), Fault> {
+fn exact<T>(
+    way: Supported,
+    index: Index,
+    out: &mut Out<T>,
+    item: impl Fn(&Status, At) -> T,
+) -> Result<(), Fault> {
     way.run(
         out,
         #[inline(always)]

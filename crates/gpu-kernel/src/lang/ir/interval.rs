@@ -66,7 +66,9 @@ impl Interval {
             Op::Clamp => a.corners(b, |a, b| Some(a.max(b)))?.corners(operand(2)?, |a, b| Some(a.min(b)))?,
             Op::Div if b.low >= 0 => a.corners(divisor, i128::checked_div)?,
             Op::DivCeil => a.corners(divisor, |a, b| Some((a + b - 1) / b))?,
-            Op::Rem if b.low >= 0 => Self::new(a.low.clamp(1 - divisor.high, 0), a.high.clamp(0, divisor.high - 1)),
+            Op::Rem if b.low >= 0 => {
+                Self::new(a.low.clamp(1 - divisor.high, 0), a.high.clamp(0, divisor.high - 1))
+            }
             Op::RemEuclid if b.low >= 0 => Self::new(0, divisor.high - 1),
             Op::And => Self::new(0, [a, b].iter().filter(|it| it.low >= 0).map(|it| it.high).min()?),
             Op::Or | Op::Xor if a.low >= 0 && b.low >= 0 => {

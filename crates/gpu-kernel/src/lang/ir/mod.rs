@@ -55,7 +55,9 @@ pub enum Role {
     Table,
     RowMut,
     Bins,
-    Window { radius: usize },
+    Window {
+        radius: usize,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -97,14 +99,25 @@ pub struct Statement {
 pub enum StatementKind {
     /// Starts a variable with this value, or with zeros.
     Declare(usize, Option<Expr>),
-    Store { place: Expr, value: Expr },
+    Store {
+        place: Expr,
+        value: Expr,
+    },
     /// A call or an addition to a bin, for its effect.
     Perform(Expr),
     Check(Check),
     /// Ends the function if the call before it failed.
     Propagate,
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
-    Loop { id: u32, counter: Option<Counter>, body: Vec<Statement> },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
+    Loop {
+        id: u32,
+        counter: Option<Counter>,
+        body: Vec<Statement>,
+    },
     Break(u32),
     Continue(u32),
     Return(Option<Expr>),

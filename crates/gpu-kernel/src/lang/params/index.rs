@@ -30,9 +30,10 @@ impl Index {
     pub fn new<const D: usize>(shape: [usize; D], position: [usize; D]) -> Self {
         let inside = position.iter().zip(&shape).all(|(at, extent)| at < extent);
         assert!(inside, "position {position:?} is outside the shape {shape:?}");
-        let flat = position.iter().zip(&shape).try_fold(0usize, |flat, (&at, &extent)| {
-            flat.checked_mul(extent)?.checked_add(at)
-        });
+        let flat = position
+            .iter()
+            .zip(&shape)
+            .try_fold(0usize, |flat, (&at, &extent)| flat.checked_mul(extent)?.checked_add(at));
         let Some(flat) = flat else { panic!("the shape {shape:?} has too many items") };
         Self { flat, axes: x_first(position, 0) }
     }

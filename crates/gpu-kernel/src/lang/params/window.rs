@@ -110,7 +110,8 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
             let row = if height == 1 { 0 } else { width as isize };
             let layer = if depth == 1 { 0 } else { (width * height) as isize };
             // SAFETY: an interior item's neighbours are held, at plain offsets from its own element.
-            let element = unsafe { *held.add(self.at.flat.wrapping_add(shift)).offset(dx + dy * row + dz * layer) };
+            let element =
+                unsafe { *held.add(self.at.flat.wrapping_add(shift)).offset(dx + dy * row + dz * layer) };
             let beyond = (dy != 0 && height == 1) | (dz != 0 && depth == 1);
             return if beyond & (edges == EdgeRule::Constant) { outside } else { element };
         }
@@ -162,6 +163,10 @@ fn past_edge(to: isize, extent: isize, edges: EdgeRule) -> Option<usize> {
 impl<T, const R: usize> fmt::Debug for Window<'_, T, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Window");
-        fields.field("radius", &R).field("at", &self.at).field("edges", &self.grid.edges).finish_non_exhaustive()
+        fields
+            .field("radius", &R)
+            .field("at", &self.at)
+            .field("edges", &self.grid.edges)
+            .finish_non_exhaustive()
     }
 }

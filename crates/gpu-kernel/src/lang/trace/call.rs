@@ -49,8 +49,17 @@ impl Tracer {
             return known;
         }
         let (output, variables, statements) = (self.ty::<R>(), Vec::new(), Vec::new());
-        let function =
-            Function { name, file, line, output, variables, parameters: 0, body: statements, can_fail: false, cost: 0 };
+        let function = Function {
+            name,
+            file,
+            line,
+            output,
+            variables,
+            parameters: 0,
+            body: statements,
+            can_fail: false,
+            cost: 0,
+        };
         self.frames.borrow_mut().push(Frame::new(function));
         body(self);
         let functions = &mut self.program.borrow_mut().functions;

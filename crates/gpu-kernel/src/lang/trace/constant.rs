@@ -86,6 +86,8 @@ fn literal(value: &dyn Any, scalar: Scalar) -> Option<Expr> {
     let single = value.downcast_ref::<f32>().map(|value| u64::from(value.to_bits()));
     match single.or(value.downcast_ref::<f64>().map(|value| value.to_bits())) {
         Some(bits) => Some(Expr::new(ExprKind::Float(bits), Ty::Scalar(scalar))),
-        None => Some(Expr::integer(integer!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize)?, scalar)),
+        None => {
+            Some(Expr::integer(integer!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize)?, scalar))
+        }
     }
 }

@@ -46,7 +46,9 @@ impl Tracer {
         let mut value = frame.places[temporary.place].clone();
         if let ExprKind::Variable(at) = value.kind {
             let body = &mut frame.function.body;
-            let declared = body.iter().rposition(|it| matches!(it.kind, StatementKind::Declare(known, _) if known == at));
+            let declared = body
+                .iter()
+                .rposition(|it| matches!(it.kind, StatementKind::Declare(known, _) if known == at));
             match (declared, body.last().and_then(|last| as_expression(std::slice::from_ref(last), &value))) {
                 (Some(declared), Some(select)) if matches!(select.kind, ExprKind::Select(_)) => {
                     body.pop();
@@ -103,7 +105,8 @@ impl Tracer {
         let mut frame = self.frame();
         let end = frame.pin(end);
         let mut counter = frame.variable(name, start.ty, Role::Local, false);
-        counter.range = Interval::new(start.range.low, (end.range.high - i128::from(!inclusive)).max(start.range.low));
+        counter.range =
+            Interval::new(start.range.low, (end.range.high - i128::from(!inclusive)).max(start.range.low));
         let variable = frame.function.variables.len() - 1;
         if let (ExprKind::Op(Op::Len, view), false) = (&end.kind, inclusive) {
             frame.below.extend(view[0].root().map(|view| (variable, view)));
@@ -124,7 +127,9 @@ impl Tracer {
         let mut frame = self.frame();
         let Some((mut statement, before)) = frame.open.pop() else { return };
         let inside = std::mem::replace(&mut frame.function.body, before);
-        if let StatementKind::If { otherwise: last, .. } | StatementKind::Loop { body: last, .. } = &mut statement.kind {
+        if let StatementKind::If { otherwise: last, .. } | StatementKind::Loop { body: last, .. } =
+            &mut statement.kind
+        {
             *last = inside;
         }
         frame.line = statement.line;
@@ -166,7 +171,11 @@ fn as_expression(block: &[Statement], place: &Expr) -> Option<Expr> {
         StatementKind::If { condition, then, otherwise } => {
             let (then, otherwise) = (as_expression(then, place)?, as_expression(otherwise, place)?);
             let range = then.range.union(otherwise.range);
-            Some(Expr { kind: ExprKind::Select([condition.clone(), then, otherwise].into()), ty: place.ty, range })
+            Some(Expr {
+                kind: ExprKind::Select([condition.clone(), then, otherwise].into()),
+                ty: place.ty,
+                range,
+            })
         }
         _ => None,
     }

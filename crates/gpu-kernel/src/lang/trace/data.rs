@@ -31,13 +31,19 @@ impl Tracer {
     }
 
     /// `whole.name`. The field is found by where `project` points in a zeroed value.
-    pub fn field<T: Value, F: Value>(&self, whole: Val<T>, name: &'static str, project: fn(&T) -> &F) -> Val<F> {
+    pub fn field<T: Value, F: Value>(
+        &self,
+        whole: Val<T>,
+        name: &'static str,
+        project: fn(&T) -> &F,
+    ) -> Val<F> {
         if let Some(known) = whole.known.as_ref().and_then(|whole| self.literal(*project(whole))) {
             self.take(whole);
             return known;
         }
         let sample = bytemuck::zeroed_box::<T>();
-        let offset = std::ptr::from_ref(project(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
+        let offset =
+            std::ptr::from_ref(project(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
         let (whole, ty) = (self.take(whole), self.ty::<F>());
         self.learn_field(whole.ty, offset, name, ty);
         Val::new(self.frame().hold(Expr::new(ExprKind::Field(whole.into(), offset), ty), true))
@@ -54,7 +60,8 @@ impl Tracer {
             }));
         if !fits {
             let whole = aggregate.name;
-            program.problem = Some(format!("`{name}` is not a plain field of `{whole}`: do not reach it through `Deref`"));
+            program.problem =
+                Some(format!("`{name}` is not a plain field of `{whole}`: do not reach it through `Deref`"));
         } else if let Shape::Fields(fields) = &mut program.aggregates[at].shape {
             fields.entry(offset).or_insert((name, ty));
         }
@@ -73,7 +80,9 @@ impl Tracer {
     pub(super) fn checked_index(&self, index: Expr, len: Expr) -> Expr {
         let mut frame = self.frame();
         let counts_through = match (&index.kind, &len.kind) {
-            (ExprKind::Variable(counter), ExprKind::Op(Op::Len, view)) => frame.below.get(counter).copied() == view[0].root(),
+            (ExprKind::Variable(counter), ExprKind::Op(Op::Len, view)) => {
+                frame.below.get(counter).copied() == view[0].root()
+            }
             _ => false,
         };
         if counts_through || index.range.high < len.range.low {

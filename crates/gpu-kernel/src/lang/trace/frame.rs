@@ -66,7 +66,10 @@ impl Frame {
     pub fn variable(&mut self, name: &'static str, ty: Ty, role: Role, mutable: bool) -> Expr {
         self.function.variables.push(Variable { name, ty, role, mutable });
         // A view's `ty` is its element's, and the view is there even if that has no bytes.
-        Expr { kind: ExprKind::Variable(self.function.variables.len() - 1), ..Expr::new(ExprKind::Nothing, ty) }
+        Expr {
+            kind: ExprKind::Variable(self.function.variables.len() - 1),
+            ..Expr::new(ExprKind::Nothing, ty)
+        }
     }
 
     /// Declares a variable with this value, or with zeros.
@@ -109,7 +112,9 @@ impl Frame {
         let kind = match place.kind {
             ExprKind::Variable(_) => return place,
             ExprKind::Field(base, offset) => ExprKind::Field(self.pin_place(*base).into(), offset),
-            ExprKind::Element(base, index) => ExprKind::Element(self.pin_place(*base).into(), self.pin(*index).into()),
+            ExprKind::Element(base, index) => {
+                ExprKind::Element(self.pin_place(*base).into(), self.pin(*index).into())
+            }
             _ => return self.pin(place),
         };
         Expr { kind, ..place }

@@ -82,7 +82,9 @@ impl Tracer {
     }
 
     fn frame(&self) -> RefMut<'_, Frame> {
-        RefMut::map(self.frames.borrow_mut(), |frames| frames.last_mut().expect("tracing starts with a function"))
+        RefMut::map(self.frames.borrow_mut(), |frames| {
+            frames.last_mut().expect("tracing starts with a function")
+        })
     }
 
     fn take<T>(&self, value: Val<T>) -> Expr {
@@ -103,7 +105,9 @@ impl Tracer {
         match Scalar::of::<T>() {
             Some(scalar) => Ty::Scalar(scalar),
             None if size_of::<T>() == 0 => Ty::Unit,
-            None => self.aggregate(TypeId::of::<T>(), std::any::type_name::<T>(), size_of::<T>(), align_of::<T>()),
+            None => {
+                self.aggregate(TypeId::of::<T>(), std::any::type_name::<T>(), size_of::<T>(), align_of::<T>())
+            }
         }
     }
 

@@ -16,14 +16,14 @@ const ONE_FIELD: Real = ROUNDER + BIAS as Real;
 const TWO_FIELDS: Real = ONE_FIELD + BIAS as Real;
 
 /// Clamps to `±limit` and lets NaN through.
-#[inline]
+#[crate::kernel_fn]
 fn within(x: Real, limit: Real) -> Real {
     let x = if x > limit { limit } else { x };
     if x < -limit { -limit } else { x }
 }
 
 /// `value · 2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
-#[inline]
+#[crate::kernel_fn]
 fn scale(value: Real, fields: Real) -> Real {
     let first = (fields.to_bits() >> 1) << FRACTION_BITS;
     let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
@@ -31,7 +31,7 @@ fn scale(value: Real, fields: Real) -> Real {
 }
 
 /// Writes `x` as `k ln(2) + r`, and returns `rounder + k` and `r`.
-#[inline]
+#[crate::kernel_fn]
 fn reduce(x: Real, rounder: Real) -> (Real, Real) {
     let rounded = x.mul_add(LOG2_E_HIGH, rounder);
     let k = rounded - rounder;
@@ -39,7 +39,7 @@ fn reduce(x: Real, rounder: Real) -> (Real, Real) {
 }
 
 /// `exp(high + low)`, where `low` is no more than the rounding error of `high`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn exp_of_sum(high: Real, low: Real) -> Real {
     let (fields, r) = reduce(within(high, EXP_LIMIT), TWO_FIELDS);
     let r = r + low;
@@ -47,21 +47,21 @@ pub(super) fn exp_of_sum(high: Real, low: Real) -> Real {
 }
 
 /// `exp(high + low)` as `power · (1 + excess)`, where `power` is a normal power of two.
-#[inline]
+#[crate::kernel_fn]
 fn exp_in_parts(high: Real, low: Real) -> (Real, Real) {
     let (field, r) = reduce(high, ONE_FIELD);
     (Real::from_bits(field.to_bits() << FRACTION_BITS), r + exp_tail(r).mul_add(r * r, low))
 }
 
 /// e to the power `x`.
-#[inline]
+#[crate::kernel_fn]
 pub fn exp(x: Real) -> Real {
     // Adding a negative zero changes no value, so compilers drop it.
     exp_of_sum(x, -0.0)
 }
 
 /// 2 to the power `x`; exact for integers.
-#[inline]
+#[crate::kernel_fn]
 pub fn exp2(x: Real) -> Real {
     let x = within(x, EXP2_LIMIT);
     let fields = x + TWO_FIELDS;
@@ -70,7 +70,7 @@ pub fn exp2(x: Real) -> Real {
 }
 
 /// The hyperbolic tangent.
-#[inline]
+#[crate::kernel_fn]
 pub fn tanh(x: Real) -> Real {
     let t = x.abs();
     let t = if t > TANH_SATURATES { TANH_SATURATES } else { t };
@@ -83,7 +83,7 @@ pub fn tanh(x: Real) -> Real {
 }
 
 /// The error function.
-#[inline]
+#[crate::kernel_fn]
 pub fn erf(x: Real) -> Real {
     // erf(t) = 1 - exp(-u) for a smooth u(t), so one polynomial serves the whole range.
     let t = x.abs();

@@ -12,7 +12,7 @@ const DENORMAL_SCALE: Real = 1.0 / Real::EPSILON;
 const DENORMAL_EXPONENT: Real = -(FRACTION_BITS as Real);
 
 /// Writes a positive finite `x` as `2^e · (1 + f)` with `√½ ≤ 1 + f < √2`, and returns `e` and `f`.
-#[inline]
+#[crate::kernel_fn]
 fn decompose(x: Real) -> (Real, Real) {
     let denormal = x < Real::MIN_POSITIVE;
     let normal = if denormal { x * DENORMAL_SCALE } else { x };
@@ -24,7 +24,7 @@ fn decompose(x: Real) -> (Real, Real) {
 }
 
 /// `ordinary` where `x` is positive and finite, and the logarithm's special value elsewhere.
-#[inline]
+#[crate::kernel_fn]
 fn or_special(x: Real, ordinary: Real) -> Real {
     // NaN for negative x and for NaN, infinity for infinity.
     let special = x.mul_add(Real::INFINITY, Real::INFINITY);
@@ -33,14 +33,14 @@ fn or_special(x: Real, ordinary: Real) -> Real {
 }
 
 /// The natural logarithm.
-#[inline]
+#[crate::kernel_fn]
 pub fn ln(x: Real) -> Real {
     let (e, f) = decompose(x);
     or_special(x, e.mul_add(LN_2_HIGH, (ln_tail(f) * f).mul_add(f, f)))
 }
 
 /// The base 2 logarithm; exact for powers of two.
-#[inline]
+#[crate::kernel_fn]
 pub fn log2(x: Real) -> Real {
     let (e, f) = decompose(x);
     let rest = (ln_tail(f) * f).mul_add(LOG2_E_HIGH, LOG2_E_LOW) * f;
@@ -48,7 +48,7 @@ pub fn log2(x: Real) -> Real {
 }
 
 /// `ln(x)` as a sum of two floats, good to a dozen bits more than one holds.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn long_ln(x: Real) -> (Real, Real) {
     // ln(1 + f) = 2s + s³ (2/3 + s² tail), where s = f / (2 + f). Each `_low` is its namesake's rounding error.
     let (e, f) = decompose(x);

@@ -5,7 +5,7 @@ use super::exponential::{EXP_LIMIT, exp_of_sum};
 use super::logarithm::long_ln;
 
 /// `|x|` to the power `y + y_low`, with the sign of `x` if the exponent is `odd`.
-#[inline]
+#[crate::kernel_fn]
 fn power(x: Real, y: Real, y_low: Real, odd: bool) -> Real {
     let base = x.abs();
     let (log, log_low) = long_ln(base);
@@ -17,7 +17,7 @@ fn power(x: Real, y: Real, y_low: Real, odd: bool) -> Real {
 }
 
 /// `x` to the power `y`.
-#[inline]
+#[crate::kernel_fn]
 pub fn powf(x: Real, y: Real) -> Real {
     let integer = y.trunc() == y;
     let half = 0.5 * y;
@@ -27,7 +27,7 @@ pub fn powf(x: Real, y: Real) -> Real {
 }
 
 /// `x` to the integer power `n`. Powers from -1 to 4 cost one or two operations, others as much as [`powf`].
-#[inline]
+#[crate::kernel_fn]
 pub fn powi(x: Real, n: i32) -> Real {
     // Longer chains of products would stray beyond 2 ulp.
     let square = x * x;

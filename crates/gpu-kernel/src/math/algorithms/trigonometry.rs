@@ -13,7 +13,7 @@ const HIGH_WORD_UNIT: Real = 1.0 / (1u128 << 62) as Real;
 const LOW_WORD_UNIT: Real = 1.0 / (1u128 << 64) as Real;
 
 /// Writes `angle ≥ 0` as `k π/2 + r + r_low`, and returns the low bits of `k`, `r` and `r_low`.
-#[inline]
+#[crate::kernel_fn]
 fn reduce(angle: Real) -> (Bits, Real, Real) {
     if angle >= HUGE_ANGLE && angle.is_finite() {
         reduce_huge(angle)
@@ -28,7 +28,8 @@ fn reduce(angle: Real) -> (Bits, Real, Real) {
     }
 }
 
-#[inline]
+#[crate::kernel_fn]
+#[cold]
 fn reduce_huge(angle: Real) -> (Bits, Real, Real) {
     let mantissa = (angle.to_bits() & FRACTION_MASK) + FRACTION_MASK + 1;
     let exponent = (angle.to_bits() >> FRACTION_BITS) as i32 - BIAS - FRACTION_BITS as i32;
@@ -43,7 +44,7 @@ fn reduce_huge(angle: Real) -> (Bits, Real, Real) {
 }
 
 /// The sine and cosine of `r + r_low`, for `|r| ≤ π/4`.
-#[inline]
+#[crate::kernel_fn]
 fn near_axis(r: Real, r_low: Real) -> (Real, Real) {
     let square = r * r;
     let sine = r + (sin_tail(square) * square).mul_add(r, r_low);
@@ -51,7 +52,7 @@ fn near_axis(r: Real, r_low: Real) -> (Real, Real) {
 }
 
 /// The quadrant of `|x|`, and the sine and cosine of its distance from the quadrant's axis.
-#[inline]
+#[crate::kernel_fn]
 fn in_quadrant(x: Real) -> (Bits, Real, Real) {
     let (k, r, r_low) = reduce(x.abs());
     let (sine, cosine) = near_axis(r, r_low);
@@ -59,19 +60,19 @@ fn in_quadrant(x: Real) -> (Bits, Real, Real) {
 }
 
 /// Negates `value` if the top bit of `sign` is set.
-#[inline]
+#[crate::kernel_fn]
 fn flip(value: Real, sign: Bits) -> Real {
     Real::from_bits(value.to_bits() ^ (sign & SIGN_MASK))
 }
 
 /// The sine of an angle that lies `k` quarter turns beyond the one with this `sine` and `cosine`.
-#[inline]
+#[crate::kernel_fn]
 fn turned(k: Bits, sine: Real, cosine: Real) -> Real {
     flip(if k & 1 == 0 { sine } else { cosine }, k << (SIGN_SHIFT - 1))
 }
 
 /// The point at `radius` from the origin, at an angle that goes once round the circle as `turn` takes all its values.
-#[inline]
+#[crate::kernel_fn]
 pub(crate) fn on_circle(radius: Real, turn: Bits) -> (Real, Real) {
     let k = turn >> (SIGN_SHIFT - 1);
     let (sine, cosine) = near_axis((turn << 2) as Signed as Real * QUARTER_TURN_UNIT, 0.0);
@@ -79,21 +80,21 @@ pub(crate) fn on_circle(radius: Real, turn: Bits) -> (Real, Real) {
 }
 
 /// The sine of `x` radians.
-#[inline]
+#[crate::kernel_fn]
 pub fn sin(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     flip(turned(k, sine, cosine), x.to_bits())
 }
 
 /// The cosine of `x` radians.
-#[inline]
+#[crate::kernel_fn]
 pub fn cos(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     turned(k.wrapping_add(1), sine, cosine)
 }
 
 /// The tangent of `x` radians.
-#[inline]
+#[crate::kernel_fn]
 pub fn tan(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     let (rise, run) = if k & 1 == 0 { (sine, cosine) } else { (-cosine, sine) };
@@ -101,7 +102,7 @@ pub fn tan(x: Real) -> Real {
 }
 
 /// The angle of the point `(x, y)` in radians, from -π to π.
-#[inline]
+#[crate::kernel_fn]
 pub fn atan2(y: Real, x: Real) -> Real {
     let (rise, run) = (y.abs(), x.abs());
     let steep = rise > run;

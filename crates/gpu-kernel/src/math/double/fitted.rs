@@ -16,7 +16,7 @@ pub(super) const TWO_THIRDS_LOW: f64 = 3.700743415417188e-17;
 pub(super) const ERF_SATURATES: f64 = 6.0;
 
 /// `(exp(x) - 1 - x) / x²` for `|x| ≤ ln(2) / 2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn exp_tail(x: f64) -> f64 {
     let sum = x.mul_add(2.506099588196604e-8, 2.762630305197602e-7);
     let sum = sum.mul_add(x, 2.7557385359617206e-6);
@@ -30,7 +30,7 @@ pub(super) fn exp_tail(x: f64) -> f64 {
 }
 
 /// `(2^x - 1) / x` for `|x| ≤ 1/2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn exp2_tail(x: f64) -> f64 {
     let sum = x.mul_add(4.450468431069368e-10, 7.073762855626082e-9);
     let sum = sum.mul_add(x, 1.0178083193384284e-7);
@@ -45,7 +45,7 @@ pub(super) fn exp2_tail(x: f64) -> f64 {
 }
 
 /// `(ln(1 + x) - x) / x²` for `√½ ≤ 1 + x ≤ √2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn ln_tail(x: f64) -> f64 {
     let square = x * x;
     let even = square.mul_add(-0.028288357934401837, -0.06787079109609742);
@@ -69,7 +69,7 @@ pub(super) fn ln_tail(x: f64) -> f64 {
 }
 
 /// `(2 atanh(s) - 2s - 2s³/3) / s⁵` for `x = s²`, `|s| ≤ 3 - 2√2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn atanh_tail(x: f64) -> f64 {
     let sum = x.mul_add(0.13196328922652048, 0.1325681774318598);
     let sum = sum.mul_add(x, 0.15386757330377102);
@@ -80,7 +80,7 @@ pub(super) fn atanh_tail(x: f64) -> f64 {
 }
 
 /// `(sin(r) - r) / r³` for `x = r²`, `|r| ≤ π/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn sin_tail(x: f64) -> f64 {
     let sum = x.mul_add(1.5892022226116327e-10, -2.505067583179337e-8);
     let sum = sum.mul_add(x, 2.755731316596741e-6);
@@ -90,7 +90,7 @@ pub(super) fn sin_tail(x: f64) -> f64 {
 }
 
 /// `(cos(r) - 1) / r²` for `x = r²`, `|r| ≤ π/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn cos_tail(x: f64) -> f64 {
     let sum = x.mul_add(-1.1355042515932997e-11, 2.0875632257757647e-9);
     let sum = sum.mul_add(x, -2.7557313663870474e-7);
@@ -101,7 +101,7 @@ pub(super) fn cos_tail(x: f64) -> f64 {
 }
 
 /// `(atan(q) - q) / q³` for `x = q²`, `|q| ≤ 1`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn atan_tail(x: f64) -> f64 {
     let square = x * x;
     let even = square.mul_add(-1.520569505170221e-4, -2.883518318433526e-3);
@@ -126,7 +126,7 @@ pub(super) fn atan_tail(x: f64) -> f64 {
 }
 
 /// `(tanh(t) - t) / t³` for `x = t²`, `|t| ≤ 3/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn tanh_tail(x: f64) -> f64 {
     let square = x * x;
     let even = square.mul_add(-1.486223397300638e-6, -3.36202572732421e-5);
@@ -144,7 +144,7 @@ pub(super) fn tanh_tail(x: f64) -> f64 {
 }
 
 /// `-ln(erfc(x)) / x - 1` for `0 ≤ x ≤ ERF_SATURATES`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn erf_tail(x: f64) -> f64 {
     let square = x * x;
     let even = square.mul_add(1.621358814813577e-13, 4.3179495559491834e-11);

@@ -16,7 +16,7 @@ pub(super) const TWO_THIRDS_LOW: f32 = -1.9868216e-8;
 pub(super) const ERF_SATURATES: f32 = 4.03125;
 
 /// `(exp(x) - 1 - x) / x²` for `|x| ≤ ln(2) / 2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn exp_tail(x: f32) -> f32 {
     let sum = x.mul_add(1.3864209e-3, 8.366539e-3);
     let sum = sum.mul_add(x, 0.041667506);
@@ -25,7 +25,7 @@ pub(super) fn exp_tail(x: f32) -> f32 {
 }
 
 /// `(2^x - 1) / x` for `|x| ≤ 1/2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn exp2_tail(x: f32) -> f32 {
     let sum = x.mul_add(1.5197098e-4, 1.3391305e-3);
     let sum = sum.mul_add(x, 9.619001e-3);
@@ -35,7 +35,7 @@ pub(super) fn exp2_tail(x: f32) -> f32 {
 }
 
 /// `(ln(1 + x) - x) / x²` for `√½ ≤ 1 + x ≤ √2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn ln_tail(x: f32) -> f32 {
     let sum = x.mul_add(0.08739754, -0.14310895);
     let sum = sum.mul_add(x, 0.14917536);
@@ -47,21 +47,21 @@ pub(super) fn ln_tail(x: f32) -> f32 {
 }
 
 /// `(2 atanh(s) - 2s - 2s³/3) / s⁵` for `x = s²`, `|s| ≤ 3 - 2√2`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn atanh_tail(x: f32) -> f32 {
     let sum = x.mul_add(0.2341939, 0.28547096);
     sum.mul_add(x, 0.40000153)
 }
 
 /// `(sin(r) - r) / r³` for `x = r²`, `|r| ≤ π/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn sin_tail(x: f32) -> f32 {
     let sum = x.mul_add(-1.9507635e-4, 8.332105e-3);
     sum.mul_add(x, -0.16666654)
 }
 
 /// `(cos(r) - 1) / r²` for `x = r²`, `|r| ≤ π/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn cos_tail(x: f32) -> f32 {
     let sum = x.mul_add(2.4415585e-5, -1.3887149e-3);
     let sum = sum.mul_add(x, 0.04166664);
@@ -69,7 +69,7 @@ pub(super) fn cos_tail(x: f32) -> f32 {
 }
 
 /// `(atan(q) - q) / q³` for `x = q²`, `|q| ≤ 1`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn atan_tail(x: f32) -> f32 {
     let sum = x.mul_add(-1.7903509e-3, 0.010899502);
     let sum = sum.mul_add(x, -0.031148667);
@@ -82,7 +82,7 @@ pub(super) fn atan_tail(x: f32) -> f32 {
 }
 
 /// `(tanh(t) - t) / t³` for `x = t²`, `|t| ≤ 3/4`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn tanh_tail(x: f32) -> f32 {
     let sum = x.mul_add(1.7425505e-3, -7.667074e-3);
     let sum = sum.mul_add(x, 0.021458516);
@@ -92,7 +92,7 @@ pub(super) fn tanh_tail(x: f32) -> f32 {
 }
 
 /// `-ln(erfc(x)) / x - 1` for `0 ≤ x ≤ ERF_SATURATES`.
-#[inline]
+#[crate::kernel_fn]
 pub(super) fn erf_tail(x: f32) -> f32 {
     let sum = x.mul_add(-9.318605e-6, 1.1822631e-4);
     let sum = sum.mul_add(x, -6.3504453e-4);
