@@ -98,14 +98,22 @@ impl Tracker {
             return;
         }
         // Whoever would wait for a use within the new one's range now waits for the new one, which follows it.
-        let superseded = |earlier: &mut Use| {
+        let superseded = |earlier: &Use| {
             let Until::Number(until) = earlier.until else { return false };
             let within = range.start <= earlier.range.start && earlier.range.end <= range.end;
             let follows = if Arc::ptr_eq(&earlier.timeline, timeline) { until <= number } else { write };
             earlier.timeline.is_complete(until) || (within && follows && (write || !earlier.write))
         };
         // Dropping the last reference to a timeline waits for it, so that happens after the lock is released.
-        let _removed: SmallVec<[Use; 4]> = uses.extract_if(.., superseded).collect();
+        let mut others = Vec::new();
+        for index in (0..uses.len()).rev() {
+            if superseded(&uses[index]) {
+                let removed = uses.swap_remove(index).timeline;
+                if !Arc::ptr_eq(&removed, timeline) {
+                    others.push(removed);
+                }
+            }
+        }
         uses.push(Use { range, write, timeline: timeline.clone(), until: Until::Number(number) });
         if uses.len() > MOST_USES {
             merge(&mut uses);
