@@ -136,7 +136,7 @@ impl Function {
             #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
             #[allow(dead_code, private_interfaces, private_bounds, unreachable_pub, missing_debug_implementations)]
             #[allow(unused_parens, unused_braces, unused_labels, unused_mut, unreachable_code, path_statements)]
-            #[allow(redundant_semicolons, break_with_label_and_loop, unused_qualifications, unused_assignments)]
+            #[allow(redundant_semicolons, unused_qualifications, unused_assignments)]
             #(#lints)*
             const _: () = {
                 use #library::lang as __lang;

@@ -160,7 +160,7 @@ impl<'a> Scalar<'a> {
             Kind::For(it) => self.repeat_for(it, span),
             Kind::Break(id, value) => {
                 let (label, value) = (label("exit", *id), self.all(value.as_deref()));
-                quote_spanned!(span=> break #label #(#value)*)
+                quote_spanned!(span=> break #label #((#value))*)
             }
             Kind::Continue(id) if self.unrolled.contains(id) => {
                 let label = label("next", *id);

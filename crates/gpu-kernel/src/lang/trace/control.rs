@@ -15,14 +15,13 @@ impl Tracer {
 
     /// `let name = value;`
     pub fn bind<T>(&self, name: &'static str, mutable: bool, value: Val<T>) -> Var<T> {
-        let mut value = self.take(value);
+        let value = self.take(value);
         let mut frame = self.frame();
         let is_view = !matches!(frame.role(&value), Role::Local | Role::Lent);
         let place = match value.kind {
             ExprKind::Variable(at) if frame.unclaimed.take() == Some(at) => {
                 let variable = &mut frame.function.variables[at];
                 (variable.name, variable.mutable) = (name, mutable);
-                value.range = Interval::of(value.ty);
                 value
             }
             ExprKind::Constant(_) if !mutable => value,

@@ -12,7 +12,7 @@ macro_rules! apply {
     ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
         /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
         pub fn $name<$($ty,)* R: Value>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
-            let args = vec![$(self.frame().take($arg.handle)),*];
+            let args = [$($arg.handle),*].map(|arg| self.frame().take(arg)).to_vec();
             let cx = &Status::exact();
             let folded = (|| cx.result(on_cpu(cx, $($arg.known?),*)).ok())().and_then(|value| self.literal(value));
             folded.unwrap_or_else(|| self.val(self.operate(op, args, self.ty::<R>())))
