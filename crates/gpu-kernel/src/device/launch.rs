@@ -199,3 +199,28 @@ fn arguments<'a>(
     args.extend(task.destination().map(array).transpose()?);
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{IntoJob, kernel};
+
+    #[kernel]
+    fn halve(x: &f64, table: &[f64]) -> f64 {
+        table[*x as usize] / 2.0
+    }
+
+    #[test]
+    fn a_device_that_lacks_a_feature_is_told_which() {
+        let program = halve(&[0.0], &[0.0]).sum().into_job().into_task().unwrap().program();
+        let super::super::Code::Generated(variant) = &program.0 else { panic!("it is generated") };
+        let (_, item, _) = source(variant, Dialect::OpenCl, 256);
+        let mut info = gpu_sys::devices(Api::Cpu).unwrap()[0].clone();
+        (info.api, info.f64) = (Api::OpenCl, false);
+        assert!(lack(&info, variant, &item).unwrap().contains("f64"));
+        info.f64 = true;
+        assert!(lack(&info, variant, &item).unwrap().contains("64-bit atomics"));
+        info.extensions = vec!["cl_khr_int64_base_atomics".into(), "cl_khr_int64_extended_atomics".into()];
+        assert_eq!(lack(&info, variant, &item), None);
+    }
+}

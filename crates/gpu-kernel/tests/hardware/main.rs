@@ -1,0 +1,22 @@
+//! Jobs on every device, whole and in pieces, against plain Rust.
+
+mod arguments;
+mod custom;
+mod failures;
+mod maps;
+mod pieces;
+mod reductions;
+mod sources;
+mod windows;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = testkit::Suite::new();
+    arguments::register(&mut suite);
+    maps::register(&mut suite);
+    windows::register(&mut suite);
+    reductions::register(&mut suite);
+    failures::register(&mut suite);
+    custom::register(&mut suite);
+    sources::register(&mut suite);
+    suite.run()
+}
