@@ -1,0 +1,18 @@
+//! The kernel language on every device and in every CPU loop, against ordinary Rust.
+
+mod arithmetic;
+mod control;
+mod data;
+mod failures;
+mod target;
+mod views;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = testkit::Suite::new();
+    arithmetic::register(&mut suite);
+    control::register(&mut suite);
+    data::register(&mut suite);
+    failures::register(&mut suite);
+    views::register(&mut suite);
+    suite.run()
+}
