@@ -17,6 +17,8 @@
 #[cfg(feature = "cudarc")]
 pub mod cuda;
 mod error;
+#[cfg(all(feature = "gl", target_os = "linux"))]
+pub mod gl;
 mod host;
 mod info;
 mod inventory;
@@ -25,6 +27,8 @@ pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 mod pitch;
+#[cfg(all(feature = "gl", target_os = "linux"))]
+pub mod sharing;
 
 #[cfg(feature = "opencl")]
 pub use cl3;

@@ -84,7 +84,7 @@ impl Context {
     }
 
     /// Runs a call that destroys an object. A destructor has nobody to tell of a failure.
-    pub(super) fn release(&self, destroy: impl FnOnce() -> Result<()>) {
+    pub(crate) fn release(&self, destroy: impl FnOnce() -> Result<()>) {
         let _ = self.bind().and_then(|()| destroy());
     }
 }

@@ -95,7 +95,7 @@ pub(super) fn bytes(get: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> Re
 }
 
 /// Reads an integer or handle property in the same way.
-pub(super) fn value<T: Default>(
+pub(crate) fn value<T: Default>(
     get: impl FnOnce(usize, *mut std::ffi::c_void, *mut usize) -> Result<()>,
 ) -> Result<T> {
     let mut value = T::default();

@@ -76,7 +76,7 @@ impl Mem {
         self.property(CL_MEM_SIZE)
     }
 
-    fn property<T: Default>(&self, which: u32) -> Result<T> {
+    pub(crate) fn property<T: Default>(&self, which: u32) -> Result<T> {
         // SAFETY: the object is alive, and `value` passes room for as much as it says.
         value(|n, to, len| unsafe { cl!(clGetMemObjectInfo(self.raw, which, n, to, len)) })
     }

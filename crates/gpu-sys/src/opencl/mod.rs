@@ -8,6 +8,8 @@ mod memory;
 mod program;
 mod queue;
 
+#[cfg(all(feature = "gl", target_os = "linux"))]
+pub(crate) use call::value;
 #[doc(hidden)]
 pub use call::{check, enter, missing};
 pub use context::Context;

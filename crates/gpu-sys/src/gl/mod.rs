@@ -1,0 +1,8 @@
+//! What sharing memory with OpenGL needs beyond glow: the current context, and 64-bit and imported storage.
+
+mod binding;
+mod functions;
+
+pub use binding::Binding;
+pub use functions::Functions;
+pub use glow;
