@@ -1,0 +1,143 @@
+//! A GL context, ours or the caller's, and the facts about it that decide a route.
+
+use std::any::Any;
+use std::ffi::{CStr, c_void};
+use std::rc::Rc;
+
+use gpu_sys::Uuid;
+use gpu_sys::gl::glow::{self, HasContext};
+use gpu_sys::gl::{Binding, Functions};
+
+use super::current::Entry;
+use super::staging::Scratch;
+use super::{egl, glx};
+use crate::route::{GlFacts, Identity};
+use crate::{Error, Result};
+
+/// Where a bridge gets its context.
+#[derive(Debug)]
+pub(crate) enum Source {
+    Headless,
+    Glx,
+    Callers(Result<Rc<Context>>),
+}
+
+impl Source {
+    /// Opens the context, on the GPU `near` if there is a choice.
+    pub(crate) fn open(self, near: Option<Uuid>) -> Result<Rc<Context>> {
+        match self {
+            Self::Headless => egl::open(near),
+            Self::Glx => glx::open(),
+            Self::Callers(context) => context,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub(crate) binding: Binding,
+    pub(crate) functions: Functions,
+    pub(crate) facts: GlFacts,
+    #[cfg(feature = "opencl")]
+    pub(crate) opencl: crate::opencl::GlSharing,
+    pub(super) scratch: Scratch,
+    /// glutin's objects, which destroy the context; `None` for the caller's.
+    native: Option<Box<dyn Any>>,
+}
+
+impl Context {
+    /// # Safety
+    /// The handles in `binding` must stay alive for as long as the result, and the context must never be
+    /// current on another thread. `load` must return null or that context's entry points.
+    pub(super) unsafe fn new(
+        binding: Binding,
+        load: impl FnMut(&CStr) -> *const c_void,
+        native: Option<Box<dyn Any>>,
+    ) -> Result<Rc<Self>> {
+        // SAFETY: the caller vouches for the handles and the loader, and the context is current for the queries.
+        let (functions, name, uuid) = unsafe {
+            let _current = Entry::new(binding)?;
+            let functions = Functions::load(load)?;
+            let (name, uuid) =
+                (functions.glow().get_parameter_string(glow::RENDERER), functions.device_uuid());
+            (functions, name, uuid)
+        };
+        let facts = GlFacts {
+            software: ["llvmpipe", "softpipe", "SWR", "Software"].iter().any(|word| name.contains(word)),
+            identity: Identity { name: format!("OpenGL ({name})"), uuid },
+            glx: binding.glx,
+            imports: functions.has_extension("GL_EXT_memory_object_fd"),
+        };
+        Ok(Rc::new(Self {
+            binding,
+            functions,
+            facts,
+            #[cfg(feature = "opencl")]
+            opencl: Default::default(),
+            scratch: Scratch::default(),
+            native,
+        }))
+    }
+
+    /// Adopts the context that is current on this thread.
+    ///
+    /// # Safety
+    /// As for [`Context::new`].
+    pub(crate) unsafe fn adopt(load: impl FnMut(&CStr) -> *const c_void) -> Result<Rc<Self>> {
+        let binding = Binding::current().ok_or_else(|| Error::NoGlContext {
+            system: "the caller",
+            reason: "no EGL or GLX context is current on this thread".into(),
+            remedy: "make yours current first, or use `headless_gl`",
+        })?;
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(binding, load, None) }
+    }
+
+    /// Makes the context current for an operation of ours.
+    pub(crate) fn enter(&self) -> Result<Entered<'_>> {
+        // SAFETY: `new` was promised live handles, and the result borrows `self`.
+        Ok(Entered { _entry: unsafe { Entry::new(self.binding) }?, functions: &self.functions })
+    }
+
+    /// Orders the shaders' writes before later copies and, if `wait`, blocks until GL's work has ended.
+    pub(crate) fn settle(&self, wait: bool) -> Result<()> {
+        let gl = self.enter()?;
+        let version = gl.glow().version();
+        // SAFETY: the context is current, and has barriers from 4.2 on.
+        unsafe {
+            if (version.major, version.minor) >= (4, 2) {
+                gl.memory_barrier(glow::ALL_BARRIER_BITS)?;
+            }
+            if wait {
+                gl.checked("glFinish", |gl| gl.finish())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.scratch.delete(self);
+        // An OpenCL context is undefined without the GL context that it shares with.
+        #[cfg(feature = "opencl")]
+        if std::mem::take(&mut self.opencl).close_is_outlived() {
+            std::mem::forget(self.native.take());
+        }
+        drop(self.native.take());
+    }
+}
+
+/// The entry points of a context that is current.
+pub(crate) struct Entered<'a> {
+    _entry: Entry,
+    functions: &'a Functions,
+}
+
+impl std::ops::Deref for Entered<'_> {
+    type Target = Functions;
+
+    fn deref(&self) -> &Functions {
+        self.functions
+    }
+}

@@ -1,0 +1,96 @@
+//! Making a context current for a while, and putting back what was current before.
+//!
+//! Guards can be dropped in any order, so the entries of a thread form a list and not a stack. Each
+//! remembers what it displaced. The newest restores that when it leaves; an older one passes it on to its
+//! successor, so that a context is never restored after its own entry has gone.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use gpu_sys::gl::{Binding, glow};
+
+use super::Context;
+use crate::Result;
+
+type Displaced = Rc<Cell<Option<Binding>>>;
+
+thread_local! {
+    static ENTRIES: RefCell<Vec<Displaced>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Debug)]
+pub(super) struct Entry {
+    binding: Binding,
+    displaced: Displaced,
+}
+
+impl Entry {
+    /// # Safety
+    /// The handles in `binding` must outlive the result, and the context must not be current on another thread.
+    pub(super) unsafe fn new(binding: Binding) -> Result<Self> {
+        let before = Binding::current();
+        // A caller who has given the context another surface keeps that surface.
+        let binding = before.filter(|before| before.context == binding.context).unwrap_or(binding);
+        // SAFETY: the caller vouches for `binding`, and `before` was current a moment ago.
+        unsafe { Binding::make_current(Some(binding)).inspect_err(|_| drop(Binding::make_current(before))) }?;
+        let displaced = Rc::new(Cell::new(before));
+        // The list is gone only while the thread ends, when entries nest.
+        let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push(displaced.clone()));
+        Ok(Self { binding, displaced })
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let successor = ENTRIES.try_with(|entries| {
+            let mut entries = entries.borrow_mut();
+            let at = entries.iter().position(|entry| Rc::ptr_eq(entry, &self.displaced))?;
+            entries.remove(at);
+            entries.get(at).cloned()
+        });
+        let is_ours =
+            |other: Option<Binding>| other.is_some_and(|other| other.context == self.binding.context);
+        match successor.ok().flatten() {
+            Some(next) if is_ours(next.get()) => next.set(self.displaced.get()),
+            None if is_ours(Binding::current()) => {
+                // SAFETY: a displaced context of ours still has an entry, which keeps it alive. The caller's
+                // own was current when this entry was made, and the window system checks its handle.
+                let _ = unsafe {
+                    Binding::make_current(self.displaced.get()).or_else(|_| Binding::make_current(None))
+                };
+            }
+            // The caller has chosen another context since.
+            _ => {}
+        }
+    }
+}
+
+/// Keeps a bridge's GL context current on this thread, and restores the previous one when dropped.
+///
+/// ```no_run
+/// use gpu_interop::glow::{self, HasContext};
+///
+/// # let device = gpu_mem::Device::open("opencl:0")?;
+/// let bridge = gpu_interop::Bridge::builder().opencl(&device).headless_gl().build()?;
+/// let current = bridge.gl()?;
+/// println!("{}", unsafe { current.glow().get_parameter_string(glow::RENDERER) });
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct CurrentGl {
+    // Declared first, so that it leaves while the context is alive.
+    _entry: Entry,
+    context: Rc<Context>,
+}
+
+impl CurrentGl {
+    pub(crate) fn new(context: &Rc<Context>) -> Result<Self> {
+        // SAFETY: the result keeps the context alive, and neither can leave this thread.
+        Ok(Self { _entry: unsafe { Entry::new(context.binding) }?, context: context.clone() })
+    }
+
+    /// The context's entry points.
+    pub fn glow(&self) -> &glow::Context {
+        self.context.functions.glow()
+    }
+}
