@@ -1,0 +1,203 @@
+//! What has been learned about one kernel at one size, in a form that survives bad measurements.
+//!
+//! Noise only ever makes a run slower. So an estimate is the lower median of the last few samples,
+//! a sample far *better* than the estimate replaces all others at once, and whatever has not been
+//! measured for a while is forgotten, which makes [`choose`](super::choose) try it again.
+
+use smallvec::SmallVec;
+
+use super::balance::{Each, Line, finish_time};
+use super::{Choice, Strategy, Tally, Worker};
+
+const KEPT: usize = 5;
+/// A sample below this fraction of the estimate shows that the older ones no longer apply.
+const GOOD_NEWS: f64 = 0.7;
+/// Unused estimates are forgotten after this many runs, then less and less often.
+const FIRST_REVIEW: u32 = 16;
+const LONGEST_REVIEW: u32 = 256;
+/// They are also forgotten after this much running time, which long jobs reach first.
+const REVIEW_SECONDS: f64 = 60.0;
+
+/// The latest few measurements of one quantity.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Samples {
+    values: SmallVec<[f64; KEPT]>,
+    /// Whether none has been added since the last review.
+    stale: bool,
+}
+
+impl Samples {
+    fn push(&mut self, value: f64) {
+        if !(value.is_finite() && value > 0.0) {
+            return;
+        }
+        if self.estimate().is_some_and(|estimate| value < GOOD_NEWS * estimate) {
+            self.values.fill(value);
+        }
+        if self.values.len() == KEPT {
+            self.values.remove(0);
+        }
+        self.values.push(value);
+        self.stale = false;
+    }
+
+    pub fn estimate(&self) -> Option<f64> {
+        let mut sorted = self.values.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted.get(sorted.len().checked_sub(1)? / 2).copied()
+    }
+
+    /// Whether there is more to go on than a first run, which pays for cold caches and page faults.
+    pub fn is_settled(&self) -> bool {
+        self.values.len() >= 2
+    }
+
+    fn review(&mut self) {
+        if std::mem::replace(&mut self.stale, true) {
+            self.values.clear();
+        }
+    }
+
+    fn encode(&self, words: &mut Vec<u64>) {
+        words.push((self.values.len() as u64) << 1 | u64::from(self.stale));
+        words.extend(self.values.iter().map(|value| value.to_bits()));
+    }
+
+    fn decode(words: &mut impl Iterator<Item = u64>) -> Option<Self> {
+        let head = words.next().filter(|head| head >> 1 <= KEPT as u64)?;
+        let mut value = || words.next().map(f64::from_bits).filter(|value| (1e-18..1e9).contains(value));
+        Some(Self { values: (0..head >> 1).map(|_| value()).collect::<Option<_>>()?, stale: head & 1 == 1 })
+    }
+}
+
+/// One worker's costs per item.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Record {
+    id: u64,
+    /// While others worked beside it, latency apart.
+    pub shared: Samples,
+    /// With the job to itself, everything included.
+    pub alone: Samples,
+}
+
+/// The learned costs of one kernel, at one size and with its arrays in one kind of memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct History {
+    records: Vec<Record>,
+    /// How much longer a split takes than its workers' own costs explain.
+    pub(super) friction: Samples,
+    runs: u32,
+    seconds_since_review: f64,
+}
+
+impl History {
+    pub(super) fn record(&self, id: u64) -> Option<&Record> {
+        self.records.iter().find(|record| record.id == id)
+    }
+
+    fn record_mut(&mut self, id: u64) -> &mut Record {
+        let known = self.records.iter().position(|record| record.id == id);
+        let at = known.unwrap_or_else(|| {
+            self.records.push(Record { id, ..Record::default() });
+            self.records.len() - 1
+        });
+        &mut self.records[at]
+    }
+
+    /// Folds in a job that ran to its end with no fault, and took `elapsed`.
+    pub fn learn(&mut self, choice: &Choice, done: &[(Worker, Tally)], elapsed: f64) {
+        let items: usize = done.iter().map(|(_, tally)| tally.items).sum();
+        let active = || done.iter().filter(|(_, tally)| tally.items > 0);
+        if let (Some((worker, tally)), None) = (active().next(), active().nth(1))
+            && choice.workers().count() == 1
+        {
+            self.record_mut(worker.id).alone.push((elapsed - tally.moving) / items as f64);
+        } else {
+            let mut lines = Each::new();
+            for (worker, tally) in active() {
+                let per_item = tally.busy / tally.items as f64;
+                self.record_mut(worker.id).shared.push(per_item);
+                lines.push(Line { worker: 0, latency: worker.latency, per_item });
+            }
+            let explained = match choice.strategy {
+                Strategy::Kept => Some(active().map(|(w, tally)| w.latency + tally.busy).fold(0.0, f64::max)),
+                Strategy::Balanced if !choice.resident => Some(finish_time(&lines, items)),
+                _ => None,
+            };
+            if let Some(explained) = explained {
+                self.friction.push((elapsed / explained).max(1.0));
+            }
+        }
+        self.count_run(elapsed);
+    }
+
+    fn count_run(&mut self, elapsed: f64) {
+        self.runs = self.runs.wrapping_add(1);
+        self.seconds_since_review += elapsed;
+        let period = self.runs.min(LONGEST_REVIEW).next_power_of_two().max(FIRST_REVIEW);
+        if self.runs.is_multiple_of(period) || self.seconds_since_review > REVIEW_SECONDS {
+            self.seconds_since_review = 0.0;
+            self.friction.review();
+            for record in &mut self.records {
+                record.shared.review();
+                record.alone.review();
+            }
+        }
+    }
+
+    /// The history as plain numbers, for the cost cache.
+    pub fn encode(&self) -> Vec<u64> {
+        let mut words = vec![self.runs.into(), self.seconds_since_review as u64];
+        self.friction.encode(&mut words);
+        for record in &self.records {
+            words.push(record.id);
+            record.shared.encode(&mut words);
+            record.alone.encode(&mut words);
+        }
+        words
+    }
+
+    /// The reverse of [`encode`](Self::encode); `None` if the numbers cannot have come from it.
+    pub fn decode(mut words: impl Iterator<Item = u64>) -> Option<Self> {
+        let mut history = Self {
+            runs: words.next()?.try_into().ok()?,
+            seconds_since_review: words.next()? as f64,
+            friction: Samples::decode(&mut words)?,
+            records: Vec::new(),
+        };
+        while let Some(id) = words.next() {
+            let (shared, alone) = (Samples::decode(&mut words)?, Samples::decode(&mut words)?);
+            history.records.push(Record { id, shared, alone });
+        }
+        Some(history)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn samples(values: &[f64]) -> Samples {
+        let mut samples = Samples::default();
+        values.iter().for_each(|&value| samples.push(value));
+        samples
+    }
+
+    #[test]
+    fn spikes_are_ignored_and_good_news_is_believed() {
+        assert_eq!(samples(&[1.0, 50.0, 1.1, 90.0, 1.0]).estimate(), Some(1.1));
+        assert_eq!(samples(&[9.0, 9.0, 9.0, 9.0, 1.0]).estimate(), Some(1.0));
+        assert_eq!(samples(&[f64::NAN, 0.0, -1.0]).estimate(), None);
+    }
+
+    #[test]
+    fn decoding_reverses_encoding_and_refuses_nonsense() {
+        let mut history = History { friction: samples(&[1.2]), runs: 7, ..History::default() };
+        history.record_mut(42).alone = samples(&[3e-9, 4e-9]);
+        let mut words = history.encode();
+        assert_eq!(History::decode(words.iter().copied()), Some(history));
+        assert_eq!(History::decode(words[..words.len() - 1].iter().copied()), None);
+        *words.last_mut().unwrap() = f64::NAN.to_bits();
+        assert_eq!(History::decode(words.into_iter()), None);
+    }
+}

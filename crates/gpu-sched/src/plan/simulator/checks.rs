@@ -1,0 +1,142 @@
+//! What the planner must achieve on machines that we do not have.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::machine::{Device, Machine};
+use super::{Failure, Outcome, run};
+use crate::plan::{History, Layout, Residence, Strategy};
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The median time of `count` more runs.
+fn typical(machine: &mut Machine, history: &mut History, count: usize) -> f64 {
+    median((0..count).map(|_| run(machine, history, None, &[]).seconds).collect())
+}
+
+#[test]
+fn warm_plans_are_near_the_best_possible_and_never_far_behind_one_device() {
+    let mut ratios = Vec::new();
+    let mut worst = (0.0, 0);
+    for seed in 0..1000 {
+        let (mut machine, mut history) = (Machine::random(seed, 64, 0.01..0.1), History::default());
+        typical(&mut machine, &mut history, 8);
+        let seconds = typical(&mut machine, &mut history, 5);
+        ratios.push(seconds / machine.best_possible());
+        if seconds / machine.best_single() > worst.0 {
+            worst = (seconds / machine.best_single(), seed);
+        }
+    }
+    let typical = median(ratios);
+    println!("median {typical:.4} of the best possible; worst {:.4} of the best single device", worst.0);
+    assert!(typical <= 1.03, "the median finish is {typical} of the best possible");
+    assert!(worst.0 <= 1.05, "machine {} takes {} of its best device's time", worst.1, worst.0);
+}
+
+#[test]
+fn every_item_commits_exactly_once_whatever_fails() {
+    let (mut survived, mut stranded) = (0, 0);
+    for seed in 0..10_000 {
+        let mut random = Rng::with_seed(!seed);
+        let mut machine = Machine::random(seed, 8, 1e-8..2e-3);
+        machine.granule = [1, 1, 7, 256][random.usize(..4)];
+        let workers = machine.devices.len();
+        let failure = |_| Failure {
+            worker: random.usize(..workers),
+            piece: random.usize(1..7),
+            shrinks: random.u8(..4) == 0,
+        };
+        let failures: Vec<_> = (0..=seed as usize % (2 * workers)).map(failure).collect();
+        let mut history = History::default();
+        for _ in 0..seed % 3 {
+            run(&mut machine, &mut history, None, &[]);
+        }
+        let Outcome { mut committed, stranded: lost, .. } = run(&mut machine, &mut history, None, &failures);
+        committed.sort_by_key(|items| items.start);
+        assert!(
+            committed.windows(2).all(|pair| pair[0].end <= pair[1].start),
+            "seed {seed} ran an item twice"
+        );
+        assert!(
+            committed.iter().all(|items| items.start % machine.granule == 0),
+            "seed {seed} cut a granule"
+        );
+        assert_eq!(committed.iter().map(Range::len).sum::<usize>() + lost, machine.items, "seed {seed}");
+        let doomed = |worker| failures.iter().any(|failure| failure.worker == worker && !failure.shrinks);
+        assert!(lost == 0 || (0..workers).all(doomed), "seed {seed} gave up with a worker left");
+        *if lost == 0 { &mut survived } else { &mut stranded } += 1;
+    }
+    assert!(survived > 5000 && stranded > 100, "{survived} survived and {stranded} did not");
+}
+
+fn cpu_and_gpu(gpu_cost: f64, items: usize) -> Machine {
+    Machine::steady(vec![Device::cpu(8, 1e-9), Device::accelerator(1, 2e-5, gpu_cost, None)], items)
+}
+
+#[test]
+fn a_busy_neighbour_does_not_bench_a_device_for_ever() {
+    let (mut machine, mut history) = (cpu_and_gpu(1e-6, 1 << 22), History::default());
+    typical(&mut machine, &mut history, 40);
+    assert_eq!(run(&mut machine, &mut history, None, &[]).choice.workers().collect::<Vec<_>>(), [0]);
+    machine.devices[1].compute = 1e-10;
+    typical(&mut machine, &mut history, 100);
+    assert!(typical(&mut machine, &mut history, 5) < 1.1 * machine.best_single());
+}
+
+#[test]
+fn a_job_far_slower_than_predicted_calls_in_the_others() {
+    let (mut machine, mut history) = (cpu_and_gpu(1e-6, 1 << 22), History::default());
+    typical(&mut machine, &mut history, 8);
+    machine.devices[0].compute = 1e-6;
+    assert!(run(&mut machine, &mut history, None, &[]).seconds < 0.7 * machine.best_single());
+}
+
+/// Runs a loop over one resident array that starts on the CPU and costs `link` per item to move.
+/// Returns each job's outcome and the items moved for it.
+fn resident_loop(machine: &mut Machine, link: f64, jobs: usize) -> Vec<(Outcome, usize)> {
+    let items = machine.items;
+    machine.devices.iter_mut().for_each(|device| device.worker.fetch = link);
+    let held = RefCell::new(Layout::from_iter([0..items, items..items]));
+    let missing = |worker: usize, wanted: &Range<usize>| {
+        let has = &held.borrow()[worker];
+        wanted.len() - (wanted.start.max(has.start)..wanted.end.min(has.end)).len()
+    };
+    let (mut history, mut age) = (History::default(), 0.0);
+    let job = |_| {
+        age += 1.0;
+        let moving = |worker: usize, wanted: &Range<usize>| missing(worker, wanted) as f64 * link / age;
+        let residence = Residence { layout: Some(held.borrow().clone()), moving: &moving };
+        let outcome = run(machine, &mut history, Some(&residence), &[]);
+        let moved: usize =
+            outcome.choice.regions.iter().enumerate().map(|(w, region)| missing(w, region)).sum();
+        held.replace(outcome.choice.regions.clone());
+        age = if moved > items / 2 { 0.0 } else { age };
+        (outcome, moved)
+    };
+    (0..jobs).map(job).collect()
+}
+
+#[test]
+fn a_resident_loop_moves_to_a_far_faster_device_once_that_pays() {
+    let jobs = resident_loop(&mut cpu_and_gpu(2e-11, 1 << 24), 1e-8, 300);
+    let first_move = jobs.iter().position(|(_, moved)| *moved > 0).unwrap();
+    assert!((8..16).contains(&first_move), "a move worth ten jobs came after {first_move}");
+    assert!(
+        jobs[40..].iter().filter(|(job, moved)| *moved == 0 && job.choice.workers().eq([1])).count() > 240
+    );
+}
+
+#[test]
+fn resident_borders_settle_between_equals_and_then_stay_put() {
+    let mut machine = cpu_and_gpu(1e-9, 1 << 24);
+    let jobs = resident_loop(&mut machine, 2e-9, 200);
+    for (job, moved) in &jobs[40..] {
+        assert_eq!((job.choice.strategy, *moved), (Strategy::Kept, 0));
+        assert!(job.seconds < 1.1 * machine.best_possible());
+    }
+}

@@ -1,0 +1,95 @@
+//! Moving borders within a job: who takes over whose items, and who must not take any more.
+
+use super::planner::{Planner, Seat};
+
+/// A thief assumes that it will be this much slower than measured: it can always come back for more.
+const CAUTION: f64 = 1.25;
+/// The least that a move must gain, as a fraction of the job's time, for host data and for resident data.
+const HOST_GAIN: f64 = 0.001;
+const RESIDENT_GAIN: f64 = 0.1;
+
+impl Seat {
+    /// When it could start on another item. One that is overdue is expected to need as long again.
+    fn free_at(&self, now: f64) -> f64 {
+        let due = self.since + self.worker.latency + self.items_in_flight as f64 * self.cost.per_item;
+        let idle = self.pieces_in_flight == 0 && self.todo_items == 0;
+        if idle { now + self.worker.latency } else { now + (due - now).abs() }
+    }
+
+    fn done_at(&self, now: f64) -> f64 {
+        self.free_at(now) + self.todo_items as f64 * self.cost.per_item
+    }
+
+    /// The time for one item within a piece, which on the CPU has one thread to itself.
+    fn pace(&self) -> f64 {
+        self.cost.per_item * self.worker.width as f64
+    }
+}
+
+impl Planner {
+    /// Gives `thief` the far end of the region that would be finished last, so that both end together.
+    pub(super) fn steal(&mut self, thief: usize, now: f64) -> bool {
+        if self.fixed {
+            return false;
+        }
+        let others = self.live().filter(|&(index, seat)| index != thief && seat.todo_items > 0);
+        let ends = others.map(|(index, seat)| (index, seat, seat.done_at(now)));
+        let Some((victim, theirs, their_end)) = ends.max_by(|a, b| a.2.total_cmp(&b.2)) else { return false };
+        let Some(mine) = self.seats[thief].as_ref().filter(|seat| seat.rests_until <= now) else {
+            return false;
+        };
+
+        let my_cost = CAUTION * (mine.cost.per_item + mine.worker.fetch);
+        let lead = their_end - mine.free_at(now);
+        let even = lead / (my_cost + theirs.cost.per_item);
+        let size = (even.ceil() as usize).min(theirs.todo_items);
+        let smallest = (self.work.granule.min(theirs.todo_items) * mine.worker.width) as f64;
+        let gain = if size == theirs.todo_items {
+            lead - size as f64 * my_cost
+        } else {
+            even * theirs.cost.per_item
+        };
+        let least_gain = their_end * if self.resident { RESIDENT_GAIN } else { HOST_GAIN };
+        if size == 0 || smallest * my_cost > lead || gain < least_gain {
+            return false;
+        }
+        let backwards = !theirs.backwards;
+        let items = self.take(victim, size, false, backwards);
+        let seat = self.seat(thief);
+        // Starting from the cut leaves what is left of these items next to the victim's far end.
+        seat.backwards = backwards;
+        seat.give(items, now);
+        true
+    }
+
+    /// Shortens a piece so that it ends before the others could have finished everything. If not even
+    /// one granule would, the worker's items go to a quicker one, and it gets `None`.
+    pub(super) fn trim(&mut self, index: usize, size: usize, now: f64) -> Option<usize> {
+        let mine = self.seats[index].as_ref()?;
+        let others = || self.live().filter(|&(other, seat)| other != index && seat.enlisted);
+        let quickest = others().min_by(|a, b| a.1.pace().total_cmp(&b.1.pace()));
+        // The quickest worker never declines, so items cannot be passed around for ever.
+        let Some((quickest, _)) = quickest.filter(|(_, seat)| !self.fixed && seat.pace() < mine.pace())
+        else {
+            return Some(size);
+        };
+        let (mut rate, mut owed) = (0.0, mine.todo_items as f64);
+        for (_, seat) in others() {
+            let cost = seat.cost.per_item + seat.worker.fetch;
+            rate += 1.0 / cost;
+            owed += (seat.done_at(now) - now) / cost;
+        }
+        let start = if mine.worker.width > 1 || mine.pieces_in_flight == 0 { now } else { mine.free_at(now) };
+        let fits = ((now + owed / rate - start) / mine.pace()) as usize;
+        if fits >= self.work.granule.min(mine.todo_items) {
+            return Some(size.min(fits));
+        }
+        let rests_until = start + mine.worker.latency + self.work.granule as f64 * mine.pace();
+        let seat = self.seat(index);
+        (seat.todo_items, seat.rests_until) = (0, rests_until);
+        for items in std::mem::take(&mut seat.todo) {
+            self.seat(quickest).give(items, now);
+        }
+        None
+    }
+}
