@@ -52,6 +52,6 @@ pub mod __private {
     pub use crate::error::Cause;
     pub use crate::job::{Args, Call, InOut, Input, Memory, Output, RawArray, Rows, RowsMut};
     pub use crate::lang::private as lang;
-    pub use crate::program::cache_dir;
+    pub use crate::program::{cache_dir, create_private};
     pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
 }

@@ -1,1 +1,66 @@
 //! Split one Rust kernel over CPU threads, CUDA and OpenCL.
+//!
+//! A kernel describes one item. A [`Scheduler`] runs a job's items on the CPU threads and every device
+//! at once, learns how fast each is, and gives the same bits however it split them.
+//!
+//! ```
+//! use gpu_sched::{kernel, Scheduler};
+//!
+//! #[kernel]
+//! fn triad(b: &f32, c: &f32, scale: f32) -> f32 {
+//!     *b + scale * *c
+//! }
+//!
+//! fn main() -> anyhow::Result<()> {
+//!     let sched = Scheduler::new()?;
+//!     let (b, c) = (vec![1.0f32; 1 << 26], vec![2.0f32; 1 << 26]);
+//!     let mut a = vec![0.0f32; 1 << 26];
+//!
+//!     let done = sched.run(triad(&b, &c, 3.0).write(&mut a))?;
+//!     println!("{}", done.report); // who did how much, how fast, and why a device sat out
+//!
+//!     let total: f32 = sched.run(triad(&b, &c, 3.0).sum())?.value;
+//!     assert_eq!(triad::item(&1.0, &2.0, 3.0), 7.0); // one item, with kernel semantics: for unit tests and gdb
+//! #   assert_eq!((total, a[0], a[(1 << 26) - 1]), (7.0 * (1 << 26) as f32, 7.0, 7.0));
+//!     Ok(())
+//! }
+//! ```
+//!
+//! For iterative work, an [`Array`] stays on the devices between jobs, and a [`Batch`] queues jobs without
+//! waiting. The [`Builder`] chooses devices and limits, and a [`Control`] cancels a job or follows it.
+
+mod array;
+mod batch;
+mod builder;
+mod control;
+mod costs;
+mod device;
+mod error;
+mod fleet;
+mod plan;
+mod report;
+mod run;
+mod scheduler;
+mod threads;
+mod trace;
+
+pub use gpu_kernel::Error as KernelError;
+pub use gpu_kernel::{
+    Call, Cause, Combine, Edges, InOut, Input, IntoJob, Job, Kernel, Number, Output, Ragged, Rows, RowsMut,
+    Shape, custom, math, random,
+};
+pub use gpu_mem::{self, Pinned, Pod, bytemuck};
+
+pub use self::array::{Array, ReadGuard, WriteGuard};
+pub use self::batch::Batch;
+pub use self::builder::Builder;
+pub use self::control::{Cancel, Control, Progress};
+pub use self::error::{Error, Result};
+pub use self::report::{DeviceReport, Done, Reason, Report};
+pub use self::scheduler::Scheduler;
+
+/// What the macros need. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use gpu_kernel::__private::*;
+}

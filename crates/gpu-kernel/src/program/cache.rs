@@ -96,8 +96,9 @@ fn checksum(key: &str, code: &[u8]) -> [u8; 32] {
     Sha256::new().chain_update(key).chain_update(code).finalize().into()
 }
 
+/// Makes a folder that only this user can write to, or checks that it is one.
 #[cfg(unix)]
-fn create_private(dir: &Path) -> io::Result<()> {
+pub fn create_private(dir: &Path) -> io::Result<()> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
     fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
@@ -108,8 +109,9 @@ fn create_private(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Makes a folder, with the permissions of its parent.
 #[cfg(not(unix))]
-fn create_private(dir: &Path) -> io::Result<()> {
+pub fn create_private(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)
 }
 

@@ -16,7 +16,7 @@ use gpu_mem::raw::NativeContext;
 pub use self::arg::Arg;
 pub(crate) use self::arg::RawArg;
 use self::cache::Cache;
-pub use self::cache::cache_dir;
+pub use self::cache::{cache_dir, create_private};
 pub use self::function::Function;
 pub(crate) use self::function::Grid;
 pub use self::source::Source;

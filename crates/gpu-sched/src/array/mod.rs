@@ -1,0 +1,242 @@
+//! Arrays that stay on the devices between jobs.
+
+mod block;
+mod guard;
+mod ranges;
+mod store;
+mod usage;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use gpu_kernel::__private::{Memory, RawArray};
+use gpu_kernel::{Input, Output, Shape};
+use gpu_mem::{Destination, Device, Place, PlaceMut, Source};
+
+pub(crate) use self::block::Block;
+pub use self::guard::{ReadGuard, WriteGuard};
+pub(crate) use self::ranges::Ranges;
+pub(crate) use self::store::Store;
+use self::usage::Usage;
+use crate::device::Meter;
+use crate::{Error, Result};
+
+/// An array of one to three dimensions that stays wherever it was last used.
+///
+/// It knows which of its parts are valid on the host and on each device, and a job moves only what it
+/// lacks. The host reaches it through guards. Threads can share one for reading.
+///
+/// ```
+/// use gpu_sched::{Array, Scheduler, Window, kernel};
+///
+/// #[kernel]
+/// fn diffuse(t: Window<f32, 1>) -> f32 {
+///     0.25 * (t.get(-1, 0) + t.get(1, 0) + t.get(0, -1) + t.get(0, 1))
+/// }
+///
+/// let sched = Scheduler::new()?;
+/// let (height, width) = (8, 8);
+/// let initial = vec![3.0; height * width];
+/// let mut now: Array<f32> = sched.array_from([height, width], &initial)?;
+/// let mut next: Array<f32> = sched.zeros([height, width])?;
+/// for _ in 0..1000 {
+///     sched.run(diffuse(&now).write(&mut next))?; // only the halo rows travel
+///     std::mem::swap(&mut now, &mut next);
+/// }
+/// let result: Vec<f32> = now.to_vec()?;
+/// assert_eq!(result, initial);
+/// # Ok::<(), gpu_sched::Error>(())
+/// ```
+pub struct Array<T> {
+    store: Arc<Store>,
+    shape: Shape,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Array<T> {
+    pub(crate) fn zeros(owner: u64, shape: Shape) -> Result<Self> {
+        let size = size_of::<T>();
+        let len = shape
+            .items()
+            .filter(|len| len.checked_mul(size).is_some_and(|bytes| isize::try_from(bytes).is_ok()));
+        let len = len.ok_or_else(|| {
+            Error::array(format!("an array of {shape} elements of {size} bytes is too large"))
+        })?;
+        Ok(Self { store: Store::zeroed(owner, len, size, align_of::<T>())?, shape, element: PhantomData })
+    }
+
+    /// Its lengths, outermost first.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// How many elements it has.
+    pub fn len(&self) -> usize {
+        self.store.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Brings all of it to the host, to read. The devices keep their copies.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Lost`] if a device failed with the only copy of some of it.
+    pub fn read(&self) -> Result<ReadGuard<'_, T>> {
+        Ok(ReadGuard::new(self.read_slice(0..self.len())?, self.shape))
+    }
+
+    /// Brings a range of flat indices to the host, to read.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read), or if the range is not within the array.
+    pub fn read_range(&self, elements: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
+        let values = self.read_slice(self.range(elements)?)?;
+        Ok(ReadGuard::new(values, values.len().into()))
+    }
+
+    /// Brings all of it to the host, to change. The devices' copies become stale.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read).
+    pub fn write(&mut self) -> Result<WriteGuard<'_, T>> {
+        let (len, shape) = (self.len(), self.shape);
+        Ok(WriteGuard::new(self.write_slice(0..len, true)?, shape))
+    }
+
+    /// Brings a range of flat indices to the host, to change. Only that range travels, there and back.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read_range`](Self::read_range).
+    pub fn write_range(&mut self, elements: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
+        let elements = self.range(elements)?;
+        let shape = elements.len().into();
+        Ok(WriteGuard::new(self.write_slice(elements, true)?, shape))
+    }
+
+    /// Copies the elements out, in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read).
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        Ok(self.read()?.to_vec())
+    }
+
+    /// Replaces all elements with those of a slice, a `Vec` or a gpu-mem buffer, by way of the host.
+    /// The old ones are not fetched, so this also mends an array that was lost.
+    ///
+    /// # Errors
+    ///
+    /// If the lengths differ, which changes nothing, or if the buffer's device fails.
+    pub fn copy_from(&mut self, source: &(impl Source<Item = T> + ?Sized)) -> Result<()> {
+        let source = source.place();
+        self.check_len(source.len())?;
+        let device = match &source {
+            Place::Host(_) => Device::open("cpu")?,
+            Place::Device(slice) => slice.device().clone(),
+        };
+        device.queue().copy(&source, self.write_slice(0..source.len(), false)?)?;
+        Ok(())
+    }
+
+    /// Copies all elements to a slice, a `Vec` or a gpu-mem buffer, by way of the host.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read) and [`copy_from`](Self::copy_from).
+    pub fn copy_to(&self, target: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
+        self.check_len(target.place_mut().len())?;
+        let device = match target.place_mut() {
+            PlaceMut::Host(_) => Device::open("cpu")?,
+            PlaceMut::Device(slice) => slice.device().clone(),
+        };
+        device.queue().copy(&*self.read()?, target)?;
+        Ok(())
+    }
+
+    fn check_len(&self, other: usize) -> Result<()> {
+        if other == self.len() {
+            return Ok(());
+        }
+        Err(Error::array(format!(
+            "an array of shape {} has {} elements, not {other}",
+            self.shape,
+            self.len()
+        )))
+    }
+
+    fn range(&self, bounds: impl RangeBounds<usize>) -> Result<Range<usize>> {
+        let start = match bounds.start_bound() {
+            Bound::Included(&start) => Some(start),
+            Bound::Excluded(&before) => before.checked_add(1),
+            Bound::Unbounded => Some(0),
+        };
+        let end = match bounds.end_bound() {
+            Bound::Included(&last) => last.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => Some(self.len()),
+        };
+        let (start, end) = (start.unwrap_or(usize::MAX), end.unwrap_or(usize::MAX));
+        if start <= end && end <= self.len() {
+            return Ok(start..end);
+        }
+        Err(Error::array(format!("elements {start}..{end} are not within an array of {}", self.len())))
+    }
+
+    fn on_host(&self, elements: Range<usize>, reads: bool, writes: bool) -> Result<*mut [T]> {
+        self.store.bring_to_host(elements.clone(), reads, writes, &Meter::default())?;
+        self.store.visited(elements.len(), writes);
+        let start = self.store.host()?.cast::<T>().wrapping_add(elements.start);
+        Ok(std::ptr::slice_from_raw_parts_mut(start, elements.len()))
+    }
+
+    fn read_slice(&self, elements: Range<usize>) -> Result<&[T]> {
+        // SAFETY: the elements are aligned, initialised and valid on the host. No copy writes valid
+        // elements, and only a mutable borrow of the array can make them invalid.
+        Ok(unsafe { &*self.on_host(elements, true, false)? })
+    }
+
+    fn write_slice(&mut self, elements: Range<usize>, reads: bool) -> Result<&mut [T]> {
+        // SAFETY: as for `read_slice`. They are now valid nowhere else, so an eviction leaves them alone,
+        // and no job can read them while the array is borrowed.
+        Ok(unsafe { &mut *self.on_host(elements, reads, true)? })
+    }
+
+    fn raw(&self) -> RawArray {
+        RawArray { memory: Memory::Resident(self.store.clone()), len: self.len(), shape: Some(self.shape) }
+    }
+}
+
+// SAFETY: the store holds `len` elements, which change only through a mutable borrow of the array.
+unsafe impl<T: Pod> Input for Array<T> {
+    type Item = T;
+
+    fn __read(&self) -> RawArray {
+        self.raw()
+    }
+}
+
+// SAFETY: as above, and an array is the only owner that can reach its store's elements.
+unsafe impl<T: Pod> Output for Array<T> {
+    type Item = T;
+
+    fn __write(&mut self) -> RawArray {
+        self.raw()
+    }
+}
+
+impl<T> fmt::Debug for Array<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Array").field("shape", &self.shape).finish_non_exhaustive()
+    }
+}

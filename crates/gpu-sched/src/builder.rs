@@ -1,0 +1,213 @@
+//! The settings of a scheduler, from code and from the environment.
+
+use std::env;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gpu_mem::{Api, Device};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::costs::Costs;
+use crate::device::Limits;
+use crate::fleet::{Fleet, Station, selection};
+use crate::scheduler::Core;
+use crate::threads::Crew;
+use crate::trace::Trace;
+use crate::{Error, Result, Scheduler};
+
+#[derive(Clone, Debug, Default)]
+enum Threads {
+    #[default]
+    Global,
+    Count(usize),
+    Pool(Arc<ThreadPool>),
+}
+
+/// Settings for a [`Scheduler`]. Each one outranks its environment variable.
+///
+/// ```
+/// let sched = gpu_sched::Scheduler::builder().devices("cpu").threads(2).build()?;
+/// assert!(gpu_sched::Scheduler::builder().devices("cpu,tpu").build().is_err());
+/// # Ok::<(), gpu_sched::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Builder {
+    list: Option<String>,
+    given: Vec<Device>,
+    shares: Option<Vec<f64>>,
+    threads: Threads,
+    memory_limit: Option<u64>,
+    deadline: Option<Duration>,
+    verify: Option<bool>,
+    trace: Option<PathBuf>,
+    cost_cache: Option<Option<PathBuf>>,
+}
+
+impl Builder {
+    /// Uses these devices and no others (`TANDEM_DEVICES`): names such as `cpu`, `cuda:0` or `opencl:1`,
+    /// with commas between. `cuda` or `opencl` alone means all of that kind.
+    ///
+    /// By default the CPU threads and each GPU are used, and OpenCL's CPU devices are not.
+    pub fn devices(self, list: &str) -> Self {
+        Self { list: Some(list.into()), ..self }
+    }
+
+    /// Adds a device that is already open, such as one in the caller's own context, after any that
+    /// [`devices`](Self::devices) lists. The default devices and `TANDEM_DEVICES` then do not apply.
+    pub fn device(mut self, device: &Device) -> Self {
+        self.given.push(device.clone());
+        self
+    }
+
+    /// Fixes the split for jobs of any size: one weight for each device, in the order listed.
+    pub fn shares(self, shares: &[f64]) -> Self {
+        Self { shares: Some(shares.to_vec()), ..self }
+    }
+
+    /// Gives the scheduler a pool of its own, and each job at most this many CPU threads, its caller's
+    /// among them. By default it uses rayon's global pool.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Threads::Count(threads), ..self }
+    }
+
+    /// Takes the CPU threads from this pool. A job's caller works in place of one of them.
+    pub fn pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { threads: Threads::Pool(pool), ..self }
+    }
+
+    /// Uses at most this many bytes of each device's memory for arrays. Larger jobs stream through them.
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Drops a device that keeps a job waiting for one piece for longer than this. Pieces aim for 20 ms.
+    ///
+    /// Such a device might still write later, so with a deadline even pinned arrays are staged.
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
+    /// Runs samples of every device's items again on the CPU, and fails the job if one differs
+    /// (`TANDEM_VERIFY=1`). It is slow, and arrays do not stay on the devices.
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify: Some(verify), ..self }
+    }
+
+    /// Writes a timeline that Perfetto opens to this file (`TANDEM_TRACE`).
+    pub fn trace(self, file: impl Into<PathBuf>) -> Self {
+        Self { trace: Some(file.into()), ..self }
+    }
+
+    /// Keeps learned costs in this folder, or with `None` only in memory. By default they are kept in
+    /// `costs` under `TANDEM_CACHE` or the user's cache folder.
+    pub fn cost_cache(self, folder: Option<PathBuf>) -> Self {
+        Self { cost_cache: Some(folder), ..self }
+    }
+
+    /// Makes the scheduler. Only the drivers of devices that were named are started.
+    ///
+    /// # Errors
+    ///
+    /// If a named device is missing, the shares do not match the devices, or the trace cannot be created.
+    pub fn build(self) -> Result<Scheduler> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let from_environment = || variable("TANDEM_DEVICES").filter(|_| self.given.is_empty());
+        let list = self.list.clone().or_else(|| Some(from_environment()?.to_string_lossy().into_owned()));
+        let (cpu_place, stations) = self.stations(list.as_deref())?;
+        let limits = Limits { memory: self.memory_limit, deadline: self.deadline, devices: 0 };
+        let fleet = Fleet::new(stations, limits);
+        let shares = self
+            .shares
+            .as_deref()
+            .map(|shares| by_worker(shares, cpu_place, fleet.search().stations.len()))
+            .transpose()?;
+
+        let verify =
+            self.verify.unwrap_or_else(|| variable("TANDEM_VERIFY").is_some_and(|value| value != "0"));
+        let trace = self.trace.or_else(|| variable("TANDEM_TRACE").map(PathBuf::from)).map(|file| {
+            Trace::open(&file).map_err(|error| {
+                Error::settings(format!("cannot create the trace {}: {error}", file.display()))
+            })
+        });
+        let pool = match self.threads {
+            Threads::Global => None,
+            Threads::Count(0) => {
+                return Err(Error::settings(
+                    "it needs at least 1 thread; to use none, leave `cpu` out of the devices",
+                ));
+            }
+            Threads::Count(count) => {
+                let pool = ThreadPoolBuilder::new()
+                    .num_threads(count)
+                    .thread_name(|at| format!("tandem-cpu-{at}"))
+                    .build();
+                Some(Arc::new(
+                    pool.map_err(|error| Error::settings(format!("cannot start {count} threads: {error}")))?,
+                ))
+            }
+            Threads::Pool(pool) => Some(pool),
+        };
+        let folder =
+            self.cost_cache.unwrap_or_else(|| Some(gpu_kernel::__private::cache_dir()?.join("costs")));
+        let threads = pool.as_ref().map(|pool| pool.current_num_threads());
+        let shaping = (
+            list,
+            self.given.len(),
+            self.shares.is_some(),
+            threads,
+            limits.memory,
+            limits.deadline.is_some(),
+            verify,
+        );
+        Ok(Scheduler::around(Core {
+            id: Core::next_id(),
+            settings_key: BuildHasherDefault::<DefaultHasher>::default()
+                .hash_one((shaping, cfg!(unoptimised))),
+            cpu_place,
+            cpu_names: ["cpu".into(), "host threads".into()],
+            shares,
+            deadline: self.deadline,
+            verify,
+            trace: trace.transpose()?,
+            crew: Crew::new(pool),
+            fleet,
+            costs: Costs::new(folder),
+        }))
+    }
+
+    /// Where the CPU comes in the list, if it does, and the devices, unless they are the default ones.
+    fn stations(&self, list: Option<&str>) -> Result<(Option<usize>, Option<Vec<Station>>)> {
+        if list.is_none() && self.given.is_empty() {
+            return Ok((Some(0), None));
+        }
+        if self.given.iter().any(|device| device.info().api == Api::Cpu) {
+            return Err(Error::settings(
+                "the CPU threads are chosen with `devices(\"cpu\")`, not as an open device",
+            ));
+        }
+        let listed = list.map(selection::listed).transpose()?.unwrap_or_default();
+        let named = listed.iter().flatten().map(|info| Station::new(info, None));
+        let given = self.given.iter().map(|device| Station::new(device.info(), Some(device.clone())));
+        Ok((listed.iter().position(Option::is_none), Some(named.chain(given).collect())))
+    }
+}
+
+/// Checks the shares, and puts the CPU's first.
+fn by_worker(shares: &[f64], cpu_place: Option<usize>, devices: usize) -> Result<Vec<f64>> {
+    let (wanted, total) = (devices + usize::from(cpu_place.is_some()), shares.iter().sum::<f64>());
+    if shares.len() != wanted {
+        return Err(Error::settings(format!("there are {} shares for {wanted} devices", shares.len())));
+    }
+    if !(total.is_finite() && total > 0.0) || shares.iter().any(|&share| share < 0.0) {
+        return Err(Error::settings(format!(
+            "shares must be finite, not negative and not all zero, unlike {shares:?}"
+        )));
+    }
+    let mut shares = shares.to_vec();
+    let cpu = cpu_place.map_or(0.0, |place| shares.remove(place));
+    shares.insert(0, cpu);
+    Ok(shares)
+}

@@ -1,0 +1,229 @@
+//! Waiting for a device within the deadline, and blocking copies to and from it.
+//!
+//! A device that misses the deadline may still carry out what it was given, at any later time. So with
+//! a deadline it is never given an address that the caller owns: every copy passes through memory of
+//! ours, which is kept for as long as the device is silent.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use gpu_kernel::__private::Receipt;
+use gpu_mem::raw::{Span, copy_parallel};
+use gpu_mem::{Device, Event, Pinned, Queue};
+use parking_lot::Mutex;
+
+use super::{Direction, Meter, Trouble};
+
+/// What a copy is assumed to cost until one has been timed: plain memory through a staging ring.
+const FIRST_SECONDS_PER_BYTE: f64 = 1.0 / 20e9;
+/// Smaller copies are mostly latency, and say little of the rate.
+const TIMED_FROM: usize = 4 << 20;
+const BOUNCE_BYTES: usize = 8 << 20;
+
+/// One period of a device's health. A device that is lost and opened again gets a new link, and
+/// whatever was stored through the old one is gone.
+#[derive(Debug)]
+pub(crate) struct Link {
+    pub device: Device,
+    /// `None` for a device outside the scheduler that holds one of a job's buffers.
+    pub worker: Option<usize>,
+    pub deadline: Option<Duration>,
+    /// The bytes of the budget that are in use.
+    pub(super) used: AtomicUsize,
+    queue: Queue,
+    seconds_per_byte: AtomicU64,
+    bounce: Mutex<Option<Pinned<u8>>>,
+    /// Why the link is down.
+    loss: OnceLock<String>,
+    /// Work that missed the deadline, and memory that it may yet touch.
+    overdue: Mutex<(Vec<Event>, Vec<Span>, Vec<Receipt>)>,
+}
+
+impl Link {
+    pub fn new(queue: Queue, worker: Option<usize>, deadline: Option<Duration>) -> Arc<Self> {
+        Arc::new(Self {
+            device: queue.device().clone(),
+            worker,
+            deadline,
+            used: AtomicUsize::new(0),
+            queue,
+            seconds_per_byte: FIRST_SECONDS_PER_BYTE.to_bits().into(),
+            bounce: Mutex::new(None),
+            loss: OnceLock::new(),
+            overdue: Mutex::default(),
+        })
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.loss.get().is_none()
+    }
+
+    /// Why the link is down, if it is.
+    pub fn loss(&self) -> Option<&str> {
+        self.loss.get().map(String::as_str)
+    }
+
+    /// Whether work that missed the deadline has still not ended.
+    pub fn is_silent(&self) -> bool {
+        self.overdue.lock().0.iter().any(|event| matches!(event.is_done(), Ok(false)))
+    }
+
+    pub fn seconds_per_byte(&self) -> f64 {
+        f64::from_bits(self.seconds_per_byte.load(Ordering::Relaxed))
+    }
+
+    /// Classifies an error of this device, and takes the link down if the device is lost.
+    pub fn blame(&self, error: gpu_mem::Error) -> Trouble {
+        if error.is_device_lost() {
+            self.loss.get_or_init(|| error.to_string());
+        }
+        error.into()
+    }
+
+    /// As [`blame`](Self::blame), for a launch.
+    pub fn blame_launch(&self, error: gpu_kernel::Error) -> Trouble {
+        match error {
+            gpu_kernel::Error::Device(error) => self.blame(error),
+            error => Trouble::Failed(error.to_string()),
+        }
+    }
+
+    /// Waits for `event`. Afterwards its work touches no memory, unless the link has gone silent.
+    pub fn wait(&self, event: &Event) -> Result<(), Trouble> {
+        let Some(deadline) = self.deadline else { return event.wait().map_err(|error| self.blame(error)) };
+        // Once one wait has run out, the others do not each take as long again.
+        let patience = if self.overdue.lock().0.is_empty() { deadline } else { Duration::ZERO };
+        let first = event.wait_timeout(patience);
+        // A failed poll does not show that the work has ended, so it gets a second one.
+        let ended =
+            first.as_ref().map_or_else(|_| event.wait_timeout(patience).unwrap_or(true), |&ended| ended);
+        if !ended {
+            self.overdue.lock().0.push(event.clone());
+            let loss =
+                self.loss.get_or_init(|| format!("{} gave no answer within {deadline:?}", self.device));
+            return Err(Trouble::Failed(loss.clone()));
+        }
+        first.map(drop).map_err(|error| self.blame(error))
+    }
+
+    /// Waits for all that is on `queue`, as [`wait`](Self::wait) does.
+    pub fn finish(&self, queue: &Queue) -> Result<(), Trouble> {
+        if self.deadline.is_none() {
+            return queue.finish().map_err(|error| self.blame(error));
+        }
+        // With no event there is no telling when the queue's work ends, so its memory cannot be used again.
+        let event = queue
+            .record()
+            .map_err(|error| Trouble::Failed(self.loss.get_or_init(|| error.to_string()).clone()))?;
+        self.wait(&event)
+    }
+
+    /// Takes device memory that is no longer wanted. Freeing it could wait for a silent device.
+    pub(super) fn release(&self, span: Span) {
+        if !self.is_up() && self.is_silent() {
+            self.overdue.lock().1.push(span);
+        }
+    }
+
+    /// Takes a receipt that is no longer wanted. Dropping it could wait for a silent device.
+    pub fn discard(&self, receipt: Receipt) {
+        if !self.is_up() && self.is_silent() {
+            self.overdue.lock().2.push(receipt);
+        }
+    }
+
+    /// Copies between `span` and the same number of bytes at `host`, and waits for that.
+    ///
+    /// # Safety
+    ///
+    /// The bytes at `host` are initialised. During the call nothing else writes the source or uses the target.
+    pub unsafe fn copy(
+        &self,
+        direction: Direction,
+        host: *mut u8,
+        span: &Span,
+        meter: &Meter<'_>,
+    ) -> Result<(), Trouble> {
+        if let Some(loss) = self.loss() {
+            return Err(Trouble::Failed(loss.into()));
+        }
+        let began = Instant::now();
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if self.deadline.is_some() {
+                self.bounce(direction, host, span)
+            } else {
+                self.transfer(direction, host, span)
+            }
+        }?;
+        if span.len() >= TIMED_FROM {
+            let measured = began.elapsed().as_secs_f64() / span.len() as f64;
+            let (old, new) = (self.seconds_per_byte(), measured.min(4.0 * self.seconds_per_byte()));
+            self.seconds_per_byte.store(old.midpoint(new).to_bits(), Ordering::Relaxed);
+        }
+        meter.copied(self, direction, span.len(), began);
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy), and with a deadline `host` must outlive the link's silence.
+    unsafe fn transfer(&self, direction: Direction, host: *mut u8, span: &Span) -> Result<(), Trouble> {
+        // SAFETY: the caller vouches for both sides, and the copy is waited for on every path.
+        let queued = unsafe {
+            match direction {
+                Direction::Up => self.queue.upload_raw(host, span),
+                Direction::Down => self.queue.download_raw(span, host),
+            }
+        };
+        match queued {
+            Ok(event) => self.wait(&event),
+            Err(error) => self.finish(&self.queue).and(Err(self.blame(error))),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy).
+    unsafe fn bounce(&self, direction: Direction, host: *mut u8, span: &Span) -> Result<(), Trouble> {
+        let mut bounce = self.bounce.lock();
+        if let Some(loss) = self.loss() {
+            return Err(Trouble::Failed(loss.into()));
+        }
+        let needed = span.len().min(BOUNCE_BYTES);
+        let bounce = match bounce.take().filter(|bounce| bounce.len() >= needed) {
+            Some(old) => bounce.insert(old),
+            None => bounce
+                .insert(self.device.pinned(needed.next_power_of_two()).map_err(|error| self.blame(error))?),
+        };
+        for start in (0..span.len()).step_by(BOUNCE_BYTES) {
+            let part = span.slice(start..span.len().min(start + BOUNCE_BYTES))?;
+            let bounce = &mut bounce[..part.len()];
+            // SAFETY: the caller vouches for `host`. The bounce buffer is ours, and a link that has gone
+            // silent neither uses nor frees it.
+            unsafe {
+                if direction == Direction::Up {
+                    copy_parallel(std::slice::from_raw_parts(host.add(start), part.len()), bounce)?;
+                }
+                self.transfer(direction, bounce.as_mut_ptr(), &part)?;
+                if direction == Direction::Down {
+                    copy_parallel(bounce, std::slice::from_raw_parts_mut(host.add(start), part.len()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if self.is_silent() {
+            std::mem::forget((
+                self.queue.clone(),
+                self.bounce.get_mut().take(),
+                std::mem::take(self.overdue.get_mut()),
+            ));
+        }
+    }
+}

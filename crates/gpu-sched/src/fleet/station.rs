@@ -1,0 +1,185 @@
+//! One device's standing over time: unopened, ready for some kernels, or resting after a failure.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gpu_kernel::__private::{DeviceKernel, Program};
+use gpu_mem::{Device, DeviceInfo};
+use parking_lot::Mutex;
+
+use crate::device::{Limits, Site};
+
+/// A device is tried again at once after one failure, and after further ones waits twice as long each time.
+const FIRST_REST: Duration = Duration::from_millis(100);
+const LONGEST_REST: Duration = Duration::from_secs(60);
+
+/// An open device, and a kernel compiled for it.
+#[derive(Clone)]
+pub(crate) struct Ready {
+    pub site: Arc<Site>,
+    pub kernel: DeviceKernel,
+}
+
+pub(crate) enum Standing {
+    Ready(Ready),
+    /// It takes no part for now, for this reason.
+    Out(Cow<'static, str>),
+}
+
+#[derive(Debug, Default)]
+struct State {
+    site: Option<Arc<Site>>,
+    preparing: HashSet<Program>,
+    /// Kernels that it cannot run, and why.
+    refused: HashMap<Program, String>,
+    /// Failures since its last success, the last of them, and when it may be tried again.
+    strikes: u32,
+    failure: Option<(String, Instant)>,
+}
+
+impl State {
+    fn is_resting(&self) -> bool {
+        self.failure.as_ref().is_some_and(|(_, until)| Instant::now() < *until)
+    }
+
+    fn ready(&self, program: &Program) -> Option<Ready> {
+        let site = self.site.as_ref().filter(|site| site.link.is_up() && !self.is_resting())?;
+        Some(Ready { kernel: site.launcher.compiled(program)?, site: site.clone() })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Station {
+    pub info: &'static DeviceInfo,
+    pub name: Arc<str>,
+    pub model: Arc<str>,
+    /// Names it in the cost cache.
+    pub id: u64,
+    /// The caller's own instance of the device, if the builder was given one.
+    given: Option<Device>,
+    state: Mutex<State>,
+    /// Held while the device is being opened.
+    opening: Mutex<()>,
+}
+
+impl Station {
+    pub fn new(info: &'static DeviceInfo, given: Option<Device>) -> Self {
+        let id = BuildHasherDefault::<DefaultHasher>::default().hash_one((
+            info.id(),
+            &info.name,
+            &info.driver_version,
+        ));
+        let (name, model) = (info.id().into(), info.name.as_str().into());
+        Self { info, name, model, id, given, state: Mutex::default(), opening: Mutex::new(()) }
+    }
+
+    /// The device, if it is open and has not been lost.
+    pub fn site(&self) -> Option<Arc<Site>> {
+        self.state.lock().site.clone().filter(|site| site.link.is_up())
+    }
+
+    /// Never waits for the driver.
+    pub fn standing(&self, program: &Program) -> Standing {
+        let state = self.state.lock();
+        if let Some(ready) = state.ready(program) {
+            return Standing::Ready(ready);
+        }
+        Standing::Out(match (state.refused.get(program), &state.failure) {
+            (Some(reason), _) => reason.clone().into(),
+            (_, Some((failure, _))) => format!("it failed, and will be tried again: {failure}").into(),
+            _ if state.preparing.contains(program) => "it was still starting, or compiling the kernel".into(),
+            _ => "this kernel has not had enough work yet to be worth compiling".into(),
+        })
+    }
+
+    pub fn is_preparing(&self, program: &Program) -> bool {
+        self.state.lock().preparing.contains(program)
+    }
+
+    /// Whether it needs preparing for `program`. If so, the caller must `prepare` it or `give_up`.
+    pub(super) fn begin(&self, program: &Program, insist: bool) -> bool {
+        let mut state = self.state.lock();
+        if let Some((_, until)) = state.failure.as_mut().filter(|_| insist) {
+            *until = Instant::now();
+        }
+        let settled =
+            state.is_resting() || state.ready(program).is_some() || state.refused.contains_key(program);
+        !settled && state.preparing.insert(program.clone())
+    }
+
+    pub(super) fn prepare(
+        &self,
+        program: &Program,
+        worker: usize,
+        limits: Limits,
+        closing: impl Fn() -> bool,
+    ) {
+        let compiled = match self.open(worker, limits) {
+            Ok(site) if !closing() => site.launcher.compile(program).map(drop).map_err(|error| (site, error)),
+            _ => Ok(()),
+        };
+        match compiled {
+            Ok(()) => {}
+            Err((site, gpu_kernel::Error::Device(error))) => self.strike(site.link.blame(error).to_string()),
+            Err((_, error)) => {
+                tracing::info!(device = %self.info, %error, "sits out");
+                self.state.lock().refused.insert(program.clone(), error.to_string());
+            }
+        }
+        self.state.lock().preparing.remove(program);
+    }
+
+    pub(super) fn give_up(&self, program: &Program, reason: String) {
+        self.strike(reason);
+        self.state.lock().preparing.remove(program);
+    }
+
+    /// The open device. One that was lost, or that stopped answering and has come back, is opened afresh.
+    pub(super) fn open(&self, worker: usize, limits: Limits) -> Result<Arc<Site>, ()> {
+        let _opening = self.opening.lock();
+        let old = self.state.lock().site.clone();
+        match old {
+            Some(site) if site.link.is_up() => return Ok(site),
+            Some(site) if site.link.is_silent() => {
+                self.strike("it has still not finished the work that passed the deadline".into());
+                return Err(());
+            }
+            _ => self.state.lock().site = None,
+        }
+        drop(old);
+        let device = self.given.clone().map_or_else(|| Device::open(&self.name), Ok);
+        match device.map_err(Into::into).and_then(|device| Site::open(device, worker, limits)) {
+            Ok(site) => Ok(self.state.lock().site.insert(site).clone()),
+            Err(trouble) => {
+                self.strike(format!("cannot open it: {trouble}"));
+                Err(())
+            }
+        }
+    }
+
+    /// Records a failure, and rests the device.
+    pub fn strike(&self, failure: String) {
+        tracing::warn!(device = %self.info, failure, "a device failed");
+        let mut state = self.state.lock();
+        let rest =
+            state.strikes.checked_sub(1).map_or(Duration::ZERO, |more| FIRST_REST * (1 << more.min(10)));
+        state.strikes = state.strikes.saturating_add(1);
+        state.failure = Some((failure, Instant::now() + rest.min(LONGEST_REST)));
+    }
+
+    /// Records that it has done its part of a job.
+    pub fn succeeded(&self) {
+        let mut state = self.state.lock();
+        (state.strikes, state.failure) = (0, None);
+    }
+}
+
+impl Drop for Station {
+    fn drop(&mut self) {
+        // Freeing a queue waits for its work, which on a silent device may be for ever.
+        std::mem::forget(self.state.get_mut().site.take_if(|site| site.link.is_silent()));
+    }
+}

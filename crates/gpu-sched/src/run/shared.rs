@@ -1,0 +1,171 @@
+//! The state of one job that all of its threads share: the planner, and what has come of the pieces.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use gpu_kernel::__private::Partial;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::arrays::{Arrays, Hand};
+use super::profile::Sizes;
+use crate::array::Ranges;
+use crate::fleet::CPU;
+use crate::plan::{Piece, Planner};
+use crate::scheduler::Core;
+use crate::trace::Track;
+use crate::{Cancel, Error};
+
+/// Waking a sleeping thread takes about this long, so the caller first stays awake for it.
+const SPIN: Duration = Duration::from_micros(60);
+
+pub(super) struct State {
+    pub planner: Planner,
+    pub partial: Partial,
+    pub error: Option<Error>,
+    /// The items committed so far: their count, and which each worker ran.
+    pub done: usize,
+    pub ran: Vec<Ranges>,
+    /// The workers that were dropped, and why.
+    pub failures: Vec<(usize, String)>,
+    /// The time that CPU threads spent in pieces, added up.
+    pub thread_seconds: f64,
+}
+
+/// Of two errors, the one with the lower rank is returned. An error that stops the job at once comes
+/// first, since the lowest failing item may then never have run.
+fn rank(error: &Error) -> (u8, usize) {
+    match error {
+        Error::Kernel(gpu_kernel::Error::Item { item, .. }) => (1, *item),
+        Error::Kernel(gpu_kernel::Error::Reduction { .. }) => (2, 0),
+        _ => (0, 0),
+    }
+}
+
+impl State {
+    pub fn fail(&mut self, error: Error) {
+        match rank(&error) {
+            (0 | 1, item) => self.planner.stop_at(item),
+            _ => {}
+        }
+        if self.error.as_ref().is_none_or(|first| rank(&error) < rank(first)) {
+            self.error = Some(error);
+        }
+    }
+
+    /// A piece has run, well or to a failing item, and will not run again.
+    pub fn finished(
+        &mut self,
+        worker: usize,
+        piece: Piece,
+        now: f64,
+        moving: f64,
+        outcome: Result<(), Error>,
+    ) {
+        if self.ran.len() <= worker {
+            self.ran.resize_with(worker + 1, Ranges::default);
+        }
+        self.ran[worker].insert(piece.items.clone());
+        self.done += piece.items.len();
+        self.planner.finished(worker, piece, now, moving);
+        outcome.unwrap_or_else(|error| self.fail(error));
+    }
+}
+
+pub(super) struct Run<'a> {
+    pub core: &'a Core,
+    pub arrays: &'a Arrays<'a>,
+    pub items: Range<usize>,
+    pub sizes: Sizes,
+    /// Whether pieces that ran on a device are checked against the CPU.
+    pub verify: bool,
+    pub cancel: Option<&'a Cancel>,
+    pub began: Instant,
+    pub state: Mutex<State>,
+    /// Counts the times that a worker has left.
+    pub departures: AtomicUsize,
+    pub departed: Condvar,
+}
+
+impl Run<'_> {
+    pub fn now(&self) -> f64 {
+        self.began.elapsed().as_secs_f64()
+    }
+
+    /// The state, after stopping the job if it has been cancelled.
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        if self.cancel.is_some_and(Cancel::is_cancelled) && state.planner.has_items_to_start() {
+            let (kernel, items) = (self.arrays.task.name().into(), self.arrays.task.items());
+            state.fail(Error::Cancelled { kernel, done: 0, items });
+        }
+        state
+    }
+
+    /// Hands in a worker's share of the reduction, and tells the caller's thread to look again.
+    pub fn leave(&self, partial: Result<Partial, Error>) {
+        let mut state = self.state.lock();
+        match partial {
+            Ok(partial) => state.partial.merge(partial),
+            Err(error) => state.fail(error),
+        }
+        self.departures.fetch_add(1, Ordering::Release);
+        drop(state);
+        self.departed.notify_one();
+    }
+
+    /// Waits until the count of departures is no longer `seen`, or for `patience`.
+    pub fn await_departure(&self, seen: usize, patience: Duration) {
+        let (began, unchanged) = (Instant::now(), || self.departures.load(Ordering::Acquire) == seen);
+        while unchanged() && began.elapsed() < SPIN {
+            std::thread::yield_now();
+        }
+        let mut state = self.state.lock();
+        if unchanged() {
+            self.departed.wait_for(&mut state, patience);
+        }
+    }
+
+    /// Runs the CPU's pieces on this thread for as long as there are any and `carry_on` says so.
+    /// Returns whether there may be more.
+    pub fn work_on_host(&self, mut carry_on: impl FnMut() -> bool) -> bool {
+        let Some(mut piece) = self.lock().planner.next(CPU, self.now()) else { return false };
+        let mut hand = match Hand::new(self.arrays, false) {
+            Ok(hand) => hand,
+            Err(error) => {
+                self.lock().planner.returned(CPU, piece, self.now());
+                self.leave(Err(error));
+                return false;
+            }
+        };
+        let more = loop {
+            let began = Instant::now();
+            let brought = hand.bring(&piece.items);
+            let moving = if self.sizes.resident { began.elapsed().as_secs_f64() } else { 0.0 };
+            // SAFETY: the planner hands out each item to one worker at a time, and cuts on granules.
+            let outcome = brought.and_then(|()| unsafe { hand.run(piece.items.clone()) });
+            let ended = Instant::now();
+            if let Some(trace) = &self.core.trace {
+                trace.span(
+                    Track::Thread,
+                    self.arrays.task.name(),
+                    began..ended,
+                    ("items", piece.items.len()),
+                );
+            }
+            let (mut state, now) = (self.lock(), (ended - self.began).as_secs_f64());
+            state.thread_seconds += (ended - began).as_secs_f64();
+            state.finished(CPU, piece, now, moving, outcome);
+            drop(state);
+            if !carry_on() {
+                break true;
+            }
+            match self.lock().planner.next(CPU, self.now()) {
+                Some(next) => piece = next,
+                None => break false,
+            }
+        };
+        self.leave(hand.finish());
+        more
+    }
+}

@@ -1,0 +1,45 @@
+//! Starts a job on the caller's thread, and finishes it there unless it proves to be large.
+//!
+//! No thread is woken, no driver started and no file read. The pieces grow from tiny, so a job whose
+//! arguments have made it a thousand times slower than last time is still found out at once.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use gpu_kernel::__private::Partial;
+
+use super::arrays::{Arrays, Hand};
+use crate::{Error, Result};
+
+/// A job that one thread can finish in this time gains nothing from waking others.
+pub(super) const SMALL_SECONDS: f64 = 40e-6;
+/// Less time than this is mostly cache misses, and says little about the rest.
+const TELLING_SECONDS: f64 = 4e-6;
+const GROWTH: usize = 8;
+
+/// Runs some or all of `items`, and gives the rest.
+pub(super) fn start(arrays: &Arrays<'_>, items: Range<usize>, partial: &mut Partial) -> Result<Range<usize>> {
+    let (mut hand, granule) = (Hand::new(arrays, true)?, arrays.task.granule());
+    let (began, mut next, mut size) = (Instant::now(), items.start, (items.len() / 64).clamp(1, 64));
+    let mut merged = Ok(());
+    while next < items.end {
+        let end = (next + size).checked_next_multiple_of(granule).map_or(items.end, |end| end.min(items.end));
+        hand.bring(&(next..end))?;
+        // SAFETY: the piece starts where the last one ended, on a granule, and nobody else has the job yet.
+        match unsafe { hand.run(next..end) } {
+            // A failing item further on outranks this.
+            Err(error @ Error::Kernel(gpu_kernel::Error::Reduction { .. })) => merged = Err(error),
+            outcome => outcome?,
+        }
+        (next, size) = (end, (end - items.start).saturating_mul(GROWTH - 1));
+        if next < items.end && merged.is_ok() {
+            let elapsed = began.elapsed().as_secs_f64();
+            let ahead = elapsed * (items.end - next) as f64 / (next - items.start) as f64;
+            if elapsed > TELLING_SECONDS && ahead > SMALL_SECONDS {
+                break;
+            }
+        }
+    }
+    *partial = hand.finish()?;
+    merged.map(|()| next..items.end)
+}
