@@ -37,6 +37,31 @@ impl Part<'_> {
     }
 }
 
+/// The methods that both kinds of slice have, whatever their access.
+macro_rules! describe_part {
+    ($borrow:lifetime) => {
+        /// The device that holds the elements.
+        pub fn device(&self) -> &$borrow Device {
+            self.part.root.device()
+        }
+
+        /// The number of elements.
+        pub fn len(&self) -> usize {
+            self.part.len
+        }
+
+        /// Whether there are no elements.
+        pub fn is_empty(&self) -> bool {
+            self.len() == 0
+        }
+
+        /// The same bytes, untyped and free of the borrow.
+        pub fn span(&self) -> Span {
+            self.part.span::<T>()
+        }
+    };
+}
+
 /// A shared borrow of some elements on a device, like `&[T]`.
 ///
 /// ```
@@ -65,25 +90,7 @@ impl<'a, T: Pod> Slice<'a, T> {
         Self { part, element: PhantomData }
     }
 
-    /// The device that holds the elements.
-    pub fn device(&self) -> &'a Device {
-        self.part.root.device()
-    }
-
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.part.len
-    }
-
-    /// Whether there are no elements.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The same bytes, untyped and free of the borrow.
-    pub fn span(&self) -> Span {
-        self.part.span::<T>()
-    }
+    describe_part!('a);
 
     /// A part of the slice.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
@@ -137,25 +144,7 @@ impl<'a, T: Pod, A: Writable> SliceMut<'a, T, A> {
         Self { part, element: PhantomData }
     }
 
-    /// The device that holds the elements.
-    pub fn device(&self) -> &'a Device {
-        self.part.root.device()
-    }
-
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.part.len
-    }
-
-    /// Whether there are no elements.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The same bytes, untyped and free of the borrow.
-    pub fn span(&self) -> Span {
-        self.part.span::<T>()
-    }
+    describe_part!('a);
 
     /// The same elements, borrowed for a shorter time.
     pub fn as_slice_mut(&mut self) -> SliceMut<'_, T, A> {
