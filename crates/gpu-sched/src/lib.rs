@@ -44,10 +44,12 @@ mod scheduler;
 mod threads;
 mod trace;
 
+#[doc(inline)]
+pub use gpu_kernel::__private::lang::sched_macros::{CStruct, kernel, kernel_fn};
 pub use gpu_kernel::Error as KernelError;
 pub use gpu_kernel::{
-    Call, Cause, Combine, Edges, InOut, Input, IntoJob, Job, Kernel, Number, Output, Ragged, Rows, RowsMut,
-    Shape, custom, math, random,
+    Bins, Call, Cause, Combine, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number, Output,
+    Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 
