@@ -24,6 +24,10 @@
     allow(unused, reason = "OpenGL alone has nothing to share with")
 )]
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 mod allocate;
 mod allocation;
 mod bridge;
