@@ -1,5 +1,5 @@
 //! Measures each function's error against `pxfm`, whose `f64` results are correctly rounded.
-//! Powers are measured against `std`, because `pxfm` flushes some denormal powers to zero.
+//! `exp` and the powers are measured against `std`, because `pxfm` gets some of their denormal results wrong.
 //!
 //! `MATH_SAMPLES` sets the number of arguments for each function; `--nocapture` prints the worst case.
 //! With `MATH_EVERY_F32` set, the functions of one `f32` are given every argument that there is.
@@ -69,7 +69,7 @@ macro_rules! unary {
 }
 
 unary! {
-    exp within 2.0 of pxfm::f_exp;
+    exp within 2.0 of f64::exp;
     exp2 within 2.0 of pxfm::f_exp2;
     ln within 2.0 of pxfm::f_log;
     log2 within 2.0 of pxfm::f_log2;
