@@ -1,0 +1,67 @@
+//! Every size from 2^8 to 2^30, from `Vec`s: the default scheduler is never much slower than one device.
+
+use std::process::ExitCode;
+
+use benchmarks::arrays::Arrays;
+use benchmarks::ours::{CPU, DEFAULT, GPU, Ours};
+use benchmarks::peers::threads;
+use benchmarks::work::Work;
+use benchmarks::{size, time};
+use testkit::{Bench, Figure, Group, Result};
+
+const RAYON: &str = "rayon, par_iter";
+/// Up to one chunk this is a plain loop on the calling thread: the floor for any library.
+const CHUNKS: &str = "rayon, native chunks";
+const SMALL: u32 = 14;
+
+fn main() -> ExitCode {
+    let mut bench = Bench::new("sizes");
+    for work in [Work::Triad, Work::BlackScholes, Work::Mandelbrot] {
+        bench.group(&format!("sizes::{}", work.name()), |group| sweep(group, work));
+    }
+    bench.finish()
+}
+
+fn sweep(group: &mut Group, work: Work) -> Result {
+    let ours = Ours::new()?;
+    let (largest, step) = if group.quick() { (size(26).ilog2(), 2) } else { (size(30).ilog2(), 1) };
+    let mut arrays = Arrays::plain(work, 1 << largest)?;
+    let (mut over_devices, mut over_rayon) = (Vec::new(), Vec::new());
+    for power in (8..=largest).rev().step_by(step) {
+        arrays.truncate(1 << power);
+        // A short job is timed over many calls, so that one late wake-up does not decide.
+        let calls = (1u32 << 24 >> power).clamp(1, 128);
+        let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), calls);
+        if power <= SMALL {
+            for (name, peer) in
+                [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]
+            {
+                race = race.enter_timed(name, move |arrays| {
+                    time(calls, || {
+                        peer(arrays.slices());
+                        Ok(())
+                    })
+                });
+            }
+        }
+        let times = race.run();
+        over_devices.push((power, times.speedup_over_best(DEFAULT, &[CPU, GPU])));
+        over_rayon.extend((power <= SMALL).then(|| (power, times.speedup(DEFAULT, RAYON))));
+    }
+    worst(group, work, "our best device alone", over_devices);
+    worst(group, work, "rayon", over_rayon);
+    Ok(())
+}
+
+/// Holds the size with the lowest speed-up to the target. One with no figure counts as the lowest.
+fn worst(group: &mut Group, work: Work, peer: &str, speedups: Vec<(u32, Figure)>) {
+    let rank = |(_, speedup): &(u32, Figure)| speedup.value().unwrap_or(f64::MIN);
+    let largest = speedups[0].0;
+    let (power, speedup) =
+        speedups.into_iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).expect("a size was run");
+    group.at_least(
+        &format!("{}, the worst of 2^8 to 2^{largest}: over {peer}", work.title(1 << power)),
+        speedup,
+        0.95,
+    );
+}

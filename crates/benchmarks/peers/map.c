@@ -1,0 +1,8 @@
+// The OpenMP peer. It follows work.h.
+#include <stddef.h>
+
+void map(const float *restrict a, const float *restrict b, const float *restrict c, float *restrict out,
+         size_t first, size_t end, Grid grid) {
+#pragma omp parallel for simd schedule(simd : static)
+    for (size_t i = first; i < end; i++) out[i] = RESULT(a[i], b[i], c[i], (unsigned)i, grid);
+}

@@ -1,0 +1,30 @@
+//! The workloads, data and peers of Tandem's benchmarks. Run them with `cargo xtask bench`.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `TANDEM_BENCH_GPU` | The device that stands for "the GPU alone". By default, the first GPU. |
+//! | `TANDEM_BENCH_SHRINK` | Divides the large sizes by two to this power, to try the benchmarks out. |
+//! | `TANDEM_BENCH_STARPU` | The compiler flags that find StarPU, where `pkg-config` does not. |
+//! | `TANDEM_BENCH_CUBECL` | The program built from `peers/cubecl`. |
+
+pub mod arrays;
+pub mod ours;
+pub mod peers;
+pub mod work;
+
+use std::time::{Duration, Instant};
+
+use testkit::Result;
+
+/// The size 2^`power`, unless the user asked for smaller ones.
+pub fn size(power: u32) -> usize {
+    let shrink = std::env::var("TANDEM_BENCH_SHRINK").map_or(0, |text| text.parse().expect("a whole number"));
+    1 << power.saturating_sub(shrink).max(power.min(14))
+}
+
+/// The mean time of `calls` calls of `work`.
+pub fn time<T>(calls: u32, mut work: impl FnMut() -> Result<T>) -> Result<Duration> {
+    let start = Instant::now();
+    (0..calls).try_for_each(|_| work().map(drop))?;
+    Ok(start.elapsed() / calls)
+}
