@@ -124,9 +124,10 @@ pub fn race(group: &mut Group) -> Result {
         race = race.enter_timed(DEFAULT, |()| time(CALLS, || Ok(sched.run(job(&x, &y, &mut out))?)));
         for (form, name) in BY_HAND.into_iter().enumerate() {
             race = race.enter_with(name, peer.as_ref().map(|_| &kernels[form]), |kernel, ()| {
-                // SAFETY: the output has `items` elements, and the number of packs is a power of two.
                 time(CALLS, || {
-                    unsafe { kernel.launch(kernel.packs / 256, 256) }.and_then(|()| kernel.peer.gpu.finish())
+                    // SAFETY: the output has `items` elements, and the number of packs is a power of two.
+                    unsafe { kernel.launch(kernel.packs / 256, 256) }?;
+                    kernel.peer.gpu.finish()
                 })
             });
         }
