@@ -76,6 +76,15 @@ impl NativeContext {
         }
     }
 
+    /// How far into an allocation a fill command may go. NVIDIA's OpenCL faults on one that passes 2 GiB.
+    pub(crate) fn fill_reach(&self) -> usize {
+        match self {
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(_) => 1 << 30,
+            _ => usize::MAX,
+        }
+    }
+
     /// The memory that no process has allocated, where the driver says.
     pub(crate) fn free_memory(&self) -> Option<u64> {
         match self {

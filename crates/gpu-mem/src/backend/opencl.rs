@@ -12,9 +12,6 @@ use super::{Address, Allocator, Command, Mapping, Marker, Memory, NativeQueue, S
 use crate::host::Pages;
 use crate::{Error, Result};
 
-/// The most that one fill command covers, for drivers that count its elements in 32 bits.
-const FILL_LIMIT: usize = 1 << 30;
-
 /// Allocates through a queue of its own, so that it never waits behind the caller's work.
 pub(super) struct Service(Arc<Queue>);
 
@@ -125,9 +122,7 @@ impl Stream for Queue {
                 Command::Pitched { src, dst, extent } => {
                     self.copy_pitched((src.0.cast(), src.1), (dst.0.cast(), dst.1), extent)
                 }
-                Command::Fill { dst, bytes, pattern } => (0..bytes).step_by(FILL_LIMIT).try_for_each(|at| {
-                    self.fill((dst.handle.cast(), dst.offset + at), FILL_LIMIT.min(bytes - at), pattern)
-                }),
+                Command::Fill { dst, bytes, pattern } => self.fill(place(dst), bytes, pattern),
                 Command::Foreign => Ok(()),
             }
         }

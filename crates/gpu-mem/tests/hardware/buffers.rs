@@ -3,7 +3,7 @@
 use gpu_mem::gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY};
 use gpu_mem::gpu_sys::opencl::Mem;
 use gpu_mem::raw::Span;
-use gpu_mem::{Buffer, Device, Error, Pod, ReadOnly};
+use gpu_mem::{Buffer, Device, DeviceKind, Error, Pitch, Pod, ReadOnly};
 use testkit::{Need, On, Result, Suite};
 
 use crate::kernel::{Step, step};
@@ -17,9 +17,12 @@ pub fn register(suite: &mut Suite) {
     each(suite, On::All, "buffers::bad_input", bad_input);
     each(suite, On::All, "buffers::access_moves_no_bytes", access_moves_no_bytes);
     each(suite, On::OpenCl, "buffers::access_reaches_opencl", access_reaches_opencl);
-    each(suite, On::Accelerators, "buffers::beyond_4_gib", beyond_4_gib)
+    each(suite, On::Accelerators, "buffers::beyond_4_gib", |device| across(device, 1 << 32))
         .needs(Need::Gpu)
         .needs(Need::MemoryGiB(24))
+        .needs(Need::Unchecked);
+    each(suite, On::OpenCl, "buffers::beyond_1_gib", |device| across(device, 1 << 30))
+        .needs(Need::MemoryGiB(5))
         .needs(Need::Unchecked);
     suite.once("buffers::unknown_names", || {
         for name in ["", "gpu", "cpu:1", "cuda", "cuda:-1", "cuda:999", "opencl:999", "opencl:x"] {
@@ -163,12 +166,29 @@ fn access_reaches_opencl(device: &Device) -> Result {
     Ok(())
 }
 
-fn beyond_4_gib(device: &Device) -> Result {
-    let len = (1 << 32) + 1001;
-    let mut buffer = device.zeros::<u8>(len)?;
+/// Works on both sides of `edge`, an offset at which some driver's arithmetic gives out.
+fn across(device: &Device, edge: usize) -> Result {
+    let ends = |buffer: &Buffer<u8>| -> Result<Vec<u8>> {
+        Ok([buffer.slice(..2)?.to_vec()?, buffer.slice(edge - 3..)?.to_vec()?].concat())
+    };
+    let mut buffer = device.zeros::<u8>(edge + 9)?;
+    assert_eq!(ends(&buffer)?, [0; 14]);
     buffer.slice_mut(1..)?.fill(7)?;
-    buffer.slice_mut(len - 2..)?.write(&[8, 9])?;
-    let copy = device.upload(&buffer)?;
-    assert_eq!((copy.slice(..2)?.to_vec()?, copy.slice(len - 3..)?.to_vec()?), (vec![0, 7], vec![7, 8, 9]));
+    buffer.slice_mut(edge - 2..edge + 1)?.fill(1)?;
+    buffer.slice_mut(edge + 2..edge + 4)?.fill(2)?;
+    buffer.slice_mut(edge + 7..)?.write(&[8, 9])?;
+    assert_eq!(ends(&buffer)?, [0, 7, 7, 1, 1, 1, 7, 2, 2, 7, 7, 7, 8, 9]);
+    let mut column = [0; 2];
+    device.queue().copy_pitched(
+        &buffer.slice(edge..)?,
+        Pitch::rows(3),
+        &mut column,
+        Pitch::rows(1),
+        [2, 1],
+    )?;
+    assert_eq!(column, [1, 2]);
+    if device.info().kind == DeviceKind::Gpu {
+        assert_eq!(ends(&device.upload(&buffer)?)?, ends(&buffer)?);
+    }
     Ok(())
 }

@@ -19,7 +19,8 @@ fn main() -> ExitCode {
     suite.each(On::OpenCl, "opencl::errors_carry_the_log", errors_carry_the_log).needs(Need::Unchecked);
     suite
         .once("inventory::no_icd_has_a_remedy", no_icd_has_a_remedy)
-        .env("OCL_ICD_VENDORS", "/no/such/folder");
+        .env("OCL_ICD_VENDORS", "/no/such/folder")
+        .env("OCL_ICD_FILENAMES", "/no/such/driver.so");
     suite.run()
 }
 
