@@ -172,7 +172,7 @@ fn arguments<'a>(
             Param::Index => continue,
         };
         let operand = &task.operands()[at];
-        let first = task.footprint(at, items.clone()).first;
+        let first = views[at].elements(task, at, items).first;
         args.push(array(at)?);
         match operand.access {
             Access::Own | Access::Offsets => {}

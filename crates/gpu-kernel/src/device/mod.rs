@@ -24,7 +24,7 @@ use crate::abi::Dialect;
 use crate::custom::Custom;
 use crate::error::Error;
 use crate::program::Function;
-use crate::task::{Body, Task};
+use crate::task::{Body, Footprint, Task};
 
 /// The code that a device needs for a task. Tasks with equal programs can share a [`DeviceKernel`].
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -99,6 +99,13 @@ pub struct DeviceView {
 }
 
 impl DeviceView {
+    /// The elements that a launch of `items` gets: their footprint, or the whole array if the footprint
+    /// goes round its end and this view does not.
+    pub(crate) fn elements(&self, task: &Task<'_>, operand: usize, items: &Range<usize>) -> Footprint {
+        let (footprint, len) = (task.footprint(operand, items.clone()), task.operands()[operand].len);
+        if self.first == 0 && footprint.first + footprint.count > len { (0..len).into() } else { footprint }
+    }
+
     /// The part of the view that `items` touch.
     pub(crate) fn footprint(
         &self,
@@ -106,7 +113,7 @@ impl DeviceView {
         operand: usize,
         items: &Range<usize>,
     ) -> Result<Span, Error> {
-        let (footprint, operand) = (task.footprint(operand, items.clone()), &task.operands()[operand]);
+        let (footprint, operand) = (self.elements(task, operand, items), &task.operands()[operand]);
         if footprint.count == 0 {
             return Ok(self.span.slice(..0)?);
         }
