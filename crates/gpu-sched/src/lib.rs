@@ -66,3 +66,7 @@ pub use self::scheduler::Scheduler;
 pub mod __private {
     pub use gpu_kernel::__private::*;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

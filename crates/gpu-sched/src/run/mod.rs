@@ -166,7 +166,9 @@ impl Job<'_, '_> {
         let (core, task) = (self.core, self.task);
         let verify = core.verify && task.is_exact();
         let room = lineup.sites().map(|site| site.budget).reduce(usize::saturating_add).unwrap_or(usize::MAX);
-        let sizes = Sizes::new(arrays, &items, if verify { 0 } else { room });
+        let on_devices =
+            core.shares.as_ref().map_or(1.0, |shares| 1.0 - shares[CPU] / shares.iter().sum::<f64>());
+        let sizes = Sizes::new(arrays, &items, if verify { 0 } else { (room as f64 / on_devices) as usize });
         let workers = lineup.workers(&sizes);
         if workers.iter().all(Option::is_none) {
             return Err(no_device(task, items.len(), &lineup.reports()));

@@ -63,7 +63,7 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    /// `room` is the memory of all the devices together.
+    /// Stored arrays stay on the devices if they have no more than `room` bytes.
     pub fn new(arrays: &Arrays<'_>, items: &Range<usize>, room: usize) -> Self {
         let (task, middle) = (arrays.task, items.start.midpoint(items.end));
         let bytes =

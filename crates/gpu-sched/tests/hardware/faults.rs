@@ -1,0 +1,254 @@
+//! Devices that fail: at every call in turn, for good, by falling silent, and by really trapping.
+
+use std::time::Duration;
+
+use gpu_sched::custom::{Custom, Quantity, Source, Use};
+use gpu_sched::gpu_mem::Device;
+use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
+use gpu_sched::{Builder, Error, Scheduler};
+use testkit::{Need, On, Result, Suite};
+
+use crate::jobs::{Kind, advance, advanced, blur, blurred, noise, scramble, scrambled};
+use crate::{beside_cpu, builder};
+
+const SHAPE: [usize; 2] = [40, 20];
+/// Small enough that a job of that shape takes several pieces.
+const BUDGET: u64 = 18_000;
+
+pub fn register(suite: &mut Suite) {
+    for kind in Kind::ALL {
+        let name = format!("faults::every_call_of_{kind:?}").to_lowercase();
+        suite.each(On::Accelerators, &name, move |device| every_call(device, kind)).needs(Need::Unchecked);
+    }
+    suite
+        .each(On::Accelerators, "faults::every_call_of_a_start", every_call_of_a_start)
+        .needs(Need::Unchecked);
+    suite
+        .each(On::Accelerators, "faults::every_call_of_a_resident_loop", every_call_of_a_resident_loop)
+        .needs(Need::Unchecked);
+    suite.each(
+        On::Accelerators,
+        "faults::a_lost_array_is_mended_by_overwriting",
+        a_lost_array_is_mended_by_overwriting,
+    );
+    suite.each(On::Accelerators, "faults::lack_of_memory_shrinks_pieces", lack_of_memory_shrinks_pieces);
+    suite
+        .each(On::Accelerators, "faults::a_silent_device_is_left_behind", a_silent_device_is_left_behind)
+        .needs(Need::Unchecked);
+    suite
+        .each(On::Accelerators, "faults::a_failed_compile_gives_the_log", a_failed_compile_gives_the_log)
+        .needs(Need::Unchecked);
+    suite
+        .each(On::Cuda, "faults::a_real_trap_is_survived", a_real_trap_is_survived)
+        .isolated()
+        .needs(Need::Unchecked);
+}
+
+fn faulty(device: &testkit::Device) -> Result<(Faults, Device)> {
+    let faults = Faults::new();
+    Ok((faults.clone(), Device::builder().faults(&faults).open(&device.name)?))
+}
+
+fn with_cpu(opened: &Device) -> Builder {
+    builder().devices("cpu").device(opened).shares(&[1.0, 3.0]).memory_limit(BUDGET)
+}
+
+/// Heals the device, and runs `job` until the device takes part again.
+fn recover(faults: &Faults, mut job: impl FnMut() -> Result<bool, Error>) -> Result {
+    faults.heal();
+    for _ in 0..1000 {
+        if job()? {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Err("the device was never tried again".into())
+}
+
+fn takes_part(sched: &Scheduler, kind: Kind) -> Result<bool, Error> {
+    Ok(kind
+        .run(sched, SHAPE)?
+        .devices()
+        .iter()
+        .all(|device| device.items() > 0 && device.failure().is_none()))
+}
+
+/// Fails call `n` of `job` for each `n` until the job has no more calls, with each kind of fault.
+fn each_call(faults: &Faults, kinds: &[Fault], mut job: impl FnMut(Fault) -> Result) -> Result {
+    for &fault in kinds {
+        for n in 0.. {
+            let fired = faults.fired();
+            faults.inject(Call::Any, n, fault);
+            job(fault).map_err(|error| format!("with {fault:?} at call {n}: {error}"))?;
+            if faults.fired() == fired {
+                assert!(n > 3, "the job made only {n} calls");
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn every_call(device: &testkit::Device, kind: Kind) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let (sched, mut reported) = (with_cpu(&opened).build()?, 0);
+    assert!(takes_part(&sched, kind)?);
+    // A lost device is opened again and its kernel reloaded, which is too slow to do for all kinds.
+    let kinds = [Fault::Fail, Fault::OutOfMemory, Fault::Lose];
+    each_call(&faults, &kinds[..if kind == Kind::InPlace { 3 } else { 2 }], |_| {
+        reported += usize::from(kind.run(&sched, SHAPE)?.devices()[1].failure().is_some());
+        recover(&faults, || takes_part(&sched, kind))
+    })?;
+    assert!(reported > 3, "only {reported} reports told of a failure");
+    drop((sched, opened));
+    assert_eq!(faults.live_allocations(), 0);
+    Ok(())
+}
+
+fn every_call_of_a_start(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    each_call(&faults, &[Fault::Fail], |_| {
+        let alone = builder().device(&opened).memory_limit(BUDGET).build()?;
+        match Kind::InPlace.run(&alone, [2, 2]) {
+            Err(Error::NoDevice { items: 4, reasons, .. }) => {
+                assert!(reasons.contains("injected"), "{reasons}")
+            }
+            outcome => drop(outcome?),
+        }
+        faults.heal();
+        Ok(Kind::InPlace.run(&alone, [2, 2]).map(drop)?)
+    })?;
+    drop(opened);
+    assert_eq!(faults.live_allocations(), 0);
+    Ok(())
+}
+
+fn every_call_of_a_resident_loop(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let start = noise(SHAPE[0] * SHAPE[1], 1);
+    let expected = (0..3).fold(start.clone(), |now, _| {
+        blurred(&now, SHAPE[1], false).iter().zip(&now).map(|(&x, &by)| advanced(x, by)).collect()
+    });
+    let (mut survived, mut lost) = (0, 0);
+    for sched in [with_cpu(&opened).build()?, builder().device(&opened).build()?] {
+        let iterate = || -> Result<(), Error> {
+            let (mut now, mut next) = (sched.array_from(SHAPE, &start)?, sched.zeros(SHAPE)?);
+            sched.batch(|batch| {
+                for _ in 0..3 {
+                    batch.run(blur(&now).write(&mut next))?;
+                    batch.run(advance(&mut next, &now))?;
+                    std::mem::swap(&mut now, &mut next);
+                }
+                Ok(())
+            })?;
+            assert!(now.to_vec()? == expected, "wrong results after {} faults", faults.fired());
+            Ok(())
+        };
+        iterate()?;
+        each_call(&faults, &[Fault::Fail], |_| {
+            match iterate() {
+                Ok(()) => survived += 1,
+                Err(Error::Lost { reason: why, .. } | Error::NoDevice { reasons: why, .. })
+                    if why.contains("injected") =>
+                {
+                    lost += 1
+                }
+                Err(error) => return Err(error.into()),
+            }
+            recover(&faults, || takes_part(&sched, Kind::InPlace))
+        })?;
+    }
+    assert!(survived > 3 && lost > 3, "{survived} runs survived, and {lost} lost their data");
+    drop(opened);
+    assert_eq!(faults.live_allocations(), 0);
+    Ok(())
+}
+
+fn a_lost_array_is_mended_by_overwriting(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let (sched, values) = (with_cpu(&opened).build()?, noise(400, 2));
+    let (input, mut output) = (sched.array_from(400, &values)?, sched.zeros::<u32>(400)?);
+    sched.run(scramble(&input, 1).write(&mut output))?;
+    faults.inject(Call::Any, 0, Fault::Lose);
+    assert!(matches!(output.read(), Err(Error::Lost { elements, len: 400, .. }) if elements == (100..400)));
+    assert_eq!(output.read_range(..100)?[99], scrambled(values[99], 1));
+    assert!(matches!(sched.run(scramble(&output, 1).sum()), Err(Error::Lost { .. })));
+    sched.run(scramble(&input, 2).write(&mut output))?;
+    assert!(output.read()?.iter().zip(&values).all(|(&ours, &x)| ours == scrambled(x, 2)));
+    recover(&faults, || takes_part(&sched, Kind::Map))
+}
+
+fn lack_of_memory_shrinks_pieces(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().device(&opened).build()?;
+    Kind::InPlace.run(&sched, [1, 1])?;
+    (0..2).for_each(|after| faults.inject(Call::Upload, after * 3, Fault::OutOfMemory));
+    let report = Kind::InPlace.run(&sched, SHAPE)?;
+    assert_eq!((faults.fired(), report.devices()[0].failure()), (2, None));
+    Ok(())
+}
+
+fn a_silent_device_is_left_behind(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    // Some drivers compile at the first launch, which the deadline should not have to cover.
+    Kind::InPlace.run(&with_cpu(&opened).build()?, SHAPE)?;
+    let sched = with_cpu(&opened).deadline(Duration::from_millis(300)).build()?;
+    recover(&faults, || takes_part(&sched, Kind::InPlace))?;
+    for call in [Call::Upload, Call::Submit, Call::Download] {
+        faults.inject(call, 0, Fault::Stall(Duration::from_secs(1000)));
+        let report = Kind::InPlace.run(&sched, [4, 4])?;
+        assert!(
+            report.devices()[1].failure().is_some_and(|why| why.contains("no answer within 300ms")),
+            "{report}"
+        );
+        assert_eq!(Kind::InPlace.run(&sched, SHAPE)?.devices()[1].items(), 0);
+        recover(&faults, || takes_part(&sched, Kind::InPlace))?;
+    }
+    drop((sched, opened));
+    assert_eq!(faults.live_allocations(), 0);
+    Ok(())
+}
+
+/// A kernel that adds 1 to each element on the CPU, and whatever `source` does on a device.
+pub fn increment(source: Source, on_cpu: bool) -> Result<Custom> {
+    let mut declared =
+        Custom::declare("increment", source).number::<i32>(Quantity::Count).array::<u32>("x", Use::Update);
+    if on_cpu {
+        declared = declared.cpu(|piece| {
+            piece.write::<u32>("x")?.iter_mut().for_each(|x| *x += 1);
+            Ok(())
+        });
+    }
+    // SAFETY: every source passed here takes `(int n, unsigned* x)`, and thread `i < n` touches only `x[i]`.
+    Ok(unsafe { declared.build() }?)
+}
+
+fn a_failed_compile_gives_the_log(device: &testkit::Device) -> Result {
+    let source = || Source::new().cuda("no_such_type x;").opencl("no_such_type x;");
+    let (sched, mut values) = (beside_cpu(device, [1.0, 1.0]).build()?, vec![1u32; 1000]);
+    let report = sched.run(increment(source(), true)?.call().write(&mut values))?.report;
+    assert_eq!(values, [2; 1000]);
+    assert!(report.devices()[1].sat_out().is_some_and(|why| why.contains("no_such_type")), "{report}");
+    let error = sched.run(increment(source(), false)?.call().write(&mut values)).unwrap_err().to_string();
+    assert!(error.contains("no_such_type") && error.contains("no CPU version"), "{error}");
+    Ok(())
+}
+
+fn a_real_trap_is_survived(device: &testkit::Device) -> Result {
+    let source = r#"extern "C" __global__ void increment(int n, unsigned* x) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n && ++x[i] == 3000001) __trap();
+    }"#;
+    let (sched, trap) = (
+        beside_cpu(device, [1.0, 3.0]).memory_limit(16 << 20).build()?,
+        increment(Source::new().cuda(source), true)?,
+    );
+    let mut values: Vec<u32> = (0..1 << 23).collect();
+    let report = sched.run(trap.call().write(&mut values))?.report;
+    assert!(values.iter().copied().eq(1..=1 << 23), "{report}");
+    assert!(report.devices()[1].failure().is_some() && report.devices()[1].items() > 0, "{report}");
+    for kind in Kind::ALL {
+        kind.run(&sched, SHAPE)?;
+    }
+    Ok(())
+}

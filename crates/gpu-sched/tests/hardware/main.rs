@@ -1,0 +1,35 @@
+//! The scheduler on real drivers.
+
+mod arrays;
+mod callers;
+mod faults;
+mod jobs;
+mod model;
+mod observing;
+mod splits;
+
+use std::process::ExitCode;
+
+use gpu_sched::{Builder, Scheduler};
+use testkit::Suite;
+
+/// A scheduler that neither reads nor writes the user's cost cache.
+fn builder() -> Builder {
+    Scheduler::builder().cost_cache(None)
+}
+
+/// The CPU threads and one device, with fixed shares.
+fn beside_cpu(device: &testkit::Device, shares: [f64; 2]) -> Builder {
+    builder().devices(&format!("cpu,{}", device.name)).shares(&shares)
+}
+
+fn main() -> ExitCode {
+    let mut suite = Suite::new();
+    splits::register(&mut suite);
+    arrays::register(&mut suite);
+    model::register(&mut suite);
+    faults::register(&mut suite);
+    callers::register(&mut suite);
+    observing::register(&mut suite);
+    suite.run()
+}

@@ -1,0 +1,87 @@
+//! Traces, verify mode and warming.
+
+use gpu_sched::gpu_mem::Device;
+use gpu_sched::gpu_mem::faults::{Call, Faults};
+use gpu_sched::{Error, Reason, kernel};
+use testkit::{On, Result, Suite};
+
+use crate::jobs::{Kind, scramble};
+use crate::{beside_cpu, builder};
+
+pub fn register(suite: &mut Suite) {
+    suite.each(On::Accelerators, "observing::a_trace_has_each_step_in_order", a_trace_has_each_step_in_order);
+    suite.each(On::Accelerators, "observing::verify_passes_right_results", verify_passes_right_results);
+    suite.each(On::Accelerators, "observing::verify_names_a_wrong_item", verify_names_a_wrong_item);
+    suite.each(
+        On::Accelerators,
+        "observing::only_warming_wakes_a_device_for_small_jobs",
+        only_warming_wakes_a_device,
+    );
+}
+
+fn a_trace_has_each_step_in_order(device: &testkit::Device) -> Result {
+    let file = tempfile::NamedTempFile::new()?;
+    let sched = beside_cpu(device, [1.0, 1.0]).trace(file.path()).build()?;
+    Kind::InPlace.run(&sched, [8, 8])?;
+    Kind::Map.run(&sched, [8, 8])?;
+    let events: Vec<serde_json::Value> = serde_json::from_slice(&std::fs::read(file.path())?)?;
+    let row = |name: &str| {
+        events.iter().find(|event| event["args"]["name"].as_str().is_some_and(|row| row.starts_with(name)))
+    };
+    let on = |name: &str| {
+        events
+            .iter()
+            .filter(|event| event["ph"] == "X" && event["tid"] == row(name).unwrap()["tid"])
+            .collect::<Vec<_>>()
+    };
+    let steps = on(&device.name);
+    assert!(
+        steps
+            .iter()
+            .map(|event| &event["name"])
+            .eq(&["upload", "advance", "download", "upload", "scramble", "download"]),
+        "{steps:?}"
+    );
+    assert!(steps.is_sorted_by_key(|event| event["ts"].as_f64()), "{steps:?}");
+    assert!(steps[1]["dur"].as_f64() > Some(0.0) && !on("cpu").is_empty());
+    Ok(())
+}
+
+fn verify_passes_right_results(device: &testkit::Device) -> Result {
+    let sched = beside_cpu(device, [1.0, 3.0]).verify(true).memory_limit(1 << 15).build()?;
+    for kind in Kind::ALL {
+        kind.run(&sched, [41, 43])?;
+    }
+    let (input, mut output) = (sched.array_from(9, &[1u32; 9])?, sched.zeros::<u32>(9)?);
+    assert!(sched.run(scramble(&input, 0).write(&mut output))?.report.devices()[1].downloaded() > 0);
+    Ok(())
+}
+
+/// Only a NaN's payload may differ between devices, so reading it is a way to differ on purpose.
+#[kernel]
+fn payload(x: &f32) -> u8 {
+    (-*x * *x).sqrt().to_bits() as u8
+}
+
+fn verify_names_a_wrong_item(device: &testkit::Device) -> Result {
+    let (values, mut ours, mut theirs) = ([0.0, 0.0, f32::from_bits(0x7fc0_0012), 0.0], [0u8; 4], [0u8; 4]);
+    builder().devices("cpu").build()?.run(payload(&values).write(&mut ours))?;
+    builder().devices(&device.name).build()?.run(payload(&values).write(&mut theirs))?;
+    let differs = ours != theirs;
+    let outcome =
+        builder().devices(&device.name).verify(true).build()?.run(payload(&values).write(&mut theirs));
+    assert_eq!(matches!(outcome, Err(Error::Mismatch { item: 2, .. })), differs, "{outcome:?}");
+    Ok(())
+}
+
+fn only_warming_wakes_a_device(device: &testkit::Device) -> Result {
+    let faults = Faults::new();
+    let opened = Device::builder().faults(&faults).open(&device.name)?;
+    let (sched, calls) = (builder().devices("cpu").device(&opened).build()?, faults.calls(Call::Any));
+    assert_eq!(Kind::Map.run(&sched, [1, 1])?.reason(), Reason::Small);
+    assert_eq!(faults.calls(Call::Any), calls);
+    let mut output = [7u32];
+    let report = sched.warm(scramble(&[1u32], 0).write(&mut output))?;
+    assert_eq!((report.devices()[1].sat_out(), faults.calls(Call::Compile), output), (None, 1, [7]));
+    Ok(())
+}

@@ -1,0 +1,199 @@
+//! The scheduler with no driver: settings, arrays, errors and threads.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier, Mutex};
+
+use gpu_sched::custom::{Custom, Piece, Source, Use};
+use gpu_sched::{Bins, Builder, Cancel, Control, Error, Index, KernelError, Reason, Scheduler, kernel};
+use rayon::prelude::*;
+
+#[kernel]
+fn position(at: Index) -> u64 {
+    at.flat() as u64
+}
+
+#[kernel]
+fn quotient(a: &u32, b: &u32) -> u32 {
+    *a / *b
+}
+
+#[kernel]
+fn count(at: Index, bins: Bins<i64>) {
+    bins.add(at.flat() % 37, -1);
+}
+
+fn on_cpu() -> Builder {
+    Scheduler::builder().devices("cpu").cost_cache(None)
+}
+
+fn check_sum(sched: &Scheduler, items: usize) {
+    assert_eq!(sched.run(position().over(items).sum()).unwrap().value, (0..items as u64).sum::<u64>());
+}
+
+/// A kernel that writes `x`, and has only a CPU version.
+fn closure(run: impl Fn(&Piece<'_>) + Send + Sync + 'static) -> Custom {
+    let declared = Custom::declare("closure", Source::new())
+        .array::<u32>("x", Use::Update)
+        .work_group(1)
+        .cpu(move |piece| {
+            run(piece);
+            Ok(())
+        });
+    // SAFETY: there is no device code.
+    unsafe { declared.build() }.unwrap()
+}
+
+#[test]
+fn bad_settings_say_what_is_wrong() {
+    let cases = [
+        (on_cpu().devices("cpu,gpu"), "`gpu`"),
+        (on_cpu().devices(""), "`cuda:N`"),
+        (on_cpu().devices("cpu:0"), "`cpu:0`"),
+        (on_cpu().devices("cuda:x"), "`cuda:x`"),
+        (on_cpu().devices("cpu, cpu"), "twice"),
+        (on_cpu().shares(&[1.0, 2.0]), "2 shares for 1"),
+        (on_cpu().shares(&[0.0]), "all zero"),
+        (on_cpu().shares(&[f64::NAN]), "NaN"),
+        (on_cpu().threads(0), "1 thread"),
+        (on_cpu().trace("/dev/null/trace.json"), "trace.json"),
+    ];
+    for (builder, expected) in cases {
+        let error = builder.build().unwrap_err();
+        assert!(matches!(error, Error::Settings { .. }) && error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn sums_and_bins_are_right_at_any_size_and_thread_count() {
+    for threads in [1, 3] {
+        let sched = on_cpu().threads(threads).build().unwrap();
+        for items in [0, 1, 2, 97, 65_537, 300_007, 300_007] {
+            check_sum(&sched, items);
+            let mut bins = sched.array_from(37, &[5i64; 37]).unwrap();
+            sched.run(count(&mut bins).over(items)).unwrap();
+            assert!(
+                bins.read()
+                    .unwrap()
+                    .iter()
+                    .zip(0..)
+                    .all(|(&ours, bin)| ours == 5 - (items + 36 - bin) as i64 / 37)
+            );
+        }
+    }
+}
+
+#[test]
+fn an_error_names_the_lowest_failing_item() {
+    let (sched, ones) = (on_cpu().threads(4).build().unwrap(), vec![1u32; 200_000]);
+    for lowest in [0, 99_999, 199_998] {
+        let mut divisors = ones.clone();
+        divisors[lowest..].iter_mut().step_by(101).for_each(|divisor| *divisor = 0);
+        let error = sched.run(quotient(&ones, &divisors).sum()).unwrap_err();
+        assert!(matches!(error, Error::Kernel(KernelError::Item { item, .. }) if item == lowest), "{error}");
+    }
+}
+
+#[test]
+fn bad_arrays_are_refused_and_left_intact() {
+    let (sched, other) = (on_cpu().build().unwrap(), on_cpu().build().unwrap());
+    let message = |error: Error| error.to_string();
+    assert!(message(sched.zeros::<u32>([usize::MAX, 2]).unwrap_err()).contains("too large"));
+    assert!(message(sched.zeros::<u64>(1 << 61).unwrap_err()).contains("too large"));
+    assert!(message(sched.zeros::<u8>(1 << 62).unwrap_err()).contains("cannot allocate"));
+    assert!(message(sched.array_from([2, 3], &[0u8; 5]).unwrap_err()).contains("6 elements, not 5"));
+
+    let mut array = sched.array_from([2, 2], &[4u32, 3, 2, 1]).unwrap();
+    assert!(message(array.read_range(2..=4).unwrap_err()).contains("2..5"));
+    assert!(array.write_range(..=usize::MAX).is_err());
+    assert!(
+        message(other.run(quotient(&[1; 4], &[1; 4]).write(&mut array)).unwrap_err())
+            .contains("another scheduler")
+    );
+    assert!(sched.run(quotient(&[1; 3], &[1; 3]).write(&mut array)).is_err());
+    assert_eq!(array.to_vec().unwrap(), [4, 3, 2, 1]);
+}
+
+#[test]
+fn a_full_pool_does_not_deadlock_its_callers() {
+    let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
+    let sched = on_cpu().pool(pool.clone()).build().unwrap();
+    pool.install(|| (0..16).into_par_iter().for_each(|_| check_sum(&sched, 50_000)));
+
+    let blocked = Arc::new(Barrier::new(3));
+    let waiting = blocked.clone();
+    pool.spawn_broadcast(move |_| (0..2).for_each(|_| _ = waiting.wait()));
+    blocked.wait();
+    check_sum(&sched, 200_000);
+    blocked.wait();
+}
+
+#[test]
+fn a_job_uses_no_more_threads_than_it_was_given() {
+    let (inside, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let peak = most.clone();
+    let nap = closure(move |piece| {
+        peak.fetch_max(inside.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+        std::thread::sleep(std::time::Duration::from_millis(piece.items().len() as u64));
+        inside.fetch_sub(1, Ordering::SeqCst);
+    });
+    on_cpu().threads(3).build().unwrap().run(nap.call().write(&mut [0u32; 300])).unwrap();
+    assert_eq!(most.load(Ordering::SeqCst), 3);
+}
+
+#[test]
+fn other_jobs_pass_an_endless_one_which_can_be_cancelled() {
+    let (sched, cancel, seen) = (on_cpu().threads(2).build().unwrap(), Cancel::new(), Mutex::new(Vec::new()));
+    let progress = |now: gpu_sched::Progress| {
+        std::thread::scope(|scope| _ = scope.spawn(|| check_sum(&sched, 100_000)));
+        let mut seen = seen.lock().unwrap();
+        seen.push(now.done);
+        if seen.len() == 3 {
+            cancel.cancel();
+        }
+    };
+    let outcome =
+        sched.run_with(position().over(1 << 60).sum(), Control::new().cancel(&cancel).progress(progress));
+    let seen = seen.into_inner().unwrap();
+    assert!(
+        seen.is_sorted()
+            && matches!(outcome, Err(Error::Cancelled { done, items, .. }) if done >= seen[2] && items == 1 << 60)
+    );
+}
+
+#[test]
+fn panics_harm_nobody_else() {
+    let sched = on_cpu().threads(3).shares(&[1.0]).build().unwrap();
+    let fragile = closure(|piece| assert!(!piece.items().contains(&700), "item 700"));
+    let error = sched.run(fragile.call().write(&mut [0u32; 1000])).unwrap_err();
+    assert!(matches!(&error, Error::Panicked { message, .. } if message == "item 700"), "{error}");
+
+    let endless = || {
+        sched.run_with(position().over(1 << 60).sum(), Control::new().progress(|_| panic!("in the callback")))
+    };
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(endless)).is_err());
+    check_sum(&sched, 100_000);
+}
+
+#[test]
+fn a_small_job_starts_no_driver() {
+    let report =
+        Scheduler::builder().cost_cache(None).build().unwrap().run(position().over(1).sum()).unwrap().report;
+    assert_eq!((report.reason(), report.devices().len()), (Reason::Small, 1));
+    assert!(report.to_string().contains("no driver was started"), "{report}");
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_report_serialises() {
+    let report = on_cpu().build().unwrap().run(position().over(1).sum()).unwrap().report;
+    let json = serde_json::to_value(report).unwrap();
+    assert_eq!((&json["reason"], &json["devices"][0]["items"]), (&"Small".into(), &1.into()));
+}
+
+#[cfg(feature = "ndarray")]
+#[test]
+fn guards_give_ndarray_views() {
+    let mut array = on_cpu().build().unwrap().zeros::<u8>([2, 3]).unwrap();
+    array.write().unwrap().view_mut().unwrap()[[1, 0]] = 9;
+    assert_eq!((array.read().unwrap()[3], array.read().unwrap().view().unwrap().shape()), (9, &[2, 3][..]));
+}
