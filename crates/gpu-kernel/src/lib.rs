@@ -55,3 +55,7 @@ pub mod __private {
     pub use crate::program::{cache_dir, create_private};
     pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
