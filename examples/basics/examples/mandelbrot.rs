@@ -40,6 +40,9 @@ fn main() -> anyhow::Result<()> {
     let sched = Scheduler::new()?;
     // Without this wait for the drivers, the CPU might finish before another device is ready.
     sched.warm(escape_time(dx, dy, limit).over([height, width]).write(&mut steps))?;
+    // The first run teaches the scheduler each device's speed.
+    sched.run(escape_time(dx, dy, limit).over([height, width]).write(&mut steps))?;
+    steps.fill(u32::MAX);
     let report = sched.run(escape_time(dx, dy, limit).over([height, width]).write(&mut steps))?.report;
     println!("{report}");
 
@@ -76,6 +79,6 @@ fn main() -> anyhow::Result<()> {
 
 /// Black inside the set; outside, from dark blue to white as points take longer to leave.
 fn shade(steps: u32, limit: u32) -> [u8; 3] {
-    let glow = ((steps as f32).ln() / 150f32.ln()).min(1.0);
+    let glow = ((steps as f32).ln_1p() / 150f32.ln()).min(1.0);
     if steps == limit { [0; 3] } else { [3.0, 2.0, 1.0].map(|power| (255.0 * glow.powf(power)) as u8) }
 }

@@ -37,7 +37,9 @@ impl Figure {
     }
 
     fn show(&self, number: impl FnOnce(f64) -> String) -> String {
-        let brief = |why: &str| why.lines().next().unwrap_or_default().chars().take(110).collect::<String>();
+        // The JSON has the whole reason.
+        let brief =
+            |why: &str| why.chars().take_while(|c| !"\n(;".contains(*c)).take(100).collect::<String>();
         match self {
             Self::Value(value) => number(*value),
             Self::NotRun(why) => format!("not run: {}", brief(why)),
