@@ -50,7 +50,13 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    pub(crate) fn new(syntax: ItemFn, root: &Path, is_kernel: bool) -> Result<Self> {
+    pub(crate) fn new(mut syntax: ItemFn, root: &Path, is_kernel: bool) -> Result<Self> {
+        // A lint fires in only one of the items that the function becomes, so none can expect it.
+        for attribute in &mut syntax.attrs {
+            if let syn::Meta::List(list) = &mut attribute.meta && list.path.is_ident("expect") {
+                list.path = parse_quote!(allow);
+            }
+        }
         let signature = Signature::parse(&syntax)?;
         let body = lower(&syntax, &signature)?;
         Ok(Self { syntax, signature, body, library: quote!(#root::__private), is_kernel })
@@ -71,12 +77,17 @@ impl Function {
         self.syntax.sig.generics.split_for_impl().1.as_turbofish().to_token_stream()
     }
 
-    /// Stands for the function's tokens and those of its helpers.
-    fn hash(&self) -> TokenStream {
-        let own = BuildHasherDefault::<DefaultHasher>::default()
-            .hash_one(self.syntax.to_token_stream().to_string());
+    /// What kernels need to know of the function and all that it calls. Mutual recursion makes this
+    /// constant depend on itself, so its name is for that error.
+    fn summary(&self, has_loops: bool) -> TokenStream {
+        let tokens = self.syntax.to_token_stream().to_string();
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(tokens);
         let callees = (0..self.body.callees.len()).map(callee);
-        quote!(#own #(.rotate_left(1).wrapping_add(#callees::HASH))*)
+        quote! {
+            pub const HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE: __lang::Summary = __lang::Summary::new(#has_loops, #hash)
+                #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE))*;
+            const SUMMARY: __lang::Summary = Self::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE;
+        }
     }
 
     /// Whether it has a version in lanes. Rows would be gathered element by element, and a ragged
@@ -127,10 +138,9 @@ impl Function {
             let (callee, span) = (callee(id), path.span());
             quote_spanned!(span=> use #path as #name; type #callee = <#name as __lang::KernelFn>::Body;)
         });
-        let callees: Vec<Ident> = (0..names.len()).map(callee).collect();
-        let (has_loops, hash) = (self.body.root.any(&Expr::is_loop), self.hash());
+        let has_loops = self.body.root.any(&Expr::is_loop);
         let lints = self.attributes(&["allow", "warn", "deny"], true);
-        let (item, define) = (self.item(), self.define());
+        let (summary, item, define) = (self.summary(has_loops), self.item(), self.define());
         let lanes = self.has_lanes().then(|| self.lanes(has_loops));
         quote! {
             #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
@@ -148,9 +158,7 @@ impl Function {
                     pub struct __Body;
 
                     impl __Body {
-                        const CALLEES_LOOP: bool = false #(|| #callees::LOOPS)*;
-                        pub const LOOPS: bool = #has_loops || Self::CALLEES_LOOP;
-                        pub const HASH: u64 = #hash;
+                        #summary
                         #item
                         #[allow(warnings, overflowing_literals)]
                         #define
@@ -199,7 +207,8 @@ impl Function {
         let statements = trace(&self.signature, &self.body);
         quote! {
             pub fn define #generics(#cx: &__lang::Tracer) -> __lang::FunctionId #bounds {
-                #cx.function::<#output>(#name, #file, #line, |#cx| { #statements })
+                // It runs once, and optimising it for speed would take far longer than that.
+                #cx.function::<#output>(#name, #file, #line, #[cold] #[inline(never)] |#cx| { #statements })
             }
         }
     }
@@ -213,7 +222,7 @@ impl Function {
         let (params, args): (Vec<_>, Vec<_>) = (self.signature.params.iter().enumerate())
             .map(|(id, param)| match (parameter(id), param.ty_for(&quote!('__view))) {
                 (name, ty) if param.access == Access::ElementMut => {
-                    (quote!(#name: &mut __lang::Lanes<#ty>), quote!(&mut #name[#lane]))
+                    (quote!(#name: &mut __lang::Lanes<#ty>), quote!(&mut *#name.slot(#lane).whole()))
                 }
                 (name, ty) => (quote!(#name: impl Fn(usize) -> #ty), quote!(#name(#lane))),
             })
@@ -226,7 +235,7 @@ impl Function {
             pub fn lanes #generics(#cx: &__lang::Status, #mask: &__lang::Mask, #(#params),*) -> __lang::Lanes<#output>
             #bounds
             {
-                if const { Self::CALLEES_LOOP } { #lifted } else { #inlined }
+                if const { Self::SUMMARY.helpers_loop } { #lifted } else { #inlined }
                 #mask.each(#cx, #inline |#cx, #lane| Self::item #turbofish(#cx, #(#args),*))
             }
         }

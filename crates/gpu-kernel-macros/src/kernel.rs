@@ -46,7 +46,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
             type Cell = #cell;
 
             const NAME: &'static str = #text;
-            const HASH: u64 = __Body::HASH;
+            const HASH: u64 = __Body::SUMMARY.hash;
             const PROFILE: __lang::Profile = #profile;
 
             #run
@@ -172,7 +172,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
     let rows = function.signature.has(Access::is_row);
     quote!(__lang::Profile {
         fast: #fast,
-        loops: __Body::LOOPS,
+        loops: __Body::SUMMARY.loops,
         widest: __lang::largest(&[#(::core::mem::size_of::<#lent>(),)* ::core::mem::size_of::<#output>()]),
         radius: __lang::largest(&[#(#radii),*]),
         windows: #windows,

@@ -13,8 +13,8 @@ use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
 /// Writes either a whole `item`, or the part of one that a lane runs between two loops.
 pub(crate) struct Scalar<'a> {
     variables: &'a [Variable],
-    /// Variables that are `&mut` to their value.
-    borrowed: BTreeSet<VarId>,
+    /// In a lane: the variables that are the library's `Slot` of their value.
+    slots: BTreeSet<VarId>,
     /// In a lane: the variables that outlive this code, so that their `let` only assigns.
     kept: Option<BTreeSet<VarId>>,
     /// The unrolled loops around the code that is being written.
@@ -37,19 +37,18 @@ pub(crate) fn lane_label() -> Lifetime {
 
 impl<'a> Scalar<'a> {
     pub(crate) fn item(variables: &'a [Variable]) -> Self {
-        let borrowed =
-            (0..variables.len()).filter(|&id| variables[id].access == Access::ElementMut).collect();
-        Self { variables, borrowed, kept: None, unrolled: Vec::new() }
+        Self { variables, slots: BTreeSet::new(), kept: None, unrolled: Vec::new() }
     }
 
-    pub(crate) fn lane(variables: &'a [Variable], borrowed: BTreeSet<VarId>, kept: BTreeSet<VarId>) -> Self {
-        Self { variables, borrowed, kept: Some(kept), unrolled: Vec::new() }
+    pub(crate) fn lane(variables: &'a [Variable], slots: BTreeSet<VarId>, kept: BTreeSet<VarId>) -> Self {
+        Self { variables, slots, kept: Some(kept), unrolled: Vec::new() }
     }
 
     /// The name to declare a variable with.
     pub(crate) fn binding(&self, id: VarId) -> TokenStream {
         let (variable, name) = (&self.variables[id], self.name(id));
-        let mutable = variable.access == Access::RowMut || variable.mutable && !self.borrowed.contains(&id);
+        let mutable =
+            variable.access == Access::RowMut || variable.mutable && variable.access != Access::ElementMut;
         if mutable { quote!(mut #name) } else { quote!(#name) }
     }
 
@@ -60,14 +59,27 @@ impl<'a> Scalar<'a> {
     fn variable(&self, id: VarId, span: Span) -> TokenStream {
         let mut name = self.name(id);
         name.set_span(name.span().located_at(span));
-        if self.borrowed.contains(&id) { quote_spanned!(span=> (*#name)) } else { quote!(#name) }
+        let is_reference = self.kept.is_none() && self.variables[id].access == Access::ElementMut;
+        if is_reference { quote_spanned!(span=> (*#name)) } else { quote!(#name) }
+    }
+
+    /// What is indexed. A slot is, as it stands, so that only one element is moved.
+    fn array(&mut self, array: &Expr, otherwise: fn(&mut Self, &Expr) -> TokenStream) -> TokenStream {
+        match array.variable() {
+            Some(id) => self.variable(id, array.span),
+            None => otherwise(self, array),
+        }
     }
 
     pub(crate) fn expr(&mut self, expr: &Expr) -> TokenStream {
         let (span, cx) = (expr.span, local("cx"));
         match &expr.kind {
             Kind::Const(tokens) => tokens.clone(),
-            Kind::Var(id) => self.variable(*id, span),
+            Kind::Var(id) => {
+                let (variable, read) =
+                    (self.variable(*id, span), self.slots.contains(id).then(|| quote!(.get())));
+                quote!(#variable #read)
+            }
             Kind::Op { name, args, result } => {
                 let (name, args) = (Ident::new(name, span), self.all(args));
                 let call = quote_spanned!(span=> __lang::ops::#name(#cx, #(#args),*));
@@ -81,7 +93,7 @@ impl<'a> Scalar<'a> {
                 quote_spanned!(span=> (#base).#member)
             }
             Kind::Index(base, index) => {
-                let (base, index) = (self.expr(base), self.expr(index));
+                let (base, index) = (self.array(base, Self::expr), self.expr(index));
                 quote_spanned!(span=> (*__lang::at(#cx, &(#base), #index)))
             }
             Kind::Array(elements) => {
@@ -124,7 +136,7 @@ impl<'a> Scalar<'a> {
                 let (value, binding, ty) =
                     (self.all(value.as_deref()), self.binding(*id), &self.variables[*id].ty);
                 if self.kept.as_ref().is_some_and(|kept| kept.contains(id)) {
-                    let name = self.variable(*id, span);
+                    let name = self.place(&Kind::Var(*id).at(span));
                     return quote_spanned!(span=> #(#name = #value)*);
                 }
                 let ty = ty.iter();
@@ -136,7 +148,8 @@ impl<'a> Scalar<'a> {
                     return quote_spanned!(span=> #place = #value);
                 };
                 let (right, left) = (local("right"), local("left"));
-                if target.any(&|it| matches!(it.kind, Kind::Index(..))) {
+                let in_slot = target.root().is_some_and(|id| self.slots.contains(&id));
+                if in_slot || target.any(&|it| matches!(it.kind, Kind::Index(..))) {
                     quote_spanned!(span=> match (#value, &mut #place) {
                         (#right, #left) => *#left = __lang::ops::#op(#cx, *#left, #right),
                     })
@@ -198,8 +211,12 @@ impl<'a> Scalar<'a> {
                 quote_spanned!(span=> #base.#member)
             }
             Kind::Index(base, index) => {
-                let (base, index) = (self.place(base), self.expr(index));
+                let (base, index) = (self.array(base, Self::place), self.expr(index));
                 quote_spanned!(span=> (*__lang::at_mut(#cx, &mut #base, #index)))
+            }
+            Kind::Var(id) if self.slots.contains(id) => {
+                let slot = self.variable(*id, span);
+                quote_spanned!(span=> (*#slot.whole()))
             }
             _ => self.expr(place),
         }

@@ -249,6 +249,10 @@ impl Expr {
         }
     }
 
+    pub(crate) fn variable(&self) -> Option<VarId> {
+        if let Kind::Var(id) = self.kind { Some(id) } else { None }
+    }
+
     /// The variable that this place is a part of.
     pub(crate) fn root(&self) -> Option<VarId> {
         match &self.kind {

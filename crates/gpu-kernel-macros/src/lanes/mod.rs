@@ -5,18 +5,20 @@
 //! `item`. Variables that live from one pass to another are kept in arrays with one element a lane.
 
 mod plan;
+mod uses;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::Ident;
 
-use self::plan::{Counter, Plan, Step};
+use self::plan::{Counter, FINISHED, Plan, Step};
+use self::uses::{Uses, Waiting};
 use crate::function::{callee, local};
 use crate::scalar::{Scalar, lane_label, numbered, range};
 use crate::signature::{Access, Signature};
-use crate::tree::{Body, Expr, Kind, VarId};
+use crate::tree::{Body, Expr, VarId};
 
 /// The function from a lane to a parameter's value, or the lanes of a `&mut` parameter.
 pub(crate) fn parameter(id: VarId) -> Ident {
@@ -58,14 +60,17 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
         declarations.push(quote!(let mut #array = __lang::Lanes::<#ty>::zeroed();));
         fits.push(quote!(#array.fits()));
         start.extend(
-            (id < params).then(|| quote!(for #lane in #mask.lanes() { #array[#lane] = #parameter(#lane); })),
+            (id < params)
+                .then(|| quote!(for #lane in #mask.lanes() { #array.set(#lane, #parameter(#lane)); })),
         );
     }
     for &id in plan.uniform.range(..params) {
         let (variable, parameter) = (numbered(id), parameter(id));
         start.push(quote!(let #variable = #parameter(0);));
     }
-    let steps = writer.steps(&plan.steps);
+    // All of a kernel's lanes run at first; a helper may be called by only some.
+    let steps =
+        writer.steps(&plan.steps, &mut Waiting((!is_kernel).then_some(FINISHED).into_iter().collect()));
     quote!({
         #(#declarations)*
         if #(#fits)&&* {
@@ -98,39 +103,16 @@ fn pieces(steps: &[Step]) -> impl Iterator<Item = Vec<&Expr>> {
     })
 }
 
-/// The variables that some statements mention, declare and change.
-#[derive(Default)]
-struct Uses {
-    mentioned: BTreeSet<VarId>,
-    declared: BTreeSet<VarId>,
-    changed: BTreeSet<VarId>,
-    indexed: BTreeSet<VarId>,
-}
-
-impl Uses {
-    fn of<'e>(statements: impl IntoIterator<Item = &'e Expr>) -> Self {
-        let mut uses = Self::default();
-        for statement in statements {
-            statement.walk(&mut |it| match &it.kind {
-                Kind::Var(id) => uses.mentioned.extend([id]),
-                Kind::Let(id, _) => uses.declared.extend([id]),
-                Kind::For(it) => uses.declared.extend([it.counter]),
-                Kind::Assign { place, .. } | Kind::Lend(place) => uses.changed.extend(place.root()),
-                Kind::Index(base, index) if index.integer().is_none() => uses.indexed.extend(base.root()),
-                _ => {}
-            });
-        }
-        uses.mentioned.extend(&uses.declared);
-        uses.changed.extend(&uses.declared);
-        uses
-    }
-}
-
 impl<'a> Writer<'a> {
     fn new(plan: &'a Plan, params: usize) -> Self {
         let mut this = Self { plan, params, kept: BTreeSet::from([plan.result]), indexed: BTreeSet::new() };
         this.survey(&plan.steps);
-        this.kept.retain(|&id| !plan.uniform.contains(&id) && (id >= params || plan.variables[id].mutable));
+        // A parameter is read from where it is, unless it changes or lanes make it cheaper to index.
+        let is_read_in_place = |id: VarId| {
+            let variable = &plan.variables[id];
+            id < params && !variable.mutable && (variable.access.is_view() || !this.indexed.contains(&id))
+        };
+        this.kept.retain(|&id| !plan.uniform.contains(&id) && !is_read_in_place(id));
         this
     }
 
@@ -153,7 +135,7 @@ impl<'a> Writer<'a> {
         Scalar::lane(&self.plan.variables, &self.kept & &self.indexed, self.kept.clone())
     }
 
-    fn steps(&self, steps: &[Step]) -> TokenStream {
+    fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
             Step::Loop(counter, body) => {
@@ -163,15 +145,17 @@ impl<'a> Writer<'a> {
                         let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
                         quote!(for #variable in #range)
                     });
-                let body = self.steps(body);
-                quote!(#head { #body if !#mask.any() { break; } })
+                waiting.follow(body);
+                let body = self.steps(body, waiting);
+                let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.any() { break; }));
+                quote!(#head { #body #exit })
             }
             Step::Call { result, callee: id, generics, args } => {
                 let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
                 let args = args.iter().map(|&id| self.read(id));
                 quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
             }
-            _ => self.pass(steps),
+            _ => self.pass(steps, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
     }
@@ -181,13 +165,14 @@ impl<'a> Writer<'a> {
         let (lane, variable, array, parameter) = (local("lane"), numbered(id), array(id), parameter(id));
         match (self.plan.uniform.contains(&id), self.kept.contains(&id)) {
             (true, _) => quote!(#variable),
-            (_, true) => quote!(#array[#lane]),
+            (_, true) => quote!(#array.get(#lane)),
             _ => quote!(#parameter(#lane)),
         }
     }
 
-    fn pass(&self, steps: &[Step]) -> TokenStream {
-        let [cx, mask, lane, state, failed] = ["cx", "mask", "lane", "state", "failed"].map(local);
+    fn pass(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
+        let [cx, mask, lane, state, failed, blender] =
+            ["cx", "mask", "lane", "state", "failed", "blender"].map(local);
         let shared = steps.iter().filter_map(|step| {
             let Step::Share(id, value) = step else { return None };
             let (status, variable, value) = (status_of(*id), numbered(*id), self.scalar().expr(value));
@@ -196,35 +181,45 @@ impl<'a> Writer<'a> {
         });
         // Copying in and out unconditionally turns masked loads and stores into blends.
         let uses = Uses::of(pieces(steps).flatten());
-        let (mut before, mut after) = (BTreeMap::new(), Vec::new());
+        let (mut before, mut after) = (Vec::new(), Vec::new());
         for &id in uses.mentioned.difference(&self.plan.uniform) {
-            let (variable, stored) = (numbered(id), self.read(id));
+            let (variable, array, stored) = (numbered(id), array(id), self.read(id));
             if self.kept.contains(&id) && self.indexed.contains(&id) {
-                before.insert(id, quote!(let #variable = &mut #stored;));
+                before.push(quote!(let mut #variable = #array.slot(#lane);));
             } else if self.kept.contains(&id) || id < self.params {
-                before.insert(id, quote!(let mut #variable = #stored;));
-                after.extend(uses.changed.contains(&id).then(|| quote!(#stored = #variable;)));
+                before.push(quote!(let mut #variable = #stored;));
+                after.extend(
+                    uses.changed
+                        .contains(&id)
+                        .then(|| quote!(#array.set(#lane, #blender.blended(#variable));)),
+                );
             }
         }
-        let (before, label) = (before.into_values(), lane_label());
+        let waited = !waiting.0.is_empty();
         let mut wakes =
             steps.iter().filter_map(|step| if let Step::Wake(point) = step { Some(point) } else { None });
         let pieces = pieces(steps).map(|piece| {
-            let statements = piece.iter().map(|statement| self.scalar().expr(statement));
-            let run = (!piece.is_empty()).then(|| quote!(if #state == 0 { #label: { #(#statements;)* } }));
-            let wake = wakes.next().map(|point| quote!(if #state == #point { #state = 0; }));
-            quote!(#run #wake)
+            let (label, statements) =
+                (lane_label(), piece.iter().map(|statement| self.scalar().expr(statement)));
+            let guard = (!waiting.0.is_empty()).then(|| quote!(if #state == 0));
+            let run = (!piece.is_empty()).then(|| quote!(#guard { #label: { #(#statements;)* } }));
+            piece.iter().for_each(|statement| waiting.run(statement));
+            let wake = wakes.next().filter(|point| waiting.0.remove(point)).into_iter();
+            quote!(#run #(if #state == #wake { #state = 0; })*)
         });
+        let pieces: TokenStream = pieces.collect();
+        let store =
+            (waited || !waiting.0.is_empty()).then(|| quote!(#mask[#lane] = #blender.blended(#state);));
         quote! {
             #(#shared)*
-            let mut #failed = false;
+            let (mut #failed, #blender) = (false, #mask.blender());
             for #lane in #mask.lanes() {
                 let #cx = &#cx.fresh();
                 let mut #state = #mask[#lane];
                 #(#before)*
-                #(#pieces)*
+                #pieces
                 #(#after)*
-                #mask[#lane] = #state;
+                #store
                 #failed |= #cx.failed();
             }
             #cx.give_up_if(#failed);

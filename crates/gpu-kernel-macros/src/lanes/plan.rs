@@ -12,7 +12,7 @@ use quote::quote;
 use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
 
 /// The state of a lane that has returned, which nothing wakes.
-const FINISHED: u32 = 1;
+pub(super) const FINISHED: u32 = 1;
 
 pub(super) enum Step {
     /// A statement for each running lane.

@@ -70,9 +70,9 @@ pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Op
 
 /// `index`, or 0 after failing the item.
 #[inline(always)]
-fn within<T, const N: usize>(cx: &Status, array: &[T; N], index: usize) -> usize {
+pub(super) fn within<const N: usize>(cx: &Status, index: usize) -> usize {
     const { assert!(N > 0, "kernel code cannot index an empty array") };
-    if checked(cx, array, index).is_some() { index } else { 0 }
+    if checked(cx, &[(); N], index).is_some() { index } else { 0 }
 }
 
 impl<T, const N: usize> Counted for [T; N] {
@@ -90,7 +90,7 @@ impl<T: Value, const N: usize> Indexed for [T; N] {
 
     #[inline(always)]
     fn element(&self, cx: &Status, index: usize) -> &T {
-        &self[within(cx, self, index)]
+        &self[within::<N>(cx, index)]
     }
 }
 
@@ -99,13 +99,13 @@ impl<T: Value, const N: usize> IndexedMut for [T; N] {
 
     #[inline(always)]
     fn element_mut(&mut self, cx: &Status, index: usize) -> &mut T {
-        &mut self[within(cx, self, index)]
+        &mut self[within::<N>(cx, index)]
     }
 }
 
 /// A copy of an element of a view, which may be empty and so have no element to stand in for a bad one.
 #[derive(Debug)]
-pub struct Copied<T>(T);
+pub struct Copied<T>(pub(super) T);
 
 impl<T> Deref for Copied<T> {
     type Target = T;
@@ -150,47 +150,63 @@ indexed! {
     RowMut<'_, T> => |row| row.cells, |cell| cell.get();
 }
 
-/// A copy of an element of a [`RowMut`], which is written back at the end of the statement.
-#[derive(Debug)]
-pub struct WriteBack<'a, T: Copy> {
-    cell: Option<&'a Cell<T>>,
-    value: T,
+/// A place that cannot be borrowed as a `&mut`.
+pub trait Home {
+    type Item: Copy;
+
+    fn put(&mut self, value: Self::Item);
 }
 
-impl<T: Copy> Deref for WriteBack<'_, T> {
-    type Target = T;
+/// A copy of what is in a [`Home`], which is written back at the end of the statement.
+#[derive(Debug)]
+pub struct WriteBack<H: Home> {
+    pub(super) home: H,
+    pub(super) value: H::Item,
+}
+
+impl<H: Home> Deref for WriteBack<H> {
+    type Target = H::Item;
 
     #[inline(always)]
-    fn deref(&self) -> &T {
+    fn deref(&self) -> &H::Item {
         &self.value
     }
 }
 
-impl<T: Copy> DerefMut for WriteBack<'_, T> {
+impl<H: Home> DerefMut for WriteBack<H> {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
+    fn deref_mut(&mut self) -> &mut H::Item {
         &mut self.value
     }
 }
 
-impl<T: Copy> Drop for WriteBack<'_, T> {
+impl<H: Home> Drop for WriteBack<H> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(cell) = self.cell {
-            cell.set(self.value);
+        self.home.put(self.value);
+    }
+}
+
+impl<T: Copy> Home for Option<&Cell<T>> {
+    type Item = T;
+
+    #[inline(always)]
+    fn put(&mut self, value: T) {
+        if let Some(cell) = self {
+            cell.set(value);
         }
     }
 }
 
 impl<T: Pod> IndexedMut for RowMut<'_, T> {
     type ElementMut<'a>
-        = WriteBack<'a, T>
+        = WriteBack<Option<&'a Cell<T>>>
     where
         Self: 'a;
 
     #[inline(always)]
-    fn element_mut(&mut self, cx: &Status, index: usize) -> WriteBack<'_, T> {
-        let cell = checked(cx, self.cells, index);
-        WriteBack { cell, value: cell.map_or(zeroed(), Cell::get) }
+    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::ElementMut<'_> {
+        let home = checked(cx, self.cells, index);
+        WriteBack { home, value: home.map_or(zeroed(), Cell::get) }
     }
 }

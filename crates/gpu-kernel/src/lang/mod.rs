@@ -11,6 +11,7 @@ mod ir;
 mod number;
 mod ops;
 mod params;
+mod profile;
 mod reduce;
 mod status;
 mod trace;
@@ -19,7 +20,7 @@ pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 
 pub use self::c::{reduction_source, source};
 pub use self::c_struct::CStruct;
-pub use self::cpu::Profile;
+pub use self::profile::Profile;
 pub use self::number::Float;
 pub use self::params::{Bins, Index, Row, RowMut, Window};
 pub use self::reduce::{Max, Min, Sum};
@@ -42,7 +43,8 @@ pub mod private {
 
     pub use super::access::{at, at_mut};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{CpuLoop, Lanes, Mask, Profile, largest, run_items, views};
+    pub use super::cpu::{CpuLoop, Lanes, Mask, run_items, views};
+    pub use super::profile::{Profile, Summary, largest};
     pub use super::ir::Op;
     pub use super::number::{nth, typed, zeroed};
     pub use super::status::Status;

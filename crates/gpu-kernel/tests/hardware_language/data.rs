@@ -108,6 +108,20 @@ crate::target::twins! {
         digits
     }
 
+    fn structs_in_lanes(n: &u32) -> [f32; 3] {
+        let mut swarm = [ORIGIN; 3];
+        let mut trail = [(0u8, 0u64); 4];
+        let mut round = 0;
+        while round < *n as usize % 7 {
+            geometry::push(&mut swarm[round % 3], Point { x: round as f32, y: 0.0 });
+            swarm[round % 2].history[round % 2] += 3;
+            trail[round % 4].1 += *n as u64;
+            trail = [trail[3], trail[0], trail[1], (round as u8, trail[2].1)];
+            round += 1;
+        }
+        [swarm[1].at.x, swarm[0].history[0] as f32, (trail[round % 4].1 + trail[3].0 as u64) as f32]
+    }
+
     fn an_array_too_large_for_lanes(n: &u32) -> u32 {
         let mut sieve = [true; 300];
         let mut count = 0;

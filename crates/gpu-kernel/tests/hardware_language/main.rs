@@ -3,6 +3,7 @@
 mod arithmetic;
 mod control;
 mod data;
+mod declarations;
 mod failures;
 mod target;
 mod views;
@@ -12,6 +13,7 @@ fn main() -> std::process::ExitCode {
     arithmetic::register(&mut suite);
     control::register(&mut suite);
     data::register(&mut suite);
+    declarations::register(&mut suite);
     failures::register(&mut suite);
     views::register(&mut suite);
     suite.run()

@@ -1,8 +1,10 @@
-//! The variables and the mask of a group of items that run their loops together.
+//! The variables of a group of items that run their loops together.
 
-use std::ops::{Index, IndexMut, Range};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
-use crate::lang::number::{Value, zeroed};
+use crate::lang::access::{Copied, Counted, Home, Indexed, IndexedMut, WriteBack, within};
+use crate::lang::number::Value;
 use crate::lang::status::Status;
 
 /// The items in a group. Several vectors' worth keeps the processor busy while each waits for its
@@ -12,16 +14,22 @@ pub(super) const LANES: usize = 64;
 /// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
 pub(super) const WIDEST: usize = 128;
 
-/// One value for each lane.
+/// One value for each lane. A value is cut into words, and each word of all the lanes lies together,
+/// so that the same field or element of neighbouring lanes is one vector.
 #[derive(Debug)]
 #[repr(C, align(64))]
-pub struct Lanes<T>([T; LANES]);
+pub struct Lanes<T>(MaybeUninit<[T; LANES]>);
+
+/// The size of the words that a `T` is cut into. An array has the same as its elements.
+const fn word<T>() -> usize {
+    if align_of::<T>() > 8 { 4 } else { align_of::<T>() }
+}
 
 impl<T: Value> Lanes<T> {
     /// Zero in every lane.
     #[inline(always)]
     pub fn zeroed() -> Self {
-        Self([zeroed(); LANES])
+        Self(MaybeUninit::zeroed())
     }
 
     /// Whether a `T` is small enough. If not, the optimiser removes the unused lanes.
@@ -30,94 +38,133 @@ impl<T: Value> Lanes<T> {
         size_of::<T>() <= WIDEST
     }
 
+    /// One lane's value.
     #[inline(always)]
-    pub(super) fn first(&self, count: usize) -> &[T] {
-        &self.0[..count]
+    pub fn get(&self, lane: usize) -> T {
+        Slot::<T>::new(self.0.as_ptr().cast_mut(), lane).get()
+    }
+
+    /// Replaces one lane's value.
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: T) {
+        self.slot(lane).put(value);
+    }
+
+    /// One lane's value, where it is.
+    #[inline(always)]
+    pub fn slot(&mut self, lane: usize) -> Slot<'_, T> {
+        Slot::new(self.0.as_mut_ptr(), lane)
     }
 }
 
-impl<T> Index<usize> for Lanes<T> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, lane: usize) -> &T {
-        &self.0[lane]
-    }
-}
-
-impl<T> IndexMut<usize> for Lanes<T> {
-    #[inline(always)]
-    fn index_mut(&mut self, lane: usize) -> &mut T {
-        &mut self.0[lane]
-    }
-}
-
-/// The state of each lane: 0 while it runs, 1 once it has returned, or else the point it waits for.
+/// The value of one lane, or an element of it. Its words are `LANES` words apart, and make a valid `T`.
 #[derive(Debug)]
-pub struct Mask {
-    states: Lanes<u32>,
-    len: usize,
+pub struct Slot<'a, T> {
+    first_word: *mut u8,
+    borrow: PhantomData<&'a mut T>,
 }
 
-impl Mask {
-    /// `len` running lanes.
+impl<T: Value> Slot<'_, T> {
     #[inline(always)]
-    pub(super) fn new(len: usize) -> Self {
-        Self { states: Lanes(std::array::from_fn(|lane| u32::from(lane as u32 >= len as u32))), len }
+    fn new(lanes: *mut [T; LANES], lane: usize) -> Self {
+        assert!(lane < LANES);
+        let offset = if size_of::<T>() == 0 { 0 } else { lane * word::<T>() };
+        // SAFETY: unless it has no bytes, `lanes` has at least `LANES` words.
+        Self { first_word: unsafe { lanes.cast::<u8>().add(offset) }, borrow: PhantomData }
     }
 
-    /// The lanes that have an item. As their number is not a constant, loops over them are left for
-    /// the loop vectoriser, which handles branches, and are not unrolled first.
+    /// The value.
     #[inline(always)]
-    pub fn lanes(&self) -> Range<usize> {
-        0..self.len.min(LANES)
-    }
-
-    /// The mask inside a function, to which the lanes that wait outside it have returned.
-    #[inline(always)]
-    pub fn enter(&self) -> Self {
-        Self { states: Lanes(std::array::from_fn(|lane| self.states[lane].min(1))), len: self.len }
-    }
-
-    /// Whether any lane runs.
-    #[inline(always)]
-    pub fn any(&self) -> bool {
-        let mut lowest = u32::MAX;
-        for lane in 0..LANES {
-            lowest = lowest.min(self.states[lane]);
+    pub fn get(&self) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        // SAFETY: the slot's words are borrowed, and together they are a valid `T`.
+        unsafe {
+            copy_words::<T>(self.first_word, LANES, value.as_mut_ptr().cast(), 1);
+            value.assume_init()
         }
-        lowest == 0
     }
 
-    /// Runs a whole function for each running lane.
+    /// The value, to be changed.
     #[inline(always)]
-    pub fn each<T: Value>(&self, cx: &Status, mut item: impl FnMut(&Status, usize) -> T) -> Lanes<T> {
-        let (mut results, mut failed) = (Lanes::zeroed(), false);
-        for lane in self.lanes() {
-            let (cx, mut result) = (&cx.fresh(), zeroed());
-            if self[lane] == 0 {
-                result = item(cx, lane);
+    pub fn whole(&mut self) -> WriteBack<Slot<'_, T>> {
+        WriteBack { value: self.get(), home: Slot { first_word: self.first_word, borrow: PhantomData } }
+    }
+}
+
+impl<T: Value> Home for Slot<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn put(&mut self, value: T) {
+        // SAFETY: a slot that is written comes from a `&mut Lanes`, and all of its words are replaced.
+        unsafe { copy_words::<T>(std::ptr::from_ref(&value).cast(), 1, self.first_word, LANES) }
+    }
+}
+
+/// Copies the words of a `T`, padding and all, between places whose words are the given number apart.
+///
+/// # Safety
+///
+/// Both places have those words, aligned.
+#[inline(always)]
+unsafe fn copy_words<T>(from: *const u8, from_step: usize, to: *mut u8, to_step: usize) {
+    macro_rules! copy {
+        ($word:ty) => {
+            for at in 0..size_of::<T>() / size_of::<$word>() {
+                // SAFETY: the caller vouches for the words, and they are not assumed to be initialised.
+                unsafe {
+                    *to.cast::<MaybeUninit<$word>>().add(at * to_step) =
+                        *from.cast::<MaybeUninit<$word>>().add(at * from_step);
+                }
             }
-            results[lane] = result;
-            failed |= cx.failed();
-        }
-        cx.give_up_if(failed);
-        results
+        };
+    }
+    match const { word::<T>() } {
+        1 => copy!(u8),
+        2 => copy!(u16),
+        4 => copy!(u32),
+        _ => copy!(u64),
     }
 }
 
-impl Index<usize> for Mask {
-    type Output = u32;
-
+impl<T: Value, const N: usize> Slot<'_, [T; N]> {
     #[inline(always)]
-    fn index(&self, lane: usize) -> &u32 {
-        &self.states[lane]
+    fn part(&self, cx: &Status, index: usize) -> Slot<'_, T> {
+        let offset = within::<N>(cx, index) * size_of::<T>() * LANES;
+        // SAFETY: the index is below `N`, and each element's words follow those of the one before.
+        Slot { first_word: unsafe { self.first_word.add(offset) }, borrow: PhantomData }
     }
 }
 
-impl IndexMut<usize> for Mask {
+impl<T, const N: usize> Counted for Slot<'_, [T; N]> {
     #[inline(always)]
-    fn index_mut(&mut self, lane: usize) -> &mut u32 {
-        &mut self.states[lane]
+    fn count(&self) -> usize {
+        N
+    }
+}
+
+impl<T: Value, const N: usize> Indexed for Slot<'_, [T; N]> {
+    type Item = T;
+    type Element<'a>
+        = Copied<T>
+    where
+        Self: 'a;
+
+    #[inline(always)]
+    fn element(&self, cx: &Status, index: usize) -> Copied<T> {
+        Copied(self.part(cx, index).get())
+    }
+}
+
+impl<T: Value, const N: usize> IndexedMut for Slot<'_, [T; N]> {
+    type ElementMut<'a>
+        = WriteBack<Slot<'a, T>>
+    where
+        Self: 'a;
+
+    #[inline(always)]
+    fn element_mut(&mut self, cx: &Status, index: usize) -> WriteBack<Slot<'_, T>> {
+        let home = self.part(cx, index);
+        WriteBack { value: home.get(), home }
     }
 }

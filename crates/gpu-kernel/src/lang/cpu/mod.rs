@@ -7,6 +7,7 @@
 
 mod isa;
 mod lanes;
+mod mask;
 pub mod views;
 
 use std::mem::MaybeUninit;
@@ -14,47 +15,17 @@ use std::ops::Range;
 
 pub use self::isa::CpuLoop;
 use self::isa::Supported;
+pub use self::lanes::Lanes;
 use self::lanes::{LANES, WIDEST};
-pub use self::lanes::{Lanes, Mask};
+pub use self::mask::Mask;
 use super::number::Value;
 use super::params::Index;
+use super::profile::Profile;
 use super::status::Status;
 use crate::abi::{Fault, Frame, Kernel};
 
 /// The items that the straight loop runs between two looks at whether any failed.
 const BLOCK: usize = 512;
-
-/// What the macro knows about a kernel.
-#[derive(Debug, Clone, Copy)]
-pub struct Profile {
-    /// Whether it is `#[kernel(fast)]`.
-    pub fast: bool,
-    /// Whether it or a helper has a loop that is not unrolled.
-    pub loops: bool,
-    /// The size of the largest of its result and its `&mut` parameters.
-    pub widest: usize,
-    /// The largest radius of its windows.
-    pub radius: usize,
-    /// Whether it has a `Window`.
-    pub windows: bool,
-    /// Whether it has an `Index`.
-    pub positions: bool,
-    /// Whether it has a `Row` or a `RowMut`.
-    pub rows: bool,
-    /// Whether it has `Bins`.
-    pub bins: bool,
-    /// Whether its crate is built with debug assertions.
-    pub debug: bool,
-}
-
-/// The largest of `values`, or 0.
-pub const fn largest(values: &[usize]) -> usize {
-    match values {
-        [] => 0,
-        [first, rest @ ..] if *first > largest(rest) => *first,
-        [_, rest @ ..] => largest(rest),
-    }
-}
 
 /// One of a call's items.
 #[derive(Debug, Clone, Copy)]
@@ -180,7 +151,9 @@ fn in_lanes<K: Kernel<Output: Value>>(
         if cx.failed() {
             exact(way, at.index, out, item)?;
         } else {
-            out.write_copy_of_slice(results.first(out.len()));
+            for lane in 0..out.len().min(LANES) {
+                out[lane].write(results.get(lane));
+            }
         }
         at = at.ahead(out.len());
     }

@@ -109,7 +109,7 @@ impl<T: Pod> Own<T> {
         let mut values = Lanes::zeroed();
         for lane in mask.lanes() {
             // SAFETY: each lane is one of the call's items.
-            values[lane] = unsafe { self.get(at.ahead(lane)) };
+            values.set(lane, unsafe { self.get(at.ahead(lane)) });
         }
         values
     }
@@ -119,7 +119,7 @@ impl<T: Pod> Own<T> {
     pub unsafe fn store(self, at: At, mask: &Mask, values: &Lanes<T>) {
         for lane in mask.lanes() {
             // SAFETY: each lane is one of the call's items.
-            unsafe { self.set(at.ahead(lane), values[lane]) };
+            unsafe { self.set(at.ahead(lane), values.get(lane)) };
         }
     }
 }

@@ -42,13 +42,22 @@ impl Tracer {
         name: &'static str,
         file: &'static str,
         line: u32,
-        body: impl FnOnce(&Self) + 'static,
+        body: impl Fn(&Self) + 'static,
     ) -> FunctionId {
-        let key: TypeId = std::any::Any::type_id(&body);
+        self.function_once(std::any::Any::type_id(&body), (name, file, line), self.ty::<R>(), &body)
+    }
+
+    fn function_once(
+        &self,
+        key: TypeId,
+        (name, file, line): (&'static str, &'static str, u32),
+        output: Ty,
+        body: &dyn Fn(&Self),
+    ) -> FunctionId {
         if let Some(&known) = self.traced.borrow().get(&key) {
             return known;
         }
-        let (output, variables, statements) = (self.ty::<R>(), Vec::new(), Vec::new());
+        let (variables, statements) = Default::default();
         let function = Function {
             name,
             file,
@@ -92,8 +101,11 @@ impl Tracer {
 
     /// Calls a function that returns an `R`.
     pub fn call<R>(&self, function: FunctionId, args: &[Handle]) -> Val<R> {
-        let args = args.iter().map(|&arg| self.frame().take(arg)).collect();
-        self.val(self.call_with(function, args))
+        self.val(self.call_with(function, self.take_all(args)))
+    }
+
+    pub(super) fn take_all(&self, handles: &[Handle]) -> Vec<Expr> {
+        handles.iter().map(|&handle| self.frame().take(handle)).collect()
     }
 
     pub(super) fn call_with(&self, FunctionId(id): FunctionId, mut args: Vec<Expr>) -> Expr {

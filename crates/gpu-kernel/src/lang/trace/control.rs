@@ -1,6 +1,7 @@
 //! Traces variables, branches and loops.
 
-use super::{Tracer, Val, Var};
+use super::frame::Frame;
+use super::{Handle, Tracer, Val, Var};
 use crate::lang::ir::{Counter, Expr, ExprKind, Interval, Op, Role, Statement, StatementKind, Ty};
 use crate::lang::number::{Integer, Value};
 
@@ -15,21 +16,7 @@ impl Tracer {
 
     /// `let name = value;`
     pub fn bind<T>(&self, name: &'static str, mutable: bool, value: Val<T>) -> Var<T> {
-        let value = self.take(value);
-        let mut frame = self.frame();
-        let is_view = !matches!(frame.role(&value), Role::Local | Role::Lent);
-        let place = match value.kind {
-            ExprKind::Variable(at) if frame.unclaimed.take() == Some(at) => {
-                let variable = &mut frame.function.variables[at];
-                (variable.name, variable.mutable) = (name, mutable);
-                value
-            }
-            ExprKind::Constant(_) if !mutable => value,
-            _ if is_view || name.is_empty() && !mutable && frame.is_fixed(&value) => value,
-            _ => frame.declare(name, value.ty, mutable, Some(value)),
-        };
-        drop(frame);
-        self.var(place)
+        Var::new(self.frame().bind(name, mutable, value.handle))
     }
 
     /// `let name;`
@@ -41,30 +28,12 @@ impl Tracer {
 
     /// The value of a temporary that the statements before have just filled in.
     pub fn collect<T>(&self, temporary: Var<T>) -> Val<T> {
-        let mut frame = self.frame();
-        let mut value = frame.places[temporary.place].clone();
-        if let ExprKind::Variable(at) = value.kind {
-            let body = &mut frame.function.body;
-            let declared = body
-                .iter()
-                .rposition(|it| matches!(it.kind, StatementKind::Declare(known, _) if known == at));
-            match (declared, body.last().and_then(|last| as_expression(std::slice::from_ref(last), &value))) {
-                (Some(declared), Some(select)) if matches!(select.kind, ExprKind::Select(_)) => {
-                    body.pop();
-                    body.remove(declared);
-                    value = select;
-                }
-                _ => (frame.function.variables[at].mutable, frame.unclaimed) = (false, Some(at)),
-            }
-        }
-        drop(frame);
-        self.val(value)
+        Val::new(self.frame().collect(temporary.place))
     }
 
     /// `place = value;`
     pub fn store<T>(&self, value: Val<T>, place: Val<T>) {
-        let (value, place) = (self.take(value), self.take(place));
-        self.frame().store(place, value);
+        self.frame().assign(value.handle, place.handle, Frame::push_effect);
     }
 
     /// `value;`
@@ -147,10 +116,7 @@ impl Tracer {
 
     /// `return value;`
     pub fn give<T>(&self, value: Val<T>) {
-        let value = self.take(value);
-        if value.ty != Ty::Unit {
-            self.frame().push(StatementKind::Return(Some(value)));
-        }
+        self.frame().give(value.handle);
     }
 
     /// `return;`, unless the function has just given its value.
@@ -158,6 +124,58 @@ impl Tracer {
         let mut frame = self.frame();
         if frame.function.output == Ty::Unit {
             frame.push(StatementKind::Return(None));
+        }
+    }
+}
+
+// These take no type parameters, so that they are compiled once and not for each type in each kernel.
+impl Frame {
+    fn bind(&mut self, name: &'static str, mutable: bool, value: Handle) -> usize {
+        let value = self.take(value);
+        let is_view = !matches!(self.role(&value), Role::Local | Role::Lent);
+        let place = match value.kind {
+            ExprKind::Variable(at) if self.unclaimed.take() == Some(at) => {
+                let variable = &mut self.function.variables[at];
+                (variable.name, variable.mutable) = (name, mutable);
+                value
+            }
+            ExprKind::Constant(_) if !mutable => value,
+            _ if is_view || name.is_empty() && !mutable && self.is_fixed(&value) => value,
+            _ => self.declare(name, value.ty, mutable, Some(value)),
+        };
+        self.remember(place)
+    }
+
+    /// Turns the temporary into `?:` if the branches only stored in it.
+    fn collect(&mut self, place: usize) -> Handle {
+        let mut value = self.places[place].clone();
+        if let ExprKind::Variable(at) = value.kind {
+            let body = &mut self.function.body;
+            let declares = |it: &Statement| matches!(it.kind, StatementKind::Declare(known, _) if known == at);
+            let stored = body.last().and_then(|last| as_expression(std::slice::from_ref(last), &value));
+            match (body.iter().rposition(declares), stored) {
+                (Some(declared), Some(select)) if matches!(select.kind, ExprKind::Select(_)) => {
+                    body.pop();
+                    body.remove(declared);
+                    value = select;
+                }
+                _ => (self.function.variables[at].mutable, self.unclaimed) = (false, Some(at)),
+            }
+        }
+        self.hold(value, false)
+    }
+
+    pub(super) fn assign(&mut self, value: Handle, place: Handle, record: fn(&mut Self, StatementKind)) {
+        let (value, place) = (self.take(value), self.take(place));
+        if place.ty != Ty::Unit {
+            record(self, StatementKind::Store { place, value });
+        }
+    }
+
+    fn give(&mut self, value: Handle) {
+        let value = self.take(value);
+        if value.ty != Ty::Unit {
+            self.push(StatementKind::Return(Some(value)));
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Traces places, and the arrays, tuples and structs that they are parts of.
 
-use super::{Tracer, Val, Var};
+use super::frame::Frame;
+use super::{Handle, Tracer, Val, Var};
 use crate::lang::access::{Counted, Indexed};
-use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, Shape, StatementKind, Ty};
+use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, Shape, Ty};
 use crate::lang::number::{Value, zeroed};
 
 /// The id of a loop that nothing jumps out of.
@@ -44,9 +45,13 @@ impl Tracer {
         let sample = bytemuck::zeroed_box::<T>();
         let offset =
             std::ptr::from_ref(project(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
-        let (whole, ty) = (self.take(whole), self.ty::<F>());
+        Val::new(self.field_at(whole.handle, offset, name, self.ty::<F>()))
+    }
+
+    fn field_at(&self, whole: Handle, offset: usize, name: &'static str, ty: Ty) -> Handle {
+        let whole = self.frame().take(whole);
         self.learn_field(whole.ty, offset, name, ty);
-        Val::new(self.frame().hold(Expr::new(ExprKind::Field(whole.into(), offset), ty), true))
+        self.frame().hold(Expr::new(ExprKind::Field(whole.into(), offset), ty), true)
     }
 
     fn learn_field(&self, whole: Ty, offset: usize, name: &'static str, ty: Ty) {
@@ -69,12 +74,20 @@ impl Tracer {
 
     /// `array[index]`, with a check unless the index is known to be in range.
     pub fn element<A: Indexed>(&self, array: Val<A>, index: Val<usize>) -> Val<A::Item> {
-        let (array, index, ty) = (self.take(array), self.take(index), self.ty::<A::Item>());
-        if let (Some(len), Ty::Aggregate(at)) = (A::FIXED, array.ty) {
+        Val::new(self.element_at(array.handle, index.handle, A::FIXED, self.ty::<A::Item>()))
+    }
+
+    fn element_at(&self, array: Handle, index: Handle, fixed: Option<usize>, ty: Ty) -> Handle {
+        let [mut array, index] = [array, index].map(|handle| self.frame().take(handle));
+        if let (Some(len), Ty::Aggregate(at)) = (fixed, array.ty) {
             self.program.borrow_mut().aggregates[at].shape = Shape::Array(ty, len);
         }
-        let index = self.checked_index(index, length_of(array.clone(), A::FIXED));
-        Val::new(self.frame().hold(Expr::new(ExprKind::Element(array.into(), index.into()), ty), true))
+        if array.root().is_none() {
+            // An array inside a temporary has no address space in OpenCL.
+            array = self.frame().pin_place(array);
+        }
+        let index = self.checked_index(index, length_of(array.clone(), fixed));
+        self.frame().hold(Expr::new(ExprKind::Element(array.into(), index.into()), ty), true)
     }
 
     pub(super) fn checked_index(&self, index: Expr, len: Expr) -> Expr {
@@ -131,10 +144,7 @@ impl Tracer {
 
     /// Sets a part of a new array, tuple or struct, which nothing else can have read.
     pub fn initialise<T>(&self, value: Val<T>, place: Val<T>) {
-        let (value, place) = (self.take(value), self.take(place));
-        if place.ty != Ty::Unit {
-            self.frame().push(StatementKind::Store { place, value });
-        }
+        self.frame().assign(value.handle, place.handle, Frame::push);
     }
 }
 

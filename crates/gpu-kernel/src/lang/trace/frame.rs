@@ -35,6 +35,11 @@ impl Frame {
         Handle(self.handles)
     }
 
+    pub fn remember(&mut self, place: Expr) -> usize {
+        self.places.push(place);
+        self.places.len() - 1
+    }
+
     pub fn take(&mut self, handle: Handle) -> Expr {
         self.pending.remove(&handle.0).expect("a value is used once, in its own function").0
     }

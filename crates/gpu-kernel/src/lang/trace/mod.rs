@@ -53,6 +53,12 @@ pub struct Var<T> {
     ty: PhantomData<fn() -> T>,
 }
 
+impl<T> Var<T> {
+    fn new(place: usize) -> Self {
+        Self { place, ty: PhantomData }
+    }
+}
+
 impl<T> Clone for Var<T> {
     fn clone(&self) -> Self {
         *self
@@ -96,9 +102,7 @@ impl Tracer {
     }
 
     fn var<T>(&self, place: Expr) -> Var<T> {
-        let mut frame = self.frame();
-        frame.places.push(place);
-        Var { place: frame.places.len() - 1, ty: PhantomData }
+        Var::new(self.frame().remember(place))
     }
 
     fn ty<T: 'static>(&self) -> Ty {

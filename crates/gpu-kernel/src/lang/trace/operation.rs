@@ -3,7 +3,7 @@
 use super::data::length_of;
 use super::{FunctionId, Tracer, Val};
 use crate::lang::KernelFn;
-use crate::lang::ir::{Check, Expr, Interval, Op, Role, Scalar, StatementKind, Ty};
+use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Role, Scalar, StatementKind, Ty};
 use crate::lang::number::{Value, math_functions};
 use crate::lang::status::Status;
 use crate::math::{double, single};
@@ -12,7 +12,7 @@ macro_rules! apply {
     ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
         /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
         pub fn $name<$($ty,)* R: Value>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
-            let args = [$($arg.handle),*].map(|arg| self.frame().take(arg)).to_vec();
+            let args = self.take_all(&[$($arg.handle),*]);
             let cx = &Status::exact();
             let folded = (|| cx.result(on_cpu(cx, $($arg.known?),*)).ok())().and_then(|value| self.literal(value));
             folded.unwrap_or_else(|| self.val(self.operate(op, args, self.ty::<R>())))
@@ -91,7 +91,7 @@ impl Tracer {
             }
             Op::AddToBin => {
                 frame.push(StatementKind::Perform(Expr::op(op, args, ty)));
-                return Expr::new(crate::lang::ir::ExprKind::Nothing, ty);
+                return Expr::new(ExprKind::Nothing, ty);
             }
             _ => {}
         }

@@ -1,0 +1,31 @@
+use gpu_kernel::kernel;
+
+#[kernel]
+fn shared_output(out: &mut [f32]) {}
+
+#[kernel]
+fn vector(table: Vec<f32>) {}
+
+#[kernel]
+fn pair(x: &f32) -> (f32, f32) {
+    (*x, *x)
+}
+
+#[kernel]
+fn optional(x: &f32) -> Option<f32> {
+    None
+}
+
+#[kernel]
+fn flag(on: bool) {}
+
+#[kernel]
+fn no_radius(cells: gpu_kernel::Window<f32>) {}
+
+#[kernel(quick)]
+fn option(x: &f32) {}
+
+#[derive(gpu_kernel::CStruct)]
+enum Choice {}
+
+fn main() {}
