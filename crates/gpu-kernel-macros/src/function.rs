@@ -53,7 +53,9 @@ impl Function {
     pub(crate) fn new(mut syntax: ItemFn, root: &Path, is_kernel: bool) -> Result<Self> {
         // A lint fires in only one of the items that the function becomes, so none can expect it.
         for attribute in &mut syntax.attrs {
-            if let syn::Meta::List(list) = &mut attribute.meta && list.path.is_ident("expect") {
+            if let syn::Meta::List(list) = &mut attribute.meta
+                && list.path.is_ident("expect")
+            {
                 list.path = parse_quote!(allow);
             }
         }

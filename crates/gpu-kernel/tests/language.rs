@@ -103,9 +103,13 @@ fn an_edit_to_a_helper_changes_the_hash() {
     macro_rules! hash_with {
         ($factor:literal) => {{
             #[kernel_fn]
-            fn scale(x: f32) -> f32 { x * $factor }
+            fn scale(x: f32) -> f32 {
+                x * $factor
+            }
             #[kernel]
-            fn scaled(x: &f32) -> f32 { scale(*x) }
+            fn scaled(x: &f32) -> f32 {
+                scale(*x)
+            }
             scaled::HASH
         }};
     }

@@ -20,9 +20,9 @@ pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 
 pub use self::c::{reduction_source, source};
 pub use self::c_struct::CStruct;
-pub use self::profile::Profile;
 pub use self::number::Float;
 pub use self::params::{Bins, Index, Row, RowMut, Window};
+pub use self::profile::Profile;
 pub use self::reduce::{Max, Min, Sum};
 pub use self::trace::{FunctionId, Tracer};
 
@@ -44,9 +44,9 @@ pub mod private {
     pub use super::access::{at, at_mut};
     pub use super::c_struct::{CStruct, Fields};
     pub use super::cpu::{CpuLoop, Lanes, Mask, run_items, views};
-    pub use super::profile::{Profile, Summary, largest};
     pub use super::ir::Op;
     pub use super::number::{nth, typed, zeroed};
+    pub use super::profile::{Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{FunctionId, Tracer, Val};
     pub use super::{Bins, KernelFn, Row, RowMut, Window, reduction_source, source};

@@ -124,6 +124,10 @@ pub fn register(suite: &mut Suite) {
     integers!(suite: u8 u16 u32 u64; |a, b| { a.div_ceil(b | 1); a.is_power_of_two(); });
     integers!(suite: i8 i16 i32 i64; |a, b| {
         -a => a.wrapping_neg();
+        0 - a => a.wrapping_neg();
+        !(a - 1) => a.wrapping_neg();
+        a / -1 => a.wrapping_neg();
+        (a as u16).wrapping_neg() as i16; (a as i32).wrapping_neg() as i16;
         a.abs() => a.wrapping_abs();
         a.signum(); a.unsigned_abs(); -(a % 100); a / -3;
     });

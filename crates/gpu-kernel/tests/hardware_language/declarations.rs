@@ -22,11 +22,15 @@ struct Record {
 const BODY: &str = "r->id += 1ul << 40; r->grid[1][0] = r->first._0; r->rest[2]._1 = 9; r->global_ *= 2;";
 
 fn cuda(declaration: &str) -> String {
-    format!("{declaration} extern \"C\" __global__ void edit(Record* r) {{ if (threadIdx.x == 0) {{ {BODY} }} }}")
+    format!(
+        "{declaration} extern \"C\" __global__ void edit(Record* r) {{ if (threadIdx.x == 0) {{ {BODY} }} }}"
+    )
 }
 
 fn edit(device: &str, declaration: &str) -> Result<Record> {
-    let opencl = format!("{declaration} kernel void edit(global Record* r) {{ if (get_global_id(0) == 0) {{ {BODY} }} }}");
+    let opencl = format!(
+        "{declaration} kernel void edit(global Record* r) {{ if (get_global_id(0) == 0) {{ {BODY} }} }}"
+    );
     let declared = Custom::declare("edit", Source::new().cuda(cuda(declaration)).opencl(opencl));
     // SAFETY: both kernels take one array of records, and the job has the one item that they touch.
     let custom = unsafe { declared.array::<Record>("r", Use::Update).build() }?;
@@ -43,7 +47,8 @@ fn mistaken() -> String {
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "declarations::layout", |device| {
         let rest = [Pair(0, 0), Pair(0, 0), Pair(0, 9)];
-        let expected = Record { id: 1 + (1 << 40), grid: [[0; 3], [-3, 0, 0]], first: Pair(-3, 4), rest, global: 3.0 };
+        let expected =
+            Record { id: 1 + (1 << 40), grid: [[0; 3], [-3, 0, 0]], first: Pair(-3, 4), rest, global: 3.0 };
         assert_eq!(edit(&device.name, &(Pair::c_declaration() + &Record::c_declaration()))?, expected);
         let refusal = edit(&device.name, &mistaken()).expect_err("the layout differs").to_string();
         assert!(refusal.contains("cannot compile"), "{refusal}");

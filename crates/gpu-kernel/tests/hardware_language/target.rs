@@ -1,4 +1,4 @@
-//! Runs one test on each device, in each of the CPU's loops, and through NVRTC.
+//! Runs one test on each device, in each of the CPU's loops, and through NVRTC if no device does that.
 
 use std::fmt::Debug;
 
@@ -60,6 +60,9 @@ pub fn register(suite: &mut Suite, name: &str, needs_f64: bool, test: fn(&Target
     });
     if needs_f64 {
         each.needs(Need::F64);
+    }
+    if testkit::accelerators().iter().any(|device| device.api == Api::Cuda) {
+        return;
     }
     let compiles = suite.once(&format!("{name}::nvrtc"), move || {
         let launcher = Launcher::new(&gpu_mem::Device::open("cpu")?);

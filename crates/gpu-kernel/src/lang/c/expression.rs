@@ -138,9 +138,10 @@ impl FunctionWriter<'_, '_> {
             Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {
                 format!("(-{})", self.operand(first))
             }
-            Op::Cast if ty.is_float() || !first.ty.is_float() => {
-                format!("({}){}", self.unit.ty(ty), self.operand(first))
-            }
+            Op::Cast if ty.is_float() || !first.ty.is_float() => match self.unit.narrowing(scalar(ty)) {
+                cast if cast.starts_with('(') => format!("{cast}{}", self.operand(first)),
+                function => format!("{function}({})", self.expr(first)),
+            },
             _ => {
                 let types: Vec<Scalar> = args.iter().map(|arg| scalar(arg.ty)).collect();
                 format!("{}({})", self.unit.intrinsic(op, &types, scalar(ty)), self.list(args))

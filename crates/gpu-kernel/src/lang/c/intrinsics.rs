@@ -2,7 +2,7 @@
 //!
 //! Each is a small function of `a`, `b` and `c`, written from a template in which `$T` is the type of
 //! `a`, `$R` the result's, `$U` the unsigned type as wide as `$T`, and `$W` that or `u32` if it is
-//! narrower, which C does not promote to a signed `int`.
+//! narrower, which C does not promote to a signed `int`. `$narrow(..)` converts to the result's type.
 
 use std::fmt::Write;
 
@@ -29,10 +29,22 @@ impl Unit<'_> {
         });
         let parameters = parameters.collect::<Vec<_>>().join(", ");
         let body = self.body(op, args[0], result).replace("$T", &operand).replace("$R", &returned);
-        let body = if body.ends_with(';') { body } else { format!("return ({returned})({body});") };
+        let body = if body.ends_with(';') { body } else { format!("return $narrow({body});") };
+        let body = body.replace("$narrow", &self.narrowing(result));
         let _ = writeln!(self.declarations, "TDM_FN {returned} {name}({parameters}) {{ {body} }}");
         self.intrinsics.insert(key, name.clone());
         name
+    }
+
+    /// What goes before an integer in brackets to make it a `result`.
+    pub(super) fn narrowing(&mut self, result: Scalar) -> String {
+        if result != Scalar::Signed(16) {
+            return format!("({})", self.ty(Ty::Scalar(result)));
+        }
+        if !self.declarations.contains(WRAP_I16) {
+            self.declarations.push_str(WRAP_I16);
+        }
+        "wrap_i16".into()
     }
 
     fn body(&mut self, op: Op, operand: Scalar, result: Scalar) -> String {
@@ -124,6 +136,15 @@ impl Unit<'_> {
     }
 }
 
+/// NVIDIA's assembler takes the result of `neg.s16` to be sign-extended, so that `-i16::MIN` widens to
+/// 32768. Narrowing in assembly keeps the arithmetic before it in 32 bits.
+const WRAP_I16: &str = "#if defined __CUDA_ARCH__ || defined __NV_CL_C_VERSION || defined cl_nv_pragma_unroll
+TDM_FN i16 wrap_i16(u32 a) { i32 r; asm(\"cvt.s32.s16 %0, %1;\" : \"=r\"(r) : \"r\"(a)); return (i16)r; }
+#else
+TDM_FN i16 wrap_i16(u32 a) { return (i16)a; }
+#endif
+";
+
 const CLAMP: &str = "$T raised = a < b ? b : a; return raised > c ? c : raised;";
 
 fn integer_template(op: Op, operand: Scalar) -> &'static str {
@@ -140,7 +161,7 @@ fn integer_template(op: Op, operand: Scalar) -> &'static str {
         Op::Rem => "b == -1 ? 0 : a % b",
         Op::DivEuclid if signed => "b == -1 ? 0 - ($W)a : ($W)(a / b - (a % b >= 0 ? 0 : b > 0 ? 1 : -1))",
         Op::RemEuclid if signed => {
-            "$T r = b == -1 ? 0 : a % b; return ($T)(r >= 0 ? ($W)r : b > 0 ? ($W)r + ($W)b : ($W)r - ($W)b);"
+            "$T r = b == -1 ? 0 : a % b; return $narrow(r >= 0 ? ($W)r : b > 0 ? ($W)r + ($W)b : ($W)r - ($W)b);"
         }
         Op::DivEuclid => "a / b",
         Op::RemEuclid => "a % b",
@@ -157,7 +178,7 @@ fn integer_template(op: Op, operand: Scalar) -> &'static str {
         }
         Op::SaturatingAdd => "a > $MAX - b ? $MAX : a + b",
         Op::SaturatingSub => "a < b ? 0 : a - b",
-        Op::Pow => "$W r = 1; for ($W x = ($W)a; b; b >>= 1, x *= x) if (b & 1) r *= x; return ($T)r;",
+        Op::Pow => "$W r = 1; for ($W x = ($W)a; b; b >>= 1, x *= x) if (b & 1) r *= x; return $narrow(r);",
         Op::Shl => "($W)a << (b & ($BITS - 1))",
         Op::Shr => "a >> (b & ($BITS - 1))",
         Op::RotateLeft => "($W)($U)a << (b & ($BITS - 1)) | ($W)($U)a >> ((0 - b) & ($BITS - 1))",
@@ -168,12 +189,12 @@ fn integer_template(op: Op, operand: Scalar) -> &'static str {
         Op::LeadingZeros => "$clz(($W)($U)a) - ($WIDE_BITS - $BITS)",
         Op::TrailingZeros => "$popcount(($W)($U)(~($W)a & (($W)a - 1)))",
         Op::SwapBytes => {
-            "$W r = 0; for (int at = 0; at < $BITS; at += 8) r = r << 8 | (($W)a >> at & 255); return ($T)r;"
+            "$W r = 0; for (int at = 0; at < $BITS; at += 8) r = r << 8 | (($W)a >> at & 255); return $narrow(r);"
         }
         Op::ReverseBits => {
             "$W r = ($U)a, mask = ~($W)0; for (int by = $WIDE_BITS / 2; by; by /= 2) \
              { mask ^= mask << by; r = (r >> by & mask) | (r << by & ~mask); } \
-             return ($T)(r >> ($WIDE_BITS - $BITS));"
+             return $narrow(r >> ($WIDE_BITS - $BITS));"
         }
         Op::CountUntil => "a < b ? (u64)b - (u64)a : 0",
         Op::CountThrough => "u64 gap = (u64)b - (u64)a; return a > b ? 0 : gap == $MAX ? gap : gap + 1;",

@@ -151,7 +151,8 @@ impl Frame {
         let mut value = self.places[place].clone();
         if let ExprKind::Variable(at) = value.kind {
             let body = &mut self.function.body;
-            let declares = |it: &Statement| matches!(it.kind, StatementKind::Declare(known, _) if known == at);
+            let declares =
+                |it: &Statement| matches!(it.kind, StatementKind::Declare(known, _) if known == at);
             let stored = body.last().and_then(|last| as_expression(std::slice::from_ref(last), &value));
             match (body.iter().rposition(declares), stored) {
                 (Some(declared), Some(select)) if matches!(select.kind, ExprKind::Select(_)) => {
