@@ -17,6 +17,9 @@ pub(crate) struct Ends {
     #[cfg_attr(not(feature = "opencl"), expect(dead_code, reason = "it is always `None`"))]
     pub(crate) opencl: Option<Device>,
     pub(crate) gl: Option<Rc<gl::Context>>,
+    /// The CUDA device that allocates for a bridge that has none of its own, once it is needed.
+    #[cfg(feature = "cuda")]
+    twin: std::sync::OnceLock<Device>,
     facts: Facts,
     policy: Policy,
 }
@@ -43,7 +46,15 @@ impl Ends {
             facts.exporter =
                 crate::cuda::exporter(cuda.as_ref(), opencl.as_ref()).map(crate::cuda::facts).transpose()?;
         }
-        Ok(Self { cuda, opencl, gl, facts, policy })
+        Ok(Self {
+            cuda,
+            opencl,
+            gl,
+            #[cfg(feature = "cuda")]
+            twin: Default::default(),
+            facts,
+            policy,
+        })
     }
 
     pub(crate) fn best_route(&self) -> Result<Routing> {
@@ -104,11 +115,16 @@ impl Ends {
 
     #[cfg(feature = "cuda")]
     fn external_memory(&self, shape: Shape) -> Result<Parts> {
-        let exporter = match (&self.cuda, crate::cuda::exporter(None, self.opencl.as_ref())) {
-            (Some(device), _) => device.clone(),
-            (None, twin) => Device::open(&twin.ok_or(Error::NotInBridge("CUDA"))?.id())?,
+        let exporter = match self.cuda.as_ref().or(self.twin.get()) {
+            Some(device) => device,
+            None => {
+                let twin =
+                    crate::cuda::exporter(None, self.opencl.as_ref()).ok_or(Error::NotInBridge("CUDA"))?;
+                let opened = Device::open(&twin.id())?;
+                self.twin.get_or_init(|| opened)
+            }
         };
-        let memory = crate::cuda::export(&exporter, shape)?;
+        let memory = crate::cuda::export(exporter, shape)?;
         let mut parts = Parts::new(shape, true);
         parts.exported = Some(memory.clone());
         if let Some(device) = &self.cuda {
@@ -117,7 +133,7 @@ impl Ends {
         #[cfg(feature = "opencl")]
         if let Some(device) = &self.opencl {
             parts.opencl =
-                Some(crate::opencl::import(device, crate::error::on(&exporter, memory.export())?, shape)?);
+                Some(crate::opencl::import(device, crate::error::on(exporter, memory.export())?, shape)?);
         }
         parts.gl =
             self.gl.as_ref().map(|gl| gl::Object::over(gl, &memory, shape).map(Rc::new)).transpose()?;

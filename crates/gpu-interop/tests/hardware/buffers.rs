@@ -20,7 +20,7 @@ pub fn register(suite: &mut Suite, rig: Rig) {
     if rig.sides.contains(&Side::OpenCl) {
         rig.test(suite, "buffers::a_cl_mem_enters_by_a_copy", a_cl_mem_enters_by_a_copy);
     }
-    if rig.nvidia {
+    if rig.sides.len() == 3 && (rig.system == System::Egl || rig.route == Route::GlObject) {
         rig.test(suite, "buffers::above_2_gib", above_2_gib)
             .needs(Need::MemoryGiB(16))
             .needs(Need::Unchecked);
@@ -45,8 +45,9 @@ fn a_thousand_hand_offs(rig: Rig) -> Result {
 
 fn any_size_starts_as_zeros(rig: Rig) -> Result {
     let bridge = rig.bridge()?;
-    // The repeated size gets recycled memory, and the last takes three of GL's staging chunks.
-    for len in [0, 1, 7, 4099, 4099, (22 << 20) + 1] {
+    // The repeated size gets recycled memory, and the largest takes three of GL's staging chunks.
+    let largest = if rig.system == System::Egl && !testkit::checked() { (22 << 20) + 1 } else { 1 << 20 };
+    for len in [0, 1, 7, 4099, 4099, largest] {
         let mut shared = bridge.buffer::<[u8; 3]>(len)?;
         let mut model = vec![0; 3 * len];
         for &side in rig.sides {

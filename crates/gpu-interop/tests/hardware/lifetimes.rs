@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::mem::forget;
+use std::path::PathBuf;
 
 use gpu_interop::glow::{self, HasContext};
 use gpu_interop::{Bridge, Format};
@@ -84,22 +85,37 @@ fn cycle(rig: Rig, bridge: &Bridge) -> Result {
     Ok(())
 }
 
+/// What the open descriptors refer to.
+fn descriptors() -> Result<Vec<PathBuf>> {
+    Ok(std::fs::read_dir("/proc/self/fd")?.filter_map(|entry| entry.ok()?.path().read_link().ok()).collect())
+}
+
+/// A leak shows in every round. What a driver sets up once, and other programs on the GPU, do not.
 fn nothing_leaks(rig: Rig) -> Result {
     let gpu = rig.nvidia.then(|| rig.device(Api::Cuda)).transpose()?;
-    let after = |bridges: usize, cycles: usize| -> Result<(usize, u64)> {
+    let after = |bridges: usize| -> Result<(Vec<PathBuf>, u64)> {
         for _ in 0..bridges {
             let bridge = rig.bridge()?;
-            (0..cycles).try_for_each(|_| cycle(rig, &bridge))?;
+            (0..3).try_for_each(|_| cycle(rig, &bridge))?;
         }
         let free = match gpu.as_ref().map(|gpu| gpu.native()) {
             Some(NativeContext::Cuda(context)) => context.free_memory()?,
             _ => 0,
         };
-        Ok((std::fs::read_dir("/proc/self/fd")?.count(), free))
+        Ok((descriptors()?, free >> 20))
     };
-    let ((descriptors, free), (descriptors_after, free_after)) = (after(1, 2)?, after(3, 5)?);
-    assert!(descriptors_after <= descriptors, "{descriptors} open descriptors became {descriptors_after}");
-    let lost = free.saturating_sub(free_after) >> 20;
-    assert!(lost < 64, "{lost} MiB of the GPU's memory are gone after 15 cycles of 32 MiB");
-    Ok(())
+    let mut before = after(1)?;
+    for round in 1..=5 {
+        let now = after(2)?;
+        if now.0.len() == before.0.len() && now.1.abs_diff(before.1) < 16 {
+            return Ok(());
+        }
+        let (counts, new) = ((before.0.len(), now.0.len()), now.0.get(before.0.len()..));
+        eprintln!(
+            "round {round}: free MiB {} to {}, descriptors {counts:?}, the last {new:?}",
+            before.1, now.1
+        );
+        before = now;
+    }
+    Err("no round of two bridges left the descriptors and the GPU's free memory as they were".into())
 }

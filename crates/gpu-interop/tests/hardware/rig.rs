@@ -35,18 +35,20 @@ const fn rig(name: &'static str, nvidia: bool, sides: &'static [Side], system: S
 }
 
 const THREE: &[Side] = &[Side::OpenCl, Side::Cuda, Side::Gl];
+const NO_OPENCL: &[Side] = &[Side::Cuda, Side::Gl];
 const NO_CUDA: &[Side] = &[Side::OpenCl, Side::Gl];
 
 pub const EGL: Rig = rig("egl_staged_no_cuda", false, NO_CUDA, System::Egl, Route::HostStaged);
 pub const GLX: Rig = rig("glx_staged_no_cuda", false, NO_CUDA, System::Glx, Route::HostStaged);
 pub const NVIDIA: Rig = rig("egl_external", true, THREE, System::Egl, Route::ExternalMemory);
 
-pub const ALL: [Rig; 8] = [
+pub const ALL: [Rig; 9] = [
     EGL,
     GLX,
     NVIDIA,
     rig("egl_external_no_cuda", true, NO_CUDA, System::Egl, Route::ExternalMemory),
-    rig("egl_object_no_opencl", true, &[Side::Cuda, Side::Gl], System::Egl, Route::GlObject),
+    rig("egl_external_no_opencl", true, NO_OPENCL, System::Egl, Route::ExternalMemory),
+    rig("egl_object_no_opencl", true, NO_OPENCL, System::Egl, Route::GlObject),
     rig("egl_staged", true, THREE, System::Egl, Route::HostStaged),
     rig("glx_external", true, THREE, System::Glx, Route::ExternalMemory),
     rig("glx_object", true, THREE, System::Glx, Route::GlObject),
@@ -82,7 +84,7 @@ impl Rig {
             test.needs(Need::Cuda).needs(Need::Nvrtc);
         }
         if self.sides.contains(&Side::OpenCl) {
-            // compute-sanitizer cannot share a process with NVIDIA's OpenCL.
+            // Each checker sees one API, so they get the rigs with CUDA and GL alone.
             test.needs(Need::OpenCl).needs(Need::Unchecked);
             test.only_if(!self.nvidia || self.listed(Api::OpenCl).is_some(), "no NVIDIA GPU under OpenCL");
         }
