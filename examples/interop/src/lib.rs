@@ -1,0 +1,8 @@
+//! What the interop examples have in common: finding the devices, and building kernels and shaders.
+
+pub mod compute;
+pub mod draw;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/interop.md")]
+struct Manual;
