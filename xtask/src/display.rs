@@ -1,6 +1,7 @@
 //! A virtual X display for GLX tests, on machines that have no real one.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
@@ -36,8 +37,8 @@ impl Display {
     }
 
     /// The environment variable that leads clients to it.
-    pub fn variable(&self) -> (&'static str, &str) {
-        ("DISPLAY", &self.name)
+    pub fn variable(&self) -> (&'static str, OsString) {
+        ("DISPLAY", self.name.clone().into())
     }
 }
 

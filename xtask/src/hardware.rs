@@ -47,9 +47,7 @@ pub type Results = BTreeMap<String, Vec<Entry>>;
 /// The `test-hw` task.
 pub fn run(suites: &[Program], options: &Options) -> Result<()> {
     let display = Display::start_if_needed()?;
-    let environment: Vec<_> =
-        display.iter().map(Display::variable).map(|(key, value)| (key, value.into())).collect();
-    let results = run_suites(suites, options, &environment)?;
+    let results = run_suites(suites, options, display.as_ref().map(Display::variable).as_slice())?;
     if let Some(path) = &options.json {
         fs::write(path, serde_json::to_vec_pretty(&results)?)
             .with_context(|| format!("cannot write {path:?}"))?;

@@ -5,6 +5,7 @@ mod bundle;
 mod chart;
 mod display;
 mod dist;
+mod examples;
 mod hardware;
 mod layout;
 mod process;
@@ -21,6 +22,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use bundle::Bundle;
+use display::Display;
 use programs::{Kind, Program, Selection};
 use workspace::Workspace;
 
@@ -55,7 +57,17 @@ enum Task {
         #[command(flatten)]
         build: Build,
     },
-    /// Run one example.
+    /// Run every example. Each checks its own result.
+    Examples {
+        /// Only these.
+        names: Vec<String>,
+        /// Where to run them, and so where their pictures go.
+        #[arg(long, value_name = "DIR", default_value = "target/pictures")]
+        folder: PathBuf,
+        #[command(flatten)]
+        build: Build,
+    },
+    /// Run one example with arguments of your own.
     Example {
         /// The example.
         name: String,
@@ -138,6 +150,12 @@ fn run() -> Result<()> {
                 .iter()
                 .try_for_each(|soak| process::run(Command::new(&soak.path).args(quick.then_some("--quick"))))
         }),
+        Task::Examples { names, folder, build } => {
+            build.then(Selection::new(Kind::Example, names), |found| {
+                let display = Display::start_if_needed()?;
+                examples::run(found, &folder, display.as_ref().map(Display::variable).as_slice())
+            })
+        }
         Task::Example { name, build, arguments } => {
             build.then(Selection::new(Kind::Example, vec![name]), |found| {
                 process::run(Command::new(&found.first().context("no such example")?.path).args(arguments))

@@ -22,6 +22,7 @@ const PACKAGES: &[&str] = &[
     "libgl1-mesa-dri",
     // A display, and what winit loads to open a window on it.
     "xvfb",
+    "libx11-xcb1",
     "libxcursor1",
     "libxi6",
     "libxkbcommon-x11-0",

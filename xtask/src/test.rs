@@ -10,7 +10,7 @@ use testkit::variables;
 use crate::display::Display;
 use crate::programs::{self, Kind, Selection};
 use crate::workspace::Workspace;
-use crate::{dist, hardware, layout, process, setup};
+use crate::{dist, examples, hardware, layout, process, setup};
 
 /// The libraries' own variable for where NVRTC is.
 const NVRTC_PATH: &str = "TANDEM_NVRTC";
@@ -41,6 +41,8 @@ enum Step {
     Oclgrind,
     /// The NVRTC tests again, with version 12.
     Nvrtc12,
+    /// Every example, in a release build.
+    Examples,
     /// The short form of `cargo xtask soak`.
     Soak,
     /// Clippy on each crate alone, with each back end on and off.
@@ -64,7 +66,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         environment.extend(setup::NVRTC_13.installed(workspace).map(|folder| (NVRTC_PATH, folder.into())));
     }
     let display = Display::start_if_needed()?;
-    environment.extend(display.iter().map(Display::variable).map(|(key, value)| (key, value.into())));
+    environment.extend(display.iter().map(Display::variable));
 
     let steps = if options.only.is_empty() { Step::value_variants() } else { &options.only };
     let verdicts: Vec<_> = steps.iter().map(|step| step.run(workspace, environment.clone())).collect();
@@ -85,9 +87,11 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 
 impl Step {
     fn run(self, workspace: &Workspace, mut environment: Vec<(&str, OsString)>) -> Result<Verdict> {
-        let build = |kind| programs::build(workspace, &[Selection::new(kind, Vec::new())], false)?.complete();
+        let build = |kind, release| {
+            programs::build(workspace, &[Selection::new(kind, Vec::new())], release)?.complete()
+        };
         let rerun = |options, environment: &[_]| {
-            hardware::conclude(&hardware::run_suites(&build(Kind::Test)?, &options, environment)?)
+            hardware::conclude(&hardware::run_suites(&build(Kind::Test, false)?, &options, environment)?)
         };
         match self {
             Self::Format => process::run(workspace.cargo("fmt").args(["--all", "--check"]))?,
@@ -122,8 +126,15 @@ impl Step {
                 environment.extend([(NVRTC_PATH, folder.into()), (variables::ONLY_NVRTC, "1".into())]);
                 rerun(hardware::Options::default(), &environment)?;
             }
+            Self::Examples => {
+                examples::run(
+                    &build(Kind::Example, true)?,
+                    &workspace.target.join("pictures"),
+                    &environment,
+                )?;
+            }
             Self::Soak => {
-                for soak in build(Kind::Soak)? {
+                for soak in build(Kind::Soak, true)? {
                     process::run(Command::new(soak.path).arg("--quick").envs(environment.clone()))?;
                 }
             }

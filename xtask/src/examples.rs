@@ -1,0 +1,54 @@
+//! The `examples` task: running every example, each of which checks its own result.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use testkit::{Need, table};
+
+use crate::process;
+use crate::programs::Program;
+
+/// The arguments of an example that cannot run with none, or why it is left out.
+fn arguments(name: &str, environment: &[(&str, OsString)]) -> Result<&'static [&'static str], &'static str> {
+    let has_display = Need::Glx.is_met() || environment.iter().any(|&(key, _)| key == "DISPLAY");
+    match name {
+        "denoise" => Ok(&["noisy.png", "denoised.png"]),
+        "particles" if has_display => Ok(&["--frames", "30", "--screenshot", "particles.png"]),
+        "particles" => Err("no X display"),
+        _ if name.starts_with("cluster_") => Err("gpu-mpi's tests start it under mpirun"),
+        _ => Ok(&[]),
+    }
+}
+
+/// Runs them in `folder`, which receives their pictures.
+pub fn run(examples: &[Program], folder: &Path, environment: &[(&str, OsString)]) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join("noisy.png"), include_bytes!("../noisy.png"))?;
+    let mut rows = Vec::new();
+    let mut failed = 0;
+    for example in examples {
+        let start = Instant::now();
+        let verdict = match arguments(&example.name, environment) {
+            Err(why) => format!("skipped: {why}"),
+            Ok(arguments) => {
+                let mut command = Command::new(&example.path);
+                command.args(arguments).current_dir(folder).envs(environment.iter().cloned());
+                let result = process::run(&mut command);
+                failed += usize::from(result.is_err());
+                result.map_or_else(|error| format!("FAILED: {error}"), |()| "ok".into())
+            }
+        };
+        rows.push(vec![example.name.clone(), format!("{:.1} s", start.elapsed().as_secs_f64()), verdict]);
+    }
+    println!(
+        "\n{}\nThe pictures are in {}",
+        table::render(&["example", "time", "result"], &rows),
+        folder.display()
+    );
+    ensure!(failed == 0, "{failed} examples failed");
+    Ok(())
+}
