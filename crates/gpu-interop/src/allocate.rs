@@ -14,7 +14,6 @@ use crate::{Closed, Error, Result, Route, Routing, gl};
 pub(crate) struct Ends {
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "it is always `None`"))]
     cuda: Option<Device>,
-    #[cfg_attr(not(feature = "opencl"), expect(dead_code, reason = "it is always `None`"))]
     pub(crate) opencl: Option<Device>,
     pub(crate) gl: Option<Rc<gl::Context>>,
     /// The CUDA device that allocates for a bridge that has none of its own, once it is needed.
