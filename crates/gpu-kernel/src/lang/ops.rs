@@ -16,7 +16,9 @@ use crate::error::Cause;
 macro_rules! operations {
     ($cx:ident; $($name:ident[$($generics:tt)*]($($params:tt)*) -> $result:ty = $body:expr;)*) => {$(
         #[doc = concat!("`", stringify!($name), "` in kernel code.")]
-        #[inline(always)]
+        // In a debug build the call is the line's only instruction, without which gdb cannot stop there.
+        #[cfg_attr(debug_assertions, inline)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         #[allow(unused_variables)]
         pub fn $name<$($generics)*>($cx: &Status, $($params)*) -> $result {
             $body

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod custom;
+mod debugging;
 mod failures;
 mod maps;
 mod pieces;
@@ -18,5 +19,6 @@ fn main() -> std::process::ExitCode {
     failures::register(&mut suite);
     custom::register(&mut suite);
     sources::register(&mut suite);
+    debugging::register(&mut suite);
     suite.run()
 }
