@@ -29,6 +29,9 @@
 //! For iterative work, an [`Array`] stays on the devices between jobs, and a [`Batch`] queues jobs without
 //! waiting. The [`Builder`] chooses devices and limits, and a [`Control`] cancels a job or follows it.
 
+#[cfg(test)]
+extern crate self as gpu_sched;
+
 mod array;
 mod batch;
 mod builder;

@@ -7,11 +7,13 @@
 use smallvec::SmallVec;
 
 use super::balance::{Each, Line, finish_time};
-use super::{Choice, Strategy, Tally, Worker};
+use super::{Choice, Planner, Strategy};
 
 const KEPT: usize = 5;
 /// A sample below this fraction of the estimate shows that the older ones no longer apply.
 const GOOD_NEWS: f64 = 0.7;
+/// A worker that ran none of its region is taken to need this many times the job's time for it.
+const TOO_LATE: f64 = 4.0;
 /// Unused estimates are forgotten after this many runs, then less and less often.
 const FIRST_REVIEW: u32 = 16;
 const LONGEST_REVIEW: u32 = 256;
@@ -105,7 +107,8 @@ impl History {
     }
 
     /// Folds in a job that ran to its end with no fault, and took `elapsed`.
-    pub fn learn(&mut self, choice: &Choice, done: &[(Worker, Tally)], elapsed: f64) {
+    pub fn learn(&mut self, choice: &Choice, planner: &Planner, elapsed: f64) {
+        let done: Each<_> = planner.tallies().map(|(_, worker, tally)| (worker, tally)).collect();
         let items: usize = done.iter().map(|(_, tally)| tally.items).sum();
         let active = || done.iter().filter(|(_, tally)| tally.items > 0);
         if let (Some((worker, tally)), None) = (active().next(), active().nth(1))
@@ -118,6 +121,12 @@ impl History {
                 let per_item = tally.busy / tally.items as f64;
                 self.record_mut(worker.id).shared.push(per_item);
                 lines.push(Line { worker: 0, latency: worker.latency, per_item });
+            }
+            // A worker that lost its whole region before it could start must not be asked every time.
+            for (index, worker, _) in planner.tallies().filter(|(_, _, tally)| tally.items == 0) {
+                if let Some(region) = choice.regions.get(index).filter(|region| !region.is_empty()) {
+                    self.record_mut(worker.id).shared.push(TOO_LATE * elapsed / region.len() as f64);
+                }
             }
             let explained = match choice.strategy {
                 Strategy::Kept => Some(active().map(|(w, tally)| w.latency + tally.busy).fold(0.0, f64::max)),

@@ -44,6 +44,8 @@ pub(super) struct Seat {
     pub enlisted: bool,
     /// Having passed its items on, it takes no others until then.
     pub rests_until: f64,
+    /// A piece that ends before this is sure not to keep the others waiting.
+    pub safe_until: f64,
     /// Whether something will ask for its next piece without being told to.
     on_duty: bool,
     pub dropped: bool,
@@ -117,6 +119,7 @@ impl Planner {
             ramp: if cost.measured && !worker.streams { usize::MAX } else { worker.min_piece },
             enlisted: true,
             rests_until: 0.0,
+            safe_until: 0.0,
             on_duty: false,
             dropped: false,
             tally: Tally::default(),
@@ -149,12 +152,13 @@ impl Planner {
     /// A worker that has work and is not asking for it, which the caller must now start.
     pub fn call(&mut self, now: f64) -> Option<usize> {
         let overrun = now > OVERRUN * self.predicted + OVERRUN_SECONDS;
+        let laggard = self.laggard(now);
         for index in 0..self.seats.len() {
             let Some(seat) = self.seats[index].as_mut().filter(|seat| !seat.on_duty && !seat.dropped) else {
                 continue;
             };
             seat.enlisted |= overrun;
-            if seat.todo_items > 0 || (seat.enlisted && self.steal(index, now)) {
+            if seat.todo_items > 0 || (seat.enlisted && self.steal(index, laggard, now)) {
                 self.seat(index).on_duty = true;
                 return Some(index);
             }
@@ -166,7 +170,7 @@ impl Planner {
     /// one with none in flight, and a CPU thread, leaves until it is [called](Self::call).
     pub fn next(&mut self, index: usize, now: f64) -> Option<Piece> {
         let seat = self.seat(index);
-        let has_work = !seat.dropped && (seat.todo_items > 0 || self.steal(index, now));
+        let has_work = !seat.dropped && (seat.todo_items > 0 || self.steal(index, self.laggard(now), now));
         let size = has_work.then(|| self.piece_size(index)).and_then(|size| self.trim(index, size, now));
         let Some(size) = size else {
             let seat = self.seat(index);
@@ -189,7 +193,7 @@ impl Planner {
 
     /// A fraction of what the worker has left, so that pieces shrink towards the end of the job.
     fn piece_size(&mut self, index: usize) -> usize {
-        let contested = !self.fixed && self.live().filter(|(_, seat)| seat.enlisted).count() > 1;
+        let contested = !self.fixed && self.live().filter(|(_, seat)| seat.enlisted).nth(1).is_some();
         let seat = self.seat(index);
         let Worker { width, latency, slice, min_piece, max_piece, streams, .. } = seat.worker;
         let parts = match (width > 1, contested) {

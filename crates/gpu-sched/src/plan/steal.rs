@@ -27,18 +27,19 @@ impl Seat {
 }
 
 impl Planner {
-    /// Gives `thief` the far end of the region that would be finished last, so that both end together.
-    pub(super) fn steal(&mut self, thief: usize, now: f64) -> bool {
-        if self.fixed {
+    /// The worker whose region would be finished last, and when, if borders can move.
+    pub(super) fn laggard(&self, now: f64) -> Option<(usize, f64)> {
+        let waiting = self.live().filter(|(_, seat)| !self.fixed && seat.todo_items > 0);
+        waiting.map(|(index, seat)| (index, seat.done_at(now))).max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// Gives `thief`, who has no items, the far end of the laggard's, so that both end together.
+    pub(super) fn steal(&mut self, thief: usize, laggard: Option<(usize, f64)>, now: f64) -> bool {
+        let Some((victim, their_end)) = laggard else { return false };
+        let (Some(mine), Some(theirs)) = (&self.seats[thief], &self.seats[victim]) else { return false };
+        if now < mine.rests_until {
             return false;
         }
-        let others = self.live().filter(|&(index, seat)| index != thief && seat.todo_items > 0);
-        let ends = others.map(|(index, seat)| (index, seat, seat.done_at(now)));
-        let Some((victim, theirs, their_end)) = ends.max_by(|a, b| a.2.total_cmp(&b.2)) else { return false };
-        let Some(mine) = self.seats[thief].as_ref().filter(|seat| seat.rests_until <= now) else {
-            return false;
-        };
-
         let my_cost = CAUTION * (mine.cost.per_item + mine.worker.fetch);
         let lead = their_end - mine.free_at(now);
         let even = lead / (my_cost + theirs.cost.per_item);
@@ -66,11 +67,14 @@ impl Planner {
     /// one granule would, the worker's items go to a quicker one, and it gets `None`.
     pub(super) fn trim(&mut self, index: usize, size: usize, now: f64) -> Option<usize> {
         let mine = self.seats[index].as_ref()?;
+        let start = if mine.worker.width > 1 || mine.pieces_in_flight == 0 { now } else { mine.free_at(now) };
+        if self.fixed || start + size as f64 * mine.pace() < mine.safe_until {
+            return Some(size);
+        }
         let others = || self.live().filter(|&(other, seat)| other != index && seat.enlisted);
         let quickest = others().min_by(|a, b| a.1.pace().total_cmp(&b.1.pace()));
         // The quickest worker never declines, so items cannot be passed around for ever.
-        let Some((quickest, _)) = quickest.filter(|(_, seat)| !self.fixed && seat.pace() < mine.pace())
-        else {
+        let Some((quickest, _)) = quickest.filter(|(_, seat)| seat.pace() < mine.pace()) else {
             return Some(size);
         };
         let (mut rate, mut owed) = (0.0, mine.todo_items as f64);
@@ -79,9 +83,9 @@ impl Planner {
             rate += 1.0 / cost;
             owed += (seat.done_at(now) - now) / cost;
         }
-        let start = if mine.worker.width > 1 || mine.pieces_in_flight == 0 { now } else { mine.free_at(now) };
         let fits = ((now + owed / rate - start) / mine.pace()) as usize;
         if fits >= self.work.granule.min(mine.todo_items) {
+            self.seat(index).safe_until = now + owed / rate / 2.0;
             return Some(size.min(fits));
         }
         let rests_until = start + mine.worker.latency + self.work.granule as f64 * mine.pace();

@@ -13,6 +13,8 @@ use crate::threads::{Gate, Turn};
 
 /// How often a waiting caller looks for late workers and stalled ones.
 const TICK: Duration = Duration::from_millis(1);
+/// How often it does so between its own pieces, when the planner's lock is busiest.
+const BUSY_TICK_SECONDS: f64 = 5e-5;
 const PROGRESS_SECONDS: f64 = 0.02;
 /// With more threads than this, one is left out for each device, whose feeder needs a core.
 const FEW_THREADS: usize = 4;
@@ -26,8 +28,8 @@ struct Foreman<'a, 'b> {
     /// Whether the crew has been asked for help, and whether this thread is yet to answer the last call.
     posted: bool,
     cpu_called: bool,
-    /// How many devices are being fed by other threads.
-    fed: usize,
+    /// The devices that have been fed by other threads.
+    fed: Vec<usize>,
     next_report: f64,
 }
 
@@ -52,7 +54,7 @@ pub(super) fn oversee(run: &Run<'_>, lineup: &mut Lineup<'_>, control: &mut Cont
                 feeders,
                 posted: false,
                 cpu_called: false,
-                fed: 0,
+                fed: Vec::new(),
                 next_report,
             }
             .work();
@@ -70,7 +72,14 @@ impl Foreman<'_, '_> {
             if let Some((worker, ready)) = self.tick(self.report.is_none()) {
                 drive(run, worker, &ready, &mut || drop(self.tick(false)));
             } else if std::mem::take(&mut self.cpu_called) {
-                run.work_on_host(|| self.tick(false).is_none());
+                let mut next_tick = 0.0;
+                run.work_on_host(|| {
+                    if run.now() >= next_tick {
+                        self.tick(false);
+                        next_tick = run.now() + BUSY_TICK_SECONDS;
+                    }
+                    true
+                });
             } else if run.lock().planner.is_over() {
                 return;
             } else {
@@ -96,7 +105,7 @@ impl Foreman<'_, '_> {
         called.into_iter().for_each(|worker| self.start_device(worker));
         if wants_cpu {
             let threads = run.core.crew.threads();
-            let feeders = if threads > FEW_THREADS { self.fed.min(threads / 2) } else { 0 };
+            let feeders = if threads > FEW_THREADS { self.fed.len().min(threads / 2) } else { 0 };
             run.core.crew.post(self.helpers, threads - 1 - feeders);
             self.posted = true;
         }
@@ -110,7 +119,9 @@ impl Foreman<'_, '_> {
     fn start_device(&mut self, worker: usize) {
         let Some(ready) = self.lineup.ready(worker).cloned() else { return };
         let gate = self.feeders.clone();
-        self.fed += 1;
+        if !self.fed.contains(&worker) {
+            self.fed.push(worker);
+        }
         if let Err(error) = self.run.core.fleet.feeders.send(move || _ = gate.visit(&(worker, ready))) {
             let mut state = self.run.lock();
             state.planner.drop_worker(worker, self.run.now());

@@ -223,12 +223,10 @@ impl Job<'_, '_> {
         }
         arrays.fill_buffers()?;
 
-        let done: smallvec::SmallVec<[_; 4]> =
-            state.planner.tallies().map(|(_, worker, tally)| (worker, tally)).collect();
         let sole = state.ran.iter().position(|ran| ran.count() == all.len());
         let mut lessons = lessons.lock();
         if healthy {
-            lessons.history.learn(&choice, &done, elapsed);
+            lessons.history.learn(&choice, &state.planner, elapsed);
             lessons.small = sole == Some(CPU) && state.thread_seconds < small::SMALL_SECONDS / 2.0;
         }
         core.costs.spend(key, &mut lessons, elapsed);

@@ -103,7 +103,7 @@ impl Sizes {
         Worker {
             id: threads as u64,
             width: threads,
-            latency: 5e-6,
+            latency: 1e-5,
             slice: 1e-3,
             floor: (self.streamed + self.staying).max(1.0) / CPU_BANDWIDTH,
             speed: 1.0,

@@ -153,16 +153,13 @@ impl Run<'_> {
                     ("items", piece.items.len()),
                 );
             }
+            let stays = carry_on();
             let (mut state, now) = (self.lock(), (ended - self.began).as_secs_f64());
             state.thread_seconds += (ended - began).as_secs_f64();
             state.finished(CPU, piece, now, moving, outcome);
-            drop(state);
-            if !carry_on() {
-                break true;
-            }
-            match self.lock().planner.next(CPU, self.now()) {
-                Some(next) => piece = next,
-                None => break false,
+            match stays.then(|| state.planner.next(CPU, self.now())) {
+                Some(Some(next)) => piece = next,
+                refused => break refused.is_none(),
             }
         };
         self.leave(hand.finish());

@@ -99,3 +99,45 @@ pub(super) unsafe fn piece(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Scheduler, kernel};
+
+    #[kernel]
+    fn double(x: &mut u32) -> u32 {
+        *x *= 2;
+        *x
+    }
+
+    /// Verifies items 10..20 of `0..30`, given what a device made of them and the items that it summed.
+    fn verify(mut results: Vec<u32>, summed: Range<usize>) -> Result<()> {
+        let (sched, device) = (Scheduler::builder().devices("cpu").build()?, Device::open("cpu")?);
+        let (mut values, mut spare): (Vec<u32>, Vec<u32>) = ((0..30).collect(), (0..30).collect());
+        let (task, other) = (double(&mut values).sum().into_task()?, double(&mut spare).sum().into_task()?);
+        let (arrays, others) = (Arrays::new(&sched.0, &task)?, Arrays::new(&sched.0, &other)?);
+        let mut hand = Hand::new(&others, true)?;
+        let download = Download {
+            operand: 0,
+            host: std::ptr::null_mut(),
+            staged: Some(results.as_mut_ptr().cast()),
+            bytes: 40,
+        };
+        // SAFETY: nobody else has either task, and `results` holds the piece's ten elements.
+        unsafe {
+            hand.run(summed)?;
+            piece(&arrays, &device, &(10..20), &[download], &hand.partial, 0)
+        }
+    }
+
+    #[test]
+    fn names_the_first_wrong_item_or_a_wrong_reduction() {
+        let right: Vec<u32> = (10..20).map(|x| 2 * x).collect();
+        verify(right.clone(), 10..20).unwrap();
+        assert!(matches!(verify(right.clone(), 10..19), Err(Error::Mismatch { item: 10, .. })));
+        let mut wrong = right;
+        (wrong[3], wrong[7]) = (0, 0);
+        assert!(matches!(verify(wrong, 10..20), Err(Error::Mismatch { item: 13, .. })));
+    }
+}

@@ -11,7 +11,7 @@ use crate::{beside_cpu, builder};
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "observing::a_trace_has_each_step_in_order", a_trace_has_each_step_in_order);
     suite.each(On::Accelerators, "observing::verify_passes_right_results", verify_passes_right_results);
-    suite.each(On::Accelerators, "observing::verify_names_a_wrong_item", verify_names_a_wrong_item);
+    suite.each(On::Cuda, "observing::verify_names_a_wrong_item", verify_names_a_wrong_item);
     suite.each(
         On::Accelerators,
         "observing::only_warming_wakes_a_device_for_small_jobs",
@@ -57,20 +57,17 @@ fn verify_passes_right_results(device: &testkit::Device) -> Result {
     Ok(())
 }
 
-/// Only a NaN's payload may differ between devices, so reading it is a way to differ on purpose.
+/// The CPU keeps a NaN's payload and NVIDIA's GPUs do not, so reading it is a way to differ on purpose.
 #[kernel]
 fn payload(x: &f32) -> u8 {
     (-*x * *x).sqrt().to_bits() as u8
 }
 
 fn verify_names_a_wrong_item(device: &testkit::Device) -> Result {
-    let (values, mut ours, mut theirs) = ([0.0, 0.0, f32::from_bits(0x7fc0_0012), 0.0], [0u8; 4], [0u8; 4]);
-    builder().devices("cpu").build()?.run(payload(&values).write(&mut ours))?;
-    builder().devices(&device.name).build()?.run(payload(&values).write(&mut theirs))?;
-    let differs = ours != theirs;
+    let (values, mut low_bytes) = ([0.0, 0.0, f32::from_bits(0x7fc0_0012), 0.0], [0u8; 4]);
     let outcome =
-        builder().devices(&device.name).verify(true).build()?.run(payload(&values).write(&mut theirs));
-    assert_eq!(matches!(outcome, Err(Error::Mismatch { item: 2, .. })), differs, "{outcome:?}");
+        builder().devices(&device.name).verify(true).build()?.run(payload(&values).write(&mut low_bytes));
+    assert!(matches!(outcome, Err(Error::Mismatch { item: 2, .. })), "{outcome:?}");
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::machine::{Device, Machine};
 use super::{Failure, Outcome, run};
@@ -21,17 +22,14 @@ fn typical(machine: &mut Machine, history: &mut History, count: usize) -> f64 {
 
 #[test]
 fn warm_plans_are_near_the_best_possible_and_never_far_behind_one_device() {
-    let mut ratios = Vec::new();
-    let mut worst = (0.0, 0);
-    for seed in 0..1000 {
+    let measure = |seed| {
         let (mut machine, mut history) = (Machine::random(seed, 64, 0.01..0.1), History::default());
         typical(&mut machine, &mut history, 8);
         let seconds = typical(&mut machine, &mut history, 5);
-        ratios.push(seconds / machine.best_possible());
-        if seconds / machine.best_single() > worst.0 {
-            worst = (seconds / machine.best_single(), seed);
-        }
-    }
+        (seconds / machine.best_possible(), (seconds / machine.best_single(), seed))
+    };
+    let (ratios, behind): (Vec<_>, Vec<_>) = (0..1000).into_par_iter().map(measure).unzip();
+    let worst = behind.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
     let typical = median(ratios);
     println!("median {typical:.4} of the best possible; worst {:.4} of the best single device", worst.0);
     assert!(typical <= 1.03, "the median finish is {typical} of the best possible");
@@ -94,6 +92,14 @@ fn a_job_far_slower_than_predicted_calls_in_the_others() {
     typical(&mut machine, &mut history, 8);
     machine.devices[0].compute = 1e-6;
     assert!(run(&mut machine, &mut history, None, &[]).seconds < 0.7 * machine.best_single());
+}
+
+#[test]
+fn a_device_that_always_starts_too_late_is_soon_left_alone() {
+    let (mut machine, mut history) = (cpu_and_gpu(1e-10, 1 << 17), History::default());
+    machine.devices[1].start_up = 1e-3;
+    typical(&mut machine, &mut history, 8);
+    assert!((0..6).all(|_| run(&mut machine, &mut history, None, &[]).choice.workers().eq([0])));
 }
 
 /// Runs a loop over one resident array that starts on the CPU and costs `link` per item to move.

@@ -14,6 +14,8 @@ pub(super) struct Device {
     pub compute: f64,
     /// The link that its data crosses first, one piece at a time.
     pub link: Option<usize>,
+    /// How long after being called it first asks for a piece.
+    pub start_up: f64,
     free_at: f64,
 }
 
@@ -22,7 +24,7 @@ impl Device {
         let worker = Worker {
             id: 0,
             width: threads,
-            latency: 5e-6,
+            latency: 1e-5,
             slice: 1e-3,
             floor: 1e-15,
             speed: 1.0,
@@ -31,7 +33,7 @@ impl Device {
             streams: false,
             fetch: 0.0,
         };
-        Self { worker, compute, link: None, free_at: 0.0 }
+        Self { worker, compute, link: None, start_up: 0.0, free_at: 0.0 }
     }
 
     pub fn accelerator(id: usize, latency: f64, compute: f64, link: Option<usize>) -> Self {

@@ -41,6 +41,8 @@ struct Simulation<'a> {
     ends: BinaryHeap<Reverse<(u64, usize)>>,
     pieces: Vec<Option<(usize, Piece)>>,
     in_flight: Vec<usize>,
+    /// Workers that have been called, and when they will come.
+    arrivals: Vec<(f64, usize)>,
 }
 
 impl Simulation<'_> {
@@ -56,8 +58,15 @@ impl Simulation<'_> {
     }
 
     fn call_workers(&mut self) {
-        while let Some(worker) = self.planner.call(self.now) {
-            self.feed(worker);
+        loop {
+            if let Some(at) = self.arrivals.iter().position(|&(time, _)| time <= self.now) {
+                let (_, worker) = self.arrivals.swap_remove(at);
+                self.feed(worker);
+            } else if let Some(worker) = self.planner.call(self.now) {
+                self.arrivals.push((self.now + self.machine.devices[worker].start_up, worker));
+            } else {
+                return;
+            }
         }
     }
 
@@ -90,8 +99,15 @@ fn run(
     machine.reset();
     let planner = Planner::new(work, &workers, &choice);
     let in_flight = vec![0; workers.len()];
-    let mut job =
-        Simulation { machine, planner, now: 0.0, ends: BinaryHeap::new(), pieces: Vec::new(), in_flight };
+    let mut job = Simulation {
+        machine,
+        planner,
+        now: 0.0,
+        ends: BinaryHeap::new(),
+        pieces: Vec::new(),
+        in_flight,
+        arrivals: Vec::new(),
+    };
     let (mut ended, mut committed, mut next_tick) = (vec![0; workers.len()], Vec::new(), TICK);
 
     job.call_workers();
@@ -123,8 +139,7 @@ fn run(
     }
     assert!(job.planner.is_over(), "the job hangs: {:#?}", job.planner);
     if failures.is_empty() {
-        let done: Vec<_> = job.planner.tallies().map(|(_, worker, tally)| (worker, tally)).collect();
-        history.learn(&choice, &done, job.now);
+        history.learn(&choice, &job.planner, job.now);
     }
     Outcome { choice, seconds: job.now, committed, stranded: job.planner.stranded() }
 }

@@ -5,22 +5,23 @@
 //! in-place results and bins wait in the slot's pinned memory. So a piece that fails can simply be run
 //! again elsewhere. Outputs that are only written go straight to the caller's memory if it is pinned.
 
+mod enqueue;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::slice;
 use std::time::Instant;
 
-use gpu_kernel::__private::{Access, DeviceView, Partial, Receipt};
-use gpu_mem::raw::{Span, copy_parallel};
-use gpu_mem::{Event, Queue};
+use gpu_kernel::__private::{Access, Partial, Receipt};
+use gpu_mem::Event;
+use gpu_mem::raw::copy_parallel;
 
 use super::arrays::{Home, PerOperand};
-use super::profile::SLOT_ALIGN;
 use super::routes::{self, Route};
 use super::shared::Run;
 use super::verify;
 use crate::Error;
-use crate::device::{Allocation, DEPTH, Direction, Lane, Trouble};
+use crate::device::{Allocation, DEPTH, Lane, Trouble};
 use crate::fleet::Ready;
 use crate::plan::Piece;
 use crate::trace::Track;
@@ -40,7 +41,7 @@ pub(super) enum Stop {
 pub(super) struct Download {
     pub operand: usize,
     /// Where they belong, and where they wait for the commit unless they go straight there.
-    host: *mut u8,
+    pub host: *mut u8,
     pub staged: Option<*mut u8>,
     pub bytes: usize,
 }
@@ -53,7 +54,6 @@ struct Flight {
     /// The resident elements that its kernel writes, once that may have started.
     written: PerOperand<(usize, Range<usize>)>,
     receipt: Receipt,
-    moving: f64,
     /// For the trace: the start, and the ends of the upload, the kernel and the download.
     marks: Vec<Event>,
 }
@@ -67,6 +67,8 @@ pub(super) struct Pipeline<'a> {
     routes: PerOperand<Route>,
     flights: VecDeque<(Piece, Flight)>,
     landed: usize,
+    /// The seconds spent bringing resident data into place since the last piece landed.
+    moving: f64,
     /// One moment by both the device's clock and the host's, for the trace.
     epoch: Option<(Event, Instant)>,
 }
@@ -102,9 +104,10 @@ impl Pipeline<'_> {
             routes,
             flights: VecDeque::new(),
             landed: 0,
+            moving: 0.0,
             epoch,
         };
-        let mut stop = None;
+        let (mut stop, mut depth) = (None, DEPTH);
         loop {
             if stop.is_none()
                 && pipeline.landed > 0
@@ -113,9 +116,16 @@ impl Pipeline<'_> {
             {
                 stop = Some(Stop::Yielded);
             }
-            let room = stop.is_none() && pipeline.flights.len() < DEPTH;
+            let room = stop.is_none() && pipeline.flights.len() < depth;
             let step = match room.then(|| run.lock().planner.next(worker, run.now())).flatten() {
-                Some(piece) => pipeline.issue(piece),
+                Some(piece) => match pipeline.issue(piece) {
+                    // With less room, fewer pieces overlap.
+                    Err((Trouble::NoRoom(_), _)) if !pipeline.flights.is_empty() => {
+                        depth = pipeline.flights.len();
+                        continue;
+                    }
+                    issued => issued,
+                },
                 None if pipeline.flights.is_empty() => return stop.unwrap_or(Stop::Finished),
                 None => pipeline.land().inspect(|()| tick()),
             };
@@ -149,153 +159,6 @@ impl Pipeline<'_> {
         }
     }
 
-    fn enqueue(&mut self, items: &Range<usize>, flight: &mut Flight, queue: &Queue) -> Result<(), Trouble> {
-        let (run, site) = (self.run, &*self.ready.site);
-        let (arrays, task, link) = (run.arrays, run.arrays.task, &site.link);
-        let footprint = |at: usize| task.footprint(at, items.clone());
-        let ranges = |at: usize| footprint(at).ranges(task.operands()[at].len);
-
-        // Where in the slot each operand goes, unless it is on the device already.
-        let (mut places, mut size) = (PerOperand::new(), 0usize);
-        for (at, route) in self.routes.iter().enumerate() {
-            let streamed = !matches!(route, Route::Table(_)) && !route.holds(&ranges(at));
-            let operand = &task.operands()[at];
-            let start = size.next_multiple_of(SLOT_ALIGN.max(operand.align));
-            places.push(streamed.then(|| start..start + footprint(at).count * operand.size));
-            size = places[at].as_ref().map_or(size, |place| place.end.max(1));
-        }
-        if size > site.most_piece_bytes {
-            let most = site.most_piece_bytes;
-            return Err(Trouble::NoRoom(format!(
-                "{} items need {size} bytes, and a piece may have {most}",
-                items.len()
-            )));
-        }
-        let keep = |store: &_| routes::pins(run, &self.routes, store);
-        let memory = (size > 0)
-            .then(|| self.lane.slot_memory(site, flight.slot, size, &keep, &arrays.meter))
-            .transpose()?;
-
-        let (mut views, began) = (PerOperand::new(), Instant::now());
-        for (at, _, store) in
-            arrays.stored().filter(|(at, operand, _)| places[*at].is_none() && operand.reads)
-        {
-            ranges(at).iter().try_for_each(|range| store.bring_to_device(link, range, &arrays.meter))?;
-        }
-        flight.moving = if run.sizes.resident { began.elapsed().as_secs_f64() } else { 0.0 };
-
-        self.mark(flight, queue)?;
-        for (at, place) in places.iter().enumerate() {
-            views.push(match (place, &memory, &self.routes[at]) {
-                (Some(place), Some(memory), _) => {
-                    let span = memory.slice(place.clone())?;
-                    self.upload(at, items, &span, place.start..size, flight, queue)?;
-                    DeviceView { span, first: footprint(at).first }
-                }
-                (_, _, Route::Table(view) | Route::Resident { view, .. }) => view.clone(),
-                (_, _, Route::Streamed) => unreachable!("a streamed operand has a place in the slot"),
-            });
-        }
-        self.mark(flight, queue)?;
-
-        let written = arrays.stored().filter(|(at, operand, _)| places[*at].is_none() && operand.writes);
-        flight.written = written.map(|(at, ..)| (at, ranges(at)[0].clone())).collect();
-        // SAFETY: the kernel is this task's, the planner cuts on granules and gives these items to nobody
-        // else, and each view holds its footprint, which was uploaded or made valid above if it is read.
-        flight.receipt = unsafe { self.ready.kernel.launch(queue, task, items.clone(), &views) }
-            .map_err(|error| link.blame_launch(error))?;
-        self.mark(flight, queue)?;
-
-        for download in &flight.downloads {
-            // SAFETY: the target is the slot's, or the part of the caller's array that only this piece
-            // writes. The queue is finished before the flight is dropped.
-            let queued = unsafe {
-                queue.download_raw(&views[download.operand].span, download.staged.unwrap_or(download.host))
-            };
-            queued.map_err(|error| link.blame(error))?;
-            arrays.meter.count(self.worker, Direction::Down, download.bytes);
-        }
-        self.mark(flight, queue)?;
-        if *items != run.items {
-            // Some drivers start nothing until they are told to, and this queue is not about to be waited for.
-            queue.record().map_err(|error| link.blame(error))?;
-        }
-        Ok(())
-    }
-
-    /// Queues an operand's way into `span`, and notes its way out. It starts at `place.start` of the
-    /// `place.end` bytes that the piece has in its slot.
-    fn upload(
-        &mut self,
-        at: usize,
-        items: &Range<usize>,
-        span: &Span,
-        place: Range<usize>,
-        flight: &mut Flight,
-        queue: &Queue,
-    ) -> Result<(), Trouble> {
-        let (arrays, site) = (self.run.arrays, &*self.ready.site);
-        let (operand, link) = (&arrays.task.operands()[at], &site.link);
-        let (is_bins, slot) = (operand.access == Access::Bins, &mut self.lane.slots[flight.slot]);
-        if let (Home::Stored(store), false) = (&arrays.homes[at], is_bins) {
-            arrays.bring_to_host(at, items).map_err(Trouble::Fatal)?;
-            store.streamed(link, span.len());
-        }
-        let host = arrays.host(at).map_err(Trouble::Fatal)?;
-        let direct = link.deadline.is_none() && link.device.is_pinned(host, operand.len * operand.size);
-        let staged_out = operand.writes && (!direct || operand.reads || self.run.verify);
-        let staging = if !direct || staged_out {
-            slot.stage(site, place.end)?.wrapping_add(place.start)
-        } else {
-            std::ptr::null_mut()
-        };
-
-        let (ranges, mut filled) = (arrays.task.footprint(at, items.clone()).ranges(operand.len), 0);
-        if is_bins {
-            // SAFETY: the slot is this piece's alone.
-            unsafe { queue.fill_raw(span, &[0]) }.map_err(|error| link.blame(error))?;
-        }
-        for range in ranges.iter().filter(|range| operand.reads && !is_bins && range.len() * operand.size > 0)
-        {
-            let (mut source, bytes) =
-                (host.wrapping_add(range.start * operand.size), range.len() * operand.size);
-            // SAFETY: the range is valid on the host, and nothing writes it before this piece commits. The
-            // staging memory is this piece's, with room for its whole footprint. The queue is finished
-            // before the flight is dropped.
-            unsafe {
-                if !direct {
-                    copy_parallel(
-                        slice::from_raw_parts(source, bytes),
-                        slice::from_raw_parts_mut(staging.add(filled), bytes),
-                    )?;
-                    source = staging.add(filled);
-                }
-                queue
-                    .upload_raw(source, &span.slice(filled..filled + bytes)?)
-                    .map_err(|error| link.blame(error))?;
-            }
-            filled += bytes;
-            arrays.meter.count(self.worker, Direction::Up, bytes);
-        }
-        if operand.writes && !span.is_empty() {
-            let host = host.wrapping_add(ranges[0].start * operand.size);
-            flight.downloads.push(Download {
-                operand: at,
-                host,
-                staged: staged_out.then_some(staging),
-                bytes: span.len(),
-            });
-        }
-        Ok(())
-    }
-
-    fn mark(&self, flight: &mut Flight, queue: &Queue) -> Result<(), Trouble> {
-        if self.epoch.is_some() {
-            flight.marks.push(queue.record().map_err(|error| self.ready.site.link.blame(error))?);
-        }
-        Ok(())
-    }
-
     /// Waits for the oldest piece, and commits it or gives it back.
     fn land(&mut self) -> Result<(), (Trouble, usize)> {
         let Some((piece, mut flight)) = self.flights.pop_front() else { return Ok(()) };
@@ -325,7 +188,7 @@ impl Pipeline<'_> {
         self.trace(&flight, piece.items.len());
         self.lane.slots[flight.slot].busy = false;
         self.landed += 1;
-        run.lock().finished(self.worker, piece, run.now(), flight.moving, outcome);
+        run.lock().finished(self.worker, piece, run.now(), std::mem::take(&mut self.moving), outcome);
         Ok(())
     }
 
