@@ -138,7 +138,12 @@ impl Function {
         // brings no type, so the name then means the outer one, whose error says what to do.
         let imports = self.body.callees.iter().zip(&names).enumerate().map(|(id, (path, name))| {
             let (callee, span) = (callee(id), path.span());
-            quote_spanned!(span=> use #path as #name; type #callee = <#name as __lang::KernelFn>::Body;)
+            let name = Ident::new(&name.to_string(), span);
+            quote_spanned! {span=>
+                #[allow(unused_imports)]
+                use #path as #name;
+                type #callee = <#name as __lang::KernelFn<{ <#name as __lang::KernelFn>::MARKED }>>::Body;
+            }
         });
         let has_loops = self.body.root.any(&Expr::is_loop);
         let lints = self.attributes(&["allow", "warn", "deny"], true);
@@ -177,10 +182,9 @@ impl Function {
         }
     }
 
-    fn item(&self) -> TokenStream {
-        let (cx, inline, output) = (local("cx"), inline(), &self.signature.output);
-        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
-        let mut scalar = Scalar::item(&self.body.variables);
+    /// The parameters and the body of the scalar expansion.
+    fn scalar(&self) -> (TokenStream, TokenStream) {
+        let (cx, mut scalar) = (local("cx"), Scalar::item(&self.body.variables));
         let params = self.signature.params.iter().enumerate().map(|(id, param)| {
             let (binding, ty) = (scalar.binding(id), &param.ty);
             if param.access == Access::ElementMut {
@@ -189,16 +193,29 @@ impl Function {
                 quote!(#binding: #ty)
             }
         });
-        let params: Vec<TokenStream> = params.collect();
+        (quote!(#cx: &__lang::Status, #(#params),*), scalar.expr(&self.body.root))
+    }
+
+    fn item(&self) -> TokenStream {
+        let (cx, inline, output) = (local("cx"), inline(), &self.signature.output);
+        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
         let is_cold = !self.attributes(&["cold"], true).is_empty();
         let defer = is_cold.then(|| quote!(if #cx.defer() { return __lang::zeroed(); }));
-        let body = scalar.expr(&self.body.root);
         // With the user's span, the function's lines are the user's lines to a debugger.
-        let span = self.syntax.block.span();
-        quote_spanned!(span=> #inline pub fn item #generics(#cx: &__lang::Status, #(#params),*) -> #output #bounds {
-            #defer
-            #body
-        })
+        let ((params, body), span) = (self.scalar(), self.syntax.block.span());
+        quote_spanned!(span=> #inline pub fn item #generics(#params) -> #output #bounds { #defer #body })
+    }
+
+    /// A constant that compiles only if `item` does. Its errors are `item`'s own, which rustc prints once.
+    /// A constant in a type cannot be generic, so a generic function may get a type error twice.
+    fn compiles(&self) -> TokenStream {
+        if !self.syntax.sig.generics.params.is_empty() {
+            return quote!(true);
+        }
+        let ((params, body), span, output) =
+            (self.scalar(), self.syntax.block.span(), &self.signature.output);
+        let copy = quote_spanned!(span=> |#params| -> #output { #body });
+        quote!({ let _ = #copy; true })
     }
 
     fn define(&self) -> TokenStream {
@@ -206,11 +223,14 @@ impl Function {
         let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
         let at = self.syntax.sig.ident.span().unwrap();
         let (file, line) = (at.file(), u32::try_from(at.line()).unwrap_or(1));
-        let statements = trace(&self.signature, &self.body);
+        let (statements, compiles) = (trace(&self.signature, &self.body), self.compiles());
         quote! {
             pub fn define #generics(#cx: &__lang::Tracer) -> __lang::FunctionId #bounds {
                 // It runs once, and optimising it for speed would take far longer than that.
-                #cx.function::<#output>(#name, #file, #line, #[cold] #[inline(never)] |#cx| { #statements })
+                #cx.function::<#output>(#name, #file, #line, #[cold] #[inline(never)] |#cx| {
+                    let #cx: &<__lang::Tracer as __lang::Provided<#compiles>>::Same = #cx;
+                    #statements
+                })
             }
         }
     }

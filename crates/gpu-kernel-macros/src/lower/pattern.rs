@@ -1,5 +1,6 @@
 //! Lowers patterns: `let`, destructuring assignment and `match`.
 
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{VisitMut, visit_pat_mut};
@@ -76,7 +77,7 @@ impl Lowering<'_> {
             Pat::Reference(inner) => self.destructure(&inner.pat, value, statements),
             _ => {
                 let whole = self.whole(value, statements);
-                statements.push(self.checked(&whole, [(pattern, false)]));
+                statements.push(self.checked(&whole, [(pattern, false, pattern.span())]));
                 self.bind_all(pattern, whole, statements)
             }
         }
@@ -152,14 +153,14 @@ impl Lowering<'_> {
     }
 
     /// Has rustc check that the patterns fit `whole` and leave no case out.
-    fn checked<'p>(&self, whole: &Expr, arms: impl IntoIterator<Item = (&'p Pat, bool)>) -> Expr {
+    fn checked<'p>(&self, whole: &Expr, arms: impl IntoIterator<Item = (&'p Pat, bool, Span)>) -> Expr {
         let mut local_constants = false;
-        let arms = arms.into_iter().map(|(pattern, guarded)| {
+        let arms = arms.into_iter().map(|(pattern, guarded, body)| {
             let mut pattern = pattern.clone();
             Unbind.visit_pat_mut(&mut pattern);
             local_constants |= self.on_host(quote!(#pattern), whole.span).to_string().contains("const ");
             let guard = guarded.then(|| quote!(if true));
-            quote!(#pattern #guard => {})
+            quote_spanned!(body=> #pattern #guard => (),)
         });
         let arms = arms.collect();
         match whole.root() {
@@ -171,7 +172,12 @@ impl Lowering<'_> {
     pub(super) fn choice(&mut self, choice: &syn::ExprMatch) -> Result<Expr> {
         let (value, mut statements) = (self.value(&choice.expr)?, Vec::new());
         let whole = self.whole(value, &mut statements);
-        statements.push(self.checked(&whole, choice.arms.iter().map(|arm| (&arm.pat, arm.guard.is_some()))));
+        statements.push(
+            self.checked(
+                &whole,
+                choice.arms.iter().map(|arm| (&arm.pat, arm.guard.is_some(), arm.body.span())),
+            ),
+        );
         let mut arms = Vec::new();
         for arm in &choice.arms {
             refuse_cfg(&arm.attrs)?;

@@ -8,6 +8,7 @@ mod c;
 mod c_struct;
 mod cpu;
 mod ir;
+mod marks;
 mod number;
 mod ops;
 mod params;
@@ -26,17 +27,6 @@ pub use self::profile::Profile;
 pub use self::reduce::{Max, Min, Sum};
 pub use self::trace::{FunctionId, Tracer};
 
-/// Ties the name of a `#[kernel_fn]` to the hidden type that has its expansions.
-#[diagnostic::on_unimplemented(
-    message = "kernel code can only call functions that are marked `#[kernel_fn]`",
-    label = "this is an ordinary function",
-    note = "put `#[kernel_fn]` on it, or call it on the host and pass the result in"
-)]
-pub trait KernelFn {
-    /// The hidden type.
-    type Body;
-}
-
 /// The names that expansions and sibling crates use.
 pub mod private {
     pub use bytemuck::Pod;
@@ -45,11 +35,12 @@ pub mod private {
     pub use super::c_struct::{CStruct, Fields};
     pub use super::cpu::{CpuLoop, Lanes, Mask, run_items, views};
     pub use super::ir::Op;
+    pub use super::marks::{KernelFn, PlainFunction, Provided};
     pub use super::number::{nth, typed, zeroed};
     pub use super::profile::{Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{FunctionId, Tracer, Val};
-    pub use super::{Bins, KernelFn, Row, RowMut, Window, reduction_source, source};
+    pub use super::{Bins, Row, RowMut, Window, reduction_source, source};
     pub use crate::abi::{Combine, Fault, Frame, Kernel};
     pub use crate::error::Cause;
     pub use crate::job::{Args, Call, InOut, Input, Rows, RowsMut};
@@ -58,10 +49,6 @@ pub mod private {
     pub mod ops {
         pub use super::super::ops::*;
     }
-
-    /// What the name of a function without `#[kernel_fn]` means as a type.
-    #[derive(Debug)]
-    pub struct PlainFunction;
 
     /// The macros for gpu-sched to re-export.
     pub mod sched_macros {

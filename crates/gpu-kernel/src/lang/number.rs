@@ -5,7 +5,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::KernelFn;
+use super::marks::KernelFn;
 use super::status::Status;
 use crate::error::Cause;
 use crate::math;

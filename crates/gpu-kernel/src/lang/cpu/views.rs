@@ -13,7 +13,7 @@ use bytemuck::Pod;
 
 use super::{At, Lanes, Mask};
 use crate::abi::{Frame, HostArg};
-use crate::lang::params::{Bins, Counter, Grid, Index, Row, RowMut, Window};
+use crate::lang::params::{Bins, Grid, Index, Row, RowMut, Window};
 
 /// One argument, with what is needed to read it.
 #[derive(Debug, Clone, Copy)]
@@ -147,12 +147,12 @@ impl<'a, T: Pod> Table<'a, T> {
 #[derive(Debug, Clone, Copy)]
 pub struct Counters<'a, T>(Bins<'a, T>);
 
-impl<'a, T: Counter> Counters<'a, T> {
+impl<'a, T: Pod> Counters<'a, T> {
     /// Borrows the table.
     #[inline(always)]
     pub unsafe fn new(source: Source) -> Self {
         // SAFETY: the whole table is held, and is private to this thread.
-        Self(Bins::new(unsafe { slice::from_raw_parts_mut(source.elements(), source.arg.len) }))
+        Self(Bins { cells: unsafe { slice::from_raw_parts(source.elements(), source.arg.len) } })
     }
 
     /// The whole table.

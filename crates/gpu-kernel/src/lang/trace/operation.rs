@@ -2,8 +2,8 @@
 
 use super::data::length_of;
 use super::{FunctionId, Tracer, Val};
-use crate::lang::KernelFn;
 use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Role, Scalar, StatementKind, Ty};
+use crate::lang::marks::KernelFn;
 use crate::lang::number::{Value, math_functions};
 use crate::lang::status::Status;
 use crate::math::{double, single};
