@@ -109,7 +109,7 @@ TDM_FN i64 tdm_edge(int edges, i64 at, i64 n) {
 
 TDM_FN int tdm_window_outside(tdm_window w, i32 dx, i32 dy, i32 dz) {
     if (w.edges != TDM_CONSTANT) return 0;
-    if (w.interior) return (dx && !(TDM_AXES & 1)) || (dy && !(TDM_AXES & 2)) || (dz && !(TDM_AXES & 4));
+    if (w.interior) return (((dx != 0) | (dy != 0) << 1 | (dz != 0) << 2) & ~TDM_AXES) != 0;
     return (u64)(w.x + dx) >= (u64)w.width || (u64)(w.y + dy) >= (u64)w.height
         || (u64)(w.z + dz) >= (u64)w.depth;
 }
