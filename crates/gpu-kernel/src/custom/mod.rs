@@ -191,10 +191,13 @@ impl Custom {
             Quantity::Width => task.domain()[0],
             Quantity::Height => task.domain()[1],
             Quantity::Depth => task.domain()[2],
-            Quantity::Start(name) => task.footprint(self.operand(name, task)?, items.clone()).first,
+            Quantity::Start(name) => {
+                let at = self.operand(name, task)?;
+                task.operands()[at].place_in_whole(task.footprint(at, items.clone()).first)
+            }
             Quantity::Len(name) => {
                 let operand = &task.operands()[self.operand(name, task)?];
-                if let Access::Row { len } = operand.access { len } else { operand.len }
+                if let Access::Row { len } = operand.access { len } else { operand.whole }
             }
         })
     }

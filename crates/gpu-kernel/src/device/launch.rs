@@ -172,7 +172,7 @@ fn arguments<'a>(
             Param::Index => continue,
         };
         let operand = &task.operands()[at];
-        let first = views[at].elements(task, at, items).first;
+        let first = operand.place_in_whole(views[at].elements(task, at, items).first);
         args.push(array(at)?);
         match operand.access {
             Access::Own | Access::Offsets => {}
@@ -190,7 +190,7 @@ fn arguments<'a>(
                 })?;
                 args.extend([
                     word(first),
-                    word((items.start + operand.len - first) % operand.len),
+                    word((items.start + operand.whole - first) % operand.whole),
                     RawArg::Bytes(outside),
                 ]);
             }

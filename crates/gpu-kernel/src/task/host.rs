@@ -68,7 +68,8 @@ impl Task<'_> {
         let args: SmallVec<[HostArg; 8]> =
             self.params.iter().map(|param| self.host_arg(param, views)).collect();
         let out = generated.destination.map_or(ptr::null_mut(), |operand| {
-            views[operand].ptr.wrapping_add((items.start - views[operand].first) * generated.output_size)
+            let first = self.operands[operand].place_in_whole(views[operand].first);
+            views[operand].ptr.wrapping_add((items.start - first) * generated.output_size)
         });
         // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
         // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
@@ -84,7 +85,8 @@ impl Task<'_> {
             Param::Index => return UNUSED,
         };
         let operand = &self.operands[at];
-        let arg = HostArg { ptr: views[at].ptr, first: views[at].first, len: operand.len, ..UNUSED };
+        let first = operand.place_in_whole(views[at].first);
+        let arg = HostArg { ptr: views[at].ptr, first, len: operand.whole, ..UNUSED };
         match operand.access {
             Access::Row { len } => HostArg { row: len, ..arg },
             Access::Ragged { offsets } => {

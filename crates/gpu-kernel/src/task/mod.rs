@@ -4,6 +4,7 @@ mod compare;
 mod generated;
 mod host;
 mod operand;
+mod part;
 mod partial;
 mod streaming;
 

@@ -16,7 +16,7 @@ pub struct Operand {
     pub name: &'static str,
     /// Where the caller has it.
     pub memory: Memory,
-    /// Its length in elements.
+    /// How many elements `memory` holds: all of the array's, unless the task [holds](Task::hold) a part.
     pub len: usize,
     /// The size of an element in bytes. It may be 0.
     pub size: usize,
@@ -28,6 +28,9 @@ pub struct Operand {
     pub reads: bool,
     /// Whether items change it.
     pub writes: bool,
+    /// The length of the whole array, and the place in it of the first element that `memory` holds.
+    pub(crate) whole: usize,
+    pub(crate) origin: usize,
     pub(crate) shape: Option<Shape>,
     pub(crate) element: TypeId,
     /// Where a constant edge's bytes start among the task's values.
@@ -48,6 +51,8 @@ impl Operand {
             access,
             reads: true,
             writes: false,
+            whole: len,
+            origin: 0,
             shape,
             element,
             outside: None,
@@ -119,7 +124,7 @@ impl From<Range<usize>> for Footprint {
 }
 
 impl Task<'_> {
-    /// The elements of an operand that `items` touch.
+    /// The elements of an operand that `items` touch, counted from the start of its memory.
     ///
     /// # Panics
     ///
@@ -127,7 +132,7 @@ impl Task<'_> {
     pub fn footprint(&self, operand: usize, items: Range<usize>) -> Footprint {
         assert!(items.start <= items.end && items.end <= self.items, "{items:?} of {} items", self.items);
         let operand = &self.operands[operand];
-        match operand.access {
+        operand.locate(match operand.access {
             Access::Own => items.into(),
             Access::Whole | Access::Bins => (0..operand.len).into(),
             Access::Row { len } => (items.start * len..items.end * len).into(),
@@ -139,7 +144,7 @@ impl Task<'_> {
             }
             Access::Window { .. } if items.is_empty() => items.into(),
             Access::Window { radius, edges } => window(self.domain(), radius, edges, items),
-        }
+        })
     }
 }
 
