@@ -40,6 +40,7 @@ mod costs;
 mod device;
 mod error;
 mod fleet;
+mod parts;
 mod plan;
 mod report;
 mod run;
@@ -64,10 +65,12 @@ pub use self::error::{Error, Result};
 pub use self::report::{DeviceReport, Done, Reason, Report};
 pub use self::scheduler::Scheduler;
 
-/// What the macros need. It may change in any release.
+/// What the macros and gpu-mpi need. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use gpu_kernel::__private::*;
+
+    pub use crate::parts::{devices, run_items};
 }
 
 #[cfg(doctest)]

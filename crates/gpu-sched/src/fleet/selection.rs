@@ -43,7 +43,7 @@ fn named(name: &str) -> Result<Vec<Option<&'static DeviceInfo>>, String> {
 }
 
 /// Every GPU and accelerator once, and notes on what was left out or is missing. It starts all drivers.
-pub(super) fn default() -> (Vec<&'static DeviceInfo>, Vec<String>) {
+pub(crate) fn default() -> (Vec<&'static DeviceInfo>, Vec<String>) {
     let (mut found, mut notes) = (Vec::new(), Vec::new());
     // Without its compiler, CUDA must not displace the same GPU's OpenCL.
     #[cfg(feature = "cuda")]

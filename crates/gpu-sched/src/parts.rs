@@ -1,0 +1,30 @@
+//! What a process needs to run its part of a job that several share.
+
+use std::ops::Range;
+
+use gpu_kernel::__private::{Partial, Task};
+use gpu_mem::DeviceInfo;
+
+use crate::fleet::selection;
+use crate::{Control, Report, Result, Scheduler, run};
+
+/// Runs some of a task's items, and gives their share of its reduction.
+///
+/// # Safety
+///
+/// `items` lies within the task and starts on a granule, and the task holds its footprints. Nobody else is
+/// running any of those items, or adding to the same bins.
+pub unsafe fn run_items(
+    sched: &Scheduler,
+    task: &Task<'_>,
+    items: Range<usize>,
+) -> Result<(Partial, Report)> {
+    let outcome = run::run(&sched.0, task, items, &mut Control::new())?;
+    Ok((outcome.partial, outcome.report))
+}
+
+/// The devices of a list, or the default ones. `None` stands for the CPU threads.
+pub fn devices(list: Option<&str>) -> Result<Vec<Option<&'static DeviceInfo>>> {
+    let default = || Ok(std::iter::once(None).chain(selection::default().0.into_iter().map(Some)).collect());
+    list.map_or_else(default, selection::listed)
+}
