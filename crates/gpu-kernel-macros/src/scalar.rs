@@ -114,8 +114,11 @@ impl<'a> Scalar<'a> {
                 }
             }
             Kind::Call { callee: id, generics, args } => {
-                let (callee, args) = (callee(*id), self.all(args));
-                quote_spanned!(span=> #callee::item #generics(#cx, #(#args),*))
+                let lends = args.iter().any(|arg| matches!(arg.kind, Kind::Lend(_)));
+                let (callee, args, value) = (callee(*id), self.all(args), local("value"));
+                let call = quote_spanned!(span=> #callee::item #generics(#cx, #(#args),*));
+                // An element of a row is lent through a guard, which must not outlive the call.
+                if lends { quote_spanned!(span=> ({ let #value = #call; #value })) } else { call }
             }
             Kind::Lend(place) => {
                 let place = self.place(place);

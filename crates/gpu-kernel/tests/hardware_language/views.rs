@@ -104,7 +104,23 @@ fn reversed(from: Row<u32>, to: RowMut<[u32; 2]>) {
     }
 }
 
+#[kernel_fn]
+fn take(value: &mut u32) -> u32 {
+    let taken = *value;
+    *value = 1;
+    taken
+}
+
+#[kernel]
+fn lends_twice(row: RowMut<u32>) {
+    row[0] += take(&mut row[1]) + take(&mut row[1]) + row[1];
+}
+
 fn rows(target: &Target) -> Result {
+    let pairs = &mut [5, 7].repeat(50);
+    target.check(pairs, |pairs| lends_twice(pairs).over(50).into_job())?;
+    assert_eq!(*pairs, [14, 1].repeat(50));
+
     let state = &mut (numbers()[..150].to_vec(), vec![[8, 1]; 150]);
     target.check(state, |(from, to)| reversed(from, to).over(50).into_job())?;
     let expected = state.0.chunks(3).flat_map(|row| row.iter().rev().map(|value| [8, 2 * (value + 1)]));
