@@ -2,6 +2,10 @@
 //!
 //! The build script writes each program twice: as a `#[kernel]`, and as a *twin* in ordinary Rust that spells out
 //! its wrapping and its checks. The twin owes nothing to the macro, so it says what every device must compute.
+//!
+//! `PROGRAM_SEEDS=100..200 cargo test -p random-programs --test hardware` tries other programs. This package is not
+//! optimised even in a release build, unless given `--config profile.release.package.random-programs.opt-level=3`
+//! and the same for `debug-assertions=false`.
 
 mod data;
 mod twin;

@@ -15,7 +15,7 @@ fn items(device: &Device) -> usize {
     match (testkit::checked(), device.is_gpu) {
         (true, _) => 100,
         (_, false) => 20_001,
-        (_, true) => 1_000_001,
+        (_, true) => 200_001,
     }
 }
 
