@@ -117,7 +117,7 @@ def function(fit, real, precision):
         lines += ["let sum = odd.mul_add(x, even);"] + [f"let sum = sum.mul_add(x, {c});" for c in terms[3::-1]]
     lines[-1] = lines[-1].removeprefix("let sum = ").removesuffix(";")
     body = "".join(f"    {line}\n" for line in lines)
-    return f"\n/// {fit.doc}.\n#[kernel_fn]\npub(super) fn {fit.name}(x: {real}) -> {real} {{\n{body}}}\n"
+    return f"\n/// {fit.doc}.\n#[crate::kernel_fn]\npub(super) fn {fit.name}(x: {real}) -> {real} {{\n{body}}}\n"
 
 
 def constants(real, precision, exponent_bits):
@@ -146,7 +146,7 @@ def header(job):
 for folder, real, precision, exponent_bits in ("single", "f32", 24, 8), ("double", "f64", 53, 11):
     text = header(f"Constants and polynomials for `{real}`.")
     text += '#![allow(clippy::approx_constant, reason = "parts and coefficients resemble the constants of std")]\n\n'
-    text += "use crate::kernel_fn;\n\n" + constants(real, precision, exponent_bits)
+    text += constants(real, precision, exponent_bits)
     text += "".join(function(fit, real, precision) for fit in fits(precision))
     (MATH / folder / "fitted.rs").write_text(text)
 

@@ -10,11 +10,17 @@
 //! `draw`, and use the `x4` and `x2` forms to get several numbers for the price of one.
 //!
 //! ```
-//! use gpu_kernel::random;
+//! use gpu_kernel::{Index, Launcher, kernel, random};
 //!
-//! let [x, y, _, _] = random::uniform_f32x4(42, 7, 0);
-//! assert!((0.0..1.0).contains(&x) && x != y);
-//! assert_eq!(random::normal_f64(42, 7, 1), random::normal_f64(42, 7, 1));
+//! #[kernel]
+//! fn hits(at: Index, seed: u64) -> u32 {
+//!     let [x, y, _, _] = random::uniform_f32x4(seed, at.flat() as u64, 0);
+//!     (x * x + y * y < 1.0) as u32
+//! }
+//!
+//! let inside = Launcher::new(&gpu_mem::Device::open("cpu")?).run(hits(42).over(10_000).sum())?;
+//! assert!((f64::from(inside) / 2500.0 - std::f64::consts::PI).abs() < 0.05);
+//! # Ok::<(), gpu_kernel::Error>(())
 //! ```
 //!
 //! The generator is Philox4x32-10. It is not for cryptography.
