@@ -30,8 +30,12 @@ fn sweep(group: &mut Group, work: Work) -> Result {
     for power in (8..=largest).rev().step_by(step) {
         arrays.truncate(1 << power);
         // A short job is timed over many calls, so that one late wake-up does not decide.
-        let calls = (1u32 << 24 >> power).clamp(1, 128);
+        let calls = (1u32 << 22 >> power).clamp(1, 32);
         let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), calls);
+        // The worst of many ratios picks out noise, so the sizes that can afford it get more rounds.
+        if power <= 22 {
+            race = race.rounds(25);
+        }
         if power <= SMALL {
             for (name, peer) in
                 [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]
