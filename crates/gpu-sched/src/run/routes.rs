@@ -91,7 +91,9 @@ fn extents(run: &Run<'_>, site: &Site, region: &Range<usize>) -> PerOperand<Opti
         extents = task.operands().iter().map(|_| None).collect();
         for (at, operand, store) in arrays.stored() {
             let [plain, wrapped] = match (&items, operand.access) {
-                _ if attempt == 0 || (store.is_buffer_on(&site.link) && !run.verify) => [0..operand.len, 0..0],
+                _ if attempt == 0 || (store.is_buffer_on(&site.link) && !run.verify) => {
+                    [0..operand.len, 0..0]
+                }
                 (Some(items), _) => task.footprint(at, items.clone()).ranges(operand.len),
                 (None, Access::Whole) => [0..operand.len, 0..0],
                 (None, _) => continue,
