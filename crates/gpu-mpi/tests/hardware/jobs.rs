@@ -1,5 +1,9 @@
 //! Every kind of job gives one process's bits, on any ranks and devices.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
 use gpu_mpi::custom::{Custom, Quantity, Source, Use};
 use gpu_mpi::gpu_sched::Scheduler;
 use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
@@ -60,7 +64,9 @@ pub fn register(suite: &mut Suite) {
         [maps, stencils, residence, reductions, bins, rows, transfers]
             .iter()
             .try_for_each(|check| check(&both))?;
-        custom(&self::both(world, "cpu", uneven)?)
+        let on_cpu = self::both(world, "cpu", uneven)?;
+        custom(&on_cpu)?;
+        overlap(&on_cpu)
     });
     for ranks in [1, 2, 3, 5] {
         launch::test(suite, &format!("jobs::same_bits_on_{ranks}_ranks"), move || {
@@ -202,5 +208,30 @@ fn custom(both: &Both) -> Result {
     let behind = unsafe { declared.build() }?;
     let (x, mut y) = (both.twin(203, |i| (i * i) as u32)?, both.twin(203, |_| 0u32)?);
     same!(both, [x], [y], behind.call().read(x).write(y));
+    Ok(())
+}
+
+/// The interior and the borders each wait until the other has begun, and a border begins only with its halo.
+/// So the job ends only if the halo arrives while the interior is running.
+fn overlap(both: &Both) -> Result {
+    let x = both.cluster.zeros::<u32>(100)?;
+    let (part, begun) = (x.part(), Arc::new([AtomicBool::new(false), AtomicBool::new(false)]));
+    let (seen, has_borders) = (begun.clone(), !part.is_empty() && part.len() < x.len());
+    let declared = Custom::declare("meet", Source::new()).array::<u32>("x", Use::Window(1));
+    let declared = declared.work_group(1).cpu(move |piece| {
+        let items = piece.items();
+        let is_border =
+            (items.start == part.start && part.start > 0) || (items.end == part.end && part.end < 100);
+        begun[usize::from(is_border)].store(true, Ordering::Relaxed);
+        let began = Instant::now();
+        while has_borders && !begun[usize::from(!is_border)].load(Ordering::Relaxed) {
+            assert!(began.elapsed() < Duration::from_secs(30), "items {items:?} ran alone");
+            std::thread::yield_now();
+        }
+        Ok(())
+    });
+    // SAFETY: it has only the CPU version, which is safe code.
+    both.cluster.run(unsafe { declared.build() }?.call().read(&x))?;
+    assert_eq!(seen[1].load(Ordering::Relaxed), has_borders);
     Ok(())
 }

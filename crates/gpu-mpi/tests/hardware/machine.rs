@@ -20,6 +20,15 @@ pub fn register(suite: &mut Suite) {
     })
     .needs(Need::OpenCl);
 
+    suite.program("unequal", |words| unequal(&words[0]));
+    let is_pocl = |device: &&testkit::Device| device.api == Api::OpenCl && !device.is_gpu;
+    launch::test(suite, "machine::ranks_list_different_numbers_of_devices", || {
+        let output = launch::start("unequal", &["outer"; 3])?;
+        assert!(output.status.success(), "{output:?}");
+        Ok(())
+    })
+    .only_if(testkit::devices().iter().filter(is_pocl).count() == 2, "needs PoCL");
+
     launch::program(suite, "heat", |world, devices| {
         let (shape, cluster) = ([256, 48], Cluster::builder().devices(devices).adopt(world)?);
         let expected = heat::alone(&Scheduler::builder().devices("cpu").build()?, shape, 10, || {})?;
@@ -59,6 +68,21 @@ fn division(world: &SimpleCommunicator, list: &str) -> Result {
     let gpus = testkit::devices().iter().filter(|device| device.is_gpu);
     let gpus: std::collections::BTreeSet<_> = gpus.map(|gpu| gpu.uuid.ok_or(&gpu.name)).collect();
     assert_eq!(used, gpus.len(), "{inventory}");
+    Ok(())
+}
+
+/// Each rank starts itself again with one more of PoCL's devices than the rank before it.
+fn unequal(stage: &str) -> Result {
+    if stage == "outer" {
+        let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK")?.parse()?;
+        let mut again = testkit::program("unequal");
+        let status = again.arg("inner").env("POCL_DEVICES", vec!["pthread"; rank + 1].join(" ")).status()?;
+        return if status.success() { Ok(()) } else { Err(status.to_string().into()) };
+    }
+    let inventory = launch::on("cpu").shares(&[1.0; 3]).build()?.inventory()?;
+    let (lens, with_two): (Vec<_>, _) =
+        (inventory.ranks.iter().map(|rank| rank.devices.len()).collect(), testkit::devices().len());
+    assert_eq!(lens, [with_two - 1, with_two, with_two + 1], "{inventory}");
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use gpu_mpi::custom::{Custom, Source, Use};
 use gpu_mpi::gpu_sched::gpu_mem::Device;
 use gpu_mpi::gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
 use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
@@ -122,6 +123,17 @@ fn failures(cluster: &Cluster, other: &Cluster) -> Result {
     );
     refused(other.gather(&out, 0), "rank 0: the array belongs to another cluster");
     assert!(cluster.scheduler().run(position(0).write(&mut out)).is_err());
+
+    let fragile =
+        Custom::declare("fragile", Source::new()).array::<u32>("x", Use::Read).work_group(1).cpu(|piece| {
+            assert!(!piece.items().contains(&59), "on purpose");
+            Ok(())
+        });
+    // SAFETY: it has only the CPU version, which is safe code.
+    refused(
+        cluster.run(unsafe { fragile.build() }?.call().read(&out)),
+        "rank 2: `fragile` panicked: on purpose",
+    );
 
     refused(cluster.scatter(5, 1, &[0u8; 4]), "rank 1: an array of shape [5] has 5 elements, not 4");
     refused(cluster.scatter(4, 3, &[0u8; 4]), "rank 0: there is no rank 3 among 3");
