@@ -14,7 +14,7 @@ use quote::quote;
 use syn::Ident;
 
 use self::plan::{Counter, FINISHED, Plan, Step};
-use self::uses::{Uses, Waiting};
+use self::uses::{Uses, Waiting, live_before};
 use crate::function::{callee, local};
 use crate::scalar::{Scalar, lane_label, numbered, range};
 use crate::signature::{Access, Signature};
@@ -69,8 +69,9 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
         start.push(quote!(let #variable = #parameter(0);));
     }
     // All of a kernel's lanes run at first; a helper may be called by only some.
-    let steps =
-        writer.steps(&plan.steps, &mut Waiting((!is_kernel).then_some(FINISHED).into_iter().collect()));
+    let mut waiting = Waiting((!is_kernel).then_some(FINISHED).into_iter().collect());
+    let lent = (0..params).filter(|&id| plan.variables[id].access == Access::ElementMut);
+    let steps = writer.steps(&plan.steps, &mut waiting, &lent.chain([plan.result]).collect(), false);
     quote!({
         #(#declarations)*
         if #(#fits)&&* {
@@ -135,27 +136,43 @@ impl<'a> Writer<'a> {
         Scalar::lane(&self.plan.variables, &self.kept & &self.indexed, self.kept.clone())
     }
 
-    fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
+    /// `outlive` has the variables that matter after the steps, or after their loop if they are one's body.
+    fn steps(
+        &self,
+        steps: &[Step],
+        waiting: &mut Waiting,
+        outlive: &BTreeSet<VarId>,
+        is_body: bool,
+    ) -> TokenStream {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
-        let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
-            Step::Loop(counter, body) => {
-                let head =
-                    counter.as_ref().map_or(quote!(loop), |&Counter { variable, start, end, inclusive }| {
-                        let [variable, start, end] = [variable, start, end].map(numbered);
-                        let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
-                        quote!(for #variable in #range)
-                    });
-                waiting.follow(body);
-                let body = self.steps(body, waiting);
-                let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.any() { break; }));
-                quote!(#head { #body #exit })
+        let at_end = if is_body { live_before(steps, outlive) } else { outlive.clone() };
+        let mut rest = steps;
+        let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| {
+            rest = &rest[steps.len()..];
+            match &steps[0] {
+                Step::Loop(counter, body) => {
+                    let head = counter.as_ref().map_or(
+                        quote!(loop),
+                        |&Counter { variable, start, end, inclusive }| {
+                            let [variable, start, end] = [variable, start, end].map(numbered);
+                            let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
+                            quote!(for #variable in #range)
+                        },
+                    );
+                    waiting.follow(body);
+                    let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.narrow() { break; }));
+                    let (body, outer) =
+                        (self.steps(body, waiting, &live_before(rest, &at_end), true), local("outer"));
+                    quote!(let #outer = #mask.focus; #head { #exit #body } #mask.focus = #outer;)
+                }
+                Step::Call { result, callee: id, generics, args } => {
+                    let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
+                    let args = args.iter().map(|&id| self.read(id));
+                    quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
+                }
+                // A lane that waits at the end of a loop's body has left the loop, or never entered it.
+                _ => self.pass(steps, waiting, (is_body && rest.is_empty()).then_some(outlive)),
             }
-            Step::Call { result, callee: id, generics, args } => {
-                let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
-                let args = args.iter().map(|&id| self.read(id));
-                quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
-            }
-            _ => self.pass(steps, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
     }
@@ -170,59 +187,84 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn pass(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
-        let [cx, mask, lane, state, failed, blender] =
-            ["cx", "mask", "lane", "state", "failed", "blender"].map(local);
+    /// `needed` has the only variables that lanes which wait after this pass will read, if that is known.
+    fn pass(&self, steps: &[Step], waiting: &mut Waiting, needed: Option<&BTreeSet<VarId>>) -> TokenStream {
+        let [cx, mask, run, lane, state, failed, blender] =
+            ["cx", "mask", "run", "lane", "state", "failed", "blender"].map(local);
         let shared = steps.iter().filter_map(|step| {
             let Step::Share(id, value) = step else { return None };
             let (status, variable, value) = (status_of(*id), numbered(*id), self.scalar().expr(value));
             let ty = self.plan.variables[*id].ty.iter();
             Some(quote!(let #status = #cx.fresh(); let #variable #(: #ty)* = { let #cx = &#status; #value };))
         });
-        // Copying in and out unconditionally turns masked loads and stores into blends.
-        let uses = Uses::of(pieces(steps).flatten());
+        let mut pieces = self.write_pieces(steps, waiting);
+        let has_mask =
+            !waiting.0.is_empty() || pieces.iter().any(|piece| piece.is_masked || piece.wake.is_some());
+        // The lanes that run on are just those that reach the end of the last piece, unless it wakes more.
+        let mut last = pieces.last_mut().filter(|last| last.wake.is_none());
+
+        // Copying in and out unconditionally turns masked loads and stores into blends, and a value
+        // that waiting lanes do not need is cheaper to clear than to blend.
+        let uses = Uses::of(self::pieces(steps).flatten());
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for &id in uses.mentioned.difference(&self.plan.uniform) {
             let (variable, array, stored) = (numbered(id), array(id), self.read(id));
-            if self.kept.contains(&id) && self.indexed.contains(&id) {
+            let (is_kept, is_changed) = (self.kept.contains(&id), uses.changed.contains(&id));
+            if is_kept && self.indexed.contains(&id) {
                 before.push(quote!(let mut #variable = #array.slot(#lane);));
-            } else if self.kept.contains(&id) || id < self.params {
-                before.push(quote!(let mut #variable = #stored;));
-                after.extend(
-                    uses.changed
-                        .contains(&id)
-                        .then(|| quote!(#array.set(#lane, #blender.blended(#variable));)),
-                );
+                continue;
+            }
+            before.extend((is_kept || id < self.params).then(|| quote!(let mut #variable = #stored;)));
+            match (&mut last, needed) {
+                _ if !(is_kept && is_changed) => {}
+                (Some(last), Some(needed)) if !needed.contains(&id) => {
+                    let next = local(&format!("n{id}"));
+                    before.push(quote!(let mut #next = __lang::zeroed();));
+                    last.statements.push(quote!(#next = #variable));
+                    after.push(quote!(#array.set(#lane, #next);));
+                }
+                _ => after.push(quote!(#array.set(#lane, #blender.blended(#variable));)),
             }
         }
-        let waited = !waiting.0.is_empty();
-        let mut wakes =
-            steps.iter().filter_map(|step| if let Step::Wake(point) = step { Some(point) } else { None });
-        let pieces = pieces(steps).map(|piece| {
-            let (label, statements) =
-                (lane_label(), piece.iter().map(|statement| self.scalar().expr(statement)));
-            let guard = (!waiting.0.is_empty()).then(|| quote!(if #state == 0));
-            let run = (!piece.is_empty()).then(|| quote!(#guard { #label: { #(#statements;)* } }));
-            piece.iter().for_each(|statement| waiting.run(statement));
-            let wake = wakes.next().filter(|point| waiting.0.remove(point)).into_iter();
-            quote!(#run #(if #state == #wake { #state = 0; })*)
+        after.extend(has_mask.then(|| quote!(#mask[#lane] = #blender.blended(#state);)));
+        let pieces = pieces.into_iter().map(|Piece { is_masked, statements, wake }| {
+            let (guard, label, wake) =
+                (is_masked.then(|| quote!(if #state == 0)), lane_label(), wake.into_iter());
+            quote!(#guard { #label: { #(#statements;)* } } #(if #state == #wake { #state = 0; })*)
         });
-        let pieces: TokenStream = pieces.collect();
-        let store =
-            (waited || !waiting.0.is_empty()).then(|| quote!(#mask[#lane] = #blender.blended(#state);));
         quote! {
             #(#shared)*
             let (mut #failed, #blender) = (false, #mask.blender());
-            for #lane in #mask.lanes() {
-                let #cx = &#cx.fresh();
-                let mut #state = #mask[#lane];
-                #(#before)*
-                #pieces
-                #(#after)*
-                #store
-                #failed |= #cx.failed();
+            for #run in #mask.runs() {
+                for #lane in #run {
+                    let #cx = &#cx.fresh();
+                    let mut #state = #mask[#lane];
+                    #(#before)*
+                    #(#pieces)*
+                    #(#after)*
+                    #failed |= #cx.failed();
+                }
             }
             #cx.give_up_if(#failed);
         }
     }
+
+    fn write_pieces(&self, steps: &[Step], waiting: &mut Waiting) -> Vec<Piece> {
+        let mut wakes =
+            steps.iter().filter_map(|step| if let Step::Wake(point) = step { Some(*point) } else { None });
+        let written = pieces(steps).map(|piece| {
+            let is_masked = !waiting.0.is_empty();
+            piece.iter().for_each(|statement| waiting.run(statement));
+            let statements = piece.iter().map(|statement| self.scalar().expr(statement)).collect();
+            Piece { is_masked, statements, wake: wakes.next().filter(|point| waiting.0.remove(point)) }
+        });
+        written.filter(|piece| !piece.statements.is_empty() || piece.wake.is_some()).collect()
+    }
+}
+
+/// Statements that a lane runs unless it waits, and the point whose lanes are woken after them.
+struct Piece {
+    is_masked: bool,
+    statements: Vec<TokenStream>,
+    wake: Option<u32>,
 }

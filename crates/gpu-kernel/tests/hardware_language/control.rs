@@ -158,6 +158,36 @@ crate::target::twins! {
         sum
     }
 
+    fn lanes_that_wait_keep_their_variables(n: &u32) -> [u32; 2] {
+        let (mut carried, mut for_the_other_arm, mut total) = (*n % 11, *n, 0);
+        for _ in 0..*n % 4 {
+            let mut fresh = 1;
+            while fresh < carried {
+                fresh += 2;
+                carried -= 1;
+                total += fresh;
+            }
+            carried += 5;
+        }
+        if *n % 2 == 0 {
+            while for_the_other_arm > 9 {
+                for_the_other_arm /= 3;
+                total += 1;
+            }
+            [total, 0]
+        } else {
+            [total, for_the_other_arm]
+        }
+    }
+
+    fn a_few_lanes_run_long(n: &u32) -> u32 {
+        let mut sum = 0u32;
+        for k in 0..if *n % 13 == 5 { *n % 200 + 20 } else if *n % 64 / 20 == 1 { 9 } else { 2 } {
+            sum = sum.wrapping_mul(3).wrapping_add(collatz(k + *n % 7).0);
+        }
+        sum
+    }
+
     fn ranges(n: &u32) -> [u32; 7] {
         let mut sums = [0u32; 7];
         let (low, step) = (*n as i32 % 7 - 3, *n as usize % 4 + 1);

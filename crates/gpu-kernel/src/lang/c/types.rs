@@ -107,8 +107,7 @@ impl Unit<'_> {
     pub(super) fn integer(&self, value: i128, scalar: Scalar) -> String {
         let suffix = self.suffix(scalar);
         match value {
-            0..0x1_0000 => format!("{value}{suffix}"),
-            0.. if matches!(scalar, Scalar::Unsigned(_)) => format!("{value:#x}{suffix}"),
+            0x1_0000.. if matches!(scalar, Scalar::Unsigned(_)) => format!("{value:#x}{suffix}"),
             0.. => format!("{value}{suffix}"),
             // C has no negative literals, and the lowest value's magnitude is out of range.
             _ if value == Interval::of(Ty::Scalar(scalar)).low => format!("({}{suffix} - 1)", value + 1),

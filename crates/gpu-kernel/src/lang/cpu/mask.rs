@@ -1,11 +1,17 @@
 //! Which lanes of a group are running.
 
 use std::any::Any;
+use std::num::NonZero;
 use std::ops::{Index, IndexMut, Range};
 
 use super::lanes::{LANES, Lanes};
 use crate::lang::number::{Value, zeroed};
 use crate::lang::status::Status;
+
+/// With no more lanes running than this, it is quicker to visit them one by one.
+const FEW: u32 = 5;
+/// The lanes in the widest vector.
+const VECTOR: usize = 16;
 
 /// The state of each lane: 0 while it runs, 1 once it has returned, or else the point it waits for.
 #[derive(Debug)]
@@ -13,7 +19,19 @@ use crate::lang::status::Status;
 pub struct Mask {
     states: [u32; LANES],
     len: usize,
+    /// The lanes that passes visit. A loop narrows it, and puts it back when it ends.
+    pub focus: Focus,
     blender: Blender,
+}
+
+/// Runs of lanes that hold all those that are running.
+#[derive(Debug, Clone, Copy)]
+pub struct Focus {
+    /// A bit for the first lane of each run.
+    starts: u64,
+    width: usize,
+    /// It is worth working out again once no more than this many lanes run.
+    stale_at: u32,
 }
 
 impl Mask {
@@ -24,14 +42,29 @@ impl Mask {
         for (lane, state) in (0..).zip(&mut states) {
             *state = u32::from(lane >= len as u32);
         }
-        Self { states, len, blender: Blender(std::hint::black_box(0)) }
+        let focus = Focus { starts: 1, width: LANES, stale_at: LANES as u32 / 2 };
+        Self { states, len, focus, blender: Blender(std::hint::black_box(0)) }
     }
 
-    /// The lanes that have an item. As their number is not a constant, loops over them are left for
-    /// the loop vectoriser, which handles branches, and are not unrolled first.
+    /// The lanes that have an item.
     #[inline(always)]
     pub fn lanes(&self) -> Range<usize> {
         0..self.len.min(LANES)
+    }
+
+    /// The runs in focus. As their lengths are not constants, loops over them are left for the loop
+    /// vectoriser, which handles branches, and are not unrolled first.
+    #[inline(always)]
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (Focus { mut starts, width, .. }, len) = (self.focus, self.len);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let start = NonZero::new(starts)?.trailing_zeros() as usize;
+                starts &= starts - 1;
+                Some(start..(start + width).min(len).min(LANES))
+            },
+        )
     }
 
     /// The mask inside a function, to which the lanes that wait outside it have returned.
@@ -50,27 +83,57 @@ impl Mask {
         self.blender
     }
 
-    /// Whether any lane runs.
+    /// Starts a pass of a loop: narrows the focus as lanes leave, and says whether any still runs.
     #[inline(always)]
-    pub fn any(&self) -> bool {
-        let mut any = false;
-        for state in &self.states {
-            any |= *state == 0;
+    pub fn narrow(&mut self) -> bool {
+        if self.focus.width == 1 {
+            // A vector load of states that were stored one by one would stall.
+            for run in self.runs() {
+                if self.states[run.start] != 0 {
+                    std::hint::cold_path();
+                    self.focus.starts &= !(1 << run.start);
+                }
+            }
+            return self.focus.starts != 0;
         }
-        any
+        let mut running = 0;
+        for state in &self.states {
+            running += u32::from(*state == 0);
+        }
+        if running > self.focus.stale_at {
+            return true;
+        }
+        std::hint::cold_path();
+        if running == 0 {
+            return false;
+        }
+        let mut live = 0u64;
+        for lane in 0..LANES {
+            live |= u64::from(self.states[lane] == 0) << lane;
+        }
+        self.focus = if running <= FEW {
+            Focus { starts: live, width: 1, stale_at: 0 }
+        } else {
+            let (start, last) = (live.trailing_zeros() as usize / VECTOR * VECTOR, live.ilog2() as usize);
+            let width = (last + 1 - start).next_multiple_of(VECTOR);
+            Focus { starts: 1 << start, width, stale_at: (running / 2).max(FEW) }
+        };
+        true
     }
 
     /// Runs a whole function for each running lane.
     #[inline(always)]
     pub fn each<T: Value>(&self, cx: &Status, mut item: impl FnMut(&Status, usize) -> T) -> Lanes<T> {
         let (mut results, mut failed) = (Lanes::zeroed(), false);
-        for lane in self.lanes() {
-            let (cx, mut result) = (&cx.fresh(), zeroed());
-            if self[lane] == 0 {
-                result = item(cx, lane);
+        for run in self.runs() {
+            for lane in run {
+                let (cx, mut result) = (&cx.fresh(), zeroed());
+                if self[lane] == 0 {
+                    result = item(cx, lane);
+                }
+                results.set(lane, result);
+                failed |= cx.failed();
             }
-            results.set(lane, result);
-            failed |= cx.failed();
         }
         cx.give_up_if(failed);
         results

@@ -7,6 +7,7 @@
 
 #![allow(clippy::missing_safety_doc)]
 
+use std::ptr::NonNull;
 use std::slice;
 
 use bytemuck::Pod;
@@ -172,8 +173,8 @@ impl<T: Pod, const R: usize> Windows<T, R> {
     pub unsafe fn new(source: Source) -> Self {
         let HostArg { ptr, first, len, edges, outside, .. } = source.arg;
         // SAFETY: `outside` is null or points at the bytes of a `T`.
-        let outside =
-            if outside.is_null() { T::zeroed() } else { unsafe { outside.cast::<T>().read_unaligned() } };
+        let outside = NonNull::new(outside.cast_mut()).map(|value| unsafe { value.cast().read_unaligned() });
+        let outside = outside.unwrap_or(T::zeroed());
         // The call's items are held in one piece, so all lie on the same side of the array's end.
         let shift = if source.first_item < first { len - first } else { first.wrapping_neg() };
         Self(Grid { held: ptr.cast(), first, shift, extents: source.domain, edges, outside })

@@ -94,7 +94,7 @@ impl Tracer {
         let mut frame = self.frame();
         let counts_through = match (&index.kind, &len.kind) {
             (ExprKind::Variable(counter), ExprKind::Op(Op::Len, view)) => {
-                frame.below.get(counter).copied() == view[0].root()
+                frame.below.get(counter).is_some_and(|&counted| view[0].root() == Some(counted))
             }
             _ => false,
         };
