@@ -25,7 +25,7 @@ pub(crate) fn row(item: usize) -> Range<usize> {
 fn any_integer(rng: &mut Rng) -> u64 {
     match rng.u8(0..4) {
         0 => rng.i64(-4..=9) as u64,
-        1 => (1u64 << (8 << rng.u32(0..4)) - 1).wrapping_sub(rng.u64(0..2)),
+        1 => (1u64 << ((8 << rng.u32(0..4)) - 1)).wrapping_sub(rng.u64(0..2)),
         2 => rng.u64(..) >> rng.u32(0..64),
         _ => rng.u64(..),
     }
