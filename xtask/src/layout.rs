@@ -67,7 +67,7 @@ fn may_use(package: &str, used: &str, ours: &[&str]) -> bool {
 fn file_problem(path: &Path, text: &str) -> Option<String> {
     let lines = text.lines().count();
     // The inputs of trybuild tests are fragments, and their line numbers are pinned.
-    let is_fixture = path.iter().any(|part| part == "ui");
+    let is_fixture = path.iter().any(|part| part == "refusals");
     if lines > MOST_LINES {
         Some(format!("has {lines} lines; split it to stay within {MOST_LINES}"))
     } else if path.with_extension("").iter().any(|part| VAGUE_NAMES.iter().any(|&vague| part == vague)) {
