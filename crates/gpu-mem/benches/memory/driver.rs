@@ -13,7 +13,8 @@ pub enum Bare {
 }
 
 impl Bare {
-    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
+    pub fn new(device: &Device, values: &[u8]) -> Result<Self> {
+        let bytes = values.len();
         let bare = match device.native() {
             NativeContext::Cuda(it) => Self::Cuda(
                 cuda::Stream::new(it)?,
@@ -30,7 +31,7 @@ impl Bare {
             _ => return Err("the host has no driver".into()),
         };
         // SAFETY: the pinned memory has `bytes` bytes.
-        unsafe { bare.pinned().write_bytes(1, bytes) };
+        unsafe { bare.pinned().copy_from_nonoverlapping(values.as_ptr(), bytes) };
         Ok(bare)
     }
 

@@ -76,8 +76,9 @@ impl NativeContext {
         }
     }
 
-    /// How far into an allocation a fill command may go. NVIDIA's OpenCL faults on one that passes 2 GiB.
-    pub(crate) fn fill_reach(&self) -> usize {
+    /// How far into an allocation a fill or a pitched copy may go. NVIDIA's OpenCL computes their offsets in
+    /// 32 bits: beyond that, a fill faults and a pitched copy moves the wrong bytes.
+    pub(crate) fn command_reach(&self) -> usize {
         match self {
             #[cfg(feature = "opencl")]
             Self::OpenCl(_) => 1 << 30,

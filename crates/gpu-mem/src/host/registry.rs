@@ -28,6 +28,11 @@ impl Drop for Entry {
     }
 }
 
+/// Whether an address is pinned for any device.
+pub(super) fn contains(address: usize) -> bool {
+    RANGES.read().range(..=address).next_back().is_some_and(|(base, (len, _))| address - base < *len)
+}
+
 pub(crate) fn covers(context: &NativeContext, start: usize, bytes: usize) -> bool {
     RANGES.read().range(..=start).next_back().is_some_and(|(base, (len, contexts))| {
         (start - base).checked_add(bytes).is_some_and(|end| end <= *len) && contexts.contains(context)

@@ -41,7 +41,7 @@ impl Queue {
     /// # Safety
     /// As for [`Queue::fill_raw`], with a span that is not empty and that the pattern tiles.
     unsafe fn fill_front(&self, dst: &Span, pattern: &[u8]) -> Result<(Event, usize)> {
-        let reach = self.device.native().fill_reach().saturating_sub(dst.range().start);
+        let reach = self.device.native().command_reach().saturating_sub(dst.range().start);
         let bytes = if dst.len() <= reach { dst.len() } else { reach - reach % (4 * pattern.len()) };
         let word: [u8; 4] = std::array::from_fn(|i| pattern[i % pattern.len()]);
         // The widest word that the address, the size and the pattern all allow is the fastest.

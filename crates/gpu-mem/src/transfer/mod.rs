@@ -26,5 +26,5 @@ fn chunks(bytes: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
 }
 
 fn chunk_size(bytes: usize) -> usize {
-    (bytes / 8).next_power_of_two().clamp(2 << 20, 16 << 20)
+    (bytes / 8).next_power_of_two().clamp(4 << 20, 16 << 20)
 }

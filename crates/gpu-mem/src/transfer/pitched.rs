@@ -143,6 +143,11 @@ impl Queue {
         dst: (&Span, Layout),
         extent: [usize; 3],
     ) -> Result<Event> {
+        let reach = self.device.native().command_reach();
+        if [src, dst].iter().any(|(span, at)| span.range().start + window(*at, extent).end > reach) {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.copy_far_box(src, dst, extent) };
+        }
         let side = |(span, layout): (&Span, Layout)| {
             (span.address().handle, Layout { offset: span.address().offset + layout.offset, ..layout })
         };
@@ -154,6 +159,50 @@ impl Queue {
             )
         }
     }
+
+    /// Copies a box that the driver cannot reach, in parts that plain copies bring to the front of scratch memory.
+    ///
+    /// # Safety
+    /// As for [`Queue::copy_box`].
+    unsafe fn copy_far_box(
+        &self,
+        src: (&Span, Layout),
+        dst: (&Span, Layout),
+        extent: [usize; 3],
+    ) -> Result<Event> {
+        const LARGEST_SCRATCH: usize = 32 << 20;
+        let [planes, rows, _] = extent;
+        let [from, to] = [src, dst].map(|(span, at)| span.part(window(at, extent)));
+        // SAFETY: every part lies within the caller's spans, and the bytes between the destination's rows are
+        // written back as they were read.
+        unsafe {
+            if planes * rows == 1 {
+                return self.copy_raw(&from, &to);
+            }
+            if from.len().max(to.len()) > LARGEST_SCRATCH {
+                let axis = usize::from(planes == 1);
+                let (half, mut front, mut back) = (extent[axis] / 2, extent, extent);
+                (front[axis], back[axis]) = (half, extent[axis] - half);
+                let skip =
+                    |at: Layout| Layout { offset: at.offset + half * at.row * [at.rows, 1][axis], ..at };
+                self.copy_far_box(src, dst, front)?;
+                return self.copy_far_box((src.0, skip(src.1)), (dst.0, skip(dst.1)), back);
+            }
+            let (read, written) =
+                (Span::allocate(&self.device, from.len())?, Span::allocate(&self.device, to.len())?);
+            let at_front =
+                |at: Layout| Layout { offset: 0, rows: if planes == 1 { rows } else { at.rows }, ..at };
+            self.copy_raw(&from, &read)?;
+            self.copy_raw(&to, &written)?;
+            self.copy_box((&read, at_front(src.1)), (&written, at_front(dst.1)), extent)?;
+            self.copy_raw(&written, &to)
+        }
+    }
+}
+
+/// The bytes from a box's first to its last.
+fn window(at: Layout, [planes, rows, bytes]: [usize; 3]) -> std::ops::Range<usize> {
+    at.offset..at.offset + ((planes - 1) * at.rows + rows - 1) * at.row + bytes
 }
 
 fn first_byte<T: Pod>(values: &[T]) -> *mut u8 {

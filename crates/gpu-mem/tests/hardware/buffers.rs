@@ -187,6 +187,15 @@ fn across(device: &Device, edge: usize) -> Result {
         [2, 1],
     )?;
     assert_eq!(column, [1, 2]);
+    // A box that spans the whole buffer: two planes of two rows, the last of which starts at the edge.
+    let (apart, mut corners) = (Pitch::planes(2, edge / 3).at([0, 0, edge % 3]), [0; 8]);
+    let (packed, queue) = (Pitch::planes(2, 2), device.queue());
+    queue.copy_pitched(&[11, 12, 13, 14, 15, 16, 17, 18], packed, &mut buffer, apart, [2, 2, 2])?;
+    queue.copy_pitched(&buffer, apart, &mut corners, packed, [2, 2, 2])?;
+    assert_eq!(
+        (corners, buffer.slice(edge - 1..edge + 3)?.to_vec()?),
+        ([11, 12, 13, 14, 15, 16, 17, 18], vec![1, 17, 18, 2])
+    );
     if device.info().kind == DeviceKind::Gpu {
         assert_eq!(ends(&device.upload(&buffer)?)?, ends(&buffer)?);
     }

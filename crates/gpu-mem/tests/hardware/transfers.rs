@@ -24,7 +24,7 @@ pub fn register(suite: &mut Suite) {
 
 /// Elements enough to go round a ring more than once, and to end in a partial chunk.
 fn many() -> usize {
-    if testkit::checked() { 600_011 } else { 3_000_017 }
+    if testkit::checked() { 1_100_011 } else { 5_000_011 }
 }
 
 fn staged(device: &Device) -> Result {
@@ -37,7 +37,7 @@ fn staged(device: &Device) -> Result {
 }
 
 fn threads_share_the_ring(device: &Device) -> Result {
-    let len = many() / 2;
+    let len = many() / 4;
     let values = pattern(len, 0);
     let round_trip = |skip: usize| -> gpu_mem::Result<()> {
         let (queue, mut buffer, mut back) =
