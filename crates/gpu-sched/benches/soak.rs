@@ -96,6 +96,13 @@ fn usage() -> Result<[f64; 3]> {
     Ok([field("VmRSS:")? / 1024.0, field("Threads:")?, fs::read_dir("/proc/self/fd")?.count() as f64])
 }
 
+/// The processor time of the whole process so far, in ticks of 10 ms.
+fn ticks() -> Result<f64> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let after_name = stat.rsplit(')').next().unwrap_or_default();
+    Ok(after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>).sum::<Result<_, _>>()?)
+}
+
 fn soak(group: &mut Group<'_>) -> Result {
     // The GPUs if there are any, and otherwise the software devices.
     let mut devices = testkit::accelerators();
@@ -130,6 +137,9 @@ fn soak(group: &mut Group<'_>) -> Result {
     group.note("jobs", (each * CALLERS * ROUNDS) as f64, &format!("on {}", names.join(", ")));
     group.at_least("jobs that failed as they should", counts.failed.into_inner() as f64, 1.0);
     group.at_least("jobs that were cancelled", counts.cancelled.into_inner() as f64, 1.0);
+    let busy = ticks()?;
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    group.at_most("percent of a core used while idle", ticks()? - busy, 2.0);
     // The first half fills the pools and caches. Feeder threads come and go with the load.
     let most = |samples: &[[f64; 3]], at: usize| samples.iter().map(|sample| sample[at]).fold(0.0, f64::max);
     for (at, (what, slack)) in

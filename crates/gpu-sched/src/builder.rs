@@ -167,7 +167,6 @@ impl Builder {
             settings_key: BuildHasherDefault::<DefaultHasher>::default()
                 .hash_one((shaping, cfg!(unoptimised))),
             cpu_place,
-            cpu_names: ["cpu".into(), "host threads".into()],
             shares,
             deadline: self.deadline,
             verify,

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::plan::Strategy;
@@ -41,7 +40,7 @@ pub struct Report {
     pub(crate) elapsed: Duration,
     pub(crate) reason: Reason,
     pub(crate) devices: Vec<DeviceReport>,
-    pub(crate) notes: Vec<Cow<'static, str>>,
+    pub(crate) notes: &'static [&'static str],
 }
 
 impl Report {
@@ -72,7 +71,7 @@ impl Report {
 
     /// What else is worth knowing: missing drivers, and devices that are left out by default.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
-        self.notes.iter().map(|note| &**note)
+        self.notes.iter().copied()
     }
 }
 
@@ -80,8 +79,8 @@ impl Report {
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct DeviceReport {
-    pub(crate) name: Arc<str>,
-    pub(crate) model: Arc<str>,
+    pub(crate) name: &'static str,
+    pub(crate) model: &'static str,
     pub(crate) items: usize,
     pub(crate) ranges: Vec<Range<usize>>,
     pub(crate) busy: Duration,
@@ -92,10 +91,10 @@ pub struct DeviceReport {
 }
 
 impl DeviceReport {
-    pub(crate) fn idle(name: &Arc<str>, model: &Arc<str>) -> Self {
+    pub(crate) fn idle(name: &'static str, model: &'static str) -> Self {
         Self {
-            name: name.clone(),
-            model: model.clone(),
+            name,
+            model,
             items: 0,
             ranges: Vec::new(),
             busy: Duration::ZERO,
@@ -108,12 +107,12 @@ impl DeviceReport {
 
     /// The name that selects it: `cpu`, `cuda:0`, `opencl:1`.
     pub fn name(&self) -> &str {
-        &self.name
+        self.name
     }
 
     /// What hardware it is.
     pub fn model(&self) -> &str {
-        &self.model
+        self.model
     }
 
     /// How many items it ran.

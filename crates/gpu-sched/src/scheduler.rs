@@ -27,7 +27,6 @@ pub(crate) struct Core {
     pub settings_key: u64,
     /// How many devices come before the CPU in the list, if it is there.
     pub cpu_place: Option<usize>,
-    pub cpu_names: [Arc<str>; 2],
     /// By worker.
     pub shares: Option<Vec<f64>>,
     pub deadline: Option<Duration>,
@@ -52,10 +51,10 @@ impl Core {
             stations
                 .iter()
                 .zip(1..)
-                .map(|(station, worker)| (worker, DeviceReport::idle(&station.name, &station.model))),
+                .map(|(station, worker)| (worker, DeviceReport::idle(station.name, &station.info.name))),
         );
         if let Some(place) = self.cpu_place {
-            reports.insert(place, (CPU, DeviceReport::idle(&self.cpu_names[0], &self.cpu_names[1])));
+            reports.insert(place, (CPU, DeviceReport::idle("cpu", "host threads")));
         }
         reports
     }
@@ -69,9 +68,9 @@ impl Core {
         devices: Vec<(usize, DeviceReport)>,
     ) -> Report {
         let notes = match self.fleet.roster() {
-            Some(roster) => roster.notes.iter().cloned().map(Into::into).collect(),
-            None if self.fleet.is_searching() => vec!["the drivers were still starting".into()],
-            None => vec!["no driver was started: there has been too little work to need one".into()],
+            Some(roster) => roster.notes,
+            None if self.fleet.is_searching() => &["the drivers were still starting"],
+            None => &["no driver was started: there has been too little work to need one"],
         };
         let devices = devices.into_iter().map(|(_, report)| report).collect();
         Report { kernel: task.name().into(), items, elapsed: began.elapsed(), reason, devices, notes }

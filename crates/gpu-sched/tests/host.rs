@@ -114,6 +114,23 @@ fn bad_arrays_are_refused_and_left_intact() {
 }
 
 #[test]
+fn guards_are_arrays_of_a_job() {
+    let sched = on_cpu().build().unwrap();
+    let (from, mut to) = (sched.array_from(4, &[8u32, 6, 4, 2]).unwrap(), sched.zeros::<u32>(3).unwrap());
+    sched
+        .run(quotient(&from.read_range(..2).unwrap(), &[2, 2]).write(&mut to.write_range(1..).unwrap()))
+        .unwrap();
+    assert_eq!(to.to_vec().unwrap(), [0, 4, 3]);
+}
+
+#[test]
+fn elements_may_have_no_size() {
+    let array = on_cpu().build().unwrap().array_from(3, &[[0u8; 0]; 3]).unwrap();
+    array.copy_to(&mut [[]; 3]).unwrap();
+    assert_eq!(array.to_vec().unwrap().len(), 3);
+}
+
+#[test]
 fn a_full_pool_does_not_deadlock_its_callers() {
     let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
     let sched = on_cpu().pool(pool.clone()).build().unwrap();

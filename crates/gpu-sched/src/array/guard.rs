@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
+use bytemuck::Pod;
 use gpu_kernel::Shape;
+use gpu_mem::{Destination, Place, PlaceMut, Source};
 
 /// Elements of an [`Array`](crate::Array) on the host, as a slice in row-major order.
 ///
@@ -102,5 +104,29 @@ impl<T> Deref for WriteGuard<'_, T> {
 impl<T> DerefMut for WriteGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         self.values
+    }
+}
+
+impl<T: Pod> Source for ReadGuard<'_, T> {
+    type Item = T;
+
+    fn place(&self) -> Place<'_, T> {
+        Place::Host(self)
+    }
+}
+
+impl<T: Pod> Source for WriteGuard<'_, T> {
+    type Item = T;
+
+    fn place(&self) -> Place<'_, T> {
+        Place::Host(self)
+    }
+}
+
+impl<T: Pod> Destination for WriteGuard<'_, T> {
+    type Item = T;
+
+    fn place_mut(&mut self) -> PlaceMut<'_, T> {
+        PlaceMut::Host(self)
     }
 }

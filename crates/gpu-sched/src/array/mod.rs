@@ -11,10 +11,11 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gpu_kernel::__private::{Memory, RawArray};
 use gpu_kernel::{Input, Output, Shape};
-use gpu_mem::{Destination, Device, Place, PlaceMut, Source};
+use gpu_mem::raw::copy_parallel;
+use gpu_mem::{Destination, Place, PlaceMut, Source};
 
 pub(crate) use self::block::Block;
 pub use self::guard::{ReadGuard, WriteGuard};
@@ -141,11 +142,11 @@ impl<T: Pod> Array<T> {
     pub fn copy_from(&mut self, source: &(impl Source<Item = T> + ?Sized)) -> Result<()> {
         let source = source.place();
         self.check_len(source.len())?;
-        let device = match &source {
-            Place::Host(_) => Device::open("cpu")?,
-            Place::Device(slice) => slice.device().clone(),
-        };
-        device.queue().copy(&source, self.write_slice(0..source.len(), false)?)?;
+        let target = self.write_slice(0..source.len(), false)?;
+        match &source {
+            Place::Host(values) => copy_parallel(cast_slice(values), cast_slice_mut(target))?,
+            Place::Device(slice) => drop(slice.device().queue().copy(&source, target)?),
+        }
         Ok(())
     }
 
@@ -155,12 +156,13 @@ impl<T: Pod> Array<T> {
     ///
     /// As for [`read`](Self::read) and [`copy_from`](Self::copy_from).
     pub fn copy_to(&self, target: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
-        self.check_len(target.place_mut().len())?;
-        let device = match target.place_mut() {
-            PlaceMut::Host(_) => Device::open("cpu")?,
-            PlaceMut::Device(slice) => slice.device().clone(),
-        };
-        device.queue().copy(&*self.read()?, target)?;
+        let target = target.place_mut();
+        self.check_len(target.len())?;
+        let source = self.read()?;
+        match target {
+            PlaceMut::Host(values) => copy_parallel(cast_slice(&source), cast_slice_mut(values))?,
+            PlaceMut::Device(mut slice) => drop(slice.device().queue().copy(&source, &mut slice)?),
+        }
         Ok(())
     }
 

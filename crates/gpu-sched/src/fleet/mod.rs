@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use gpu_kernel::__private::Program;
+use gpu_mem::DeviceInfo;
 use parking_lot::{Condvar, Mutex};
 
 pub(crate) use self::station::{Ready, Standing, Station};
@@ -24,7 +25,7 @@ pub(crate) const CPU: usize = 0;
 #[derive(Debug)]
 pub(crate) struct Roster {
     pub stations: Vec<Station>,
-    pub notes: Vec<String>,
+    pub notes: &'static [&'static str],
 }
 
 pub(crate) struct Fleet {
@@ -41,7 +42,7 @@ pub(crate) struct Fleet {
 impl Fleet {
     /// With no `stations`, the default ones are looked for when a job first needs them.
     pub fn new(stations: Option<Vec<Station>>, limits: Limits) -> Arc<Self> {
-        let roster = stations.map(|stations| Roster { stations, notes: Vec::new() });
+        let roster = stations.map(|stations| Roster { stations, notes: &[] });
         Arc::new(Self {
             feeders: Arc::default(),
             limits,
@@ -79,9 +80,13 @@ impl Fleet {
     /// Starts the drivers, if that has not been done, and waits for them.
     pub fn search(&self) -> &Roster {
         self.roster.get_or_init(|| {
-            let (devices, notes) = selection::default();
+            static FOUND: OnceLock<(Vec<&DeviceInfo>, Vec<&str>)> = OnceLock::new();
+            let (devices, notes) = FOUND.get_or_init(|| {
+                let (devices, notes) = selection::default();
+                (devices, notes.into_iter().map(|note| &*note.leak()).collect())
+            });
             tracing::debug!(?notes, found = devices.len(), "started the drivers");
-            Roster { stations: devices.into_iter().map(|info| Station::new(info, None)).collect(), notes }
+            Roster { stations: devices.iter().map(|info| Station::new(info, None)).collect(), notes }
         })
     }
 

@@ -1,13 +1,13 @@
 //! One device's standing over time: unopened, ready for some kernels, or resting after a failure.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gpu_kernel::__private::{DeviceKernel, Program};
-use gpu_mem::{Device, DeviceInfo};
+use gpu_mem::{Api, Device, DeviceInfo};
 use parking_lot::Mutex;
 
 use crate::device::{Limits, Site};
@@ -54,8 +54,7 @@ impl State {
 #[derive(Debug)]
 pub(crate) struct Station {
     pub info: &'static DeviceInfo,
-    pub name: Arc<str>,
-    pub model: Arc<str>,
+    pub name: &'static str,
     /// Names it in the cost cache.
     pub id: u64,
     /// The caller's own instance of the device, if the builder was given one.
@@ -65,6 +64,12 @@ pub(crate) struct Station {
     opening: Mutex<()>,
 }
 
+/// A device's name, made once per process so that a report can have it for nothing.
+fn name(info: &DeviceInfo) -> &'static str {
+    static NAMES: Mutex<BTreeMap<(Api, usize), &str>> = Mutex::new(BTreeMap::new());
+    NAMES.lock().entry((info.api, info.index)).or_insert_with(|| info.id().leak())
+}
+
 impl Station {
     pub fn new(info: &'static DeviceInfo, given: Option<Device>) -> Self {
         let id = BuildHasherDefault::<DefaultHasher>::default().hash_one((
@@ -72,8 +77,7 @@ impl Station {
             &info.name,
             &info.driver_version,
         ));
-        let (name, model) = (info.id().into(), info.name.as_str().into());
-        Self { info, name, model, id, given, state: Mutex::default(), opening: Mutex::new(()) }
+        Self { info, name: name(info), id, given, state: Mutex::default(), opening: Mutex::new(()) }
     }
 
     /// The device, if it is open and has not been lost.
@@ -150,7 +154,7 @@ impl Station {
             _ => self.state.lock().site = None,
         }
         drop(old);
-        let device = self.given.clone().map_or_else(|| Device::open(&self.name), Ok);
+        let device = self.given.clone().map_or_else(|| Device::open(self.name), Ok);
         match device.map_err(Into::into).and_then(|device| Site::open(device, worker, limits)) {
             Ok(site) => Ok(self.state.lock().site.insert(site).clone()),
             Err(trouble) => {

@@ -237,10 +237,10 @@ impl<'a> Hand<'a> {
 
     /// Adds its bins to the caller's, and gives up its share of the reduction.
     pub fn finish(self) -> Result<Partial> {
-        // SAFETY: `new` made each table for that operand.
-        self.bins
-            .iter()
-            .try_for_each(|(at, table)| unsafe { self.arrays.add_bins(*at, table.start().as_ptr()) })?;
+        for (at, table) in &self.bins {
+            // SAFETY: `new` made the table for that operand.
+            unsafe { self.arrays.add_bins(*at, table.start().as_ptr()) }?;
+        }
         Ok(self.partial)
     }
 }

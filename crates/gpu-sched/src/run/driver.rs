@@ -28,7 +28,11 @@ pub(super) fn drive(run: &Run<'_>, worker: usize, ready: &Ready, tick: &mut dyn 
         };
         let (trouble, items) =
             match Pipeline::work(run, worker, ready, &mut lane, &mut tables, &mut partial, tick) {
-                Stop::Yielded => continue,
+                Stop::Yielded => {
+                    drop(lane);
+                    run.hand_in(&mut partial);
+                    continue;
+                }
                 Stop::Finished => {
                     station.succeeded();
                     break;

@@ -15,7 +15,7 @@ use crate::scheduler::Core;
 /// Each operand of a piece starts at a multiple of this within its slot.
 pub(super) const SLOT_ALIGN: usize = 256;
 /// Whether smaller arrays are pinned makes no difference worth looking up.
-const PINNING_MATTERS_FROM: usize = 256 << 10;
+const PINNING_MATTERS_FROM: usize = 2 << 20;
 
 /// Bytes per second that no CPU, bus or device memory is expected to beat.
 const CPU_BANDWIDTH: f64 = 150e9;

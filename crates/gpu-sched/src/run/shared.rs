@@ -19,6 +19,9 @@ use crate::{Cancel, Error};
 /// Waking a sleeping thread takes about this long, so the caller first stays awake for it.
 const SPIN: Duration = Duration::from_micros(60);
 
+/// How many pieces a worker runs between calls of [`Run::hand_in`].
+pub(super) const HAND_IN_EVERY: usize = 128;
+
 pub(super) struct State {
     pub planner: Planner,
     pub partial: Partial,
@@ -44,9 +47,8 @@ fn rank(error: &Error) -> (u8, usize) {
 
 impl State {
     pub fn fail(&mut self, error: Error) {
-        match rank(&error) {
-            (0 | 1, item) => self.planner.stop_at(item),
-            _ => {}
+        if let (0 | 1, item) = rank(&error) {
+            self.planner.stop_at(item);
         }
         if self.error.as_ref().is_none_or(|first| rank(&error) < rank(first)) {
             self.error = Some(error);
@@ -102,6 +104,15 @@ impl Run<'_> {
         state
     }
 
+    /// Moves a worker's share of the reduction to the job's, and merges what can be merged. Done now and
+    /// then, it keeps the memory of a reduction from growing with its running time.
+    pub fn hand_in(&self, partial: &mut Partial) {
+        let mut all = std::mem::take(&mut self.state.lock().partial);
+        all.merge(std::mem::take(partial));
+        let all = self.arrays.task.condense(all);
+        self.state.lock().partial.merge(all);
+    }
+
     /// Hands in a worker's share of the reduction, and tells the caller's thread to look again.
     pub fn leave(&self, partial: Result<Partial, Error>) {
         let mut state = self.state.lock();
@@ -138,7 +149,12 @@ impl Run<'_> {
                 return false;
             }
         };
+        let mut pieces = 0usize;
         let more = loop {
+            pieces += 1;
+            if pieces.is_multiple_of(HAND_IN_EVERY) {
+                self.hand_in(&mut hand.partial);
+            }
             let began = Instant::now();
             let brought = hand.bring(&piece.items);
             let moving = if self.sizes.resident { began.elapsed().as_secs_f64() } else { 0.0 };

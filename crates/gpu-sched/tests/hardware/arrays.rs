@@ -2,13 +2,16 @@
 
 use gpu_sched::gpu_mem::Device;
 use gpu_sched::gpu_mem::faults::{Call, Faults};
-use gpu_sched::{Error, KernelError, Report};
+use gpu_sched::{Array, Error, KernelError, Report};
 use testkit::{Need, On, Result, Suite};
 
 use crate::jobs::{advance, advanced, blur, blurred, look_up, noise, scramble, scrambled, total};
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
+    suite
+        .each(On::Accelerators, "arrays::a_travelling_array_is_pinned", a_travelling_array_is_pinned)
+        .needs(Need::Unchecked);
     suite.each(
         On::Accelerators,
         "arrays::a_steady_stencil_moves_only_halos",
@@ -91,6 +94,23 @@ fn half_of_an_oversized_array_stays(device: &testkit::Device) -> Result {
     assert_eq!(moved(&sched.run(scramble(&input, 1).write(&mut output))?.report), (4096, 0));
     assert_eq!(moved(&sched.run(scramble(&input, 2).write(&mut output))?.report), (0, 0));
     assert!(output.read()?.iter().zip(&model).all(|(&ours, &x)| ours == scrambled(x, 2)));
+    Ok(())
+}
+
+fn a_travelling_array_is_pinned(device: &testkit::Device) -> Result {
+    let (sched, by) = (builder().devices(&device.name).memory_limit(3 << 20).build()?, noise(1 << 20, 9));
+    let mut array = sched.array_from(by.len(), &by)?;
+    let is_pinned = |array: &Array<u32>| -> Result<bool> {
+        Ok(Device::open(&device.name)?.is_pinned(array.read()?.as_ptr().cast(), 4 << 20))
+    };
+    sched.run(advance(&mut array, &by))?;
+    assert!(!is_pinned(&array)?);
+    (0..4).try_for_each(|_| sched.run(advance(&mut array, &by)).map(drop))?;
+    // OpenCL has no call that pins memory in place.
+    assert!(is_pinned(&array)? || device.api == testkit::Api::OpenCl);
+    assert!(
+        array.read()?.iter().zip(&by).all(|(&ours, &by)| ours == (0..5).fold(by, |x, _| advanced(x, by)))
+    );
     Ok(())
 }
 

@@ -80,8 +80,9 @@ fn small_jobs_pass_an_endless_one(device: &testkit::Device) -> Result {
 /// Runs one job and returns. The larger one ends while the driver is still starting or compiling.
 fn short_process(arguments: &[String]) -> Result {
     let items: usize = arguments[0].parse()?;
-    let value = Scheduler::new()?.run(mix().over(items).sum())?.value;
-    assert_eq!(value, ((items * (items - 1) / 2) as u32).wrapping_mul(2_654_435_761));
+    let done = Scheduler::new()?.run(mix().over(items).sum())?;
+    assert!(done.report.devices()[1].name().starts_with("opencl"), "TANDEM_DEVICES was ignored");
+    assert_eq!(done.value, ((items * (items - 1) / 2) as u32).wrapping_mul(2_654_435_761));
     Ok(())
 }
 

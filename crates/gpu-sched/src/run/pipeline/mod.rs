@@ -18,7 +18,7 @@ use gpu_mem::raw::copy_parallel;
 
 use super::arrays::{Home, PerOperand};
 use super::routes::{self, Route};
-use super::shared::Run;
+use super::shared::{HAND_IN_EVERY, Run};
 use super::verify;
 use crate::Error;
 use crate::device::{Allocation, DEPTH, Lane, Trouble};
@@ -188,6 +188,9 @@ impl Pipeline<'_> {
         self.trace(&flight, piece.items.len());
         self.lane.slots[flight.slot].busy = false;
         self.landed += 1;
+        if self.landed.is_multiple_of(HAND_IN_EVERY) {
+            run.hand_in(self.partial);
+        }
         run.lock().finished(self.worker, piece, run.now(), std::mem::take(&mut self.moving), outcome);
         Ok(())
     }
