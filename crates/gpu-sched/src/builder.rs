@@ -174,6 +174,7 @@ impl Builder {
             crew: Crew::new(pool),
             fleet,
             costs: Costs::new(folder),
+            habits: Default::default(),
         }))
     }
 

@@ -67,6 +67,14 @@ impl Costs {
         }
     }
 
+    /// Counts a job that worker `id` ran alone, unplanned, in about `seconds`.
+    pub fn count_repeat(&self, key: u64, id: u64, seconds: f64) {
+        let lessons = self.get(key);
+        let mut lessons = lessons.lock();
+        lessons.history.repeat(id, seconds);
+        self.spend(key, &mut lessons, seconds);
+    }
+
     pub fn save_all(&self) {
         for (&key, lessons) in self.known.read().iter() {
             let mut lessons = lessons.lock();

@@ -35,6 +35,7 @@ pub(crate) struct Core {
     pub crew: Arc<Crew>,
     pub fleet: Arc<Fleet>,
     pub costs: Costs,
+    pub habits: run::Habits,
 }
 
 impl Core {

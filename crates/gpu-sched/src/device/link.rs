@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::Receipt;
+use gpu_kernel::__private::{Partial, Receipt};
 use gpu_mem::raw::{Span, copy_parallel};
 use gpu_mem::{Device, Event, Pinned, Queue};
 use parking_lot::Mutex;
@@ -62,6 +62,11 @@ impl Link {
     /// Why the link is down, if it is.
     pub fn loss(&self) -> Option<&str> {
         self.loss.get().map(String::as_str)
+    }
+
+    /// An error if the link is down.
+    pub fn check(&self) -> Result<(), Trouble> {
+        self.loss().map_or(Ok(()), |loss| Err(Trouble::Failed(loss.into())))
     }
 
     /// Whether work that missed the deadline has still not ended.
@@ -126,6 +131,24 @@ impl Link {
         }
     }
 
+    /// What came of a launch, given how the wait for its queue `ended`: the device's trouble, or else
+    /// the outcome of the items.
+    pub fn collect(
+        &self,
+        ended: Result<(), Trouble>,
+        receipt: Receipt,
+        partial: &mut Partial,
+    ) -> Result<Result<(), gpu_kernel::Error>, Trouble> {
+        if let Err(trouble) = ended.and_then(|()| self.check()) {
+            self.discard(receipt);
+            return Err(trouble);
+        }
+        match receipt.collect(partial) {
+            Err(gpu_kernel::Error::Device(error)) => Err(self.blame(error)),
+            outcome => Ok(outcome),
+        }
+    }
+
     /// Takes a receipt that is no longer wanted. Dropping it could wait for a silent device.
     pub fn discard(&self, receipt: Receipt) {
         if !self.is_up() && self.is_silent() {
@@ -145,9 +168,7 @@ impl Link {
         span: &Span,
         meter: &Meter<'_>,
     ) -> Result<(), Trouble> {
-        if let Some(loss) = self.loss() {
-            return Err(Trouble::Failed(loss.into()));
-        }
+        self.check()?;
         let began = Instant::now();
         // SAFETY: the caller's promise is passed on.
         unsafe {
@@ -188,9 +209,7 @@ impl Link {
     /// As for [`copy`](Self::copy).
     unsafe fn bounce(&self, direction: Direction, host: *mut u8, span: &Span) -> Result<(), Trouble> {
         let mut bounce = self.bounce.lock();
-        if let Some(loss) = self.loss() {
-            return Err(Trouble::Failed(loss.into()));
-        }
+        self.check()?;
         let needed = span.len().min(BOUNCE_BYTES);
         let bounce = match bounce.take().filter(|bounce| bounce.len() >= needed) {
             Some(old) => bounce.insert(old),

@@ -140,6 +140,12 @@ impl History {
         self.count_run(elapsed);
     }
 
+    /// Counts a job that worker `id` ran alone without being timed, which keeps its estimate from going stale.
+    pub fn repeat(&mut self, id: u64, seconds: f64) {
+        self.record_mut(id).alone.stale = false;
+        self.count_run(seconds);
+    }
+
     fn count_run(&mut self, elapsed: f64) {
         self.runs = self.runs.wrapping_add(1);
         self.seconds_since_review += elapsed;

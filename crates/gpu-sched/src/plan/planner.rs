@@ -204,8 +204,11 @@ impl Planner {
             (false, false) => 1,
         };
         let items_in = |seconds: f64| (seconds / (seat.cost.per_item * width as f64)) as usize;
-        let worthwhile = items_in(latency);
-        let ramp = if seat.cost.measured { seat.ramp.max(worthwhile) } else { seat.ramp };
+        // Each piece of a pipeline has a fixed cost, and the largest must pass through every stage with
+        // nothing to hide behind. The sum of the two is least at their geometric mean.
+        let balanced = (seat.todo_items as f64 * seat.cost.per_item * latency / 3.0).sqrt();
+        let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
+        let ramp = if seat.cost.measured { seat.ramp.max(items_in(latency)) } else { seat.ramp };
         let size = seat.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);
         size.max(min_piece).min(max_piece).max(1)
     }

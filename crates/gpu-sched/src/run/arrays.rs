@@ -41,7 +41,7 @@ pub(super) struct Arrays<'a> {
 }
 
 /// The store of an operand that is an `Array`.
-pub(crate) fn store_of(
+fn store_of(
     core: &Core,
     task: &Task<'_>,
     name: &str,

@@ -3,6 +3,7 @@
 mod arrays;
 mod driver;
 mod foreman;
+mod habit;
 mod lineup;
 mod pipeline;
 mod profile;
@@ -18,13 +19,14 @@ use gpu_kernel::__private::{Memory, Partial, Task};
 use parking_lot::Mutex;
 
 use self::arrays::Arrays;
-pub(crate) use self::arrays::{PerOperand, store_of};
+use self::arrays::PerOperand;
+pub(crate) use self::habit::{Habit, Habits, Launched};
 use self::lineup::Lineup;
 use self::profile::Sizes;
 use self::shared::{Run, State};
 use crate::array::Ranges;
 use crate::costs::Lessons;
-use crate::fleet::{CPU, Ready};
+use crate::fleet::CPU;
 use crate::plan::{self, Choice, Planner, Residence, Strategy, Work, Worker};
 use crate::report::DeviceReport;
 use crate::scheduler::Core;
@@ -34,8 +36,6 @@ use crate::{Cancel, Control, Error, Reason, Report, Result};
 pub(crate) struct Outcome {
     pub partial: Partial,
     pub report: Report,
-    /// The device that ran every item, if one did.
-    pub sole_device: Option<Ready>,
 }
 
 /// Runs `items` of a task, which start on a granule.
@@ -113,6 +113,10 @@ impl Job<'_, '_> {
     fn attempt(&mut self, items: Range<usize>) -> Result<Outcome> {
         let (core, task, cancel) = (self.core, self.task, self.control.cancel);
         self.check_cancelled(&items)?;
+        let habit = (items.len() == task.items()).then(|| core.habits.find(core, task)).flatten();
+        if let Some(outcome) = habit.and_then(|habit| habit.run(core, task, self.began, &mut self.failures)) {
+            return outcome;
+        }
         let in_buffer = |memory: &Memory| matches!(memory, Memory::Device(span) if span.device().info().api != gpu_mem::Api::Cpu);
         if task.operands().iter().any(|operand| in_buffer(&operand.memory)) {
             Lineup::new(core, task).wait_for_all(cancel);
@@ -150,7 +154,7 @@ impl Job<'_, '_> {
             }
         }
         let report = self.core.report(self.task, items.len(), self.began, Reason::Small, reports);
-        Outcome { partial, report, sole_device: None }
+        Outcome { partial, report }
     }
 
     /// Plans and runs `items`. This thread has already run `before`, which gave `partial`.
@@ -231,11 +235,14 @@ impl Job<'_, '_> {
         }
         core.costs.spend(key, &mut lessons, elapsed);
         let report = core.report(task, all.len(), self.began, choice.strategy.into(), reports);
-        Ok(Outcome {
-            partial: state.partial,
-            report,
-            sole_device: sole.and_then(|worker| lineup.ready(worker).cloned()),
-        })
+        drop(lessons);
+        let alone = sole
+            .filter(|&worker| self.failures.is_empty() && sizes.resident && choice.workers().eq([worker]));
+        let moving: f64 = state.planner.tallies().map(|(.., tally)| tally.moving).sum();
+        let alone = alone
+            .and_then(|worker| Some((lineup.ready(worker)?, &choice.regions, (elapsed - moving).max(0.0))));
+        core.habits.note(core, task, key, &report, alone);
+        Ok(Outcome { partial: state.partial, report })
     }
 
     fn choose(

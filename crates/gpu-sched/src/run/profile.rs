@@ -135,7 +135,7 @@ impl Sizes {
             speed: if is_gpu { 8.0 } else { 1.0 },
             min_piece: station.info.compute_units as usize * if is_gpu { 2048 } else { 256 },
             max_piece: if self.streamed > 0.0 { (bytes as f64 / self.streamed) as usize } else { usize::MAX },
-            streams: self.streams(),
+            streams: self.streamed > 0.0,
             fetch: 2.0 * self.staying * seconds_per_byte,
         })
     }

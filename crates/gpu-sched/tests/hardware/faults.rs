@@ -141,6 +141,8 @@ fn every_call_of_a_resident_loop(device: &testkit::Device) -> Result {
                 }
                 Ok(())
             })?;
+            (0..2).try_for_each(|_| sched.run(blur(&now).write(&mut next)).map(drop))?;
+            assert!(next.to_vec()? == blurred(&expected, SHAPE[1], false));
             assert!(now.to_vec()? == expected, "wrong results after {} faults", faults.fired());
             Ok(())
         };

@@ -85,8 +85,8 @@ impl Pipeline<'_> {
         tick: &mut dyn FnMut(),
     ) -> Stop {
         let (link, began) = (&ready.site.link, run.now());
-        if let Some(loss) = link.loss() {
-            return Stop::Troubled(Trouble::Failed(loss.into()), 0);
+        if let Err(trouble) = link.check() {
+            return Stop::Troubled(trouble, 0);
         }
         let Some(region) = run.lock().planner.region(worker) else { return Stop::Yielded };
         let routes = match routes::place(run, &ready.site, lane, &region, tables) {
@@ -164,21 +164,14 @@ impl Pipeline<'_> {
         let Some((piece, mut flight)) = self.flights.pop_front() else { return Ok(()) };
         let (run, link) = (self.run, &self.ready.site.link);
         let ended = link.finish(&self.lane.slots[flight.slot].queue);
-        if let Err(trouble) =
-            ended.and_then(|()| link.loss().map_or(Ok(()), |loss| Err(Trouble::Failed(loss.into()))))
-        {
-            return Err(self.abandon(piece, flight, trouble));
-        }
         let mut partial = Partial::default();
-        let outcome = match std::mem::take(&mut flight.receipt).collect(&mut partial) {
-            Err(gpu_kernel::Error::Device(error)) => {
-                return Err(self.abandon(piece, flight, link.blame(error)));
-            }
-            Err(error) => {
+        let outcome = match link.collect(ended, std::mem::take(&mut flight.receipt), &mut partial) {
+            Err(trouble) => return Err(self.abandon(piece, flight, trouble)),
+            Ok(Err(error)) => {
                 wipe(&flight);
                 Err(error.into())
             }
-            Ok(()) => self.commit(&piece.items, &flight, partial),
+            Ok(Ok(())) => self.commit(&piece.items, &flight, partial),
         };
         for (at, elements) in &flight.written {
             if let Home::Stored(store) = &run.arrays.homes[*at] {
