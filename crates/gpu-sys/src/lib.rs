@@ -22,11 +22,11 @@ pub mod gl;
 mod host;
 mod info;
 mod inventory;
+mod layout;
 #[cfg(feature = "cudarc")]
 pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
-mod pitch;
 #[cfg(all(feature = "gl", target_os = "linux"))]
 pub mod sharing;
 
@@ -40,7 +40,7 @@ pub use opencl3;
 pub use error::{Error, Failure, Result};
 pub use info::{Api, DeviceInfo, DeviceKind, Uuid};
 pub use inventory::{Inventory, devices, inventory};
-pub use pitch::Pitch;
+pub use layout::Layout;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

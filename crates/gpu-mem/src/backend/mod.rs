@@ -12,7 +12,7 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::time::{Duration, Instant};
 
-use gpu_sys::Pitch;
+use gpu_sys::Layout;
 
 pub(crate) use self::limit::{Budget, Limited};
 pub use self::native::{NativeContext, NativeQueue};
@@ -101,8 +101,8 @@ pub(crate) enum Command<'a> {
         bytes: usize,
     },
     Pitched {
-        src: (*mut u8, Pitch),
-        dst: (*mut u8, Pitch),
+        src: (*mut u8, Layout),
+        dst: (*mut u8, Layout),
         extent: [usize; 3],
     },
     /// The pattern has 1, 2 or 4 bytes, and its length divides the address and `bytes`.

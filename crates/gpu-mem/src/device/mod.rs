@@ -83,7 +83,7 @@ impl Device {
 
     /// Allocates `len` elements whose bytes are all zero.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let span = Span::allocate(self, bytes_of::<T>(len)?)?;
+        let span = self.span_for::<T>(len)?;
         // SAFETY: nothing else knows of the span, and the fill initialises all of it.
         unsafe {
             self.queue().fill_raw(&span, &[0])?;
@@ -94,11 +94,21 @@ impl Device {
     /// Allocates a copy of `source`, which may be on the host or on any device.
     pub fn upload<S: Source + ?Sized>(&self, source: &S) -> Result<Buffer<S::Item>> {
         let source = source.place();
-        let span = Span::allocate(self, bytes_of::<S::Item>(source.len())?)?;
+        let span = self.span_for::<S::Item>(source.len())?;
         // SAFETY: nothing else knows of the span, and the buffer is given out only after the copy covers it.
         let mut buffer = unsafe { Buffer::from_span(span, source.len()) };
         self.queue().copy(&source, &mut buffer)?;
         Ok(buffer)
+    }
+
+    fn span_for<T>(&self, len: usize) -> Result<Span> {
+        let (align, most) = (align_of::<T>(), self.info().base_alignment);
+        if align > most {
+            return Err(Error::Invalid(format!(
+                "{self} aligns memory to {most} bytes, and the elements need {align}"
+            )));
+        }
+        Span::allocate(self, bytes_of::<T>(len)?)
     }
 
     /// Allocates zeroed host memory that this device copies at full speed. [`Pinned`] has more ways to get it.

@@ -80,6 +80,13 @@ impl<T: Pod + DlpackElement, A: Readable> Buffer<T, A> {
             Ok(found) => found,
             Err(error) => return Err(Rejected::new(tensor, error)),
         };
+        if len == 0 {
+            // An empty tensor has no address.
+            return device
+                .zeros::<T>(0)
+                .and_then(|empty| empty.with_access())
+                .map_err(|error| Rejected::new(tensor, error));
+        }
         let (end, tensor) = (offset + len * size_of::<T>(), std::sync::Arc::new(tensor));
         // SAFETY: the tensor keeps the memory alive, `locate` checked its layout, and the caller vouches for the rest.
         let buffer: Buffer<T> = unsafe {

@@ -99,7 +99,11 @@ impl Timeline {
             Some((covers, marker)) => (covers, Some(marker)),
             None => (self.submitted.load(Ordering::Acquire), None),
         };
-        self.stream.wait(marker.as_deref()).map_err(|cause| self.failed(cause))?;
+        // A wait can fail on a live device, and then only another one keeps the promise.
+        self.stream
+            .wait(marker.as_deref())
+            .map_err(|cause| self.failed(cause))
+            .inspect_err(|_| self.drain(number))?;
         self.completed.fetch_max(covers, Ordering::AcqRel);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Copies of a 2-D or 3-D box between arrays of different shapes.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use gpu_sys::Pitch as Layout;
+use gpu_sys::Layout;
 
 use crate::backend::Command;
 use crate::host::zeroed_vec;

@@ -28,8 +28,7 @@ impl Queue {
                     (self.now(), false)
                 }
                 (Place::Host(src), PlaceMut::Device(dst)) => {
-                    let direct = self.copies_directly(src.as_ptr().cast(), size_of_val(src));
-                    (self.upload_raw(src.as_ptr().cast(), &dst.span())?, direct)
+                    self.upload_by_route(src.as_ptr().cast(), &dst.span())?
                 }
                 (Place::Device(src), PlaceMut::Host(dst)) => {
                     (self.download_raw(&src.span(), dst.as_mut_ptr().cast())?, true)

@@ -18,15 +18,23 @@ impl Queue {
     /// # Safety
     /// `src` must be valid and unchanged for that time. No other thread may be queueing a use of `dst`.
     pub unsafe fn upload_raw(&self, src: *const u8, dst: &Span) -> Result<Event> {
-        self.check_owns(dst)?;
         // SAFETY: the caller's promise is passed on.
-        unsafe {
-            if self.copies_directly(src, dst.len()) {
-                self.upload_direct(src, dst)
-            } else {
-                self.device.0.staging.upload(self, src, dst)
-            }
-        }
+        Ok(unsafe { self.upload_by_route(src, dst) }?.0)
+    }
+
+    /// Also says whether `src` is read until the event. Asking apart from the upload would race with another
+    /// thread that pins the memory.
+    ///
+    /// # Safety
+    /// As for [`Queue::upload_raw`].
+    pub(super) unsafe fn upload_by_route(&self, src: *const u8, dst: &Span) -> Result<(Event, bool)> {
+        self.check_owns(dst)?;
+        let direct = self.copies_directly(src, dst.len());
+        // SAFETY: the caller's promise is passed on.
+        let event = unsafe {
+            if direct { self.upload_direct(src, dst) } else { self.device.0.staging.upload(self, src, dst) }
+        };
+        Ok((event?, direct))
     }
 
     /// Copies `src.len()` bytes to the host.
@@ -81,7 +89,7 @@ impl Queue {
         if *span.device() == self.device { self.clone() } else { span.device().queue() }
     }
 
-    pub(super) fn copies_directly(&self, host: *const u8, bytes: usize) -> bool {
+    fn copies_directly(&self, host: *const u8, bytes: usize) -> bool {
         bytes == 0 || *self.device.native() == NativeContext::Host || self.device.is_pinned(host, bytes)
     }
 

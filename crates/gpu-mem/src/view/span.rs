@@ -140,10 +140,10 @@ impl Span {
         Address { handle: self.allocation.block.memory.handle, offset: self.offset }
     }
 
-    /// A number whose low bits give the span's alignment. An OpenCL object starts well aligned.
+    /// A number whose low bits give the span's alignment. OpenCL promises only its base alignment.
     pub(crate) fn alignment_bits(&self) -> usize {
         match self.device().info().api {
-            gpu_sys::Api::OpenCl => self.offset,
+            gpu_sys::Api::OpenCl => self.device().info().base_alignment + self.offset,
             _ => self.address().flat().addr(),
         }
     }

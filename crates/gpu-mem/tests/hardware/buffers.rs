@@ -104,6 +104,12 @@ fn casts(device: &Device) -> Result {
     Ok(())
 }
 
+/// Aligned beyond what any device promises.
+#[derive(Clone, Copy, Debug, Pod, gpu_mem::bytemuck::Zeroable)]
+#[bytemuck(crate = "gpu_mem::bytemuck")]
+#[repr(C, align(8192))]
+struct Aligned([u8; 8192]);
+
 fn bad_input(device: &Device) -> Result {
     let mut buffer = device.upload(&[1u32, 2, 3])?;
     assert!(matches!(device.zeros::<u64>(usize::MAX / 4), Err(Error::Overflow { element: 8, .. })));
@@ -112,6 +118,7 @@ fn bad_input(device: &Device) -> Result {
         device.zeros::<u8>(1 << 60),
         Err(Error::NeverFits { requested: 0x1000_0000_0000_0000, .. })
     ));
+    assert!(matches!(device.zeros::<Aligned>(1), Err(Error::Invalid(_))));
     assert!(device.pinned::<u8>(1 << 60).unwrap_err().is_out_of_memory());
     assert!(device.mapped::<u8>(1 << 60).unwrap_err().is_out_of_memory());
     assert!(matches!(buffer.slice(2..4), Err(Error::OutOfBounds { start: 2, end: 4, len: 3, .. })));

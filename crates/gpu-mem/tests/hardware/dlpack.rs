@@ -40,6 +40,11 @@ fn foreign_layouts() -> Result {
         // SAFETY: the tensor owns the vector, and each layout tried stays within it.
         Ok(unsafe { Buffer::<u32>::from_dlpack(&Device::open("cpu")?, tensor.finish()) }?.to_vec()?)
     };
+    let mut empty = Dynamic::new([0i64], [1i64]).initialize(Box::new(()))?;
+    empty.set_device(DLDevice::CPU).set_dtype(DLDataType::of::<u32>());
+    // SAFETY: the tensor has no elements.
+    let empty = unsafe { Buffer::<u32>::from_dlpack(&Device::open("cpu")?, empty.finish()) }?;
+    assert!(empty.span().host_ptr().is_some_and(|ptr| !ptr.is_null()));
     assert_eq!(import(1, 4, DLDevice::CPU)?, [2, 3]);
     assert!(import(2, 0, DLDevice::CPU).unwrap_err().to_string().contains("strides [2]"));
     assert!(import(1, 1, DLDevice::CPU).unwrap_err().to_string().contains("misaligned"));

@@ -10,7 +10,8 @@ use super::{Context, Stream};
 use crate::error::{c_string, c_text};
 use crate::{Error, Failure, Result, cu};
 
-/// Code loaded into a context. It is unloaded when the last clone and the last [`Function`] are dropped.
+/// Code loaded into a context. It is unloaded when the last clone and the last [`Function`] are dropped,
+/// which first waits for all work in the context.
 #[derive(Clone, Debug)]
 pub struct Module(Arc<Loaded>);
 

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
 
 use super::context::through_cudarc;
 use super::{Context, Event};
-use crate::{Error, Pitch, Result, cu};
+use crate::{Error, Layout, Result, cu};
 
 /// A counted reference to a stream. Copies are queued and return at once.
 #[derive(Clone, Debug)]
@@ -112,8 +112,8 @@ impl Stream {
     /// As for [`Stream::copy`].
     pub unsafe fn copy_pitched(
         &self,
-        (src, from): (CUdeviceptr, Pitch),
-        (dst, to): (CUdeviceptr, Pitch),
+        (src, from): (CUdeviceptr, Layout),
+        (dst, to): (CUdeviceptr, Layout),
         [planes, rows, bytes]: [usize; 3],
     ) -> Result<()> {
         let copy = CUDA_MEMCPY3D {

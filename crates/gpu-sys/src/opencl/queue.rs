@@ -11,7 +11,7 @@ use cl3::types::{CL_FALSE, CL_TRUE, cl_command_queue, cl_mem};
 
 use super::call::{owns_handle, value};
 use super::{Context, Event};
-use crate::{Error, Pitch, Result, cl};
+use crate::{Error, Layout, Result, cl};
 
 /// One reference to a queue. Copies are queued and return at once; a place is a buffer and a byte offset.
 #[derive(Debug)]
@@ -125,8 +125,8 @@ impl Queue {
     /// As for [`Queue::upload`].
     pub unsafe fn copy_pitched(
         &self,
-        (src, from): (cl_mem, Pitch),
-        (dst, to): (cl_mem, Pitch),
+        (src, from): (cl_mem, Layout),
+        (dst, to): (cl_mem, Layout),
         [planes, rows, bytes]: [usize; 3],
     ) -> Result<()> {
         let (origins, region) = ([[from.offset, 0, 0], [to.offset, 0, 0]], [bytes, rows, planes]);

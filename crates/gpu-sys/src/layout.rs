@@ -2,7 +2,7 @@
 
 /// Where a box of bytes lies in linear memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pitch {
+pub struct Layout {
     /// Bytes from the start of the allocation to the box's first byte.
     pub offset: usize,
     /// Bytes from one row to the next.
