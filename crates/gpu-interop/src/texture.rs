@@ -119,7 +119,7 @@ impl<A> TextureGuard<'_, A> {
         *self.changed = true;
         match source {
             // SAFETY: the size was checked, and the slice is borrowed for reading.
-            Place::Device(rows) if rows.device() == self.device() => unsafe {
+            Place::Device(rows) if self.view.reaches(&rows.span()) => unsafe {
                 self.view.copy_image(&rows.span(), true)
             },
             _ => self.view.overwrite(|rows| Ok(rows.cast_mut()?.write(&source)?)),
@@ -132,7 +132,7 @@ impl<A> TextureGuard<'_, A> {
         check_size(self.view.shape, destination.len() * size_of::<D::Item>())?;
         match destination {
             // SAFETY: the size was checked, and the slice is borrowed for writing.
-            PlaceMut::Device(rows) if rows.device() == self.device() => unsafe {
+            PlaceMut::Device(rows) if self.view.reaches(&rows.span()) => unsafe {
                 self.view.copy_image(&rows.span(), false)
             },
             PlaceMut::Device(mut rows) => Ok(self.view.rows()?.cast()?.read(&mut rows)?),

@@ -147,6 +147,18 @@ impl View {
         unsafe { self.copy_image(&rows.span(), true) }
     }
 
+    /// Whether one driver call can copy between the image and `rows`.
+    pub(crate) fn reaches(&self, rows: &Span) -> bool {
+        // NVIDIA's OpenCL computes the offsets of some commands in 32 bits, and drivers may assume whole texels.
+        #[cfg(feature = "opencl")]
+        if let (Some((_, offset @ 1..)), Shape::Image(texels)) = (rows.cl_mem(), self.shape)
+            && (!offset.is_multiple_of(texels.format.texel_bytes()) || offset + rows.len() > 1 << 30)
+        {
+            return false;
+        }
+        *rows.device() == self.device
+    }
+
     /// Copies an image from `rows`, or to them if `inward` is false. A buffer is its own rows.
     ///
     /// # Safety

@@ -1,7 +1,7 @@
 //! Textures keep their texels from API to API.
 
 use gpu_interop::glow::{self, HasContext};
-use gpu_interop::{Bridge, Format, SharedTexture};
+use gpu_interop::{Bridge, Format, SharedTexture, TextureGuard};
 use gpu_mem::raw::NativeQueue;
 use gpu_sys::cuda::Launch;
 use testkit::Result;
@@ -21,6 +21,7 @@ void main() {
 
 pub fn register(suite: &mut testkit::Suite, rig: Rig) {
     rig.test(suite, "textures::every_format_and_size", every_format_and_size);
+    rig.test(suite, "textures::rows_may_start_anywhere", rows_may_start_anywhere);
     rig.test(suite, "textures::a_thousand_hand_offs", a_thousand_hand_offs);
     rig.test(suite, "textures::kernels_agree_on_coordinates", kernels_agree_on_coordinates);
     rig.test(
@@ -185,4 +186,27 @@ fn copies_with_buffers_stay_on_the_device(rig: Rig) -> Result {
         }
     }
     Ok(())
+}
+
+fn rows_may_start_anywhere(rig: Rig) -> Result {
+    fn there_and_back<A>(mut guard: TextureGuard<'_, A>, far: usize) -> Result {
+        let mut buffer = guard.device().zeros::<u8>(far + 64)?;
+        for (from, to) in [(1, 16), (16, 3), (far, 0), (0, far)] {
+            let rows = texels(from as u64, 48);
+            buffer.slice_mut(from..from + 48)?.write(&rows)?;
+            guard.write(&buffer.slice(from..from + 48)?)?;
+            guard.read(&mut buffer.slice_mut(to..to + 48)?)?;
+            same(&buffer.slice(to..to + 48)?.to_vec()?, &rows, (from, to))?;
+        }
+        drop(buffer);
+        guard.device().trim();
+        Ok(())
+    }
+    let far = if rig.nvidia && !testkit::checked() { 5 << 28 } else { 4096 };
+    let mut texture = rig.bridge()?.texture(3, 4, Format::Rgba8)?;
+    rig.sides.iter().try_for_each(|side| match side {
+        Side::OpenCl => there_and_back(texture.opencl()?, far),
+        Side::Cuda => there_and_back(texture.cuda()?, far),
+        Side::Gl => Ok(()),
+    })
 }
