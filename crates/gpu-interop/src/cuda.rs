@@ -106,6 +106,8 @@ pub(crate) fn over_exported(device: &Device, exported: &Arc<Exportable>, shape: 
 
 /// Registers a GL object, whose context must be current.
 pub(crate) fn register(device: &Device, object: &gl::Object) -> Result<View> {
+    // NVIDIA's driver can refuse objects of one window system once it has registered those of the other.
+    static FIRST_WAS_GLX: OnceLock<bool> = OnceLock::new();
     let (context, renderer) = (on(device, context(device))?, &object.context.facts.identity);
     let known_same = renderer.uuid.is_some() && renderer.uuid == device.info().uuid;
     if !known_same && !sharing::renders_gl(context).unwrap_or(false) {
@@ -115,8 +117,16 @@ pub(crate) fn register(device: &Device, object: &gl::Object) -> Result<View> {
         )));
     }
     // SAFETY: the object has this shape, and an allocation drops its views before its GL object.
-    let resource =
-        on(device, unsafe { GraphicsResource::register(context, object.name.get(), object.shape) })?;
+    let registered = unsafe { GraphicsResource::register(context, object.name.get(), object.shape) };
+    let glx = object.context.binding.glx;
+    let resource = on(device, registered).map_err(|error| match FIRST_WAS_GLX.get() {
+        Some(&first) if first != glx && !error.is_device_lost() && !error.is_out_of_memory() => Error::Invalid(format!(
+            "{error}, after this process registered objects under {}; use one of EGL and GLX in a process",
+            if first { "GLX" } else { "EGL" }
+        )),
+        _ => error,
+    })?;
+    FIRST_WAS_GLX.get_or_init(|| glx);
     let link = Mapping { resource, shape: object.shape, mapped: false };
     Ok(View::new(device, object.shape, None, Some(Box::new(link))))
 }

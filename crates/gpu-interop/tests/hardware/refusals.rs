@@ -15,6 +15,7 @@ pub fn register(suite: &mut Suite) {
     }
     EGL.test(suite, "refusals::bad_sizes", bad_sizes);
     NVIDIA.test(suite, "refusals::bad_sizes", bad_sizes);
+    NVIDIA.test(suite, "refusals::glx_after_egl", glx_after_egl).needs(Need::Glx).isolated();
     NVIDIA.test(suite, "refusals::one_gpu_takes_external_memory", one_gpu_takes_external_memory);
     NVIDIA
         .test(suite, "refusals::two_devices_are_staged", two_devices_are_staged)
@@ -70,6 +71,21 @@ fn one_gpu_takes_external_memory(rig: Rig) -> Result {
     refused(rig.devices()?.headless_gl().route(Route::GlObject).build(), &["only under GLX"]);
     refused(rig.devices()?.route(Route::GlObject).build(), &["no GL context"]);
     Ok(())
+}
+
+/// The second window system either works or is refused with the remedy, and the first goes on working.
+fn glx_after_egl(rig: Rig) -> Result {
+    let cuda = rig.device(Api::Cuda)?;
+    let builder = || Bridge::builder().cuda(&cuda).route(Route::GlObject);
+    let mut buffers = vec![builder().headless_gl().build()?.buffer::<u8>(9)?];
+    match builder().glx().build()?.buffer(9) {
+        Ok(shared) => buffers.push(shared),
+        failed => eprintln!("{}", refused(failed, &["under EGL", "use one of EGL and GLX"])),
+    }
+    buffers.iter_mut().try_for_each(|shared| {
+        write(shared, Side::Cuda, &[5; 9])?;
+        same(&read(shared, Side::Gl)?, &[5; 9], "through a GL object")
+    })
 }
 
 fn two_devices_are_staged(rig: Rig) -> Result {

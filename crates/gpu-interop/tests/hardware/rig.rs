@@ -83,6 +83,10 @@ impl Rig {
         if self.nvidia {
             test.needs(Need::Cuda).needs(Need::Nvrtc);
         }
+        if (self.system, self.route) == (System::Glx, Route::GlObject) {
+            // CUDA can refuse GLX's objects in a process that has used EGL.
+            test.isolated();
+        }
         if self.sides.contains(&Side::OpenCl) {
             // Each checker sees one API, so they get the rigs with CUDA and GL alone.
             test.needs(Need::OpenCl).needs(Need::Unchecked);
