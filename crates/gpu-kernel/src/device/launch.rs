@@ -68,6 +68,10 @@ impl Compiled {
         if item.fast {
             source = source.fast().cuda_option("--use_fast_math").opencl_option("-cl-mad-enable");
         }
+        if info.platform == "Oclgrind" {
+            // It lacks intrinsics that its own optimiser and inliner introduce, such as the one for rotation.
+            source = source.opencl_option("-cl-opt-disable").opencl_option("-DTDM_NO_INLINING");
+        }
         // Some drivers print warnings, and there is nothing that a user could do about these.
         let module = Module::compile(device, name, &source.opencl_option("-w"))?;
         Ok(Self {

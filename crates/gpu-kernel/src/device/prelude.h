@@ -14,7 +14,11 @@
 typedef char i8;
 typedef long i64;
 typedef unsigned long u64;
+#ifdef TDM_NO_INLINING
+#define TDM_FN static
+#else
 #define TDM_FN static inline __attribute__((always_inline))
+#endif
 #define TDM_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define TDM_GLOBAL __global
 #define TDM_LOCAL __local
