@@ -31,7 +31,8 @@ struct Queued {
 ///
 /// A job is queued without a wait when all of its arrays are [`Array`](crate::Array)s that are already
 /// on the one device that last ran its kernel, and it has no reduction or bins. Any other job waits for
-/// the queued ones, and then runs as usual. Reading an array waits for the jobs that write it.
+/// the queued ones, and then runs as usual. Reading an array waits for the jobs that write it, but
+/// does not report their failed items: until the batch has ended well, what it gives may be unspecified.
 pub struct Batch<'a> {
     core: &'a Core,
     queued: Option<Queued>,

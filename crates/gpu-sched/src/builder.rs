@@ -68,7 +68,7 @@ impl Builder {
     }
 
     /// Gives the scheduler a pool of its own, and each job at most this many CPU threads, its caller's
-    /// among them. By default it uses rayon's global pool.
+    /// among them. By default it uses rayon's global pool, or that of a caller who is inside another.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Threads::Count(threads), ..self }
     }

@@ -60,6 +60,7 @@ pub struct Progress {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Default)]
+#[must_use]
 pub struct Control<'a> {
     pub(crate) cancel: Option<&'a Cancel>,
     progress: Option<Box<dyn FnMut(Progress) + 'a>>,

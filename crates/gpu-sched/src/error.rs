@@ -1,5 +1,6 @@
 //! What can go wrong in building a scheduler, running a job or reaching an array.
 
+use std::any::Any;
 use std::ops::Range;
 
 /// The result of anything in this crate that can fail.
@@ -65,7 +66,7 @@ pub enum Error {
         /// How many the job has.
         items: usize,
     },
-    /// The CPU closure of a custom kernel panicked.
+    /// The CPU closure of a custom kernel panicked, or something else did on a thread of the job's.
     #[error("`{kernel}` panicked: {message}")]
     #[non_exhaustive]
     Panicked {
@@ -92,6 +93,12 @@ pub enum Error {
 impl Error {
     pub(crate) fn settings(problem: impl Into<String>) -> Self {
         Self::Settings { problem: problem.into() }
+    }
+
+    pub(crate) fn panicked(kernel: &str, panic: &(dyn Any + Send)) -> Self {
+        let message =
+            panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        Self::Panicked { kernel: kernel.into(), message: message.unwrap_or("no message").into() }
     }
 
     pub(crate) fn array(problem: impl Into<String>) -> Self {

@@ -56,6 +56,9 @@ pub use gpu_kernel::{
     Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
+pub use rayon;
 
 pub use self::array::{Array, ReadGuard, WriteGuard};
 pub use self::batch::Batch;

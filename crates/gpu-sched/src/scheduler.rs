@@ -179,7 +179,8 @@ impl Scheduler {
     ///
     /// # Errors
     ///
-    /// The error of a job that was still queued at the end, or else that of `jobs`.
+    /// The error of a job that was still queued at the end, or else that of `jobs`. To pass on an error of
+    /// another type, have `jobs` return it inside `Ok`.
     pub fn batch<R>(&self, jobs: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
         let mut batch = Batch::new(&self.0);
         let outcome = jobs(&mut batch);

@@ -131,6 +131,29 @@ fn elements_may_have_no_size() {
 }
 
 #[test]
+fn the_main_types_cross_threads() {
+    fn crosses<T: Send + Sync + 'static>(value: T) -> T {
+        std::thread::spawn(move || value).join().unwrap()
+    }
+    let sched = crosses(crosses(on_cpu()).build().unwrap());
+    let array = crosses(sched.array_from(1, &[6u32]).unwrap());
+    assert_eq!(crosses(sched.run(quotient(&array, &[2]).sum())).unwrap().value, 3);
+    assert!(!crosses(Cancel::new()).is_cancelled());
+}
+
+#[test]
+fn a_job_whose_cost_is_all_at_its_end_is_shared_next_time() {
+    let sched = on_cpu().threads(2).build().unwrap();
+    let skewed = closure(|piece| {
+        if piece.items().contains(&7) {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+    });
+    let reason = || sched.run(skewed.call().write(&mut [0u32; 8])).unwrap().report.reason();
+    assert_ne!([reason(), reason()][1], Reason::Small);
+}
+
+#[test]
 fn a_full_pool_does_not_deadlock_its_callers() {
     let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
     let sched = on_cpu().pool(pool.clone()).build().unwrap();

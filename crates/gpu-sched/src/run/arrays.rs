@@ -222,11 +222,7 @@ impl<'a> Hand<'a> {
         // SAFETY: each view is a whole array or a private table, and `bring` made the footprints valid. What
         // different items write is disjoint, and no operand that is written overlaps another.
         let run = AssertUnwindSafe(|| unsafe { task.run_host(items, &self.views, &mut self.partial) });
-        let outcome = catch_unwind(run).map_err(|panic| {
-            let message =
-                panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-            Error::Panicked { kernel: task.name().into(), message: message.unwrap_or("no message").into() }
-        })?;
+        let outcome = catch_unwind(run).map_err(|panic| Error::panicked(task.name(), &*panic))?;
         Ok(outcome?)
     }
 

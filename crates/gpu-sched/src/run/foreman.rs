@@ -1,5 +1,6 @@
 //! The caller's thread during a job: it starts the workers, works itself, and sees the job to its end.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -7,9 +8,9 @@ use std::time::Duration;
 use super::driver::drive;
 use super::lineup::Lineup;
 use super::shared::Run;
-use crate::Control;
 use crate::fleet::{CPU, Ready};
 use crate::threads::{Gate, Turn};
+use crate::{Control, Error};
 
 /// How often a waiting caller looks for late workers and stalled ones.
 const TICK: Duration = Duration::from_millis(1);
@@ -37,7 +38,11 @@ struct Foreman<'a, 'b> {
 pub(super) fn oversee(run: &Run<'_>, lineup: &mut Lineup<'_>, control: &mut Control<'_>, before: usize) {
     let help = |turn: &Turn| run.work_on_host(|| !turn.is_over());
     let feed = |(worker, ready): &(usize, Ready)| {
-        drive(run, *worker, ready, &mut || {});
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| drive(run, *worker, ready, &mut || {}))) {
+            let mut state = run.lock();
+            state.fail(Error::panicked(run.arrays.task.name(), &*panic));
+            state.broken = true;
+        }
         true
     };
     let follows = control.follows_progress();
@@ -80,7 +85,7 @@ impl Foreman<'_, '_> {
                     }
                     true
                 });
-            } else if run.lock().planner.is_over() {
+            } else if run.is_over() {
                 return;
             } else {
                 run.await_departure(seen, TICK);

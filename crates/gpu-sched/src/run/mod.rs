@@ -24,6 +24,7 @@ pub(crate) use self::habit::{Habit, Habits, Launched};
 use self::lineup::Lineup;
 use self::profile::Sizes;
 use self::shared::{Run, State};
+use self::small::Start;
 use crate::array::Ranges;
 use crate::costs::Lessons;
 use crate::fleet::CPU;
@@ -121,18 +122,23 @@ impl Job<'_, '_> {
         if task.operands().iter().any(|operand| in_buffer(&operand.memory)) {
             Lineup::new(core, task).wait_for_all(cancel);
         }
-        let (arrays, mut partial) = (Arrays::new(core, task)?, Partial::default());
+        let arrays = Arrays::new(core, task)?;
         if items.is_empty() {
-            return Ok(self.small(items, partial));
+            return Ok(self.small(items, Partial::default()));
         }
         let key = profile::key(core, task, &items);
         let cpu_can_start =
             core.cpu_place.is_some() && task.runs_on_host() && core.shares.is_none() && arrays.are_on_host();
-        let mut rest = items.clone();
+        let mut start = Start::default();
         if cpu_can_start && !core.costs.is_large(key) {
-            rest = small::start(&arrays, items.clone(), &mut partial)?;
-            if rest.is_empty() {
-                return Ok(self.small(items, partial));
+            start = small::start(&arrays, &items)?;
+            if start.items == items.len() {
+                let outcome = self.small(items, start.partial);
+                if outcome.report.elapsed.as_secs_f64() > 4.0 * small::SMALL_SECONDS {
+                    // Its cost was all in its last piece, so the next such job is shared from the start.
+                    core.costs.get(key).lock().small = false;
+                }
+                return start.error.map_or(Ok(outcome), Err);
             }
         }
         let mut lineup = Lineup::new(core, task);
@@ -140,7 +146,7 @@ impl Job<'_, '_> {
             lineup.wait_for_all(cancel);
             self.check_cancelled(&items)?;
         }
-        self.share(&arrays, lineup, key, items.start..rest.start, rest, partial)
+        self.share(&arrays, lineup, key, items, start)
     }
 
     fn small(&self, items: Range<usize>, partial: Partial) -> Outcome {
@@ -157,16 +163,16 @@ impl Job<'_, '_> {
         Outcome { partial, report }
     }
 
-    /// Plans and runs `items`. This thread has already run `before`, which gave `partial`.
+    /// Plans and runs what is left of `all` after this thread's start on it.
     fn share(
         &mut self,
         arrays: &Arrays<'_>,
         mut lineup: Lineup<'_>,
         key: u64,
-        before: Range<usize>,
-        items: Range<usize>,
-        partial: Partial,
+        all: Range<usize>,
+        Start { items: started, partial, error }: Start,
     ) -> Result<Outcome> {
+        let (before, items) = (all.start..all.start + started, all.start + started..all.end);
         let (core, task) = (self.core, self.task);
         let verify = core.verify && task.is_exact();
         let room = lineup.sites().map(|site| site.budget).reduce(usize::saturating_add).unwrap_or(usize::MAX);
@@ -186,7 +192,8 @@ impl Job<'_, '_> {
         let state = Mutex::new(State {
             planner,
             partial,
-            error: None,
+            error,
+            broken: false,
             done: 0,
             ran,
             failures: Vec::new(),
@@ -209,7 +216,7 @@ impl Job<'_, '_> {
         foreman::oversee(&run, &mut lineup, self.control, before.len());
         let (elapsed, mut state) = (run.now(), run.state.into_inner());
 
-        let (healthy, all) = (state.failures.is_empty(), before.start..items.end);
+        let healthy = state.failures.is_empty();
         self.failures.append(&mut state.failures);
         let reports = self.reports(arrays, &lineup, &choice, &state);
         match state.error.take() {

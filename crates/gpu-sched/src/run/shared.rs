@@ -26,6 +26,8 @@ pub(super) struct State {
     pub planner: Planner,
     pub partial: Partial,
     pub error: Option<Error>,
+    /// Whether a feeder has panicked, so that its piece may never come back.
+    pub broken: bool,
     /// The items committed so far: their count, and which each worker ran.
     pub done: usize,
     pub ran: Vec<Ranges>,
@@ -102,6 +104,11 @@ impl Run<'_> {
             state.fail(Error::Cancelled { kernel, done: 0, items });
         }
         state
+    }
+
+    pub fn is_over(&self) -> bool {
+        let state = self.lock();
+        state.planner.is_over() || state.broken
     }
 
     /// Moves a worker's share of the reduction to the job's, and merges what can be merged. Done now and

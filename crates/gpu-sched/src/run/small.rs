@@ -16,23 +16,35 @@ pub(super) const SMALL_SECONDS: f64 = 40e-6;
 /// Less time than this is mostly cache misses, and says little about the rest.
 const TELLING_SECONDS: f64 = 4e-6;
 const GROWTH: usize = 8;
+/// Longer jobs are cut into at least four pieces, in case their later items cost more.
+const UNCUT_ITEMS: usize = 1024;
 
-/// Runs some or all of `items`, and gives the rest.
-pub(super) fn start(arrays: &Arrays<'_>, items: Range<usize>, partial: &mut Partial) -> Result<Range<usize>> {
+/// What the caller's thread has done alone.
+#[derive(Default)]
+pub(super) struct Start {
+    /// How many items it ran.
+    pub items: usize,
+    pub partial: Partial,
+    /// The failure of a combine function, which a failing item further on would outrank.
+    pub error: Option<Error>,
+}
+
+/// Runs the first of `items`, or all of them.
+pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> {
     let (mut hand, granule) = (Hand::new(arrays, true)?, arrays.task.granule());
     let (began, mut next, mut size) = (Instant::now(), items.start, (items.len() / 64).clamp(1, 64));
-    let mut merged = Ok(());
+    let mut error = None;
     while next < items.end {
         let end = (next + size).checked_next_multiple_of(granule).map_or(items.end, |end| end.min(items.end));
         hand.bring(&(next..end))?;
         // SAFETY: the piece starts where the last one ended, on a granule, and nobody else has the job yet.
         match unsafe { hand.run(next..end) } {
-            // A failing item further on outranks this.
-            Err(error @ Error::Kernel(gpu_kernel::Error::Reduction { .. })) => merged = Err(error),
+            Err(failed @ Error::Kernel(gpu_kernel::Error::Reduction { .. })) => error = Some(failed),
             outcome => outcome?,
         }
-        (next, size) = (end, (end - items.start).saturating_mul(GROWTH - 1));
-        if next < items.end && merged.is_ok() {
+        next = end;
+        size = (end - items.start).saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4));
+        if next < items.end {
             let elapsed = began.elapsed().as_secs_f64();
             let ahead = elapsed * (items.end - next) as f64 / (next - items.start) as f64;
             if elapsed > TELLING_SECONDS && ahead > SMALL_SECONDS {
@@ -40,6 +52,5 @@ pub(super) fn start(arrays: &Arrays<'_>, items: Range<usize>, partial: &mut Part
             }
         }
     }
-    *partial = hand.finish()?;
-    merged.map(|()| next..items.end)
+    Ok(Start { items: next - items.start, partial: hand.finish()?, error })
 }

@@ -60,9 +60,15 @@ impl Crew {
 
     /// The pool's size. Asking starts the global pool, so small jobs do not.
     pub fn threads(&self) -> usize {
-        let count =
-            || self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
-        *self.threads.get_or_init(count)
+        *self.threads.get_or_init(|| match (&self.pool, rayon::current_thread_index()) {
+            (Some(pool), _) => pool.current_num_threads(),
+            (None, None) => rayon::current_num_threads(),
+            // This caller is in some pool, whose size must not become every caller's limit.
+            (None, Some(_)) => {
+                let outside = std::thread::Builder::new().spawn(rayon::current_num_threads);
+                outside.ok().and_then(|thread| thread.join().ok()).unwrap_or(1)
+            }
+        })
     }
 
     /// Asks for `wanted` helpers. The gate's closure returns whether the job has more for them to do.

@@ -271,5 +271,10 @@ impl Drop for Pipeline<'_> {
             let ended = self.ready.site.link.finish(&self.lane.slots[flight.slot].queue);
             self.abandon(piece, flight, ended.err().unwrap_or(Trouble::Failed("its feeder panicked".into())));
         }
+        for slot in self.lane.slots.iter_mut().filter(|slot| slot.busy) {
+            // Whatever the result, the piece that was being queued or committed has let go of its memory.
+            let _ = self.ready.site.link.finish(&slot.queue);
+            slot.busy = false;
+        }
     }
 }
