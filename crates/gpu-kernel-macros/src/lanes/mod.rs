@@ -14,7 +14,7 @@ use quote::quote;
 use syn::Ident;
 
 use self::plan::{Counter, FINISHED, Plan, Step};
-use self::uses::{Uses, Waiting, live_before};
+use self::uses::{Uses, Waiting};
 use crate::function::{callee, local};
 use crate::scalar::{Scalar, lane_label, numbered, range};
 use crate::signature::{Access, Signature};
@@ -70,8 +70,7 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
     }
     // All of a kernel's lanes run at first; a helper may be called by only some.
     let mut waiting = Waiting((!is_kernel).then_some(FINISHED).into_iter().collect());
-    let lent = (0..params).filter(|&id| plan.variables[id].access == Access::ElementMut);
-    let steps = writer.steps(&plan.steps, &mut waiting, &lent.chain([plan.result]).collect(), false);
+    let steps = writer.steps(&plan.steps, &mut waiting);
     quote!({
         #(#declarations)*
         if #(#fits)&&* {
@@ -136,43 +135,27 @@ impl<'a> Writer<'a> {
         Scalar::lane(&self.plan.variables, &self.kept & &self.indexed, self.kept.clone())
     }
 
-    /// `outlive` has the variables that matter after the steps, or after their loop if they are one's body.
-    fn steps(
-        &self,
-        steps: &[Step],
-        waiting: &mut Waiting,
-        outlive: &BTreeSet<VarId>,
-        is_body: bool,
-    ) -> TokenStream {
+    fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
-        let at_end = if is_body { live_before(steps, outlive) } else { outlive.clone() };
-        let mut rest = steps;
-        let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| {
-            rest = &rest[steps.len()..];
-            match &steps[0] {
-                Step::Loop(counter, body) => {
-                    let head = counter.as_ref().map_or(
-                        quote!(loop),
-                        |&Counter { variable, start, end, inclusive }| {
-                            let [variable, start, end] = [variable, start, end].map(numbered);
-                            let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
-                            quote!(for #variable in #range)
-                        },
-                    );
-                    waiting.follow(body);
-                    let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.narrow() { break; }));
-                    let (body, outer) =
-                        (self.steps(body, waiting, &live_before(rest, &at_end), true), local("outer"));
-                    quote!(let #outer = #mask.focus; #head { #exit #body } #mask.focus = #outer;)
-                }
-                Step::Call { result, callee: id, generics, args } => {
-                    let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
-                    let args = args.iter().map(|&id| self.read(id));
-                    quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
-                }
-                // A lane that waits at the end of a loop's body has left the loop, or never entered it.
-                _ => self.pass(steps, waiting, (is_body && rest.is_empty()).then_some(outlive)),
+        let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
+            Step::Loop(counter, body) => {
+                let head =
+                    counter.as_ref().map_or(quote!(loop), |&Counter { variable, start, end, inclusive }| {
+                        let [variable, start, end] = [variable, start, end].map(numbered);
+                        let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
+                        quote!(for #variable in #range)
+                    });
+                waiting.follow(body);
+                let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.narrow() { break; }));
+                let (body, outer) = (self.steps(body, waiting), local("outer"));
+                quote!(let #outer = #mask.focus; #head { #exit #body } #mask.focus = #outer;)
             }
+            Step::Call { result, callee: id, generics, args } => {
+                let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
+                let args = args.iter().map(|&id| self.read(id));
+                quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
+            }
+            _ => self.pass(steps, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
     }
@@ -187,8 +170,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// `needed` has the only variables that lanes which wait after this pass will read, if that is known.
-    fn pass(&self, steps: &[Step], waiting: &mut Waiting, needed: Option<&BTreeSet<VarId>>) -> TokenStream {
+    fn pass(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let [cx, mask, run, lane, state, failed, blender] =
             ["cx", "mask", "run", "lane", "state", "failed", "blender"].map(local);
         let shared = steps.iter().filter_map(|step| {
@@ -197,14 +179,10 @@ impl<'a> Writer<'a> {
             let ty = self.plan.variables[*id].ty.iter();
             Some(quote!(let #status = #cx.fresh(); let #variable #(: #ty)* = { let #cx = &#status; #value };))
         });
-        let mut pieces = self.write_pieces(steps, waiting);
+        let pieces = self.write_pieces(steps, waiting);
         let has_mask =
             !waiting.0.is_empty() || pieces.iter().any(|piece| piece.is_masked || piece.wake.is_some());
-        // The lanes that run on are just those that reach the end of the last piece, unless it wakes more.
-        let mut last = pieces.last_mut().filter(|last| last.wake.is_none());
-
-        // Copying in and out unconditionally turns masked loads and stores into blends, and a value
-        // that waiting lanes do not need is cheaper to clear than to blend.
+        // Copying in and out unconditionally turns masked loads and stores into blends.
         let uses = Uses::of(self::pieces(steps).flatten());
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for &id in uses.mentioned.difference(&self.plan.uniform) {
@@ -215,16 +193,9 @@ impl<'a> Writer<'a> {
                 continue;
             }
             before.extend((is_kept || id < self.params).then(|| quote!(let mut #variable = #stored;)));
-            match (&mut last, needed) {
-                _ if !(is_kept && is_changed) => {}
-                (Some(last), Some(needed)) if !needed.contains(&id) => {
-                    let next = local(&format!("n{id}"));
-                    before.push(quote!(let mut #next = __lang::zeroed();));
-                    last.statements.push(quote!(#next = #variable));
-                    after.push(quote!(#array.set(#lane, #next);));
-                }
-                _ => after.push(quote!(#array.set(#lane, #blender.blended(#variable));)),
-            }
+            after.extend(
+                (is_kept && is_changed).then(|| quote!(#array.set(#lane, #blender.blended(#variable));)),
+            );
         }
         after.extend(has_mask.then(|| quote!(#mask[#lane] = #blender.blended(#state);)));
         let pieces = pieces.into_iter().map(|Piece { is_masked, statements, wake }| {

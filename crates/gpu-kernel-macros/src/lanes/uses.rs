@@ -42,29 +42,6 @@ impl Uses {
     }
 }
 
-/// The variables that the steps mention, and those that they declare, in loops too.
-fn survey(steps: &[Step], mentioned: &mut BTreeSet<VarId>, declared: &mut BTreeSet<VarId>) {
-    for step in steps {
-        match step {
-            Step::Run(statement) => {
-                let uses = Uses::of([statement]);
-                mentioned.extend(uses.mentioned);
-                declared.extend(uses.declared);
-            }
-            Step::Loop(_, body) => survey(body, mentioned, declared),
-            Step::Call { args, .. } => mentioned.extend(args),
-            Step::Wake(_) | Step::Share(..) => {}
-        }
-    }
-}
-
-/// The variables whose values may matter at the start of `steps`, given those that do after them.
-pub(super) fn live_before(steps: &[Step], after: &BTreeSet<VarId>) -> BTreeSet<VarId> {
-    let (mut mentioned, mut declared) = Default::default();
-    survey(steps, &mut mentioned, &mut declared);
-    after | &(&mentioned - &declared)
-}
-
 /// The points that some lane may be waiting for. While there are none, code needs no mask.
 #[derive(Clone, Default)]
 pub(super) struct Waiting(pub(super) BTreeSet<u32>);

@@ -15,7 +15,7 @@ const METHODS: [&str; 4] = [
      is_infinite is_sign_negative is_sign_positive exp exp2 ln log2 sin cos tan tanh erf len is_empty \
      flat x y z",
     "min max rem_euclid div_euclid div_ceil abs_diff saturating_add saturating_sub pow rotate_left \
-     rotate_right copysign powf powi atan2",
+     rotate_right is_multiple_of copysign powf powi atan2",
     "clamp mul_add get",
     "get3",
 ];

@@ -72,6 +72,8 @@ operations! { cx;
     div_euclid[T: Integer](a: T, b: T) -> T = a.wrapping_div_euclid(b.divisor(cx));
     div_ceil[T: Integer<Unsigned = T>](a: T, b: T) -> T =
         a.quotient(b, cx).plus((a.remainder(b, cx) != zeroed()).convert());
+    is_multiple_of[T: Integer<Unsigned = T>](a: T, b: T) -> bool =
+        (if b == zeroed() { a } else { a.remainder(b, cx) }) == zeroed();
     is_power_of_two[T: Integer<Unsigned = T>](a: T) -> bool = a.count_ones() == 1;
     count_ones[T: Integer](a: T) -> u32 = a.count_ones();
     count_zeros[T: Integer](a: T) -> u32 = a.count_zeros();

@@ -121,7 +121,7 @@ fn fast_math_is_close<T: Float + Into<f64>>(target: &target::Target) -> testkit:
 }
 
 pub fn register(suite: &mut Suite) {
-    integers!(suite: u8 u16 u32 u64; |a, b| { a.div_ceil(b | 1); a.is_power_of_two(); });
+    integers!(suite: u8 u16 u32 u64; |a, b| { a.div_ceil(b | 1); a.is_multiple_of(b); a.is_power_of_two(); });
     integers!(suite: i8 i16 i32 i64; |a, b| {
         -a => a.wrapping_neg();
         0 - a => a.wrapping_neg();

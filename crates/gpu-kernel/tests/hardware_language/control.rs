@@ -2,6 +2,7 @@
 
 // The point is to use each form, including those that have a neater spelling.
 #![allow(clippy::needless_range_loop, clippy::never_loop, clippy::needless_late_init, clippy::collapsible_if)]
+#![allow(clippy::manual_is_multiple_of, clippy::mut_range_bound)]
 
 use gpu_kernel::kernel_fn;
 

@@ -183,6 +183,7 @@ fn integer_template(op: Op, operand: Scalar) -> &'static str {
         Op::Shr => "a >> (b & ($BITS - 1))",
         Op::RotateLeft => "($W)($U)a << (b & ($BITS - 1)) | ($W)($U)a >> ((0 - b) & ($BITS - 1))",
         Op::RotateRight => "($W)($U)a >> (b & ($BITS - 1)) | ($W)($U)a << ((0 - b) & ($BITS - 1))",
+        Op::IsMultipleOf => "(b ? a % b : a) == 0",
         Op::IsPowerOfTwo => "$popcount(($W)a) == 1",
         Op::CountOnes => "$popcount(($W)($U)a)",
         Op::CountZeros => "$BITS - $popcount(($W)($U)a)",

@@ -150,7 +150,7 @@ pub enum Op {
     Eq, Ne, Lt, Le, Gt, Ge, And, Or, Xor, Not,
     Same, Cast, From, Of,
     Shl, Shr, RotateLeft, RotateRight, Pow, WrappingNeg, UnsignedAbs, AbsDiff, SaturatingAdd, SaturatingSub,
-    DivEuclid, DivCeil, IsPowerOfTwo, CountOnes, CountZeros, LeadingZeros, TrailingZeros, SwapBytes, ReverseBits,
+    DivEuclid, DivCeil, IsMultipleOf, IsPowerOfTwo, CountOnes, CountZeros, LeadingZeros, TrailingZeros, SwapBytes, ReverseBits,
     CountUntil, CountThrough, Step,
     Sqrt, Recip, Floor, Ceil, Trunc, Round, RoundTiesEven, Fract, Copysign, MulAdd, ToBits, FromBits,
     IsNan, IsFinite, IsInfinite, IsSignNegative, IsSignPositive,
