@@ -99,6 +99,22 @@ TDM_FN u32 halve_fn(tdm_fault* fault, u32 value_, u32 floor_) {{
 }
 
 #[test]
+fn cuda_unrolls_constant_loops_up_to_64_copies() {
+    #[kernel]
+    fn nested<const SIDE: usize>(n: &u32) -> u32 {
+        let mut sum = 0;
+        for row in 0..SIDE {
+            for column in 0..SIDE {
+                sum = sum * *n + (row ^ column) as u32;
+            }
+        }
+        sum
+    }
+    let pragmas = |source: ItemSource| source.text.matches("#pragma unroll").count();
+    assert_eq!([cuda::<nested<8>>(), cuda::<nested<9>>(), cuda::<nested<65>>()].map(pragmas), [2, 1, 0]);
+}
+
+#[test]
 fn an_edit_to_a_helper_changes_the_hash() {
     macro_rules! hash_with {
         ($factor:literal) => {{

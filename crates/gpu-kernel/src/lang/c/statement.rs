@@ -4,9 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use super::{Names, Unit};
+use crate::abi::Dialect;
 use crate::lang::ir::{
     Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Statement, StatementKind, Ty,
 };
+
+/// The most copies of a statement that unrolling may make. Window offsets and indices then are constants.
+const MOST_COPIES: i128 = 64;
 
 pub(super) struct FunctionWriter<'u, 'p> {
     pub unit: &'u mut Unit<'p>,
@@ -100,6 +104,10 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
     fn block(&mut self, statements: &[Statement]) {
         self.depth += 1;
         for statement in statements {
+            let is_loop = matches!(statement.kind, StatementKind::Loop { .. });
+            if is_loop && self.unit.dialect == Dialect::Cuda && copies(statement).is_some() {
+                self.put("#pragma unroll");
+            }
             if statement.line != self.next_line {
                 let _ = writeln!(self.text, "#line {}", statement.line);
                 self.next_line = statement.line;
@@ -206,6 +214,21 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             );
         }
         format!("for ({ty} {name} = {start}; {name} {} {end}; {name}++)", if *inclusive { "<=" } else { "<" })
+    }
+}
+
+/// How often the innermost statement is copied if all loops here are unrolled, unless they should not be.
+fn copies(statement: &Statement) -> Option<i128> {
+    let most = |block: &[Statement]| block.iter().try_fold(1, |most: i128, it| Some(most.max(copies(it)?)));
+    match &statement.kind {
+        StatementKind::If { then, otherwise, .. } => Some(most(then)?.max(most(otherwise)?)),
+        StatementKind::Loop { counter, body, .. } => {
+            let Counter { start, end, inclusive, .. } = counter.as_ref()?;
+            let is_constant = start.range.low == start.range.high && end.range.low == end.range.high;
+            let total = (end.range.low - start.range.low + i128::from(*inclusive)) * most(body)?;
+            (is_constant && total <= MOST_COPIES).then_some(total)
+        }
+        _ => Some(1),
     }
 }
 
