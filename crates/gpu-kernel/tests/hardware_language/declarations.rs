@@ -50,10 +50,15 @@ pub fn register(suite: &mut Suite) {
         let expected =
             Record { id: 1 + (1 << 40), grid: [[0; 3], [-3, 0, 0]], first: Pair(-3, 4), rest, global: 3.0 };
         assert_eq!(edit(&device.name, &(Pair::c_declaration() + &Record::c_declaration()))?, expected);
+        Ok(())
+    });
+    let refuses = suite.each(On::Accelerators, "declarations::another_layout", |device| {
         let refusal = edit(&device.name, &mistaken()).expect_err("the layout differs").to_string();
         assert!(refusal.contains("cannot compile"), "{refusal}");
         Ok(())
     });
+    // A checker reports the failed build as a finding.
+    refuses.needs(Need::Unchecked);
     let compiles = suite.once("declarations::nvrtc", || {
         let compile = |declaration: String| gpu_sys::nvrtc::compile(&cuda(&declaration), &[], &[], (9, 0));
         compile(Record::c_declaration())?;
