@@ -92,7 +92,7 @@ fn short_processes_exit_cleanly() -> Result {
     let exit = |turn: usize| {
         let mut process = testkit::program("short_process");
         process
-            .arg(if turn % 10 == 0 { "8000000" } else { "100" })
+            .arg(if turn.is_multiple_of(10) { "8000000" } else { "100" })
             .env("TANDEM_DEVICES", &devices)
             .env("TANDEM_CACHE", "");
         process.output().ok().filter(|output| output.status.success()).ok_or(turn)
