@@ -1,5 +1,6 @@
-/* What the entry points stand on. A thread runs TDM_EACH items, TDM_STRIDE apart, so that neighbouring
- * threads touch neighbouring elements. */
+/* What the entry points stand on. Neighbouring threads run neighbouring items, and each runs TDM_EACH.
+ * Those lie a warp apart along a row, or under TDM_COLUMNS one below another, so that a stencil's thread
+ * finds most of the rows that it reads already loaded. */
 
 #define TDM_STRIDE 32
 #define TDM_TILE (TDM_THREADS * TDM_EACH)
@@ -51,24 +52,55 @@ TDM_FN tdm_index tdm_position(tdm_launch l, u32 offset) {
     return at;
 }
 
-TDM_FN tdm_index tdm_along(tdm_index at, u32 steps) {
-    at.flat += steps;
-    at.x += steps;
-    return at;
-}
-
-/* Whether the items from `at` to `steps` further lie in one row, at least `radius` from every edge. */
-TDM_FN int tdm_inside(tdm_launch l, tdm_index at, u32 steps, u64 radius) {
-    return (TDM_AXES & 1 ? at.x >= radius && at.x + steps + radius < l.width : steps == 0)
-        && (!(TDM_AXES & 2) || (at.y >= radius && at.y + radius < l.height))
+/* Whether the box from `at` to `right` and `down` further lies at least `radius` from every edge. */
+TDM_FN int tdm_inside(tdm_launch l, tdm_index at, u32 right, u32 down, u64 radius) {
+    return (TDM_AXES & 1 ? at.x >= radius && at.x + right + radius < l.width : right == 0)
+        && (!(TDM_AXES & 2) || (at.y >= radius && at.y + down + radius < l.height))
         && (!(TDM_AXES & 4) || (at.z >= radius && at.z + radius < l.depth));
 }
 
-TDM_FN tdm_window tdm_around(tdm_launch l, tdm_index at, u64 first, u64 centre, int edges, int interior) {
+#ifdef TDM_COLUMNS
+#define TDM_STEP ((u32)l.width)
+#define TDM_RIGHT 0
+#define TDM_DOWN 1
+/* The offset of the thread's first item. Threads are numbered along bands of TDM_EACH rows. */
+TDM_FN u32 tdm_start(tdm_launch l, u32 index) {
+    u32 thread = index * TDM_THREADS + TDM_THREAD;
+    return thread + (u32)tdm_mul_hi(l.per_width, (u64)thread) * (TDM_EACH - 1) * TDM_STEP - (u32)l.x;
+}
+#else
+#define TDM_STEP TDM_STRIDE
+#define TDM_RIGHT TDM_STRIDE
+#define TDM_DOWN 0
+TDM_FN u32 tdm_start(tdm_launch l, u32 index) {
+    return index * TDM_TILE + tdm_place() - l.lead;
+}
+#endif
+
+/* The thread's item `k`, if all of them lie inside the domain without wrapping. */
+TDM_FN tdm_index tdm_along(tdm_launch l, tdm_index at, u32 k) {
+    at.flat += k * TDM_STEP;
+    at.x += k * TDM_RIGHT;
+    at.y += k * TDM_DOWN;
+    return at;
+}
+
+/* Lets a warp take one path, where the other would be right for some of its threads too. */
+#ifdef __OPENCL_VERSION__
+#define TDM_ALL(test) (test)
+#else
+#define TDM_ALL(test) __all_sync(__activemask(), test)
+#endif
+
+TDM_FN tdm_window tdm_around(tdm_launch l, tdm_index at, u64 centre, int edges, int interior) {
     tdm_window w;
     w.x = at.x, w.y = at.y, w.z = at.z;
     w.width = l.width, w.height = l.height, w.depth = l.depth;
-    w.first = first, w.centre = centre;
+#if TDM_AXES > 1 && !defined TDM_WIDE
+    /* The same type as TDM_STEP, so that the compiler sees which loads of a column are the same. */
+    w.width = (u32)l.width;
+#endif
+    w.centre = centre;
     w.edges = edges, w.interior = interior;
     return w;
 }

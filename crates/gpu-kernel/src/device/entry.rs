@@ -22,6 +22,7 @@ pub(super) fn program(variant: &Variant, item: &ItemSource, tile: Tile) -> Strin
         ("TDM_ATOMICS64", variant.needs_atomics64(item)),
         ("TDM_LOCAL_BINS", variant.has_local_bins()),
         ("TDM_WIDE", variant.wide),
+        ("TDM_COLUMNS", tile.columns),
     ];
     let mut text: String =
         flags.iter().filter(|(_, on)| *on).map(|(flag, _)| format!("#define {flag}\n")).collect();
@@ -129,11 +130,11 @@ impl Entry {
             }
             Slot::Window { radius, edges } => {
                 self.array(element, p, false);
-                self.parameters.push(format!("u64 {p}_first, u64 {p}_centre, {element} {p}_outside"));
+                self.parameters.push(format!("u64 {p}_centre, {element} {p}_outside"));
                 self.radius = self.radius.max(Some(radius));
                 let edges = format!("TDM_{edges:?}").to_uppercase();
                 format!(
-                    "{p}, tdm_around(l, at, {p}_first, {p}_centre + offset, {edges}, interior), {p}_outside"
+                    "{p}, tdm_around(l, at, {p}_centre + offset, {edges}, interior), {p}_outside"
                 )
             }
             Slot::Row { writes } => {
@@ -153,20 +154,22 @@ impl Entry {
 
     fn text(&self, variant: &Variant, tile: Tile) -> String {
         let local_bins = variant.has_local_bins();
-        let mut items = vec!["const u32 start = index * TDM_TILE + tdm_place() - l.lead;".to_owned()];
+        let mut items = vec!["const u32 start = tdm_start(l, index);".to_owned()];
         items.extend_from_slice(&self.registers);
         if tile.each == 1 {
-            items.extend(self.one_by_one());
+            items.extend(self.one_by_one(self.radius));
         } else {
-            items.push("const u32 last = (TDM_EACH - 1) * TDM_STRIDE;".into());
+            let exist = "start < l.count && start + (TDM_EACH - 1) * TDM_STEP < l.count";
+            items.push(format!("const int all_exist = {exist};"));
             items.push("const tdm_index origin = tdm_position(l, start);".into());
-            let placed = variant.slots.iter().any(|slot| matches!(slot, Slot::Index | Slot::Window { .. }));
-            let inside =
-                placed.then(|| format!(" && tdm_inside(l, origin, last, {})", self.radius.unwrap_or(0)));
-            let test =
-                format!("if (start < l.count && start + last < l.count{})", inside.unwrap_or_default());
-            items.extend(block(&test, self.together()));
-            items.extend(block("else", self.one_by_one()));
+            let reach = format!("(TDM_EACH - 1) * TDM_RIGHT, (TDM_EACH - 1) * TDM_DOWN, {}", self.radius.unwrap_or(0));
+            let inside = variant.is_placed().then(|| format!(" && TDM_ALL(tdm_inside(l, origin, {reach}))"));
+            let test = format!("if (all_exist{})", inside.unwrap_or_default());
+            items.extend(block(&test, self.together("tdm_along(l, origin, k)", true)));
+            if self.radius.is_some() {
+                items.extend(block("else if (all_exist)", self.together("tdm_position(l, offset)", false)));
+            }
+            items.extend(block("else", self.one_by_one(None)));
         }
         if variant.is_reduction() {
             items.push(
@@ -194,11 +197,11 @@ impl Entry {
         block(&head, body).join("\n") + "\n"
     }
 
-    /// All of the thread's items exist and none is near an edge: every load is issued before any store.
-    fn together(&self) -> Vec<String> {
+    /// All of the thread's items exist: every load is issued before any store.
+    fn together(&self, position: &str, interior: bool) -> Vec<String> {
         let run = [
-            "const tdm_index at = tdm_along(origin, k * TDM_STRIDE);".to_owned(),
-            "const int interior = 1;".to_owned(),
+            format!("const tdm_index at = {position};"),
+            format!("const int interior = {};", u8::from(interior)),
             "tdm_fault fault = {0, 0, 0};".to_owned(),
             self.call.clone(),
             "tdm_report(status, offset, fault);".to_owned(),
@@ -207,18 +210,19 @@ impl Entry {
         phases.flat_map(|phase| each_item("#pragma unroll", phase.to_vec())).collect()
     }
 
-    fn one_by_one(&self) -> Vec<String> {
+    /// With a `radius`, items that far from every edge get code of their own.
+    fn one_by_one(&self, radius: Option<usize>) -> Vec<String> {
         // Every item reuses the first place of the private arrays, which keeps them in registers.
         let mut body = vec!["const tdm_index at = tdm_position(l, offset);".to_owned()];
         body.push("tdm_fault fault = {0, 0, 0};".into());
         body.extend_from_slice(&self.loads);
         let call = |interior: u8| vec![format!("const int interior = {interior};"), self.call.clone()];
-        match self.radius {
+        match radius {
             Some(radius) => {
-                body.extend(block(&format!("if (tdm_inside(l, at, 0, {radius}))"), call(1)));
+                body.extend(block(&format!("if (tdm_inside(l, at, 0, 0, {radius}))"), call(1)));
                 body.extend(block("else", call(0)));
             }
-            None => body.push(self.call.clone()),
+            None => body.extend(call(0)),
         }
         body.push("tdm_report(status, offset, fault);".into());
         body.extend_from_slice(&self.stores);
@@ -230,7 +234,7 @@ impl Entry {
 /// `offset` is summed in 64 bits, so that the compiler sees constant distances between addresses. It is
 /// negative, and so huge, for the places of a tile that come before the launch.
 fn each_item(pragma: &str, mut body: Vec<String>) -> Vec<String> {
-    body.insert(0, "const u64 offset = (u64)(i64)(i32)start + k * TDM_STRIDE;".into());
+    body.insert(0, "const u64 offset = (u64)(i64)(i32)start + k * (u64)TDM_STEP;".into());
     [vec![pragma.to_owned()], block("for (u32 k = 0; k < TDM_EACH; k++)", body)].concat()
 }
 

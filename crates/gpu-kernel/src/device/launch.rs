@@ -105,7 +105,7 @@ impl Compiled {
                 self.merge.as_ref().map(|_| plan::passes(task.domain(), items.clone(), tile, &mut nodes));
             let passes = passes.unwrap_or_default();
             let header =
-                passes.first().map_or_else(|| Header::new(task.domain(), &items, tile), |pass| pass.header);
+                passes.first().map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
             let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&header))];
             arguments(task, &items, views, &mut args)?;
 
@@ -193,7 +193,6 @@ fn arguments<'a>(
                     )
                 })?;
                 args.extend([
-                    word(first),
                     word((items.start + operand.whole - first) % operand.whole),
                     RawArg::Bytes(outside),
                 ]);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::variant::LONGEST_LAUNCH;
+use super::variant::{LONGEST_LAUNCH, Tile};
 use crate::task::{Node, tiling};
 
 /// `tdm_launch` of `entry.h`.
@@ -26,7 +26,15 @@ pub(super) const FIRST_MERGE: u32 = 1 << 31;
 
 impl Header {
     /// For items that are not reduced, whose tiles may start anywhere.
-    pub fn new(domain: [usize; 3], items: &Range<usize>, tile: usize) -> Self {
+    pub fn map(domain: [usize; 3], items: &Range<usize>, tile: Tile) -> Self {
+        let threads = match domain {
+            [width, ..] if tile.columns => (items.start % width + items.len()).div_ceil(width * tile.each) * width,
+            _ => items.len().div_ceil(tile.items()) * tile.threads,
+        };
+        Self { tiles: threads.div_ceil(tile.threads) as u32, ..Self::new(domain, items) }
+    }
+
+    fn new(domain: [usize; 3], items: &Range<usize>) -> Self {
         let (domain, first) = (domain.map(|len| len as u64), items.start as u64);
         let [width, height, _] = domain;
         Self {
@@ -35,7 +43,6 @@ impl Header {
             position: [first % width, first / width % height, first / width / height],
             reciprocals: [width, height].map(|len| (u64::MAX / len).wrapping_add(1)),
             count: items.len() as u32,
-            tiles: items.len().div_ceil(tile) as u32,
             ..Self::default()
         }
     }
@@ -87,7 +94,7 @@ pub(super) fn passes(
         let lead = items.start % tile;
         let tiles = (lead + items.len()).div_ceil(tile) as u32;
         let header =
-            Header { lead: lead as u32, tiles, head, tail, blame, ..Header::new(domain, &items, tile) };
+            Header { lead: lead as u32, tiles, head, tail, blame, ..Header::new(domain, &items) };
         passes.push(Pass { header, roots: used..used + whole.len() });
         (used, blame) = (used + whole.len(), blame + tiles * tile as u32);
         (items, scale) = (whole, scale.saturating_mul(tile));

@@ -96,15 +96,17 @@ typedef struct { u64 flat, x, y, z; } tdm_index;
 /* `edges` and `interior` are constants once the item is inlined, so the interior has no checks. */
 typedef struct {
     i64 x, y, z, width, height, depth;
-    i64 first;  /* the flat index of the first element held */
     i64 centre; /* where this item's element is held */
     int edges, interior;
 } tdm_window;
 
-TDM_FN i64 tdm_edge(int edges, i64 at, i64 n) {
-    if ((u64)at < (u64)n) return at;
-    if (n == 1) return 0;
-    if (edges == TDM_CLAMP || edges == TDM_CONSTANT) return at < 0 ? 0 : n - 1;
+/* Where a step of `by` from `from` ends, on an axis longer than 1. */
+TDM_FN i64 tdm_edge(int edges, i64 from, i32 by, i64 n) {
+    i64 at = from + by;
+    if (edges == TDM_CLAMP || edges == TDM_CONSTANT) {
+        return by < 0 ? (at < 0 ? 0 : at) : by > 0 && at >= n ? n - 1 : at;
+    }
+    if (by == 0 || (u64)at < (u64)n) return at;
     i64 period = edges == TDM_WRAP ? n : 2 * (n - 1);
     at %= period;
     if (at < 0) at += period;
@@ -124,11 +126,14 @@ TDM_FN i64 tdm_window_at(tdm_window w, i32 dx, i32 dy, i32 dz) {
         return w.centre + (TDM_AXES & 1 ? dx : 0) + (TDM_AXES & 2 ? dy * w.width : 0)
             + (TDM_AXES & 4 ? dz * w.width * w.height : 0);
     }
-    i64 x = TDM_AXES & 1 ? tdm_edge(w.edges, w.x + dx, w.width) : 0;
-    i64 y = TDM_AXES & 2 ? tdm_edge(w.edges, w.y + dy, w.height) : 0;
-    i64 z = TDM_AXES & 4 ? tdm_edge(w.edges, w.z + dz, w.depth) : 0;
-    i64 at = (z * w.height + y) * w.width + x - w.first;
-    return w.edges == TDM_WRAP && at < 0 ? at + w.width * w.height * w.depth : at;
+    i64 right = TDM_AXES & 1 ? tdm_edge(w.edges, w.x, dx, w.width) - w.x : 0;
+    i64 down = TDM_AXES & 2 ? tdm_edge(w.edges, w.y, dy, w.height) - w.y : 0;
+    i64 back = TDM_AXES & 4 ? tdm_edge(w.edges, w.z, dz, w.depth) - w.z : 0;
+    i64 at = w.centre + (back * w.height + down) * w.width + right;
+    if (w.edges != TDM_WRAP) return at;
+    /* What is held may go round the array's end. */
+    i64 len = w.width * w.height * w.depth;
+    return at < 0 ? at + len : at >= len ? at - len : at;
 }
 
 /* The offsets are within the radius, and are evaluated twice. */

@@ -13,6 +13,8 @@ const LOCAL_BYTES: usize = 32 << 10;
 pub(super) const LARGEST_RESULT: usize = 2 << 10;
 /// A launch has at most this many items, so that offsets, and positions on shorter axes, fit 32 bits.
 pub(crate) const LONGEST_LAUNCH: usize = 1 << 30;
+/// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
+const WIDEST_COLUMNS: usize = 1 << 24;
 
 /// How an entry point passes one parameter to the item.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,6 +43,12 @@ pub(super) enum Slot {
     },
 }
 
+impl Slot {
+    fn needs_position(&self) -> bool {
+        matches!(self, Self::Index | Self::Window { .. })
+    }
+}
+
 /// One specialisation of a generated kernel.
 #[derive(Debug, Clone)]
 pub(crate) struct Variant {
@@ -50,6 +58,8 @@ pub(crate) struct Variant {
     pub(super) axes: u8,
     /// Whether finding a position needs 64-bit division.
     pub(super) wide: bool,
+    /// Whether it is a stencil whose threads may take their items down a column.
+    columns: bool,
     /// The bytes of an item's own elements, and those of the narrowest.
     own_bytes: usize,
     narrowest: usize,
@@ -61,6 +71,8 @@ pub(super) struct Tile {
     pub threads: usize,
     /// Items per thread.
     pub each: usize,
+    /// Whether a thread's items lie one below another.
+    pub columns: bool,
 }
 
 impl Tile {
@@ -97,7 +109,8 @@ impl Variant {
             }
         };
         let slots: SmallVec<_> = task.params.iter().map(slot).collect();
-        let placed = slots.iter().any(|slot| matches!(slot, Slot::Index | Slot::Window { .. }));
+        let placed = slots.iter().any(Slot::needs_position);
+        let stencil = slots.iter().any(|slot| matches!(slot, Slot::Window { .. }));
         let [width, height, depth] = task.domain();
         let axes = u8::from(width > 1) | u8::from(height > 1) << 1 | u8::from(depth > 1) << 2;
         let own = operands.iter().filter(|operand| operand.access == Access::Own).map(|operand| operand.size);
@@ -106,6 +119,7 @@ impl Variant {
             slots,
             axes: if placed { axes } else { 1 },
             wide: placed && axes > 1 && width.max(height) > LONGEST_LAUNCH,
+            columns: stencil && axes & 3 == 3 && width.max(height) <= WIDEST_COLUMNS && kernel.reduction.is_none(),
             own_bytes: own.clone().sum(),
             narrowest: own.min().unwrap_or(4),
         }
@@ -113,6 +127,10 @@ impl Variant {
 
     pub(super) fn is_reduction(&self) -> bool {
         self.kernel.reduction.is_some()
+    }
+
+    pub(super) fn is_placed(&self) -> bool {
+        self.slots.iter().any(Slot::needs_position)
     }
 
     pub(super) fn has_local_bins(&self) -> bool {
@@ -127,19 +145,23 @@ impl Variant {
     /// thread of its own, which balances uneven items best.
     pub(super) fn tile(&self, item: &ItemSource, most_threads: usize) -> Tile {
         let threads = 1 << most_threads.clamp(2, 256).ilog2();
-        let each = match self.is_reduction() || self.narrowest < 4 {
-            _ if item.costly || self.own_bytes > 64 || threads < 32 => 1,
-            true => 8,
-            false => 4,
+        let each = if item.costly || self.own_bytes > 64 || threads < 32 {
+            1
+        } else if self.columns {
+            8
+        } else {
+            // 16 bytes from each array are fastest. A fold has barriers to wait at, so it takes twice that.
+            let bytes = if self.is_reduction() { 32 } else { 16 };
+            1 << (bytes / self.narrowest.max(1)).clamp(1, 8).ilog2()
         };
         if !self.is_reduction() {
-            return Tile { threads, each };
+            return Tile { threads, each, columns: self.columns && each > 1 };
         }
         // The tile is padded by one place in 32.
         let free = LOCAL_BYTES - if self.has_local_bins() { LOCAL_BYTES / 2 } else { 0 };
         let room = 1 << (free * 32 / 33 / self.kernel.output_size.max(1)).max(2).ilog2();
         let each = each.min(room / threads).max(1);
-        Tile { threads: threads.min(room), each }
+        Tile { threads: threads.min(room), each, columns: false }
     }
 }
 
@@ -149,8 +171,8 @@ pub(super) fn can_fail(item: &ItemSource) -> bool {
 
 impl PartialEq for Variant {
     fn eq(&self, other: &Self) -> bool {
-        (self.kernel.id, &self.slots, self.axes, self.wide)
-            == (other.kernel.id, &other.slots, other.axes, other.wide)
+        (self.kernel.id, &self.slots, self.axes, self.wide, self.columns)
+            == (other.kernel.id, &other.slots, other.axes, other.wide, other.columns)
     }
 }
 
