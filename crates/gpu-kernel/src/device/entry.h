@@ -85,11 +85,23 @@ TDM_FN tdm_index tdm_along(tdm_launch l, tdm_index at, u32 k) {
     return at;
 }
 
-/* Lets a warp take one path, where the other would be right for some of its threads too. */
 #ifdef __OPENCL_VERSION__
 #define TDM_ALL(test) (test)
+#define tdm_hold(value)
 #else
+/* Lets a warp take one path, where the other would be right for some of its threads too. */
 #define TDM_ALL(test) __all_sync(__activemask(), test)
+
+/* Keeps a load where it is. NVRTC would move it down to its first use, and so wait for each in turn. */
+template <typename T> TDM_FN void tdm_hold(T& value) {
+    if constexpr (alignof(T) >= 4 && sizeof(T) <= 16) {
+        u32 words[sizeof(T) / 4];
+        memcpy(words, &value, sizeof(T));
+#pragma unroll
+        for (u32 i = 0; i < sizeof(T) / 4; i++) asm volatile("" : "+r"(words[i]));
+        memcpy(&value, words, sizeof(T));
+    }
+}
 #endif
 
 TDM_FN tdm_window tdm_around(tdm_launch l, tdm_index at, u64 centre, int edges, int interior) {

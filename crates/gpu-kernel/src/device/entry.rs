@@ -54,6 +54,7 @@ struct Entry {
     /// Private arrays with a place for each of the thread's items.
     registers: Vec<String>,
     loads: Vec<String>,
+    holds: Vec<String>,
     arguments: Vec<String>,
     stores: Vec<String>,
     call: String,
@@ -106,6 +107,7 @@ impl Entry {
                 self.array(element, p, writes);
                 self.registers.push(format!("{element} {p}_own[TDM_EACH];"));
                 self.loads.extend(reads.then(|| format!("{p}_own[k] = {p}[offset];")));
+                self.holds.extend(reads.then(|| format!("tdm_hold({p}_own[k]);")));
                 self.stores.extend(writes.then(|| format!("{p}[offset] = {p}_own[k];")));
                 format!("{}{p}_own[k]", if writes { "&" } else { "" })
             }
@@ -133,9 +135,7 @@ impl Entry {
                 self.parameters.push(format!("u64 {p}_centre, {element} {p}_outside"));
                 self.radius = self.radius.max(Some(radius));
                 let edges = format!("TDM_{edges:?}").to_uppercase();
-                format!(
-                    "{p}, tdm_around(l, at, {p}_centre + offset, {edges}, interior), {p}_outside"
-                )
+                format!("{p}, tdm_around(l, at, {p}_centre + offset, {edges}, interior), {p}_outside")
             }
             Slot::Row { writes } => {
                 self.array(element, p, writes);
@@ -162,7 +162,10 @@ impl Entry {
             let exist = "start < l.count && start + (TDM_EACH - 1) * TDM_STEP < l.count";
             items.push(format!("const int all_exist = {exist};"));
             items.push("const tdm_index origin = tdm_position(l, start);".into());
-            let reach = format!("(TDM_EACH - 1) * TDM_RIGHT, (TDM_EACH - 1) * TDM_DOWN, {}", self.radius.unwrap_or(0));
+            let reach = format!(
+                "(TDM_EACH - 1) * TDM_RIGHT, (TDM_EACH - 1) * TDM_DOWN, {}",
+                self.radius.unwrap_or(0)
+            );
             let inside = variant.is_placed().then(|| format!(" && TDM_ALL(tdm_inside(l, origin, {reach}))"));
             let test = format!("if (all_exist{})", inside.unwrap_or_default());
             items.extend(block(&test, self.together("tdm_along(l, origin, k)", true)));
@@ -206,7 +209,8 @@ impl Entry {
             self.call.clone(),
             "tdm_report(status, offset, fault);".to_owned(),
         ];
-        let phases = [&self.loads[..], &run, &self.stores].into_iter().filter(|phase| !phase.is_empty());
+        let phases =
+            [&self.loads[..], &self.holds, &run, &self.stores].into_iter().filter(|phase| !phase.is_empty());
         phases.flat_map(|phase| each_item("#pragma unroll", phase.to_vec())).collect()
     }
 

@@ -104,8 +104,9 @@ impl Compiled {
             let passes =
                 self.merge.as_ref().map(|_| plan::passes(task.domain(), items.clone(), tile, &mut nodes));
             let passes = passes.unwrap_or_default();
-            let header =
-                passes.first().map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
+            let header = passes
+                .first()
+                .map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
             let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&header))];
             arguments(task, &items, views, &mut args)?;
 

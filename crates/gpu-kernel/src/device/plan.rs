@@ -28,7 +28,9 @@ impl Header {
     /// For items that are not reduced, whose tiles may start anywhere.
     pub fn map(domain: [usize; 3], items: &Range<usize>, tile: Tile) -> Self {
         let threads = match domain {
-            [width, ..] if tile.columns => (items.start % width + items.len()).div_ceil(width * tile.each) * width,
+            [width, ..] if tile.columns => {
+                (items.start % width + items.len()).div_ceil(width * tile.each) * width
+            }
             _ => items.len().div_ceil(tile.items()) * tile.threads,
         };
         Self { tiles: threads.div_ceil(tile.threads) as u32, ..Self::new(domain, items) }
@@ -93,8 +95,7 @@ pub(super) fn passes(
         let (head, tail) = (leave(items.start..head_end), leave((whole.end * tile).max(head_end)..items.end));
         let lead = items.start % tile;
         let tiles = (lead + items.len()).div_ceil(tile) as u32;
-        let header =
-            Header { lead: lead as u32, tiles, head, tail, blame, ..Header::new(domain, &items) };
+        let header = Header { lead: lead as u32, tiles, head, tail, blame, ..Header::new(domain, &items) };
         passes.push(Pass { header, roots: used..used + whole.len() });
         (used, blame) = (used + whole.len(), blame + tiles * tile as u32);
         (items, scale) = (whole, scale.saturating_mul(tile));

@@ -119,7 +119,10 @@ impl Variant {
             slots,
             axes: if placed { axes } else { 1 },
             wide: placed && axes > 1 && width.max(height) > LONGEST_LAUNCH,
-            columns: stencil && axes & 3 == 3 && width.max(height) <= WIDEST_COLUMNS && kernel.reduction.is_none(),
+            columns: stencil
+                && axes & 3 == 3
+                && width.max(height) <= WIDEST_COLUMNS
+                && kernel.reduction.is_none(),
             own_bytes: own.clone().sum(),
             narrowest: own.min().unwrap_or(4),
         }

@@ -103,7 +103,10 @@ pub fn create_private(dir: &Path) -> io::Result<()> {
 
     fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     let metadata = fs::metadata(dir)?;
-    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+    // In a parent that anyone can write, and that is not sticky, the folder could be swapped after this check.
+    let parent = fs::metadata(dir.join(".."))?.mode();
+    let swappable = parent & 0o002 != 0 && parent & 0o1000 == 0;
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 || swappable {
         return Err(io::Error::other("other users can write to it"));
     }
     Ok(())
@@ -173,7 +176,10 @@ mod tests {
         for path in [cache.dir.clone(), cache.dir.join("a")] {
             assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
         }
-        fs::set_permissions(&cache.dir, fs::Permissions::from_mode(0o777)).unwrap();
-        assert!(Cache::at(&cache.dir, 1 << 20).is_err());
+        for open in [&cache.dir, &cache.dir.join("..")] {
+            fs::set_permissions(open, fs::Permissions::from_mode(0o777)).unwrap();
+            assert!(Cache::at(&cache.dir, 1 << 20).is_err());
+            fs::set_permissions(open, fs::Permissions::from_mode(0o700)).unwrap();
+        }
     }
 }

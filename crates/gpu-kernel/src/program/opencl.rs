@@ -6,6 +6,7 @@ use std::{fs, io};
 use gpu_mem::Queue as DeviceQueue;
 use gpu_mem::raw::Span;
 use gpu_sys::DeviceInfo;
+use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use gpu_sys::opencl::{Context, Kernel, Mem, Program, Queue};
 
 use super::{Grid, RawArg, Refusal, Source, Unit};
@@ -80,11 +81,14 @@ impl Start {
     /// No other thread is queueing a write to the span.
     pub unsafe fn new(queue: &DeviceQueue, span: &Span) -> Result<Option<Self>, gpu_mem::Error> {
         let Some((mem, offset @ 1..)) = span.cl_mem().filter(|_| !span.is_empty()) else { return Ok(None) };
-        if offset.is_multiple_of(span.device().info().base_alignment) {
-            // SAFETY: the span keeps its object alive.
-            if let Ok(view) =
-                unsafe { Mem::retain(mem) }.and_then(|mem| mem.sub_buffer(0, offset, span.len()))
-            {
+        let failed = |error| gpu_mem::Error::driver(span.device().info(), error);
+        // SAFETY: the span keeps its object alive.
+        let mem = unsafe { Mem::retain(mem) }.map_err(failed)?;
+        // A read-only or write-only object is itself a sub-buffer.
+        let is_root = mem.flags().map_err(failed)? & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) == 0;
+        if is_root && offset.is_multiple_of(span.device().info().base_alignment) {
+            // So may a foreign one be, which only the driver knows.
+            if let Ok(view) = mem.sub_buffer(0, offset, span.len()) {
                 return Ok(Some(Self::View(view)));
             }
         }
