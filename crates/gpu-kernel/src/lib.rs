@@ -36,7 +36,7 @@ mod program;
 pub mod random;
 mod task;
 
-pub use gpu_mem;
+pub use gpu_mem::{self, Pod, bytemuck};
 
 pub use self::abi::{Combine, Kernel};
 pub use self::device::Launcher;
@@ -59,3 +59,16 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(test)]
+mod tests {
+    use super::custom::{Custom, CustomCall, Declaration, Function, Source};
+    use super::*;
+
+    #[test]
+    fn jobs_and_kernels_can_be_shared_between_threads() {
+        fn shared<T: Send + Sync + std::fmt::Debug>() {}
+        shared::<(Job<'_, f32>, Call<'_, ()>, Ragged<'_, &[f32]>, Launcher, Error)>();
+        shared::<(Custom, CustomCall<'_>, Declaration, Function, Source)>();
+    }
+}

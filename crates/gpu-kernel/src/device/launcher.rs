@@ -144,8 +144,8 @@ impl Launcher {
         if footprint.count == operand.len {
             let span = match &operand.memory {
                 Memory::Device(span) if *span.device() == self.device => Some(span.clone()),
-                // SAFETY: the task borrows these bytes for longer than the view lives.
                 &Memory::Host(address) if on_host => {
+                    // SAFETY: the task borrows these bytes for longer than the view lives.
                     Some(unsafe { Span::from_foreign(&self.device, address, bytes(operand.len), ()) })
                 }
                 _ => None,

@@ -24,7 +24,7 @@ use crate::task::{Body, Generated, Task};
 /// What a `Window` reads beyond the edge of its array. Each axis is treated alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Edges<T = ()> {
+pub enum Edges<T> {
     /// The nearest element: `a a | a b c | c c`. This is the default.
     Clamp,
     /// The opposite side: `b c | a b c | a b`.

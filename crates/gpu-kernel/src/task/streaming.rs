@@ -32,8 +32,8 @@ pub(super) unsafe fn map<K: Kernel>(
     let total = frame.domain.iter().product::<usize>().saturating_mul(size);
     let streams = cfg!(target_arch = "x86_64") && total > STREAM_ABOVE && LINE.is_multiple_of(size);
     let head = if streams { out.align_offset(LINE).min(items.len()) } else { items.len() };
-    // SAFETY: every call is for a part of `items`, with room for it at `to`.
     let run = |part: Range<usize>, to| {
+        // SAFETY: every call is for a part of `items`, with room for it at `to`.
         unsafe { K::run(frame, part, to) }.map_err(|fault| Error::item(K::NAME, fault))
     };
 
