@@ -47,6 +47,7 @@ mod view;
 
 pub use gpu_mem;
 pub use gpu_sys::gl::glow;
+#[doc(inline)]
 pub use gpu_sys::sharing::Format;
 
 pub use bridge::Bridge;

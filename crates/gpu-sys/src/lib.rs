@@ -18,6 +18,7 @@
 pub mod cuda;
 mod error;
 #[cfg(all(feature = "gl", target_os = "linux"))]
+#[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod gl;
 mod host;
 mod info;
@@ -28,6 +29,7 @@ pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 #[cfg(all(feature = "gl", target_os = "linux"))]
+#[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod sharing;
 
 #[cfg(feature = "opencl")]

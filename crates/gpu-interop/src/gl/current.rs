@@ -77,6 +77,7 @@ impl Drop for Entry {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
+#[must_use = "the context is current only while this lives"]
 pub struct CurrentGl {
     // Declared first, so that it leaves while the context is alive.
     _entry: Entry,
