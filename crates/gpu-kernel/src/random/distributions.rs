@@ -31,6 +31,7 @@ fn normal_singles(radial: u32, turn: u32) -> (f32, f32) {
 
 /// Four independent numbers, uniform over the multiples of 2⁻²⁴ in `[0, 1)`.
 #[crate::kernel_fn]
+#[must_use]
 pub fn uniform_f32x4(seed: u64, stream: u64, draw: u64) -> [f32; 4] {
     let words = bits(seed, stream, draw);
     [unit_single(words[0]), unit_single(words[1]), unit_single(words[2]), unit_single(words[3])]
@@ -38,6 +39,7 @@ pub fn uniform_f32x4(seed: u64, stream: u64, draw: u64) -> [f32; 4] {
 
 /// Two independent numbers, uniform over the multiples of 2⁻⁵³ in `[0, 1)`.
 #[crate::kernel_fn]
+#[must_use]
 pub fn uniform_f64x2(seed: u64, stream: u64, draw: u64) -> [f64; 2] {
     let (first, second) = long_words(seed, stream, draw);
     [unit_double(first), unit_double(second)]
@@ -45,6 +47,7 @@ pub fn uniform_f64x2(seed: u64, stream: u64, draw: u64) -> [f64; 2] {
 
 /// Four independent standard normal numbers. None is beyond ±6.8.
 #[crate::kernel_fn]
+#[must_use]
 pub fn normal_f32x4(seed: u64, stream: u64, draw: u64) -> [f32; 4] {
     let words = bits(seed, stream, draw);
     let (a, b) = normal_singles(words[0], words[1]);
@@ -54,6 +57,7 @@ pub fn normal_f32x4(seed: u64, stream: u64, draw: u64) -> [f32; 4] {
 
 /// Two independent standard normal numbers. Neither is beyond ±9.5.
 #[crate::kernel_fn]
+#[must_use]
 pub fn normal_f64x2(seed: u64, stream: u64, draw: u64) -> [f64; 2] {
     let (radial, turn) = long_words(seed, stream, draw);
     let u = (radial as f64).mul_add(LONG_WORD_UNIT, 0.5 * LONG_WORD_UNIT);
@@ -63,24 +67,28 @@ pub fn normal_f64x2(seed: u64, stream: u64, draw: u64) -> [f64; 2] {
 
 /// A number in `[0, 1)`: the first of [`uniform_f32x4`].
 #[crate::kernel_fn]
+#[must_use]
 pub fn uniform_f32(seed: u64, stream: u64, draw: u64) -> f32 {
     uniform_f32x4(seed, stream, draw)[0]
 }
 
 /// A number in `[0, 1)`: the first of [`uniform_f64x2`].
 #[crate::kernel_fn]
+#[must_use]
 pub fn uniform_f64(seed: u64, stream: u64, draw: u64) -> f64 {
     uniform_f64x2(seed, stream, draw)[0]
 }
 
 /// A standard normal number: the first of [`normal_f32x4`].
 #[crate::kernel_fn]
+#[must_use]
 pub fn normal_f32(seed: u64, stream: u64, draw: u64) -> f32 {
     normal_f32x4(seed, stream, draw)[0]
 }
 
 /// A standard normal number: the first of [`normal_f64x2`].
 #[crate::kernel_fn]
+#[must_use]
 pub fn normal_f64(seed: u64, stream: u64, draw: u64) -> f64 {
     normal_f64x2(seed, stream, draw)[0]
 }

@@ -7,6 +7,7 @@ const SECOND_KEY_STEP: u32 = 0xbb67_ae85;
 
 /// 128 random bits: Philox4x32-10 with the key `seed` and the counter `(draw, stream)`, low words first.
 #[crate::kernel_fn]
+#[must_use]
 pub fn bits(seed: u64, stream: u64, draw: u64) -> [u32; 4] {
     let (mut a, mut b) = (draw as u32, (draw >> 32) as u32);
     let (mut c, mut d) = (stream as u32, (stream >> 32) as u32);

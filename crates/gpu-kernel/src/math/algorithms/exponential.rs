@@ -55,6 +55,7 @@ fn exp_in_parts(high: Real, low: Real) -> (Real, Real) {
 
 /// e to the power `x`.
 #[crate::kernel_fn]
+#[must_use]
 pub fn exp(x: Real) -> Real {
     // Adding a negative zero changes no value, so compilers drop it.
     exp_of_sum(x, -0.0)
@@ -62,6 +63,7 @@ pub fn exp(x: Real) -> Real {
 
 /// 2 to the power `x`; exact for integers.
 #[crate::kernel_fn]
+#[must_use]
 pub fn exp2(x: Real) -> Real {
     let x = within(x, EXP2_LIMIT);
     let fields = x + TWO_FIELDS;
@@ -71,6 +73,7 @@ pub fn exp2(x: Real) -> Real {
 
 /// The hyperbolic tangent.
 #[crate::kernel_fn]
+#[must_use]
 pub fn tanh(x: Real) -> Real {
     let t = x.abs();
     let t = if t > TANH_SATURATES { TANH_SATURATES } else { t };
@@ -84,6 +87,7 @@ pub fn tanh(x: Real) -> Real {
 
 /// The error function.
 #[crate::kernel_fn]
+#[must_use]
 pub fn erf(x: Real) -> Real {
     // erf(t) = 1 - exp(-u) for a smooth u(t), so one polynomial serves the whole range.
     let t = x.abs();

@@ -34,6 +34,7 @@ fn or_special(x: Real, ordinary: Real) -> Real {
 
 /// The natural logarithm.
 #[crate::kernel_fn]
+#[must_use]
 pub fn ln(x: Real) -> Real {
     let (e, f) = decompose(x);
     or_special(x, e.mul_add(LN_2_HIGH, (ln_tail(f) * f).mul_add(f, f)))
@@ -41,6 +42,7 @@ pub fn ln(x: Real) -> Real {
 
 /// The base 2 logarithm; exact for powers of two.
 #[crate::kernel_fn]
+#[must_use]
 pub fn log2(x: Real) -> Real {
     let (e, f) = decompose(x);
     let rest = (ln_tail(f) * f).mul_add(LOG2_E_HIGH, LOG2_E_LOW) * f;

@@ -18,6 +18,7 @@ fn power(x: Real, y: Real, y_low: Real, odd: bool) -> Real {
 
 /// `x` to the power `y`.
 #[crate::kernel_fn]
+#[must_use]
 pub fn powf(x: Real, y: Real) -> Real {
     let integer = y.trunc() == y;
     let half = 0.5 * y;
@@ -28,6 +29,7 @@ pub fn powf(x: Real, y: Real) -> Real {
 
 /// `x` to the integer power `n`. Powers from -1 to 4 cost one or two operations, others as much as [`powf`].
 #[crate::kernel_fn]
+#[must_use]
 pub fn powi(x: Real, n: i32) -> Real {
     // Longer chains of products would stray beyond 2 ulp.
     let square = x * x;

@@ -81,6 +81,7 @@ pub(crate) fn on_circle(radius: Real, turn: Bits) -> (Real, Real) {
 
 /// The sine of `x` radians.
 #[crate::kernel_fn]
+#[must_use]
 pub fn sin(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     flip(turned(k, sine, cosine), x.to_bits())
@@ -88,6 +89,7 @@ pub fn sin(x: Real) -> Real {
 
 /// The cosine of `x` radians.
 #[crate::kernel_fn]
+#[must_use]
 pub fn cos(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     turned(k.wrapping_add(1), sine, cosine)
@@ -95,6 +97,7 @@ pub fn cos(x: Real) -> Real {
 
 /// The tangent of `x` radians.
 #[crate::kernel_fn]
+#[must_use]
 pub fn tan(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     let (rise, run) = if k & 1 == 0 { (sine, cosine) } else { (-cosine, sine) };
@@ -103,6 +106,7 @@ pub fn tan(x: Real) -> Real {
 
 /// The angle of the point `(x, y)` in radians, from -π to π.
 #[crate::kernel_fn]
+#[must_use]
 pub fn atan2(y: Real, x: Real) -> Real {
     let (rise, run) = (y.abs(), x.abs());
     let steep = rise > run;
