@@ -83,7 +83,8 @@ impl Builder {
         Self { memory_limit: Some(bytes), ..self }
     }
 
-    /// Drops a device that keeps a job waiting for one piece for longer than this. Pieces aim for 20 ms.
+    /// Drops a device that keeps a job waiting for one piece for longer than this. A healthy device
+    /// can take 60 ms, and some drivers compile at a kernel's first launch.
     ///
     /// Such a device might still write later, so with a deadline even pinned arrays are staged.
     pub fn deadline(self, deadline: Duration) -> Self {

@@ -67,8 +67,8 @@ impl Trace {
         let next = tracks.len() + 1;
         let mut text = String::new();
         let row = *tracks.entry(track).or_insert_with_key(|track| {
-            let track = quoted(track);
-            text = format!(",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{next},\"name\":\"thread_name\",\"args\":{{\"name\":{track}}}}}");
+            let naming = format!(r#""name":"thread_name","args":{{"name":{}}}"#, quoted(track));
+            text = format!(",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{next},{naming}}}");
             next
         });
         let event = format!(r#""tid":{row},"name":{},"ts":{start:.3},"dur":{length:.3}"#, quoted(name));

@@ -47,7 +47,9 @@ pub(crate) struct Site {
 impl Site {
     pub fn open(device: Device, worker: usize, limits: Limits) -> Result<Arc<Self>, Trouble> {
         let link = Link::new(device.new_queue()?, Some(worker), limits.deadline);
-        let budget = limits.memory.unwrap_or(u64::MAX).min(device.available_memory() / 16 * 15);
+        // What others are using now may be free later, so that is left to the allocations to find out.
+        let memory = device.memory_limit().unwrap_or(device.info().memory / 16 * 15);
+        let budget = limits.memory.unwrap_or(u64::MAX).min(memory);
         let budget = usize::try_from(budget).unwrap_or(usize::MAX);
         let most_piece_bytes = (STAGING_BYTES / limits.devices.max(1)).min(budget) / DEPTH;
         let piece_bytes = PIECE_BYTES.min(most_piece_bytes).min(budget / (4 * DEPTH));

@@ -29,6 +29,7 @@ pub(super) struct Lineup<'a> {
     seen: usize,
     /// The time into the job at which to wake the devices that are not ready.
     wake_at: f64,
+    woken: bool,
 }
 
 impl<'a> Lineup<'a> {
@@ -41,6 +42,7 @@ impl<'a> Lineup<'a> {
             standings: SmallVec::new(),
             seen: 0,
             wake_at: f64::INFINITY,
+            woken: false,
         };
         lineup.refresh();
         lineup
@@ -101,12 +103,14 @@ impl<'a> Lineup<'a> {
     /// The devices that have become ready since the last call.
     pub fn newcomers(&mut self, sizes: &Sizes, now: f64) -> Vec<(usize, Worker)> {
         let fleet = &self.core.fleet;
-        if now >= self.wake_at {
-            self.wake_at = f64::INFINITY;
+        let changed = std::mem::replace(&mut self.seen, fleet.changes()) != self.seen;
+        // A call made while the drivers were starting for another kernel reached no device.
+        if now >= self.wake_at && (changed || !self.woken) {
+            self.woken = true;
             fleet.wake(&self.program, false);
         }
         let mut newcomers = Vec::new();
-        if std::mem::replace(&mut self.seen, fleet.changes()) == self.seen {
+        if !changed {
             return newcomers;
         }
         for (station, worker) in fleet.stations().iter().zip(1..) {

@@ -15,7 +15,7 @@ mod verify;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::{Memory, Partial, Task};
+use gpu_kernel::__private::{Access, Memory, Operand, Partial, Task};
 use parking_lot::Mutex;
 
 use self::arrays::Arrays;
@@ -83,6 +83,10 @@ pub(crate) fn warm(core: &Core, task: &Task<'_>) -> Result<Report> {
     Ok(core.report(task, task.items(), began, Reason::Warmed, lineup.reports()))
 }
 
+fn is_on_a_device(operand: &Operand) -> bool {
+    matches!(&operand.memory, Memory::Device(span) if span.device().info().api != gpu_mem::Api::Cpu)
+}
+
 fn no_device(task: &Task<'_>, items: usize, reports: &[(usize, DeviceReport)]) -> Error {
     let reason = |(_, report): &(usize, DeviceReport)| {
         format!("{}: {}", report.name, report.failure().or(report.sat_out()).unwrap_or_default())
@@ -118,8 +122,7 @@ impl Job<'_, '_> {
         if let Some(outcome) = habit.and_then(|habit| habit.run(core, task, self.began, &mut self.failures)) {
             return outcome;
         }
-        let in_buffer = |memory: &Memory| matches!(memory, Memory::Device(span) if span.device().info().api != gpu_mem::Api::Cpu);
-        if task.operands().iter().any(|operand| in_buffer(&operand.memory)) {
+        if task.operands().iter().any(is_on_a_device) {
             Lineup::new(core, task).wait_for_all(cancel);
         }
         let arrays = Arrays::new(core, task)?;
@@ -270,7 +273,7 @@ impl Job<'_, '_> {
             None => plan::choose(&lessons.history, workers, work, residence.as_ref()),
         };
         for (_, operand, store) in arrays.stored() {
-            store.used((operand.access != gpu_kernel::__private::Access::Whole).then_some(&choice.regions));
+            store.used((operand.access != Access::Whole).then_some(&choice.regions));
         }
         choice
     }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use gpu_sched::gpu_mem::Device;
+use gpu_sched::gpu_mem::faults::{Call, Faults};
 use gpu_sched::{Cancel, Control, Error, Index, Scheduler, kernel};
 use rayon::prelude::*;
 use testkit::{Need, On, Result, Suite};
@@ -31,6 +33,9 @@ pub fn register(suite: &mut Suite) {
         .needs(Need::OpenCl)
         .needs(Need::Unchecked)
         .timeout(300);
+    suite
+        .each(On::Accelerators, &name("a_device_joins_a_running_job"), a_device_joins_a_running_job)
+        .needs(Need::Unchecked);
     suite.program("short_process", short_process);
 }
 
@@ -75,6 +80,21 @@ fn small_jobs_pass_an_endless_one(device: &testkit::Device) -> Result {
         assert!(matches!(outcome, Err(Error::Cancelled { done: 1.., .. })), "{outcome:?}");
         Ok(small?)
     })
+}
+
+fn a_device_joins_a_running_job(device: &testkit::Device) -> Result {
+    let (faults, cancel) = (Faults::new(), Cancel::new());
+    let opened = Device::builder().faults(&faults).open(&device.name)?;
+    let sched = builder().devices("cpu").device(&opened).build()?;
+    // Only a piece's result is downloaded. If the device never joins, the test runs out of time.
+    let watch = |_| {
+        if faults.calls(Call::Download) > 0 {
+            cancel.cancel();
+        }
+    };
+    let outcome = sched.run_with(mix().over(1 << 60).sum(), Control::new().cancel(&cancel).progress(watch));
+    assert!(matches!(outcome, Err(Error::Cancelled { done: 1.., .. })), "{outcome:?}");
+    Ok(())
 }
 
 /// Runs one job and returns. The larger one ends while the driver is still starting or compiling.
