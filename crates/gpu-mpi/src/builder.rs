@@ -12,7 +12,7 @@ use crate::machine::{Allotment, Request};
 use crate::network::Network;
 use crate::{Cluster, Result, speed};
 
-type Configure = Box<dyn FnOnce(gpu_sched::Builder) -> gpu_sched::Builder>;
+type Configure = Box<dyn FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + Send>;
 
 /// Settings for a [`Cluster`]. All but the shares may differ from rank to rank.
 ///
@@ -66,7 +66,7 @@ impl Builder {
     /// Changes the other settings of this rank's scheduler, whose devices and threads have been set.
     pub fn scheduler(
         self,
-        configure: impl FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + 'static,
+        configure: impl FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + Send + 'static,
     ) -> Self {
         Self { configure: Some(Box::new(configure)), ..self }
     }
@@ -86,7 +86,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If MPI is not running, or as for [`build`](Self::build).
+    /// If MPI is not running or does not allow calls from this thread, or as for [`build`](Self::build).
     pub fn adopt(self, communicator: &SimpleCommunicator) -> Result<Cluster> {
         self.join(Network::adopt(communicator)?)
     }

@@ -61,3 +61,20 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/manual.md")]
+struct Manual;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_but_the_cluster_can_cross_threads() {
+        fn shared<T: Send + Sync>() {}
+        fn sent<T: Send>() {}
+        shared::<(DistributedArray<f32>, Done<f32>, Error, Inventory)>();
+        sent::<Builder>();
+    }
+}

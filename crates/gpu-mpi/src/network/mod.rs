@@ -39,6 +39,14 @@ impl Network {
 
     pub fn adopt(communicator: &SimpleCommunicator) -> Result<Self> {
         check_running()?;
+        let mut is_main = 0;
+        // SAFETY: MPI is running, any thread may ask this, and the flag outlives the call.
+        unsafe { mpi::ffi::MPI_Is_thread_main(&mut is_main) };
+        if is_main == 0 && environment::threading_support() < Threading::Serialized {
+            return Err(unusable(
+                "only the thread that started it may call it; start it with `Threading::Serialized`",
+            ));
+        }
         Ok(Self::over(communicator.duplicate(), None))
     }
 

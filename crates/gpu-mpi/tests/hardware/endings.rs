@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use gpu_mpi::mpi::topology::SimpleCommunicator;
 use gpu_mpi::{Cluster, Error, mpi};
 use testkit::{Result, Suite};
 
@@ -33,12 +34,14 @@ pub fn register(suite: &mut Suite) {
     suite.program("outlived", |_| {
         let universe = mpi::initialize().ok_or("MPI did not start")?;
         let (world, cluster) = (universe.world(), launch::on("cpu").adopt(&universe.world())?);
+        let elsewhere = std::thread::spawn(|| launch::on("cpu").adopt(&SimpleCommunicator::world()).err());
+        assert!(matches!(elsewhere.join(), Ok(Some(Error::Mpi { .. }))));
         drop(universe);
         assert!(matches!(cluster.zeros::<u8>(1), Err(Error::Mpi { .. })));
         assert!(matches!(launch::on("cpu").adopt(&world), Err(Error::Mpi { .. })));
         Ok(())
     });
-    launch::test(suite, "endings::a_cluster_that_outlives_mpi_gives_errors", || {
+    launch::test(suite, "endings::mpi_is_not_called_after_it_ends_or_from_the_wrong_thread", || {
         let output = launch::start("outlived", &[""])?;
         assert!(output.status.success(), "{output:?}");
         Ok(())
