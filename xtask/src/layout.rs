@@ -81,13 +81,18 @@ fn file_problem(path: &Path, text: &str) -> Option<String> {
 
 /// Lints each crate alone, with each back end on and off.
 pub fn check_features(workspace: &Workspace) -> Result<()> {
+    let mut failed = Vec::new();
     for features in ["", "cuda", "opencl", "cuda,opencl"] {
         for package in workspace.published().filter(|p| p.can_build() && p.features.contains_key("cuda")) {
             let mut cargo = workspace.cargo("clippy");
             cargo.args(["--quiet", "--package", &package.name, "--no-default-features"]);
-            process::run(cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]))?;
+            cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);
+            failed.extend(
+                process::run(&mut cargo).err().map(|_| format!("{} with [{features}]", package.name)),
+            );
         }
     }
+    ensure!(failed.is_empty(), "{}", failed.join(", "));
     Ok(())
 }
 

@@ -119,7 +119,7 @@ impl Ends {
             None => {
                 let twin =
                     crate::cuda::exporter(None, self.opencl.as_ref()).ok_or(Error::NotInBridge("CUDA"))?;
-                let opened = Device::open(&twin.id())?;
+                let opened = Device::open(&twin.name())?;
                 self.twin.get_or_init(|| opened)
             }
         };

@@ -60,10 +60,10 @@ pub(crate) fn take(cluster: &Cluster) -> Inventory {
     let (found, allotment) = (gpu_sys::inventory().devices, &cluster.workers.allotment);
     let (host, used) = (found.iter().find(|device| device.api == Api::Cpu), allotment.names());
     let entry = |device: &DeviceInfo| DeviceEntry {
-        name: device.id(),
-        model: device.name.clone(),
+        name: device.name(),
+        model: device.model.clone(),
         memory: device.memory,
-        used: used.contains(&device.id()),
+        used: used.contains(&device.name()),
     };
     let ours = RankEntry {
         host: mpi::environment::processor_name()

@@ -40,7 +40,7 @@ pub(crate) struct Allotment {
 impl Allotment {
     /// The devices' names, in the scheduler's terms.
     pub fn names(&self) -> Vec<String> {
-        self.devices.iter().map(|device| device.map_or("cpu".into(), DeviceInfo::id)).collect()
+        self.devices.iter().map(|device| device.map_or("cpu".into(), DeviceInfo::name)).collect()
     }
 }
 

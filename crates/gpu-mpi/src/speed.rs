@@ -76,7 +76,7 @@ pub(crate) fn measure(
     let seconds = network.settle(seconds(step, TIMED).map_err(Failure::from))?;
     let host = gpu_sys::devices(Api::Cpu).ok().and_then(<[_]>::first);
     let models: Vec<_> =
-        allotment.devices.iter().map(|device| device.or(host).map(|info| &info.name)).collect();
+        allotment.devices.iter().map(|device| device.or(host).map(|info| &info.model)).collect();
     let hardware = format!("{} threads, {models:?}", allotment.threads);
     Ok(level(&network.all_gather(&(hardware, amount as f64 / seconds))))
 }

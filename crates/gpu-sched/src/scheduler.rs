@@ -52,7 +52,7 @@ impl Core {
             stations
                 .iter()
                 .zip(1..)
-                .map(|(station, worker)| (worker, DeviceReport::idle(station.name, &station.info.name))),
+                .map(|(station, worker)| (worker, DeviceReport::idle(station.name, &station.info.model))),
         );
         if let Some(place) = self.cpu_place {
             reports.insert(place, (CPU, DeviceReport::idle("cpu", "host threads")));

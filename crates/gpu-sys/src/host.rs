@@ -13,7 +13,7 @@ pub(crate) fn describe() -> DeviceInfo {
     DeviceInfo {
         api: Api::Cpu,
         index: 0,
-        name: field(&cpu, "model name").unwrap_or(std::env::consts::ARCH).to_owned(),
+        model: field(&cpu, "model name").unwrap_or(std::env::consts::ARCH).to_owned(),
         vendor: field(&cpu, "vendor_id").unwrap_or_default().to_owned(),
         platform: String::new(),
         kind: DeviceKind::Cpu,

@@ -57,8 +57,8 @@ pub struct DeviceInfo {
     pub api: Api,
     /// Its position among that interface's devices.
     pub index: usize,
-    /// The product name.
-    pub name: String,
+    /// The product, such as `NVIDIA H100`.
+    pub model: String,
     /// The maker's name.
     pub vendor: String,
     /// The OpenCL platform's name; empty for other interfaces.
@@ -101,7 +101,7 @@ pub struct DeviceInfo {
 
 impl DeviceInfo {
     /// The name that selects this device: `cpu`, `cuda:0`, `opencl:1`.
-    pub fn id(&self) -> String {
+    pub fn name(&self) -> String {
         match self.api {
             Api::Cpu => self.api.to_string(),
             api => format!("{api}:{}", self.index),
@@ -116,7 +116,7 @@ impl DeviceInfo {
 
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.id(), self.name)
+        write!(f, "{} ({})", self.name(), self.model)
     }
 }
 

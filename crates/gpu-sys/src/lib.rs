@@ -5,7 +5,7 @@
 //!
 //! ```
 //! let inventory = gpu_sys::inventory();
-//! assert_eq!(inventory.devices[0].id(), "cpu");
+//! assert_eq!(inventory.devices[0].name(), "cpu");
 //! for device in &inventory.devices {
 //!     println!("{device}");
 //! }

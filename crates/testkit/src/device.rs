@@ -53,8 +53,8 @@ pub struct Device {
 impl Device {
     fn new(info: &DeviceInfo) -> Self {
         Self {
-            name: info.id(),
-            model: info.name.clone(),
+            name: info.name(),
+            model: info.model.clone(),
             api: match info.api {
                 gpu_sys::Api::Cuda => Api::Cuda,
                 gpu_sys::Api::OpenCl => Api::OpenCl,

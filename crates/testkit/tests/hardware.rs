@@ -26,8 +26,8 @@ fn main() -> ExitCode {
     suite
         .each(On::All, "a_child_gets_its_environment_and_the_same_device", |device| {
             assert_eq!(env::var("TESTKIT_COLOUR")?, "green");
-            let found = gpu_sys::inventory().devices.into_iter().find(|found| found.id() == device.name);
-            assert_eq!(found.map(|found| found.name).as_ref(), Some(&device.model));
+            let found = gpu_sys::inventory().devices.into_iter().find(|found| found.name() == device.name);
+            assert_eq!(found.map(|found| found.model).as_ref(), Some(&device.model));
             Ok(())
         })
         .env("TESTKIT_COLOUR", "green");

@@ -3,7 +3,7 @@
 fn main() {
     let inventory = gpu_sys::inventory();
     for device in &inventory.devices {
-        println!("{:<9} {}", device.id(), device.name);
+        println!("{:<9} {}", device.name(), device.model);
         let cores = device.cores.map(|cores| format!(" ({cores} cores)")).unwrap_or_default();
         let memory = device.memory as f64 / f64::from(1 << 30);
         let precision = if device.f64 { "f32 and f64" } else { "no f64" };

@@ -19,7 +19,7 @@ pub fn opencl_beside(cuda: Option<&Device>) -> Result<Device> {
     let best = gpu_sys::devices(Api::OpenCl)?
         .iter()
         .min_by_key(|info| (uuid.is_none() || info.uuid != uuid, info.kind != DeviceKind::Gpu));
-    Ok(Device::open(&best.context("there is no OpenCL device")?.id())?)
+    Ok(Device::open(&best.context("there is no OpenCL device")?.name())?)
 }
 
 /// Compiles the CUDA C kernel `name` for `device`.

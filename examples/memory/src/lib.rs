@@ -59,8 +59,9 @@ impl Smoother {
                 .rev()
                 .max_by_key(|it| (it.kind == DeviceKind::Gpu, it.api != Api::Cpu))
         };
-        let named =
-            Device::open(&std::env::args().nth(1).or_else(|| best().map(|it| it.id())).unwrap_or_default())?;
+        let named = Device::open(
+            &std::env::args().nth(1).or_else(|| best().map(|it| it.name())).unwrap_or_default(),
+        )?;
         let info = named.info();
         println!("on {info}");
         Ok(match (info.api, info.compute_capability) {

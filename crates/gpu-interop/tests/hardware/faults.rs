@@ -17,7 +17,7 @@ pub fn register(suite: &mut Suite) {
 fn a_failed_hand_off_can_be_repeated(rig: Rig) -> Result {
     let faults = Faults::new();
     let faulty =
-        |api| -> Result<_> { Ok(Device::builder().faults(&faults).open(&rig.device(api)?.info().id())?) };
+        |api| -> Result<_> { Ok(Device::builder().faults(&faults).open(&rig.device(api)?.info().name())?) };
     let mut builder = Bridge::builder();
     if rig.sides.contains(&Side::OpenCl) {
         builder = builder.opencl(&faulty(Api::OpenCl)?);

@@ -15,7 +15,7 @@ pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<
     let code =
         source.opencl.as_ref().ok_or_else(|| Refusal::Unsupported("it has no OpenCL version".into()))?;
     let info = context.info();
-    let target = format!("{} on {} {}", info.name, info.platform, info.driver_version);
+    let target = format!("{} on {} {}", info.model, info.platform, info.driver_version);
     let mut unit = Unit::new(name, "cl", code, source, target);
     if !source.fast {
         if let Some(lack) = inexactness(info) {

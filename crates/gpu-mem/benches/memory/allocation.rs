@@ -18,7 +18,7 @@ pub fn mean(calls: u32, mut call: impl FnMut() -> Result) -> Result<Duration> {
 pub fn allocate_and_free(group: &mut Group, device: &Device) -> Result {
     const BYTES: usize = 16 << 20;
     let NativeContext::Cuda(context) = device.native() else { return Ok(()) };
-    let name = format!("{} allocate and free 16 MiB", device.info().id());
+    let name = format!("{} allocate and free 16 MiB", device.info().name());
     let times = group
         .race(&name, &mut ())
         .enter_timed("pool", |()| {
@@ -59,7 +59,7 @@ pub fn freeze(group: &mut Group, device: &Device) -> Result {
             Ok(())
         })
     };
-    let name = format!("{} freeze", device.info().id());
+    let name = format!("{} freeze", device.info().name());
     let times = group
         .race(&name, &mut ())
         .rounds(5)

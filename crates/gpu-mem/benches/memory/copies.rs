@@ -28,7 +28,7 @@ fn check(values: &[u8]) -> Result {
 }
 
 pub fn host_and_device(group: &mut Group, device: &Device) -> Result {
-    let (id, bytes) = (device.info().id(), size(group));
+    let (id, bytes) = (device.info().name(), size(group));
     // Every contestant moves the same bytes, so they can share the plain vector.
     let mut state = (device.zeros::<u8>(bytes)?, marked(bytes), device.pinned::<u8>(bytes)?);
     copy_parallel(&state.1, &mut state.2)?;
@@ -84,7 +84,7 @@ pub fn between(group: &mut Group, first: &Device, second: &Device) -> Result {
     let expected = marked(size(group) / 4);
     for (from, to) in [(first, second), (second, first)] {
         let (src, mut dst) = (from.upload(&expected)?, to.zeros(expected.len())?);
-        let name = format!("{} to {}, {} MiB", from.info().id(), to.info().id(), expected.len() >> 20);
+        let name = format!("{} to {}, {} MiB", from.info().name(), to.info().name(), expected.len() >> 20);
         let times = group
             .race(&name, &mut dst)
             .rounds(5)

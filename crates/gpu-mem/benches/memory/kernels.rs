@@ -87,7 +87,7 @@ impl Twice {
 }
 
 pub fn launches(group: &mut Group, device: &Device) -> Result {
-    let (queue, name) = (device.queue(), format!("{} launches back to back", device.info().id()));
+    let (queue, name) = (device.queue(), format!("{} launches back to back", device.info().name()));
     let (input, out) = (device.zeros::<f32>(4 * GROUP)?.span(), device.zeros::<f32>(4 * GROUP)?.span());
     let times = group
         .race(&name, &mut Twice::new(device)?)
@@ -99,7 +99,7 @@ pub fn launches(group: &mut Group, device: &Device) -> Result {
 }
 
 pub fn read_only(group: &mut Group, device: &Device) -> Result {
-    let (queue, name) = (device.queue(), format!("{} kernel over 256 MiB", device.info().id()));
+    let (queue, name) = (device.queue(), format!("{} kernel over 256 MiB", device.info().name()));
     let (plain, frozen) =
         (device.zeros::<f32>(1 << 26)?.span(), device.zeros::<f32>(1 << 26)?.freeze()?.span());
     let out = device.zeros::<f32>(1 << 26)?.span();

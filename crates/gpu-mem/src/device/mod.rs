@@ -176,7 +176,7 @@ impl std::hash::Hash for Device {
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Device").field(&self.info().id()).finish()
+        f.debug_tuple("Device").field(&self.info().name()).finish()
     }
 }
 

@@ -89,7 +89,7 @@ impl Event {
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Event")
-            .field("device", &self.timeline.info.id())
+            .field("device", &self.timeline.info.name())
             .field("number", &self.number)
             .finish()
     }

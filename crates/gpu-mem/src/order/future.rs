@@ -17,6 +17,7 @@ const NAP: Duration = Duration::from_micros(100);
 ///
 /// While the work runs, a thread watches it: CUDA's own callbacks are never called after a fault.
 #[derive(Debug)]
+#[must_use = "a future does nothing until it is awaited"]
 pub struct EventFuture {
     event: Event,
     shared: Arc<Mutex<Shared>>,

@@ -18,8 +18,8 @@ use crate::{Destination, Event, Pinned, Place, PlaceMut, Queue, Rejected, Result
 /// let mut input = device.pinned(1000)?;
 /// input.fill(7);
 ///
-/// let upload = up.upload(input, &mut buffer)?;
-/// let download = down.download(&buffer, device.pinned(1000)?)?; // follows the upload
+/// let upload = up.start_upload(input, &mut buffer)?;
+/// let download = down.start_download(&buffer, device.pinned(1000)?)?; // follows the upload
 /// assert_eq!(download.wait()?[..], upload.wait()?[..]);
 /// # Ok::<(), gpu_mem::Error>(())
 /// ```
@@ -29,7 +29,7 @@ use crate::{Destination, Event, Pinned, Place, PlaceMut, Queue, Rejected, Result
 /// ```compile_fail,E0382
 /// let device = gpu_mem::Device::open("cpu")?;
 /// let (mut input, mut buffer) = (device.pinned::<u32>(4)?, device.zeros(4)?);
-/// std::mem::forget(device.queue().upload(input, &mut buffer)?);
+/// std::mem::forget(device.queue().start_upload(input, &mut buffer)?);
 /// input[0] = 1;
 /// # Ok::<(), gpu_mem::Error>(())
 /// ```
@@ -93,7 +93,7 @@ impl<T: Pod + Send> IntoFuture for Transfer<T> {
 
 impl Queue {
     /// Starts copying `src` to `dst`, which is on this queue's device.
-    pub fn upload<T: Pod>(
+    pub fn start_upload<T: Pod>(
         &self,
         src: Pinned<T>,
         dst: &mut (impl Destination<Item = T> + ?Sized),
@@ -110,7 +110,7 @@ impl Queue {
     }
 
     /// Starts copying `src`, which is on this queue's device, to `dst`.
-    pub fn download<T: Pod>(
+    pub fn start_download<T: Pod>(
         &self,
         src: &(impl Source<Item = T> + ?Sized),
         mut dst: Pinned<T>,

@@ -10,7 +10,7 @@ impl Queue {
     /// is on a device, one must be on this queue's.
     ///
     /// Host memory is only borrowed, so this call is done with it when it returns. To overlap transfers with
-    /// other work, hand over pinned memory to [`Queue::upload`] or [`Queue::download`].
+    /// other work, hand over pinned memory to [`Queue::start_upload`] or [`Queue::start_download`].
     pub fn copy<S, D>(&self, src: &S, dst: &mut D) -> Result<Event>
     where
         S: Source + ?Sized,

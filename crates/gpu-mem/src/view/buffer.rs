@@ -83,6 +83,11 @@ impl<T: Pod, A: Access> Buffer<T, A> {
         }
     }
 
+    /// Makes the buffer readable and writable. No bytes move, and nothing is waited for.
+    pub fn thaw(self) -> Result<Buffer<T>, Rejected<Self>> {
+        self.into_access()
+    }
+
     fn part(&self) -> Part<'_> {
         Part { root: &self.span, offset: 0, len: self.len }
     }
@@ -122,11 +127,4 @@ impl<T: Pod, A: Readable> Buffer<T, A> {
     }
 
     crate::read_methods!();
-}
-
-impl<T: Pod, A: Access> Buffer<T, A> {
-    /// Makes the buffer readable and writable. No bytes move, and nothing is waited for.
-    pub fn thaw(self) -> Result<Buffer<T>, Rejected<Self>> {
-        self.into_access()
-    }
 }

@@ -134,7 +134,7 @@ fn bad_input(device: &Device) -> Result {
     assert!(matches!(other.copy(&[0; 3], &mut buffer), Err(Error::WrongDevice { .. })));
     let mut kept = device.pinned(3)?;
     kept[1] = 5;
-    assert_eq!(other.upload(kept, &mut buffer).unwrap_err().into_inner()[..], [0, 5, 0]);
+    assert_eq!(other.start_upload(kept, &mut buffer).unwrap_err().into_inner()[..], [0, 5, 0]);
     assert_eq!(buffer.to_vec()?, [1, 2, 3]);
     Ok(())
 }

@@ -19,13 +19,13 @@ fn workload(name: &str, faults: &Faults) -> gpu_mem::Result<()> {
     let (values, queue) = (pattern(100, 6), device.new_queue()?);
     let (input, mut output) = (device.upload(&values)?, device.zeros(100)?);
     queue.copy(&input, &mut output)?;
-    assert_same(&queue.download(&output, device.pinned(100)?)?.wait()?, &values);
+    assert_same(&queue.start_download(&output, device.pinned(100)?)?.wait()?, &values);
     assert_same(&output.to_vec()?, &values);
     Ok(())
 }
 
 fn every_call(device: &Device) -> Result {
-    let (name, counted) = (device.info().id(), Faults::new());
+    let (name, counted) = (device.info().name(), Faults::new());
     workload(&name, &counted)?;
     for kind in [Call::Open, Call::Allocate, Call::Upload, Call::Download, Call::Submit, Call::Wait] {
         assert!(counted.calls(kind) > 0, "no {kind:?} was counted");
@@ -45,7 +45,7 @@ fn every_call(device: &Device) -> Result {
 
 fn no_room_trims_and_retries(device: &Device) -> Result {
     let faults = Faults::new();
-    let device = Device::builder().faults(&faults).open(&device.info().id())?;
+    let device = Device::builder().faults(&faults).open(&device.info().name())?;
     drop(device.zeros::<u8>(10)?);
     faults.inject(Call::Allocate, 0, Fault::OutOfMemory);
     let kept = device.zeros::<u8>(5000)?;
@@ -58,7 +58,7 @@ fn no_room_trims_and_retries(device: &Device) -> Result {
 
 fn stall(device: &Device) -> Result {
     let faults = Faults::new();
-    let device = Device::builder().faults(&faults).open(&device.info().id())?;
+    let device = Device::builder().faults(&faults).open(&device.info().name())?;
     let mut buffer = device.zeros::<u8>(10)?;
     faults.inject(Call::Submit, 0, Fault::Stall(Duration::MAX));
     let event = device.queue().fill(&mut buffer, 1)?;

@@ -57,7 +57,7 @@ fn pinned_in_place(device: &Device) -> Result {
     let pinned = Pinned::from_vec([device], values)?;
     assert_eq!(device.is_pinned(address.cast(), LEN * 4), !is_opencl_gpu(device));
     let mut buffer = device.zeros(LEN)?;
-    let values = device.queue().upload(pinned, &mut buffer)?.wait()?.into_vec();
+    let values = device.queue().start_upload(pinned, &mut buffer)?.wait()?.into_vec();
     assert_eq!(values.as_ptr(), address);
     assert!(!device.is_pinned(address.cast(), 4));
     assert_same(&buffer.to_vec()?, &values);

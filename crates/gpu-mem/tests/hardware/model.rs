@@ -68,9 +68,9 @@ fn run(device: &Device, kernel: &mut Step, seed: u64) -> Result {
                 let mut pinned = device.pinned(len)?;
                 pinned.copy_from_slice(&values);
                 dst_model.copy_from_slice(&values);
-                transfers.push((queue.upload(pinned, &mut dst)?, values));
+                transfers.push((queue.start_upload(pinned, &mut dst)?, values));
             }
-            15 | 16 => transfers.push((queue.download(&src, device.pinned(len)?)?, src_model.to_vec())),
+            15 | 16 => transfers.push((queue.start_download(&src, device.pinned(len)?)?, src_model.to_vec())),
             17 => assert_same(&src.to_vec()?, src_model),
             18 => target.buffer = target.buffer.freeze()?.thaw()?,
             _ => target = Pair::new(device)?,

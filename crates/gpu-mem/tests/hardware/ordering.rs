@@ -79,15 +79,15 @@ fn transfers_own_their_memory(device: &Device) -> Result {
     let (mut sevens, mut buffer, landing) = (device.pinned::<u32>(4)?, device.zeros(4)?, device.pinned(4)?);
     sevens.fill(7);
     let busy = Busy::start(device)?;
-    let download = device.queue().download(&busy.out, landing)?;
+    let download = device.queue().start_download(&busy.out, landing)?;
     // Were the memory back in the pool before the copy ends, zeroing the next owner's would change the upload.
-    drop(busy.queue.upload(sevens, &mut buffer)?);
+    drop(busy.queue.start_upload(sevens, &mut buffer)?);
     assert_eq!(device.pinned::<u32>(4)?[..], [0; 4]);
     assert_eq!(buffer.to_vec()?, [7; 4]);
     let arrived = pollster::block_on(download.into_future())?;
     assert_eq!(arrived[..], [busy.result; 4]);
     if !testkit::checked() {
-        std::mem::forget(busy.queue.upload(arrived, &mut buffer)?);
+        std::mem::forget(busy.queue.start_upload(arrived, &mut buffer)?);
         assert_eq!(buffer.to_vec()?, [busy.result; 4]);
     }
     Ok(())

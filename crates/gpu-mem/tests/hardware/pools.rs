@@ -27,7 +27,7 @@ fn reuse_hides_old_bytes(device: &Device) -> Result {
 }
 
 fn limits(device: &Device) -> Result {
-    let device = Device::builder().memory_limit(1000).pinned_limit(500).open(&device.info().id())?;
+    let device = Device::builder().memory_limit(1000).pinned_limit(500).open(&device.info().name())?;
     let (kept, cached) = (device.upload(&[7u8; 600])?, device.zeros::<u8>(300)?);
     let error = device.zeros::<u8>(101).unwrap_err();
     assert!(matches!(error, Error::OverLimit { requested: 101, used: 900, limit: 1000, .. }), "{error}");

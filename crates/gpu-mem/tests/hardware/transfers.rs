@@ -11,7 +11,7 @@ pub fn register(suite: &mut Suite) {
     each(suite, On::All, "transfers::pitched", |device| pitched(device, device));
     each(suite, On::All, "transfers::pitched_bounds", pitched_bounds);
     each(suite, On::All, "transfers::between_instances", |device| {
-        between(device, &fresh(&device.info().id())?)
+        between(device, &fresh(&device.info().name())?)
     });
     each(suite, On::All, "transfers::to_and_from_the_host", |device| {
         between(device, &fresh("cpu")?)?;

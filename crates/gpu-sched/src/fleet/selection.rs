@@ -13,7 +13,7 @@ pub(crate) fn listed(list: &str) -> Result<Vec<Option<&'static DeviceInfo>>> {
             named(name).map_err(|problem| Error::settings(format!("`{name}` in `{list}`: {problem}")))?
         {
             if chosen.contains(&device) {
-                let name = device.map_or("cpu".into(), DeviceInfo::id);
+                let name = device.map_or("cpu".into(), DeviceInfo::name);
                 return Err(Error::settings(format!("`{list}` names {name} twice")));
             }
             chosen.push(device);
@@ -59,7 +59,7 @@ pub(crate) fn default() -> (Vec<&'static DeviceInfo>, Vec<String>) {
     let mut used: Vec<&DeviceInfo> = Vec::new();
     for device in found {
         match used.iter().find(|other| device.uuid.is_some() && other.uuid == device.uuid) {
-            Some(twin) => notes.push(format!("{device} is left out: it is {} again", twin.id())),
+            Some(twin) => notes.push(format!("{device} is left out: it is {} again", twin.name())),
             None if device.kind == DeviceKind::Cpu => {
                 notes.push(format!("{device} is left out: it would compete with the CPU threads"));
             }

@@ -67,14 +67,14 @@ pub(crate) struct Station {
 /// A device's name, made once per process so that a report can have it for nothing.
 fn name(info: &DeviceInfo) -> &'static str {
     static NAMES: Mutex<BTreeMap<(Api, usize), &str>> = Mutex::new(BTreeMap::new());
-    NAMES.lock().entry((info.api, info.index)).or_insert_with(|| info.id().leak())
+    NAMES.lock().entry((info.api, info.index)).or_insert_with(|| info.name().leak())
 }
 
 impl Station {
     pub fn new(info: &'static DeviceInfo, given: Option<Device>) -> Self {
         let id = BuildHasherDefault::<DefaultHasher>::default().hash_one((
-            info.id(),
-            &info.name,
+            info.name(),
+            &info.model,
             &info.driver_version,
         ));
         Self { info, name: name(info), id, given, state: Mutex::default(), opening: Mutex::new(()) }

@@ -73,7 +73,7 @@ fn describe(ordinal: i32, api_version: (u32, u32)) -> Result<DeviceInfo> {
     Ok(DeviceInfo {
         api: Api::Cuda,
         index: ordinal as usize,
-        name: c_text(&name),
+        model: c_text(&name),
         vendor: "NVIDIA Corporation".into(),
         platform: String::new(),
         kind: DeviceKind::Gpu,

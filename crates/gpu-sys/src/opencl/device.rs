@@ -83,7 +83,7 @@ fn enumerate() -> Result<Found> {
         for device in devices.unwrap_or_default() {
             match describe(Properties(device), &name, found.infos.len()) {
                 Ok(info) if info.api_version < (1, 2) => {
-                    reason = format!("{} is older than OpenCL 1.2", info.name)
+                    reason = format!("{} is older than OpenCL 1.2", info.model)
                 }
                 Ok(info) => {
                     found.infos.push(info);
@@ -141,7 +141,7 @@ fn describe(device: Properties, platform: &str, index: usize) -> Result<DeviceIn
     Ok(DeviceInfo {
         api: Api::OpenCl,
         index,
-        name: device.text(CL_DEVICE_NAME)?,
+        model: device.text(CL_DEVICE_NAME)?,
         vendor: device.text(CL_DEVICE_VENDOR)?,
         platform: platform.to_owned(),
         kind,
