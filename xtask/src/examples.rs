@@ -12,6 +12,9 @@ use testkit::{Need, table};
 use crate::process;
 use crate::programs::Program;
 
+/// How the names of the examples that need MPI start.
+const CLUSTER: &str = "cluster_";
+
 /// The arguments of an example that cannot run with none, or why it is left out.
 fn arguments(name: &str, environment: &[(&str, OsString)]) -> Result<&'static [&'static str], &'static str> {
     let has_display = Need::Glx.is_met() || environment.iter().any(|&(key, _)| key == "DISPLAY");
@@ -19,7 +22,7 @@ fn arguments(name: &str, environment: &[(&str, OsString)]) -> Result<&'static [&
         "denoise" => Ok(&["noisy.png", "denoised.png"]),
         "particles" if has_display => Ok(&["--frames", "30", "--screenshot", "particles.png"]),
         "particles" => Err("no X display"),
-        _ if name.starts_with("cluster_") => Err("gpu-mpi's tests start it under mpirun"),
+        _ if name.starts_with(CLUSTER) && !Need::Mpi.is_met() => Err("mpirun is not installed"),
         _ => Ok(&[]),
     }
 }
@@ -35,7 +38,10 @@ pub fn run(examples: &[Program], folder: &Path, environment: &[(&str, OsString)]
         let verdict = match arguments(&example.name, environment) {
             Err(why) => format!("skipped: {why}"),
             Ok(arguments) => {
-                let mut command = Command::new(&example.path);
+                let mut command = match example.name.starts_with(CLUSTER) {
+                    true => testkit::on_ranks(3, &example.path),
+                    false => Command::new(&example.path),
+                };
                 command.args(arguments).current_dir(folder).envs(environment.iter().cloned());
                 let result = process::run(&mut command);
                 failed += usize::from(result.is_err());

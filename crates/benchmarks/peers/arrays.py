@@ -37,7 +37,7 @@ else:
     import cupy
 
     a, b, out = (np.empty(items, dtype=np.float32) for _ in range(3))
-    fused = cupy.fuse(lambda x, y: formula(cupy, x, y))
+    fused = cupy.fuse(kernel_name=work)(lambda x, y: formula(cupy, x, y))
 
     def run():
         fused(cupy.asarray(a), cupy.asarray(b)).get(out=out)

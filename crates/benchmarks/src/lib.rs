@@ -22,8 +22,12 @@ pub fn size(power: u32) -> usize {
     1 << power.saturating_sub(shrink).max(power.min(14))
 }
 
-/// The mean time of `calls` calls of `work`.
+/// The mean time of `calls` calls of `work`. Several are preceded by one that is not timed, because what the
+/// first call of a short job costs depends on which contestant ran before it.
 pub fn time<T>(calls: u32, mut work: impl FnMut() -> Result<T>) -> Result<Duration> {
+    if calls > 1 {
+        work()?;
+    }
     let start = Instant::now();
     (0..calls).try_for_each(|_| work().map(drop))?;
     Ok(start.elapsed() / calls)

@@ -12,12 +12,12 @@ use crate::{Closed, Error, Result, Route, Routing, gl};
 /// A bridge's devices and context.
 #[derive(Debug)]
 pub(crate) struct Ends {
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "it is always `None`"))]
+    #[cfg_attr(not(feature = "cudarc"), expect(dead_code, reason = "it is always `None`"))]
     cuda: Option<Device>,
     pub(crate) opencl: Option<Device>,
     pub(crate) gl: Option<Rc<gl::Context>>,
     /// The CUDA device that allocates for a bridge that has none of its own, once it is needed.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     twin: std::sync::OnceLock<Device>,
     facts: Facts,
     policy: Policy,
@@ -40,7 +40,7 @@ impl Ends {
         {
             facts.opencl = opencl.as_ref().map(|device| crate::opencl::facts(device.info()));
         }
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "cudarc")]
         {
             facts.exporter =
                 crate::cuda::exporter(cuda.as_ref(), opencl.as_ref()).map(crate::cuda::facts).transpose()?;
@@ -49,7 +49,7 @@ impl Ends {
             cuda,
             opencl,
             gl,
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             twin: Default::default(),
             facts,
             policy,
@@ -112,7 +112,7 @@ impl Ends {
         Ok(Allocation::new(routing, parts, Some(Side::Gl)))
     }
 
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     fn external_memory(&self, shape: Shape) -> Result<Parts> {
         let exporter = match self.cuda.as_ref().or(self.twin.get()) {
             Some(device) => device,
@@ -142,7 +142,7 @@ impl Ends {
         Ok(parts)
     }
 
-    #[cfg(not(feature = "cuda"))]
+    #[cfg(not(feature = "cudarc"))]
     fn external_memory(&self, _: Shape) -> Result<Parts> {
         Err(Error::NotInBridge("CUDA"))
     }
@@ -151,7 +151,7 @@ impl Ends {
         let _current = object.context.enter()?;
         object.context.settle(true)?;
         let mut parts = Parts::new(object.shape, true).with_gl(Some(object.clone()));
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "cudarc")]
         if let Some(device) = &self.cuda {
             parts.cuda = Some(crate::cuda::register(device, &object)?);
         }
@@ -164,7 +164,7 @@ impl Ends {
 
     fn host_staged(&self, shape: Shape) -> Result<Parts> {
         let mut parts = Parts::new(shape, false);
-        #[cfg(feature = "cuda")]
+        #[cfg(feature = "cudarc")]
         if let Some(device) = &self.cuda {
             parts.cuda = Some(crate::view::View::own(device, shape, crate::cuda::image)?);
         }

@@ -34,6 +34,8 @@ pub(crate) struct Parts {
     /// Whether the objects are all the same memory.
     zero_copy: bool,
     holder: Option<Side>,
+    /// Whether the holder has begun to let go, and so must acquire the memory anew before it uses it.
+    leaving: bool,
     // Each of these may lie in the ones after it, so they are dropped in this order.
     pub(crate) opencl: Option<View>,
     pub(crate) cuda: Option<View>,
@@ -43,7 +45,16 @@ pub(crate) struct Parts {
 
 impl Parts {
     pub(crate) fn new(shape: Shape, zero_copy: bool) -> Self {
-        Self { shape, zero_copy, holder: None, opencl: None, cuda: None, gl: None, exported: None }
+        Self {
+            shape,
+            zero_copy,
+            holder: None,
+            leaving: false,
+            opencl: None,
+            cuda: None,
+            gl: None,
+            exported: None,
+        }
     }
 
     pub(crate) fn with_gl(mut self, object: Option<Rc<gl::Object>>) -> Self {
@@ -66,18 +77,19 @@ impl Parts {
 
     /// Makes `next` the holder. If the last holder fails to let go, it stays the holder and is asked again.
     fn hand_to(&mut self, next: Option<Side>) -> Result<()> {
-        if self.holder == next {
+        if self.holder == next && !self.leaving {
             return Ok(());
         }
         // Drivers order their use of a GL object against the current context.
         let wrapped = self.gl.clone().filter(|_| self.zero_copy && self.exported.is_none());
         let _current = wrapped.as_ref().map(|object| object.context.enter()).transpose()?;
+        self.leaving = true;
         match self.holder {
             Some(Side::Gl) => self.object()?.context.settle(self.zero_copy)?,
             Some(side) if self.zero_copy => self.view(side)?.release()?,
             _ => {}
         }
-        self.holder = None;
+        (self.holder, self.leaving) = (None, false);
         if let Some(side @ (Side::Cuda | Side::OpenCl)) = next {
             self.view(side)?.acquire()?;
         }
@@ -102,7 +114,7 @@ impl Parts {
 
     /// Requires every API to find the same texels in an imported image. Each picks its tiling by itself, and
     /// no specification says that they pick the same.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub(crate) fn check_tiling(&mut self) -> Result<()> {
         // Bytes from 1 to 61 make ordinary floats, which no API alters.
         let mark = |at: usize| ((at as u32).wrapping_mul(0x9E37_79B9) >> 16) % 61 + 1;

@@ -70,7 +70,7 @@ impl<T: Pod, G> SharedBuffer<T, G> {
     }
 
     /// Gives the buffer to CUDA.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub fn cuda(&mut self) -> Result<BufferGuard<'_, T>> {
         self.guard(Side::Cuda)
     }

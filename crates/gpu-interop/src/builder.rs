@@ -59,7 +59,7 @@ impl BridgeBuilder<NoGl> {
 
 impl<G> BridgeBuilder<G> {
     /// Adds a CUDA device.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub fn cuda(self, device: &Device) -> Self {
         Self { cuda: Some(device.clone()), ..self }
     }

@@ -28,7 +28,8 @@ impl<'a> Turn<'a> {
     fn write(&mut self, shape: Shape, bytes: &[u8]) -> Result<()> {
         check_size(shape, bytes.len())?;
         *self.changed = true;
-        self.object.write(bytes.len(), |at, chunk| Ok(gpu_mem::raw::copy_parallel(&bytes[at], chunk)?))
+        self.object.context.settle(false)?;
+        self.object.write(bytes.len(), |at, chunk| Ok(gpu_mem::__private::copy_parallel(&bytes[at], chunk)?))
     }
 }
 

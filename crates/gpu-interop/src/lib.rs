@@ -20,7 +20,7 @@
 //! another asks, so a forgotten guard does no harm. The crate is empty on systems other than Linux.
 #![cfg(target_os = "linux")]
 #![cfg_attr(
-    not(any(feature = "cuda", feature = "opencl")),
+    not(any(feature = "cudarc", feature = "opencl")),
     allow(unused, reason = "OpenGL alone has nothing to share with")
 )]
 
@@ -33,7 +33,7 @@ mod allocation;
 mod bridge;
 mod buffer;
 mod builder;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 mod cuda;
 mod error;
 mod gl;
@@ -53,7 +53,7 @@ pub use gpu_sys::sharing::Format;
 pub use bridge::Bridge;
 pub use buffer::{BufferGuard, SharedBuffer};
 pub use builder::BridgeBuilder;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub use cuda::Cuda;
 pub use error::{Error, Result};
 pub use gl::CurrentGl;

@@ -1,6 +1,8 @@
 //! OpenCL's view on each route.
 
-use std::cell::OnceCell;
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use gpu_mem::raw::{NativeContext, NativeQueue, Span};
@@ -55,7 +57,7 @@ pub(crate) fn image(device: &Device, texels: Texels) -> gpu_sys::Result<Box<dyn 
 }
 
 /// Imports the allocation behind `fd`, which the route's checks have shown to be on this device.
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 pub(crate) fn import(device: &Device, fd: std::os::fd::OwnedFd, shape: Shape) -> Result<View> {
     let context = on(device, context(device))?;
     let turns = on(device, Turns::imported(context))?;
@@ -116,6 +118,9 @@ impl Link for Borrowed {
     }
 }
 
+/// The objects that keep a GL context alive.
+type Native = Option<Box<dyn Any>>;
+
 /// The OpenCL context made for a GL context, since sharing can be asked for only when a context is made.
 #[derive(Debug, Default)]
 pub(crate) struct GlSharing(OnceCell<(Device, Context)>);
@@ -132,7 +137,7 @@ impl GlSharing {
         }
         let known_same = renderer.uuid.is_some() && renderer.uuid == like.info().uuid;
         // SAFETY: the route is open without a matching UUID only if the device lists the extension. The GL
-        // context is alive, and stays so for as long as the new context: see `close_is_outlived`.
+        // context is alive, and stays so for as long as the new context: see `close`.
         let (counted, adopted) = unsafe {
             if !known_same && !on(like, sharing::renders_gl(given, gl.binding))? {
                 return Err(Error::Invalid(format!(
@@ -149,12 +154,19 @@ impl GlSharing {
         Ok(self.0.get_or_init(|| (device, counted)).0.clone())
     }
 
-    /// Lets go of the context, and says whether it lives on, as it does in a caller's clone of the device.
-    pub(crate) fn close_is_outlived(self) -> bool {
-        self.0.into_inner().is_some_and(|(device, counted)| {
-            drop(device);
-            sharing::references(&counted) != Ok(1)
-        })
+    /// Lets go of the context, and frees `gl`, without which it is undefined. If a caller's clone of the device
+    /// keeps the context alive, a later call frees `gl`.
+    pub(crate) fn close(self, gl: Native) {
+        thread_local! {
+            // What is still in use when the thread ends is never freed.
+            static OUTLIVED: RefCell<Vec<(Context, ManuallyDrop<Native>)>> = RefCell::default();
+        }
+        let mut open = OUTLIVED.try_with(RefCell::take).unwrap_or_default();
+        open.extend(self.0.into_inner().map(|(_, counted)| (counted, ManuallyDrop::new(gl))));
+        for (counted, gl) in open.extract_if(.., |(counted, _)| sharing::references(counted) == Ok(1)) {
+            drop((counted, ManuallyDrop::into_inner(gl)));
+        }
+        let _ = OUTLIVED.try_with(|outlived| outlived.replace(open));
     }
 }
 

@@ -60,7 +60,7 @@ impl<G> SharedTexture<G> {
     }
 
     /// Gives the texture to CUDA.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub fn cuda(&mut self) -> Result<TextureGuard<'_, crate::Cuda>> {
         self.guard(Side::Cuda)
     }

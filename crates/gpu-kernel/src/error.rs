@@ -1,7 +1,10 @@
 //! What can go wrong in describing, compiling and running a job.
 
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// A job that could not be described, compiled or run.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The arguments do not fit together. Nothing was run.
@@ -40,6 +43,13 @@ pub enum Error {
         /// What the combine function did.
         cause: Cause,
     },
+    /// The CPU closure of a custom kernel gave up. Made by [`Error::custom`].
+    #[error("{message}")]
+    #[non_exhaustive]
+    Custom {
+        /// What the closure said.
+        message: String,
+    },
     /// This device cannot run this kernel, though others may.
     #[error("{device} cannot run `{kernel}`: {reason}")]
     #[non_exhaustive]
@@ -68,6 +78,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// An error for the CPU closure of a custom kernel to return. It ends the job.
+    pub fn custom(message: impl std::fmt::Display) -> Self {
+        Self::Custom { message: message.to_string() }
+    }
+
     pub(crate) fn arguments(kernel: &str, problem: impl Into<String>) -> Self {
         Self::Arguments { kernel: kernel.to_owned(), problem: problem.into() }
     }

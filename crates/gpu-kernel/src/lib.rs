@@ -21,7 +21,7 @@
 //! Hand-written CUDA and OpenCL come in through [`custom`].
 
 // With no back end, nothing is compiled or launched.
-#![cfg_attr(not(any(feature = "cuda", feature = "opencl")), allow(dead_code, unreachable_code, unused))]
+#![cfg_attr(not(any(feature = "cudarc", feature = "opencl")), allow(dead_code, unreachable_code, unused))]
 
 extern crate self as gpu_kernel;
 
@@ -40,9 +40,9 @@ pub use gpu_mem::{self, Pod, bytemuck};
 
 pub use self::abi::{Combine, Kernel};
 pub use self::device::Launcher;
-pub use self::error::{Cause, Error};
+pub use self::error::{Cause, Error, Result};
 pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
-pub use self::lang::{Bins, CStruct, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
+pub use self::lang::{Bins, CStruct, Counter, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
 
 /// What the macros and the scheduler need. It may change in any release.
 #[doc(hidden)]

@@ -18,6 +18,9 @@
 //! writes, and a later use waits for the ones it conflicts with. So safe code cannot cause a use after
 //! free, a race between queues or a read of another allocation's old bytes, even with [`std::mem::forget`].
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod backend;
 mod device;
 mod ecosystem;
@@ -73,4 +76,5 @@ const _: () = {
         raw::PageLock,
     )>();
     shareable::<(Buffer<f32>, Slice<f32>, SliceMut<f32>, Pinned<f32>, Mapped<f32>, Transfer<f32>)>();
+    shareable::<Rejected<Buffer<f32>>>();
 };

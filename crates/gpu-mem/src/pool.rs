@@ -33,6 +33,8 @@ pub(crate) struct Pool<B> {
     /// Under a limit a block serves only its own size, so that the limit holds exactly what was asked for.
     exact: bool,
     cache_limit: u64,
+    /// The bytes trimmed so far. It is held while trimming, so that a retry waits for the room.
+    trimmed: Mutex<u64>,
 }
 
 struct State<B> {
@@ -48,7 +50,7 @@ const MOST_CACHED_BLOCKS: usize = 1024;
 impl<B: Pooled> Pool<B> {
     pub fn new(exact: bool, cache_limit: u64) -> Self {
         let state = State { free: BTreeMap::new(), clock: 0, stats: PoolStats::default() };
-        Self { state: Mutex::new(state), exact, cache_limit }
+        Self { state: Mutex::new(state), exact, cache_limit, trimmed: Mutex::new(0) }
     }
 
     /// Takes the smallest, and then the longest idle, block that `suits`; or else makes one.
@@ -74,9 +76,12 @@ impl<B: Pooled> Pool<B> {
 
     /// Runs an allocation, and again after emptying the cache if it found no room.
     pub fn with_room<T>(&self, make: impl Fn() -> Result<T>) -> Result<T> {
+        // If another thread is trimming now, that counts as new room.
+        let before = self.trimmed.try_lock().map(|trimmed| *trimmed);
+        let gained_room = || self.trim() > 0 || before != Some(*self.trimmed.lock());
         match make() {
             Err(error @ crate::Error::NeverFits { .. }) => Err(error),
-            Err(error) if error.is_out_of_memory() && self.trim() > 0 => make(),
+            Err(error) if error.is_out_of_memory() && gained_room() => make(),
             other => other,
         }
     }
@@ -101,10 +106,12 @@ impl<B: Pooled> Pool<B> {
 
     /// Frees every cached block, and returns their size.
     pub fn trim(&self) -> u64 {
+        let mut trimmed = self.trimmed.lock();
         let mut state = self.state.lock();
         let (blocks, bytes) = (std::mem::take(&mut state.free), std::mem::take(&mut state.stats.cached));
         drop(state);
         drop(blocks);
+        *trimmed += bytes;
         bytes
     }
 
@@ -142,5 +149,20 @@ mod tests {
             pool.give_back(block);
         }
         assert_eq!(pool.trim(), 70);
+    }
+
+    #[test]
+    fn room_that_another_thread_has_just_trimmed_is_found() {
+        let (pool, attempts) = (Pool::new(true, 100), std::cell::Cell::new(0));
+        pool.give_back(take(&pool, 50));
+        let limited = crate::Device::builder().memory_limit(1).open("cpu").unwrap();
+        let make = || match attempts.replace(attempts.get() + 1) {
+            0 => {
+                pool.trim();
+                limited.zeros::<u8>(2).map(drop)
+            }
+            _ => Ok(()),
+        };
+        assert_eq!((pool.with_room(make), attempts.get()), (Ok(()), 2));
     }
 }

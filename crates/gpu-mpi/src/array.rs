@@ -20,7 +20,7 @@ use crate::error::Failure;
 /// ```no_run
 /// let cluster = gpu_mpi::Cluster::new()?;
 /// let squares = cluster.array_from_fn(1000, |i| (i * i) as u64)?;
-/// for (i, square) in squares.part().zip(squares.read_part()?.iter()) {
+/// for (i, square) in squares.part().zip(squares.host_part()?.iter()) {
 ///     assert_eq!(*square, (i * i) as u64);
 /// }
 /// # Ok::<(), gpu_mpi::Error>(())
@@ -83,17 +83,17 @@ impl<T: Pod> DistributedArray<T> {
     /// # Errors
     ///
     /// If a device failed with the only copy of some of it.
-    pub fn read_part(&self) -> Result<ReadGuard<'_, T>> {
-        self.local.read().map_err(|error| Failure::from(error).on(self.layout.rank))
+    pub fn host_part(&self) -> Result<ReadGuard<'_, T>> {
+        self.local.host().map_err(|error| Failure::from(error).on(self.layout.rank))
     }
 
     /// Brings this rank's part to the host, to change.
     ///
     /// # Errors
     ///
-    /// As for [`read_part`](Self::read_part).
-    pub fn write_part(&mut self) -> Result<WriteGuard<'_, T>> {
-        self.local.write().map_err(|error| Failure::from(error).on(self.layout.rank))
+    /// As for [`host_part`](Self::host_part).
+    pub fn host_part_mut(&mut self) -> Result<WriteGuard<'_, T>> {
+        self.local.host_mut().map_err(|error| Failure::from(error).on(self.layout.rank))
     }
 
     fn raw(layout: &Layout, local: RawArray, elements: *mut dyn Elements) -> RawArray {
@@ -155,12 +155,12 @@ impl<T: Pod> Elements for Array<T> {
     }
 
     fn copy_out(&self, elements: Range<usize>, bytes: &mut [u8]) -> Result<(), Failure> {
-        bytes.copy_from_slice(bytemuck::cast_slice(&self.read_range(elements)?));
+        bytes.copy_from_slice(bytemuck::cast_slice(&self.host_range(elements)?));
         Ok(())
     }
 
     fn copy_in(&mut self, elements: Range<usize>, bytes: &[u8]) -> Result<(), Failure> {
-        bytemuck::cast_slice_mut(&mut self.write_range(elements)?).copy_from_slice(bytes);
+        bytemuck::cast_slice_mut(self.__overwrite(elements)?).copy_from_slice(bytes);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::machine::{Allotment, Request};
 use crate::network::Network;
 use crate::{Cluster, Result, speed};
 
-type Configure = Box<dyn FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + Send>;
+type Configure = Box<dyn FnOnce(gpu_sched::SchedulerBuilder) -> gpu_sched::SchedulerBuilder + Send>;
 
 /// Settings for a [`Cluster`]. All but the shares may differ from rank to rank.
 ///
@@ -27,7 +27,7 @@ type Configure = Box<dyn FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + Send
 /// ```
 #[derive(Default)]
 #[must_use]
-pub struct Builder {
+pub struct ClusterBuilder {
     list: Option<String>,
     threads: Option<usize>,
     shares: Option<Vec<f64>>,
@@ -44,7 +44,7 @@ pub(crate) struct Workers {
     pub deputy: ThreadPool,
 }
 
-impl Builder {
+impl ClusterBuilder {
     /// Chooses this rank's devices (`TANDEM_DEVICES`), with a list like the scheduler's.
     ///
     /// The default devices, and those of `cuda` or `opencl` alone, are divided among the machine's ranks.
@@ -66,7 +66,7 @@ impl Builder {
     /// Changes the other settings of this rank's scheduler, whose devices and threads have been set.
     pub fn scheduler(
         self,
-        configure: impl FnOnce(gpu_sched::Builder) -> gpu_sched::Builder + Send + 'static,
+        configure: impl FnOnce(gpu_sched::SchedulerBuilder) -> gpu_sched::SchedulerBuilder + Send + 'static,
     ) -> Self {
         Self { configure: Some(Box::new(configure)), ..self }
     }
@@ -150,9 +150,9 @@ fn workers(allotment: Allotment, rank: usize, configure: Option<Configure>) -> R
     Ok(Workers { sched: settings.build()?, allotment, pool, deputy: threads(1, "interior")? })
 }
 
-impl fmt::Debug for Builder {
+impl fmt::Debug for ClusterBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Builder");
+        let mut fields = f.debug_struct("ClusterBuilder");
         fields.field("devices", &self.list).field("threads", &self.threads).field("shares", &self.shares);
         fields.finish_non_exhaustive()
     }

@@ -14,7 +14,7 @@ use crate::builder::Workers;
 use crate::cuts::Cuts;
 use crate::error::Failure;
 use crate::network::Network;
-use crate::{Builder, DistributedArray, Done, Inventory, Result, inventory, job, speed};
+use crate::{ClusterBuilder, DistributedArray, Done, Inventory, Result, inventory, job, speed};
 
 /// The ranks of an MPI job, each with a scheduler.
 ///
@@ -57,14 +57,14 @@ impl Cluster {
     ///
     /// # Errors
     ///
-    /// As for [`Builder::build`].
+    /// As for [`ClusterBuilder::build`].
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
 
     /// Starts on a cluster with other settings, or on the caller's communicator.
-    pub fn builder() -> Builder {
-        Builder::default()
+    pub fn builder() -> ClusterBuilder {
+        ClusterBuilder::default()
     }
 
     pub(crate) fn around(network: Network, workers: Workers, speeds: Vec<f64>) -> Self {
@@ -154,7 +154,7 @@ impl Cluster {
         let (_call, shape) = (self.network.enter()?, shape.into());
         let mut array = self.allocate::<T>(shape, "a function", Ok(()))?;
         let first = array.part().start;
-        let mut part = self.network.settle(array.local.write().map_err(Failure::from))?;
+        let mut part = self.network.settle(array.local.host_mut().map_err(Failure::from))?;
         let part: &mut [T] = &mut part;
         self.workers
             .pool
@@ -183,7 +183,7 @@ impl Cluster {
         });
         let mut array = self.allocate::<T>(shape, &format!("rank {root}'s values"), checked)?;
         let DistributedArray { layout, local } = &mut array;
-        let mut part = self.network.settle(local.write().map_err(Failure::from))?;
+        let mut part = self.network.settle(local.host_mut().map_err(Failure::from))?;
         if is_root {
             part.copy_from_slice(&values[layout.own()]);
             let others = layout.cuts.owners(0..layout.len).filter(|(rank, _)| *rank != root);
@@ -204,7 +204,7 @@ impl Cluster {
         let prepare = || {
             self.check_root(root)?;
             layout.check(self.id, "the array")?;
-            Ok((array.local.read()?, is_root.then(|| zeroed::<T>(layout.len)).transpose()?))
+            Ok((array.local.host()?, is_root.then(|| zeroed::<T>(layout.len)).transpose()?))
         };
         let doing = format!("gathering array {} on rank {root}", layout.serial);
         let (part, all) = self.network.agree(&doing, prepare())?;

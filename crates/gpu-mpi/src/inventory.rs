@@ -3,7 +3,6 @@
 use std::fmt;
 
 use gpu_sched::gpu_mem::{Api, DeviceInfo, gpu_sys};
-use serde::{Deserialize, Serialize};
 
 use crate::Cluster;
 
@@ -17,7 +16,7 @@ use crate::Cluster;
 /// }
 /// # Ok::<(), gpu_mpi::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Inventory {
     /// One entry for each rank, in order.
@@ -25,7 +24,7 @@ pub struct Inventory {
 }
 
 /// One rank of an [`Inventory`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RankEntry {
     /// Its machine's name.
@@ -43,7 +42,7 @@ pub struct RankEntry {
 }
 
 /// One device of a [`RankEntry`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceEntry {
     /// The name that selects it on that rank: `cpu`, `cuda:0`, `opencl:1`.
@@ -59,22 +58,23 @@ pub struct DeviceEntry {
 pub(crate) fn take(cluster: &Cluster) -> Inventory {
     let (found, allotment) = (gpu_sys::inventory().devices, &cluster.workers.allotment);
     let (host, used) = (found.iter().find(|device| device.api == Api::Cpu), allotment.names());
-    let entry = |device: &DeviceInfo| DeviceEntry {
-        name: device.name(),
-        model: device.model.clone(),
-        memory: device.memory,
-        used: used.contains(&device.name()),
-    };
-    let ours = RankEntry {
-        host: mpi::environment::processor_name()
-            .unwrap_or_else(|name| String::from_utf8_lossy(name.as_bytes()).into_owned()),
-        memory: host.map_or(0, |host| host.memory),
-        cores: host.map_or(0, |host| host.compute_units as usize),
-        threads: allotment.threads,
-        share: cluster.shares()[cluster.rank()],
-        devices: found.iter().map(entry).collect(),
-    };
-    Inventory { ranks: cluster.network.all_gather(&ours) }
+    let name = mpi::environment::processor_name()
+        .unwrap_or_else(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
+    let (memory, cores) = host.map_or((0, 0), |host| (host.memory, host.compute_units as usize));
+    let listed = |it: &DeviceInfo| (it.name(), it.model.clone(), it.memory, used.contains(&it.name()));
+    let ours = (name, memory, cores, allotment.threads, found.iter().map(listed).collect::<Vec<_>>());
+
+    let device = |(name, model, memory, used)| DeviceEntry { name, model, memory, used };
+    let all = cluster.network.all_gather(&ours).into_iter().zip(cluster.shares());
+    let ranks = all.map(|((host, memory, cores, threads, devices), &share)| RankEntry {
+        host,
+        memory,
+        cores,
+        threads,
+        share,
+        devices: devices.into_iter().map(device).collect(),
+    });
+    Inventory { ranks: ranks.collect() }
 }
 
 impl fmt::Display for Inventory {

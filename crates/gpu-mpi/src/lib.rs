@@ -40,13 +40,14 @@ mod speed;
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, kernel, kernel_fn};
 pub use gpu_sched::{
-    self, Bins, Call, Combine, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number, Output, Pod,
-    Ragged, ReadGuard, Row, RowMut, Rows, RowsMut, Shape, Window, WriteGuard, bytemuck, custom, math, random,
+    self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
+    KernelError, Number, Output, Pod, Ragged, ReadGuard, Row, RowMut, Rows, RowsMut, Shape, Window,
+    WriteGuard, bytemuck, custom, math, random,
 };
 pub use mpi;
 
 pub use self::array::DistributedArray;
-pub use self::builder::Builder;
+pub use self::builder::ClusterBuilder;
 pub use self::cluster::Cluster;
 pub use self::error::{Error, Result};
 pub use self::inventory::{DeviceEntry, Inventory, RankEntry};
@@ -75,6 +76,6 @@ mod tests {
         fn shared<T: Send + Sync>() {}
         fn sent<T: Send>() {}
         shared::<(DistributedArray<f32>, Done<f32>, Error, Inventory)>();
-        sent::<Builder>();
+        sent::<ClusterBuilder>();
     }
 }

@@ -27,7 +27,7 @@ pub struct Report {
 
 impl Report {
     /// The flat indices of the items that it ran.
-    pub fn items(&self) -> Range<usize> {
+    pub fn range(&self) -> Range<usize> {
         self.items.clone()
     }
 

@@ -64,7 +64,7 @@ fn one_job(sched: &Scheduler, shared: &Array<u32>, random: &mut Rng, counts: &Co
                 batch.run(rise(shared).write(&mut next))?;
                 (0..2).try_for_each(|_| batch.run(add(&mut next, 1)))
             })?;
-            assert!(next.read()?.iter().all(|&x| x == 9));
+            assert!(next.host()?.iter().all(|&x| x == 9));
         }
         6 => {
             let outcome = sched.run(divide(&values, 0).sum());

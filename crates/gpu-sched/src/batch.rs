@@ -11,7 +11,7 @@ use crate::array::Store;
 use crate::device::{Site, Trouble};
 use crate::run::{self, Habit, Launched};
 use crate::scheduler::Core;
-use crate::{Control, Result};
+use crate::{Control, Error, Result};
 
 /// The most work that is queued at once. Then a job is planned and timed in the ordinary way, so that
 /// the plan can change and other callers get their turn.
@@ -106,7 +106,7 @@ impl<'a> Batch<'a> {
     /// Waits for the queued jobs, and gives the first one's error.
     pub(crate) fn settle(&mut self) -> Result<()> {
         let Some(Queued { site, receipts, written, .. }) = self.queued.take() else { return Ok(()) };
-        let (link, mut outcome) = (&site.link, Ok(()));
+        let (link, mut outcome, can_fail) = (&site.link, Ok(()), !receipts.is_empty());
         let mut ended = link.finish(&site.first_queue);
         for receipt in receipts {
             let collected = link.collect(ended, receipt, &mut Partial::default());
@@ -119,6 +119,14 @@ impl<'a> Batch<'a> {
             }
             written.iter().for_each(|store| store.spoiled_on(link, &(0..store.len), &trouble));
             written.iter().try_for_each(|store| store.check(&(0..store.len)))?;
+            if let Some(store) = written.first().filter(|_| can_fail && outcome.is_ok()) {
+                // The host has the results, but the news of a failed item has gone with the device.
+                return Err(Error::Lost {
+                    elements: 0..store.len,
+                    len: store.len,
+                    reason: trouble.to_string(),
+                });
+            }
         }
         Ok(outcome?)
     }

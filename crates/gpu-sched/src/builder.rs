@@ -34,7 +34,7 @@ enum Threads {
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Builder {
+pub struct SchedulerBuilder {
     list: Option<String>,
     given: Vec<Device>,
     shares: Option<Vec<f64>>,
@@ -46,7 +46,7 @@ pub struct Builder {
     cost_cache: Option<Option<PathBuf>>,
 }
 
-impl Builder {
+impl SchedulerBuilder {
     /// Uses these devices and no others (`TANDEM_DEVICES`): names such as `cpu`, `cuda:0` or `opencl:1`,
     /// with commas between. `cuda` or `opencl` alone means all of that kind.
     ///
@@ -126,8 +126,13 @@ impl Builder {
             .map(|shares| by_worker(shares, cpu_place, fleet.search().stations.len()))
             .transpose()?;
 
-        let verify =
-            self.verify.unwrap_or_else(|| variable("TANDEM_VERIFY").is_some_and(|value| value != "0"));
+        let verify = match (self.verify, variable("TANDEM_VERIFY")) {
+            (Some(verify), _) => verify,
+            (None, Some(value)) if value != "0" && value != "1" => {
+                return Err(Error::settings(format!("TANDEM_VERIFY is {value:?}, but must be 0 or 1")));
+            }
+            (None, value) => value.is_some_and(|value| value == "1"),
+        };
         let trace = self.trace.or_else(|| variable("TANDEM_TRACE").map(PathBuf::from)).map(|file| {
             Trace::open(&file).map_err(|error| {
                 Error::settings(format!("cannot create the trace {}: {error}", file.display()))

@@ -28,6 +28,8 @@ pub(crate) struct Lessons {
     pub history: History,
     /// Whether it last took so little that the caller's thread should just run it.
     pub small: bool,
+    /// The seconds that an item last took one CPU thread.
+    pub pace: Option<f64>,
     /// Its running time in this process, and the part of that since it was saved.
     pub spent: f64,
     unsaved: f64,

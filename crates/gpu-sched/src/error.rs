@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// A device's own failure is not an error while another worker can finish the job: it is in the
 /// [`Report`](crate::Report).
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The builder's settings, or an environment variable, cannot be used.
@@ -32,7 +32,7 @@ pub enum Error {
     },
     /// Memory could not be allocated or copied.
     #[error(transparent)]
-    Memory(#[from] gpu_mem::Error),
+    Device(#[from] gpu_mem::Error),
     /// Every worker failed or sat out, and items were left.
     #[error("nothing is left to run {items} items of `{kernel}`: {reasons}")]
     #[non_exhaustive]

@@ -27,7 +27,7 @@
 //! ```
 //!
 //! For iterative work, an [`Array`] stays on the devices between jobs, and a [`Batch`] queues jobs without
-//! waiting. The [`Builder`] chooses devices and limits, and a [`Control`] cancels a job or follows it.
+//! waiting. The [`SchedulerBuilder`] chooses devices and limits, and a [`Control`] cancels a job or follows it.
 
 #[cfg(test)]
 extern crate self as gpu_sched;
@@ -52,8 +52,8 @@ mod trace;
 pub use gpu_kernel::__private::lang::sched_macros::{CStruct, kernel, kernel_fn};
 pub use gpu_kernel::Error as KernelError;
 pub use gpu_kernel::{
-    Bins, Call, Cause, Combine, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number, Output,
-    Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, math, random,
+    Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
+    Output, Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]
@@ -62,7 +62,7 @@ pub use rayon;
 
 pub use self::array::{Array, ReadGuard, WriteGuard};
 pub use self::batch::Batch;
-pub use self::builder::Builder;
+pub use self::builder::SchedulerBuilder;
 pub use self::control::{Cancel, Control, Progress};
 pub use self::error::{Error, Result};
 pub use self::report::{DeviceReport, Done, Reason, Report};

@@ -14,7 +14,7 @@ use crate::costs::Costs;
 use crate::fleet::{CPU, Fleet};
 use crate::threads::Crew;
 use crate::trace::Trace;
-use crate::{Array, Batch, Builder, Control, DeviceReport, Done, Reason, Report, Result, run};
+use crate::{Array, Batch, Control, DeviceReport, Done, Reason, Report, Result, SchedulerBuilder, run};
 
 pub(crate) const UNOPTIMISED: &str =
     "built without optimisation, so the CPU is many times slower: use --release";
@@ -111,14 +111,14 @@ impl Scheduler {
     ///
     /// # Errors
     ///
-    /// As for [`Builder::build`].
+    /// As for [`SchedulerBuilder::build`].
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
 
     /// Starts on a scheduler with other settings.
-    pub fn builder() -> Builder {
-        Builder::default()
+    pub fn builder() -> SchedulerBuilder {
+        SchedulerBuilder::default()
     }
 
     pub(crate) fn around(core: Core) -> Self {
@@ -207,7 +207,7 @@ impl Scheduler {
         values: &S,
     ) -> Result<Array<S::Item>> {
         let mut array = self.zeros(shape)?;
-        array.copy_from(values)?;
+        array.write(values)?;
         Ok(array)
     }
 

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier, Mutex};
 
 use gpu_sched::custom::{Custom, Piece, Source, Use};
-use gpu_sched::{Bins, Builder, Cancel, Control, Error, Index, KernelError, Reason, Scheduler, kernel};
+use gpu_sched::{
+    Bins, Cancel, Control, Error, Index, KernelError, Reason, Scheduler, SchedulerBuilder, kernel,
+};
 use rayon::prelude::*;
 
 #[kernel]
@@ -22,7 +24,7 @@ fn count(at: Index, bins: Bins<i64>) {
     bins.add(at.flat() % 37, -1);
 }
 
-fn on_cpu() -> Builder {
+fn on_cpu() -> SchedulerBuilder {
     Scheduler::builder().devices("cpu").cost_cache(None)
 }
 
@@ -72,7 +74,7 @@ fn sums_and_bins_are_right_at_any_size_and_thread_count() {
             let mut bins = sched.array_from(37, &[5i64; 37]).unwrap();
             sched.run(count(&mut bins).over(items)).unwrap();
             assert!(
-                bins.read()
+                bins.host()
                     .unwrap()
                     .iter()
                     .zip(0..)
@@ -103,8 +105,8 @@ fn bad_arrays_are_refused_and_left_intact() {
     assert!(message(sched.array_from([2, 3], &[0u8; 5]).unwrap_err()).contains("6 elements, not 5"));
 
     let mut array = sched.array_from([2, 2], &[4u32, 3, 2, 1]).unwrap();
-    assert!(message(array.read_range(2..=4).unwrap_err()).contains("2..5"));
-    assert!(array.write_range(..=usize::MAX).is_err());
+    assert!(message(array.host_range(2..=4).unwrap_err()).contains("2..5"));
+    assert!(array.host_range_mut(..=usize::MAX).is_err());
     assert!(
         message(other.run(quotient(&[1; 4], &[1; 4]).write(&mut array)).unwrap_err())
             .contains("another scheduler")
@@ -118,7 +120,7 @@ fn guards_are_arrays_of_a_job() {
     let sched = on_cpu().build().unwrap();
     let (from, mut to) = (sched.array_from(4, &[8u32, 6, 4, 2]).unwrap(), sched.zeros::<u32>(3).unwrap());
     sched
-        .run(quotient(&from.read_range(..2).unwrap(), &[2, 2]).write(&mut to.write_range(1..).unwrap()))
+        .run(quotient(&from.host_range(..2).unwrap(), &[2, 2]).write(&mut to.host_range_mut(1..).unwrap()))
         .unwrap();
     assert_eq!(to.to_vec().unwrap(), [0, 4, 3]);
 }
@@ -126,7 +128,7 @@ fn guards_are_arrays_of_a_job() {
 #[test]
 fn elements_may_have_no_size() {
     let array = on_cpu().build().unwrap().array_from(3, &[[0u8; 0]; 3]).unwrap();
-    array.copy_to(&mut [[]; 3]).unwrap();
+    array.read(&mut [[]; 3]).unwrap();
     assert_eq!(array.to_vec().unwrap().len(), 3);
 }
 
@@ -139,13 +141,15 @@ fn the_main_types_cross_threads() {
     let array = crosses(sched.array_from(1, &[6u32]).unwrap());
     assert_eq!(crosses(sched.run(quotient(&array, &[2]).sum())).unwrap().value, 3);
     assert!(!crosses(Cancel::new()).is_cancelled());
+    fn shared<T: Send + Sync>() {}
+    shared::<(gpu_sched::ReadGuard<'_, f32>, gpu_sched::WriteGuard<'_, f32>)>();
 }
 
 #[test]
 fn a_job_whose_cost_is_all_at_its_end_is_shared_next_time() {
     let sched = on_cpu().threads(2).build().unwrap();
     let skewed = closure(|piece| {
-        if piece.items().contains(&7) {
+        if piece.range().contains(&7) {
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
     });
@@ -173,7 +177,7 @@ fn a_job_uses_no_more_threads_than_it_was_given() {
     let peak = most.clone();
     let nap = closure(move |piece| {
         peak.fetch_max(inside.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
-        std::thread::sleep(std::time::Duration::from_millis(piece.items().len() as u64));
+        std::thread::sleep(std::time::Duration::from_millis(piece.range().len() as u64));
         inside.fetch_sub(1, Ordering::SeqCst);
     });
     on_cpu().threads(3).build().unwrap().run(nap.call().write(&mut [0u32; 300])).unwrap();
@@ -203,7 +207,7 @@ fn other_jobs_pass_an_endless_one_which_can_be_cancelled() {
 #[test]
 fn panics_harm_nobody_else() {
     let sched = on_cpu().threads(3).shares(&[1.0]).build().unwrap();
-    let fragile = closure(|piece| assert!(!piece.items().contains(&700), "item 700"));
+    let fragile = closure(|piece| assert!(!piece.range().contains(&700), "item 700"));
     let error = sched.run(fragile.call().write(&mut [0u32; 1000])).unwrap_err();
     assert!(matches!(&error, Error::Panicked { message, .. } if message == "item 700"), "{error}");
 
@@ -234,6 +238,6 @@ fn a_report_serialises() {
 #[test]
 fn guards_give_ndarray_views() {
     let mut array = on_cpu().build().unwrap().zeros::<u8>([2, 3]).unwrap();
-    array.write().unwrap().view_mut().unwrap()[[1, 0]] = 9;
-    assert_eq!((array.read().unwrap()[3], array.read().unwrap().view().unwrap().shape()), (9, &[2, 3][..]));
+    array.host_mut().unwrap().view_mut().unwrap()[[1, 0]] = 9;
+    assert_eq!((array.host().unwrap()[3], array.host().unwrap().view().unwrap().shape()), (9, &[2, 3][..]));
 }

@@ -9,6 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A library, one of its entry points or a device is not there.
     #[error("{what} is unavailable: {reason}; {remedy}")]
+    #[non_exhaustive]
     Unavailable {
         /// `CUDA`, `NVRTC`, `OpenCL`, or the name of an entry point.
         what: &'static str,
@@ -19,6 +20,7 @@ pub enum Error {
     },
     /// The driver returned an error code.
     #[error("{call} failed with {name} ({code})")]
+    #[non_exhaustive]
     Call {
         /// The entry point, as the vendor's manual spells it.
         call: &'static str,
@@ -31,6 +33,7 @@ pub enum Error {
     },
     /// A compiler rejected the source.
     #[error("{compiler} could not compile the program:\n{log}")]
+    #[non_exhaustive]
     Compile {
         /// `NVRTC`, `the CUDA driver` or `OpenCL`.
         compiler: &'static str,
@@ -55,6 +58,12 @@ pub enum Failure {
 }
 
 impl Error {
+    /// For gpu-mem's injected faults.
+    #[doc(hidden)]
+    pub fn __injected(name: String, failure: Failure) -> Self {
+        Self::Call { call: "an injected fault", code: -1, name, failure }
+    }
+
     /// What this error means for the caller.
     pub fn failure(&self) -> Failure {
         match self {

@@ -29,7 +29,6 @@ pub(crate) fn describe() -> DeviceInfo {
         f64: true,
         denormals: true,
         correctly_rounded_divide: true,
-        fma: true,
         max_work_group_size: 1,
         local_memory: 0,
         extensions: Vec::new(),

@@ -89,8 +89,6 @@ pub struct DeviceInfo {
     pub denormals: bool,
     /// Whether `f32` division and square root can be correctly rounded.
     pub correctly_rounded_divide: bool,
-    /// Whether `f32` fused multiply-add is native.
-    pub fma: bool,
     /// The most items in a work-group, or threads in a block.
     pub max_work_group_size: usize,
     /// The local (shared) memory of one work-group.

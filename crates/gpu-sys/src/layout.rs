@@ -6,7 +6,7 @@ pub struct Layout {
     /// Bytes from the start of the allocation to the box's first byte.
     pub offset: usize,
     /// Bytes from one row to the next.
-    pub row: usize,
+    pub row_bytes: usize,
     /// Rows from one plane to the next.
-    pub rows: usize,
+    pub plane_rows: usize,
 }

@@ -17,7 +17,7 @@
 #[cfg(feature = "cudarc")]
 pub mod cuda;
 mod error;
-#[cfg(all(feature = "gl", target_os = "linux"))]
+#[cfg(all(feature = "_gl", target_os = "linux"))]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod gl;
 mod host;
@@ -28,7 +28,7 @@ mod layout;
 pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
-#[cfg(all(feature = "gl", target_os = "linux"))]
+#[cfg(all(feature = "_gl", target_os = "linux"))]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod sharing;
 
@@ -43,6 +43,22 @@ pub use error::{Error, Failure, Result};
 pub use info::{Api, DeviceInfo, DeviceKind, Uuid};
 pub use inventory::{Inventory, devices, inventory};
 pub use layout::Layout;
+
+/// Fails to compile if a handle stops being usable from any thread.
+const _: () = {
+    const fn shareable<T: Send + Sync>() {}
+    shareable::<(Error, DeviceInfo, Inventory)>();
+    #[cfg(feature = "cudarc")]
+    {
+        use cuda::*;
+        shareable::<(Context, Stream, Event, Module, Function, DeviceMemory, HostMemory, Registration)>();
+    }
+    #[cfg(feature = "opencl")]
+    {
+        use opencl::*;
+        shareable::<(Context, Queue, Event, Program, Kernel, Mem)>();
+    }
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

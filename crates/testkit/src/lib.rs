@@ -29,7 +29,7 @@ pub mod variables;
 
 pub use bench::{Bench, Figure, Group, Race, Times, report};
 pub use device::{Api, Device, accelerators, devices};
-pub use suite::{Need, On, Suite, Test, checked, is_root, mpirun, program};
+pub use suite::{Need, On, Suite, Test, checked, is_root, mpirun, on_ranks, program};
 
 /// What a test, a benchmark group or a contestant returns.
 pub type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T, E>;

@@ -10,9 +10,9 @@ fn main() -> anyhow::Result<()> {
     let values = spikes(1 << 22);
     let (mut input, mut out) = (kernel.device.mapped(values.len())?, kernel.device.mapped(values.len())?);
 
-    input.host()?.copy_from_slice(&values);
+    input.host_mut()?.copy_from_slice(&values);
     kernel.step(input.as_slice(), out.as_slice_mut())?;
-    let result = out.host()?; // waits for the kernel
+    let result = out.host_mut()?; // waits for the kernel
 
     ensure!(*result == smooth(&values), "the result differs from the CPU's");
     println!(

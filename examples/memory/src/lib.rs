@@ -95,7 +95,8 @@ impl Smoother {
         let (queue, n) = (self.device.queue(), input.len() as u32);
         match (&self.code, queue.cuda_stream()) {
             (Code::Cuda(function), Some(stream)) => {
-                let (input, out) = (queue.cuda_arg(&input)?, queue.cuda_arg_mut(&mut out)?);
+                // SAFETY: they go only to a kernel on the queue's stream.
+                let (input, out) = unsafe { (queue.cuda_arg(&input)?, queue.cuda_arg_mut(&mut out)?) };
                 let mut launch = stream.launch_builder(function);
                 // SAFETY: the arguments match the kernel, which stays within `n` elements of each.
                 unsafe { launch.arg(&input).arg(&out).arg(&n).launch(LaunchConfig::for_num_elems(n)) }?;

@@ -85,7 +85,7 @@ fn main() -> Result<()> {
     println!("{}", sched.run(product(&residual, &residual).sum())?.report);
 
     let worst =
-        x.read()?.iter().zip(&solution).map(|(ours, exact)| (ours - exact).abs()).max_by(f64::total_cmp);
+        x.host()?.iter().zip(&solution).map(|(ours, exact)| (ours - exact).abs()).max_by(f64::total_cmp);
     let worst = worst.unwrap_or_default();
     ensure!(worst < 1e-6, "a cell is {worst} from the solution");
     println!("within {worst:.1e} of the solution");

@@ -71,7 +71,7 @@ fn main() -> Result<()> {
     println!("{steps} steps on {side} x {side} cells in {:.2?}. One more:", began.elapsed());
     println!("{}", sched.run(diffuse(&now).write(&mut next))?.report);
 
-    let plate = now.read()?;
+    let plate = now.host()?;
     let errors = plate.iter().zip(exact(side, steps)).map(|(ours, exact)| (ours - exact).abs());
     let worst = errors.max_by(f32::total_cmp).unwrap_or_default();
     ensure!(worst <= 1e-6 + 1e-7 * steps as f32, "a cell is {worst} from the exact solution");

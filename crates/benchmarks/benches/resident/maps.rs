@@ -58,7 +58,7 @@ pub fn race(group: &mut Group, work: Work) -> Result {
 
     for (name, work, out) in &mut ours {
         println!("{}\n", sched.run(work.job(&inputs, out, items))?.report);
-        host.out.copy_from_slice(&out.read()?);
+        host.out.copy_from_slice(&out.host()?);
         host.check().map_err(|error| format!("{name}: {error}"))?;
     }
     for (name, (_, out)) in BY_HAND.iter().zip(&peers) {

@@ -128,7 +128,7 @@ fn race(group: &mut Group, title: &str, side: usize, steps: u32, batched: bool) 
     }
     let times = race.run();
 
-    check(DEFAULT, &ours.before.read()?, &ours.now.read()?, side)?;
+    check(DEFAULT, &ours.before.host()?, &ours.now.host()?, side)?;
     for (name, peer) in BY_HAND.into_iter().zip(&peers) {
         peer.gpu.download(&peer.grids.before, &mut before)?;
         peer.gpu.download(&peer.grids.now, &mut now)?;

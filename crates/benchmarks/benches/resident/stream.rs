@@ -140,7 +140,7 @@ pub fn race(group: &mut Group) -> Result {
                 .all(|(z, &x, &y)| (z - formula(x, y)).abs() < 1e-12);
             if right { Ok(()) } else { Err(format!("{who}: {name} is wrong").into()) }
         };
-        check(DEFAULT, &out.read()?)?;
+        check(DEFAULT, &out.host()?)?;
         for (who, kernel) in BY_HAND.into_iter().zip(&kernels) {
             kernel.peer.gpu.download(&kernel.out, &mut scratch)?;
             check(who, &scratch)?;

@@ -119,11 +119,8 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.scratch.delete(self);
-        // An OpenCL context is undefined without the GL context that it shares with.
         #[cfg(feature = "opencl")]
-        if std::mem::take(&mut self.opencl).close_is_outlived() {
-            std::mem::forget(self.native.take());
-        }
+        std::mem::take(&mut self.opencl).close(self.native.take());
         drop(self.native.take());
     }
 }

@@ -54,7 +54,8 @@ impl Drop for Entry {
             Some(next) if is_ours(next.get()) => next.set(self.displaced.get()),
             None if is_ours(Binding::current()) => {
                 // SAFETY: a displaced context of ours still has an entry, which keeps it alive. The caller's
-                // own was current when this entry was made, and the window system checks its handle.
+                // own was current when this entry was made. EGL checks its handle; under GLX it must outlive
+                // the guard, as the manual says.
                 let _ = unsafe {
                     Binding::make_current(self.displaced.get()).or_else(|_| Binding::make_current(None))
                 };

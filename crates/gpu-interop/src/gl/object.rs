@@ -71,7 +71,7 @@ impl Object {
     }
 
     /// Lays a buffer or texture over `memory`, which the context must be able to import.
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     pub(crate) fn over(
         context: &Rc<Context>,
         memory: &gpu_sys::sharing::Exportable,

@@ -119,7 +119,7 @@ impl Object {
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
         let _current = self.context.enter()?;
         self.context.settle(false)?;
-        self.read(bytes.len(), |at, chunk| Ok(gpu_mem::raw::copy_parallel(chunk, &mut bytes[at])?))?;
+        self.read(bytes.len(), |at, chunk| Ok(gpu_mem::__private::copy_parallel(chunk, &mut bytes[at])?))?;
         Ok(values)
     }
 

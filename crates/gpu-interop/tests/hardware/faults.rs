@@ -39,6 +39,14 @@ fn a_failed_hand_off_can_be_repeated(rig: Rig) -> Result {
         write(&mut shared, side, &[turn + 1; 5000])?;
     }
     assert!(failures >= 7, "only {failures} hand-offs met their fault");
+    // The side that failed to let go can have the memory back.
+    for call in 0..8 {
+        write(&mut shared, rig.sides[0], &[call; 5000])?;
+        faults.inject(Call::Any, call.into(), Fault::Fail);
+        drop(shared.gl());
+        faults.heal();
+        same(&read(&mut shared, rig.sides[0])?, &[call; 5000], (call, "back"))?;
+    }
     write(&mut shared, rig.sides[0], &[0; 5000])?;
     faults.inject(Call::Any, 0, Fault::Lose);
     assert!(shared.gl().is_err_and(|error| error.is_device_lost()));

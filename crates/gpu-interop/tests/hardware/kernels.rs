@@ -71,7 +71,7 @@ impl Kernel {
         unsafe {
             match (self, queue) {
                 (Self::Cuda(function), NativeQueue::Cuda(stream)) => {
-                    let shape = cuda::Launch { grid: [blocks, 1, 1], block: [256, 1, 1], shared_bytes: 0 };
+                    let shape = cuda::Launch::new([blocks, 1, 1], [256, 1, 1]);
                     function.launch(stream, shape, &mut [(&raw mut memory).cast(), (&raw mut len).cast()])
                 }
                 (Self::OpenCl(kernel), NativeQueue::OpenCl(queue)) => {

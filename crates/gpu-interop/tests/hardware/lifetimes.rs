@@ -97,6 +97,8 @@ fn nothing_leaks(rig: Rig) -> Result {
         for _ in 0..bridges {
             let bridge = rig.bridge()?;
             (0..3).try_for_each(|_| cycle(rig, &bridge))?;
+            let outliving = guard(&mut bridge.buffer::<u8>(1)?, rig.sides[0])?.device().clone();
+            drop((bridge, outliving));
         }
         let free = match gpu.as_ref().map(|gpu| gpu.native()) {
             Some(NativeContext::Cuda(context)) => context.free_memory()?,

@@ -23,6 +23,7 @@ pub fn register(suite: &mut testkit::Suite, rig: Rig) {
     rig.test(suite, "textures::every_format_and_size", every_format_and_size);
     rig.test(suite, "textures::rows_may_start_anywhere", rows_may_start_anywhere);
     rig.test(suite, "textures::a_thousand_hand_offs", a_thousand_hand_offs);
+    rig.test(suite, "textures::what_gl_renders_is_seen", what_gl_renders_is_seen);
     rig.test(suite, "textures::kernels_agree_on_coordinates", kernels_agree_on_coordinates);
     rig.test(
         suite,
@@ -92,6 +93,31 @@ fn a_thousand_hand_offs(rig: Rig) -> Result {
     pass_around(rig, &rig.bridge()?, (33, 17, Format::Rgba8), 1001)
 }
 
+fn what_gl_renders_is_seen(rig: Rig) -> Result {
+    let (mut texture, mut model) =
+        (rig.bridge()?.texture(300, 200, Format::Rgba8)?, texels(1, 300 * 200 * 4));
+    write(&mut texture, rig.sides[0], &model)?;
+    let guard = texture.gl()?;
+    let (gl, target) = (guard.glow(), glow::DRAW_FRAMEBUFFER);
+    // SAFETY: the context is current, and the texture is GL's while the guard lives.
+    unsafe {
+        let (frame, attached) = (gl.create_framebuffer()?, Some(glow::NativeTexture(name(guard.name()))));
+        gl.bind_framebuffer(target, Some(frame));
+        gl.framebuffer_texture_2d(target, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, attached, 0);
+        gl.enable(glow::SCISSOR_TEST);
+        gl.scissor(10, 20, 250, 150);
+        gl.clear_color(1.0, 0.0, 1.0, 0.0);
+        gl.clear(glow::COLOR_BUFFER_BIT);
+        gl.disable(glow::SCISSOR_TEST);
+        gl.delete_framebuffer(frame);
+    }
+    drop(guard);
+    for row in model.as_chunks_mut().0.chunks_mut(300).skip(20).take(150) {
+        row[10..260].fill([255, 0, 255, 0]);
+    }
+    rig.sides.iter().try_for_each(|&side| same(&read(&mut texture, side)?, &model, side))
+}
+
 const SIZE: [usize; 2] = [67, 45];
 
 /// Adds `x + 100 * y` to the texels of `from`, giving those of `to`.
@@ -119,11 +145,7 @@ fn tilt(from: &mut SharedTexture, to: &mut SharedTexture, side: Side) -> Result 
                 let (Kernel::Cuda(function), NativeQueue::Cuda(stream)) = (kernel, queue.native()) else {
                     return Err("not CUDA".into());
                 };
-                function.launch(
-                    stream,
-                    Launch { grid, block: [1; 3], shared_bytes: 0 },
-                    &mut [(&raw mut surface).cast()],
-                )?;
+                function.launch(stream, Launch::new(grid, [1; 3]), &mut [(&raw mut surface).cast()])?;
                 queue.finish()?;
             }
             Side::Gl => {

@@ -39,7 +39,7 @@ impl<'a> Piece<'a> {
     }
 
     /// The flat indices of its items.
-    pub fn items(&self) -> Range<usize> {
+    pub fn range(&self) -> Range<usize> {
         self.items.clone()
     }
 
@@ -103,7 +103,7 @@ impl<'a> Piece<'a> {
     }
 
     fn footprint<T>(&self, operand: usize) -> *mut [T] {
-        let (view, footprint) = (self.views[operand], self.task.footprint(operand, self.items()));
+        let (view, footprint) = (self.views[operand], self.task.footprint(operand, self.range()));
         std::ptr::slice_from_raw_parts_mut(
             view.ptr.cast::<T>().wrapping_add(footprint.first - view.first),
             footprint.count,

@@ -41,7 +41,9 @@ pub(super) fn source(variant: &Variant, dialect: Dialect, most_threads: usize) -
 fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<String> {
     let atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
     let size = variant.kernel.output_size;
-    if item.needs_f64 && !info.f64 {
+    if variant.sizeless {
+        Some("one of the job's values or arrays has a type of no size".into())
+    } else if item.needs_f64 && !info.f64 {
         Some("the kernel uses f64, which the device lacks".into())
     } else if variant.needs_atomics64(item)
         && info.api == Api::OpenCl
@@ -92,6 +94,7 @@ impl Compiled {
         task: &Task<'_>,
         items: Range<usize>,
         views: &[DeviceView],
+        started: &mut bool,
     ) -> Result<Receipt, Error> {
         let (kernel, tile) = (&self.variant.kernel, self.tile.items());
         let result_size = kernel.output_size;
@@ -122,6 +125,9 @@ impl Compiled {
                 .iter()
                 .flat_map(|report| [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)]);
             args.extend(report_args.clone());
+            let copy =
+                report.as_ref().map(|report| Report::new(queue.device(), report.len(), items.start, nodes));
+            let copy = copy.transpose()?;
 
             let mut groups = header.tiles as usize;
             if self.variant.has_local_bins() {
@@ -133,6 +139,7 @@ impl Compiled {
                 if let Some(report) = report.as_ref().filter(|_| self.can_fail) {
                     queue.fill_raw(&report.slice(..STATUS_BYTES)?, &[0xff])?;
                 }
+                *started = true;
                 self.run.enqueue(queue, Grid::line(groups, self.tile.threads), &args)?;
                 for (merge, roots) in self.merge.iter().zip(&roots) {
                     for (before, pass) in passes.iter().zip(&passes[1..]) {
@@ -148,8 +155,8 @@ impl Compiled {
                     }
                 }
             }
-            if let Some(report) = &report {
-                receipt.reports.push(Report::fetch(queue, report, items.start, nodes)?);
+            if let (Some(copy), Some(report)) = (copy, &report) {
+                receipt.reports.push(copy.fetch(queue, report)?);
             }
         }
         Ok(receipt)

@@ -100,7 +100,7 @@ impl Launcher {
         let (views, copied): (Vec<_>, Vec<_>) = placed.collect::<Result<_, _>>()?;
         if let Some(kernel) = kernel {
             // SAFETY: the kernel is the task's, and `place` gave each operand its footprint.
-            unsafe { kernel.launch(&queue, task, items.clone(), &views) }?.collect(partial)?;
+            unsafe { kernel.launch(&queue, task, items.clone(), &views, &mut false) }?.collect(partial)?;
         } else {
             views.iter().try_for_each(|view| view.span.wait())?;
             let host = |view: &DeviceView| HostView {
@@ -141,7 +141,9 @@ impl Launcher {
         let (operand, footprint) = (&task.operands()[at], task.footprint(at, items.clone()));
         let (on_host, bytes) =
             (self.device.info().api == Api::Cpu, |elements: usize| elements * operand.size);
-        if footprint.count == operand.len {
+        // A copy would not be aligned for such elements.
+        let is_overaligned = operand.align > self.device.info().base_alignment;
+        if footprint.count == operand.len || is_overaligned {
             let span = match &operand.memory {
                 Memory::Device(span) if *span.device() == self.device => Some(span.clone()),
                 &Memory::Host(address) if on_host => {
@@ -153,6 +155,10 @@ impl Launcher {
             if let Some(span) = span {
                 return Ok((DeviceView { span, first: 0 }, false));
             }
+        }
+        if is_overaligned {
+            let problem = format!("it cannot align `{}` to {} bytes", operand.name, operand.align);
+            return Err(Error::unsupported(task.name(), &self.device, problem));
         }
         let (queue, span) = (self.device.queue(), Span::allocate(&self.device, bytes(footprint.count))?);
         let mut filled = 0;

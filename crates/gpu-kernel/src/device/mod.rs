@@ -142,8 +142,8 @@ impl DeviceKernel {
     ///
     /// # Errors
     ///
-    /// If a view does not hold its footprint in one piece, or the device fails. Some items may have been
-    /// queued by then.
+    /// If a view does not hold its footprint in one piece, or the device fails. If some items may have been
+    /// queued by then, `started` has been set.
     ///
     /// # Safety
     ///
@@ -156,12 +156,14 @@ impl DeviceKernel {
         task: &Task<'_>,
         items: Range<usize>,
         views: &[DeviceView],
+        started: &mut bool,
     ) -> Result<Receipt, Error> {
         // SAFETY: the caller's promise is the same.
         unsafe {
             match (&*self.0, &task.body) {
-                (Loaded::Generated(compiled), _) => compiled.launch(queue, task, items, views),
+                (Loaded::Generated(compiled), _) => compiled.launch(queue, task, items, views, started),
                 (Loaded::Custom(function), Body::Custom(custom)) => {
+                    *started = true;
                     custom.launch(function, queue, task, items, views).map(|()| Receipt::default())
                 }
                 (Loaded::Custom(_), Body::Generated(_)) => unreachable!("the kernel is of another task"),

@@ -1,7 +1,7 @@
 //! What comes back from a launch: its lowest failing item, and its share of a reduction.
 
 use gpu_mem::raw::Span;
-use gpu_mem::{Event, Pinned, Queue};
+use gpu_mem::{Device, Event, Pinned, Queue};
 
 use super::plan::FIRST_MERGE;
 use crate::abi::Fault;
@@ -32,14 +32,18 @@ pub(super) struct Report {
 }
 
 impl Report {
-    /// Queues the download of `span`, which no other thread knows of.
-    pub fn fetch(queue: &Queue, span: &Span, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
+    /// Makes room on the host for `len` bytes.
+    pub fn new(device: &Device, len: usize, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
         // Few sizes, so that the pool has them.
-        let bytes = queue.device().pinned(span.len().next_multiple_of(4096))?;
-        let mut report = Self { first_item, nodes, bytes, arrived: None };
+        Ok(Self { first_item, nodes, bytes: device.pinned(len.next_multiple_of(4096))?, arrived: None })
+    }
+
+    /// Queues the download of `span`, which no other thread knows of.
+    pub fn fetch(mut self, queue: &Queue, span: &Span) -> Result<Self, Error> {
+        let target = self.bytes[..span.len()].as_mut_ptr();
         // SAFETY: the bytes are long enough, and are neither read nor freed before the event.
-        report.arrived = Some(unsafe { queue.download_raw(span, report.bytes.as_mut_ptr()) }?);
-        Ok(report)
+        self.arrived = Some(unsafe { queue.download_raw(span, target) }?);
+        Ok(self)
     }
 
     fn fault(&self) -> Option<(u32, Cause)> {
@@ -67,11 +71,6 @@ impl Receipt {
     /// Whether there is nothing to read back: the kernel cannot fail and reduces nothing.
     pub fn is_empty(&self) -> bool {
         self.reports.is_empty()
-    }
-
-    /// Whether [`collect`](Self::collect) would return at once.
-    pub fn is_ready(&self) -> bool {
-        self.reports.iter().flat_map(|report| &report.arrived).all(|event| event.is_done().unwrap_or(true))
     }
 
     /// Waits for the read-back, and adds the piece's share of a reduction to `partial`, or else nothing.

@@ -58,6 +58,8 @@ pub(crate) struct Variant {
     pub(super) axes: u8,
     /// Whether finding a position needs 64-bit division.
     pub(super) wide: bool,
+    /// Whether a value or an array's element has no bytes, which C cannot express.
+    pub(super) sizeless: bool,
     /// Whether it is a stencil whose threads may take their items down a column.
     columns: bool,
     /// The bytes of an item's own elements, and those of the narrowest.
@@ -119,6 +121,8 @@ impl Variant {
             slots,
             axes: if placed { axes } else { 1 },
             wide: placed && axes > 1 && width.max(height) > LONGEST_LAUNCH,
+            sizeless: operands.iter().any(|operand| operand.size == 0)
+                || task.params.iter().any(|param| matches!(param, Param::Value(bytes) if bytes.is_empty())),
             columns: stencil
                 && axes & 3 == 3
                 && width.max(height) <= WIDEST_COLUMNS
@@ -174,8 +178,8 @@ pub(super) fn can_fail(item: &ItemSource) -> bool {
 
 impl PartialEq for Variant {
     fn eq(&self, other: &Self) -> bool {
-        (self.kernel.id, &self.slots, self.axes, self.wide, self.columns)
-            == (other.kernel.id, &other.slots, other.axes, other.wide, other.columns)
+        (self.kernel.id, &self.slots, self.axes, self.wide, self.sizeless, self.columns)
+            == (other.kernel.id, &other.slots, other.axes, other.wide, other.sizeless, other.columns)
     }
 }
 

@@ -50,6 +50,20 @@ impl<T> Edges<T> {
 /// A kernel with its arguments: what calling a `#[kernel]` function returns.
 ///
 /// Nothing runs yet. Give it an extent if its arrays do not, and a destination if it returns a value.
+///
+/// ```
+/// use gpu_kernel::{Index, Launcher, kernel};
+///
+/// #[kernel]
+/// fn column(at: Index) -> usize {
+///     at.x()
+/// }
+///
+/// let (launcher, mut columns) = (Launcher::new(&gpu_mem::Device::open("cpu")?), [0; 6]);
+/// launcher.run(column().over([2, 3]).write(&mut columns))?;
+/// assert_eq!((columns, launcher.run(column().over([2, 3]).max())?), ([0, 1, 2, 0, 1, 2], 2));
+/// # Ok::<(), gpu_kernel::Error>(())
+/// ```
 #[must_use = "a kernel call does nothing until it is run"]
 pub struct Call<'a, K> {
     args: Args<'a>,
@@ -93,7 +107,6 @@ impl<'a, K: Kernel> Call<'a, K> {
     pub fn sum(self) -> Job<'a, K::Output>
     where
         K::Output: Number,
-        Sum: Combine<K::Output>,
     {
         self.reduce::<Sum>(bytemuck::Zeroable::zeroed())
     }
@@ -103,7 +116,6 @@ impl<'a, K: Kernel> Call<'a, K> {
     pub fn min(self) -> Job<'a, K::Output>
     where
         K::Output: Number,
-        Min: Combine<K::Output>,
     {
         self.reduce::<Min>(number::Sealed::HIGHEST)
     }
@@ -112,7 +124,6 @@ impl<'a, K: Kernel> Call<'a, K> {
     pub fn max(self) -> Job<'a, K::Output>
     where
         K::Output: Number,
-        Max: Combine<K::Output>,
     {
         self.reduce::<Max>(number::Sealed::LOWEST)
     }
@@ -134,6 +145,23 @@ impl<K> fmt::Debug for Call<'_, K> {
 }
 
 /// Work that is ready to run, and gives a `V` when it has. It borrows its arrays until then.
+///
+/// ```
+/// use gpu_kernel::{Job, Launcher, kernel};
+///
+/// #[kernel]
+/// fn product(x: &f32, y: &f32) -> f32 {
+///     *x * *y
+/// }
+///
+/// fn dot<'a>(x: &'a [f32], y: &'a [f32]) -> Job<'a, f32> {
+///     product(x, y).sum()
+/// }
+///
+/// assert_eq!(Launcher::new(&gpu_mem::Device::open("cpu")?).run(dot(&[1.0, 2.0], &[3.0, 4.0]))?, 11.0);
+/// # fn generic<K: gpu_kernel::Kernel<Output: gpu_kernel::Number>>(call: gpu_kernel::Call<'_, K>) -> Job<'_, K::Output> { call.sum() }
+/// # Ok::<(), gpu_kernel::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "a job does nothing until it is run"]
 pub struct Job<'a, V = ()> {

@@ -1,12 +1,12 @@
 //! The types that the built-in reductions take.
 
-use bytemuck::Pod;
+use crate::lang::Elementwise;
 
 /// What `.sum()`, `.min()` and `.max()` reduce: an integer, a float, or an array of them, which is
 /// reduced element by element.
 pub trait Number: Sealed {}
 
-pub trait Sealed: Pod {
+pub trait Sealed: Elementwise {
     const LOWEST: Self;
     const HIGHEST: Self;
 }

@@ -22,9 +22,9 @@ pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 pub use self::c::{reduction_source, source};
 pub use self::c_struct::CStruct;
 pub use self::number::Float;
-pub use self::params::{Bins, Index, Row, RowMut, Window};
+pub use self::params::{Bins, Counter, Index, Row, RowMut, Window};
 pub use self::profile::Profile;
-pub use self::reduce::{Max, Min, Sum};
+pub use self::reduce::{Elementwise, Max, Min, Sum};
 pub use self::trace::{FunctionId, Tracer};
 
 /// The names that expansions and sibling crates use.

@@ -12,7 +12,8 @@ use crate::math;
 
 /// `f32` or `f64`, for kernels and helpers that serve both.
 ///
-/// In kernel code a `T: Float` has every operator and method that `f32` has there.
+/// In kernel code a `T: Float` has every operator and method that `f32` has there. The trait is sealed.
+/// Outside kernel code, only the items and operators on this page are stable.
 ///
 /// ```
 /// use gpu_kernel::{Float, kernel};

@@ -71,11 +71,8 @@ pub(super) unsafe fn launch(
     if shared > DEFAULT_SHARED_BYTES {
         function.allow_shared_bytes(narrow(shared))?;
     }
-    let shape = Launch {
-        grid: grid.groups.map(narrow),
-        block: grid.threads.map(narrow),
-        shared_bytes: narrow(shared),
-    };
+    let mut shape = Launch::new(grid.groups.map(narrow), grid.threads.map(narrow));
+    shape.shared_bytes = narrow(shared);
     // SAFETY: each pointer leads to its argument's bytes, which the driver only copies; the caller vouches for
     // the rest.
     unsafe { function.launch(stream, shape, &mut pointers) }

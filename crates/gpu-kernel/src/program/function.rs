@@ -32,7 +32,7 @@ pub struct Function {
 
 #[derive(Debug)]
 enum Entry {
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     Cuda(gpu_sys::cuda::Function),
     /// The object holds its arguments, so one thread at a time launches it.
     #[cfg(feature = "opencl")]
@@ -56,7 +56,7 @@ impl Grid {
 impl Module {
     pub fn function(&self, name: &str) -> Result<Function, Error> {
         let entry: gpu_sys::Result<Entry> = match self.code {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Code::Cuda(ref module) => module.function(name).map(Entry::Cuda),
             #[cfg(feature = "opencl")]
             Code::OpenCl(ref program) => program.kernel(name).map(|kernel| Entry::OpenCl(kernel.into())),
@@ -135,7 +135,7 @@ impl Function {
             unsafe { queue.submit(spans(false), spans(true), launch) }
         };
         match self.entry {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             Entry::Cuda(ref function) => Ok(submit(args, &|native| {
                 let NativeQueue::Cuda(stream) = native else { unreachable!("the device is a CUDA device") };
                 // SAFETY: `submit` checked the spans' device, and the caller vouches for the rest.

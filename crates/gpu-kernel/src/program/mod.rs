@@ -2,7 +2,7 @@
 
 mod arg;
 mod cache;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cudarc")]
 mod cuda;
 mod function;
 #[cfg(feature = "opencl")]
@@ -33,7 +33,7 @@ pub(crate) struct Module {
 
 #[derive(Debug)]
 enum Code {
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cudarc")]
     Cuda(gpu_sys::cuda::Module),
     #[cfg(feature = "opencl")]
     OpenCl(gpu_sys::opencl::Program),
@@ -69,9 +69,9 @@ impl Refusal {
 
 impl Module {
     pub fn compile(device: &Device, name: &str, source: &Source) -> Result<Self, Error> {
-        gpu_mem::raw::checkpoint(device, Call::Compile)?;
+        gpu_mem::__private::checkpoint(device, Call::Compile)?;
         let code = match device.native() {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cudarc")]
             NativeContext::Cuda(context) => cuda::compile(context, name, source).map(Code::Cuda),
             #[cfg(feature = "opencl")]
             NativeContext::OpenCl(context) => opencl::compile(context, name, source).map(Code::OpenCl),
@@ -133,7 +133,8 @@ impl<'a> Unit<'a> {
     }
 
     fn dump(&self, key: &str) {
-        let Some(dir) = std::env::var_os("TANDEM_DUMP").map(std::path::PathBuf::from) else { return };
+        let Some(dir) = std::env::var_os("TANDEM_DUMP").filter(|dir| !dir.is_empty()) else { return };
+        let dir = std::path::PathBuf::from(dir);
         let name = self.name.replace(|c: char| !c.is_alphanumeric(), "_");
         let path = dir.join(format!("{name}-{}.{}", &key[..8], self.extension));
         if let Err(error) = std::fs::create_dir_all(&dir).and_then(|()| std::fs::write(&path, &self.text)) {

@@ -159,14 +159,4 @@ impl Task<'_> {
             .ok_or_else(|| Error::arguments(self.name(), "its pieces do not cover each item exactly once"))?;
         Ok(bytemuck::pod_read_unaligned(&bytes))
     }
-
-    /// Lets the task outlive its borrows.
-    ///
-    /// # Safety
-    ///
-    /// The caller keeps every operand alive, and free of conflicting use, for as long as it uses the task.
-    pub unsafe fn detach(self) -> Task<'static> {
-        let Self { body, params, values, operands, shape, items, empty, borrow: _ } = self;
-        Task { body, params, values, operands, shape, items, empty, borrow: PhantomData }
-    }
 }

@@ -1,7 +1,7 @@
 //! Transfers between the host and a device, and between two devices.
 
+use gpu_mem::__private::copy_parallel;
 use gpu_mem::Device;
-use gpu_mem::raw::copy_parallel;
 use testkit::{Group, Result};
 
 use crate::driver::Bare;

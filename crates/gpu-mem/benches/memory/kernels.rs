@@ -46,11 +46,7 @@ impl Twice {
             match (self, queue) {
                 (Self::Cuda(function), NativeQueue::Cuda(stream)) => {
                     let mut pointers = [input, out].map(|span| span.cuda_ptr().unwrap_or_default());
-                    let shape = cuda::Launch {
-                        grid: [groups as u32, 1, 1],
-                        block: [GROUP as u32, 1, 1],
-                        shared_bytes: 0,
-                    };
+                    let shape = cuda::Launch::new([groups as u32, 1, 1], [GROUP as u32, 1, 1]);
                     function.launch(stream, shape, &mut pointers.each_mut().map(|ptr| (&raw mut *ptr).cast()))
                 }
                 (Self::OpenCl(kernel), NativeQueue::OpenCl(queue)) => {

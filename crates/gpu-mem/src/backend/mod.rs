@@ -173,13 +173,13 @@ impl Marker {
     }
 
     /// The time between two finished, timed markers, if one clock took both.
-    pub fn since(&self, earlier: &Self) -> Option<gpu_sys::Result<Duration>> {
+    pub fn elapsed_since(&self, earlier: &Self) -> Option<gpu_sys::Result<Duration>> {
         match (self, earlier) {
             (Self::Host(later), Self::Host(earlier)) => Some(Ok(later.saturating_duration_since(*earlier))),
             #[cfg(feature = "cudarc")]
-            (Self::Cuda(later), Self::Cuda(earlier)) => Some(later.since(earlier)),
+            (Self::Cuda(later), Self::Cuda(earlier)) => Some(later.elapsed_since(earlier)),
             #[cfg(feature = "opencl")]
-            (Self::OpenCl(later), Self::OpenCl(earlier)) => Some(later.since(earlier)),
+            (Self::OpenCl(later), Self::OpenCl(earlier)) => Some(later.elapsed_since(earlier)),
             #[cfg(any(feature = "cudarc", feature = "opencl"))]
             _ => None,
         }

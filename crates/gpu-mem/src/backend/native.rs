@@ -24,6 +24,7 @@ pub enum NativeContext {
 #[non_exhaustive]
 pub enum NativeQueue<'a> {
     /// The host has none: its work runs on the calling thread.
+    #[non_exhaustive]
     Host(&'a ()),
     /// A CUDA stream.
     #[cfg(feature = "cudarc")]
@@ -83,6 +84,17 @@ impl NativeContext {
             #[cfg(feature = "opencl")]
             Self::OpenCl(_) => 1 << 30,
             _ => usize::MAX,
+        }
+    }
+
+    /// Whether the driver copies a box whose padded planes `end` there, in an allocation of `len` bytes.
+    /// NVIDIA's OpenCL wants room for the padding, and CUDA's pitches have 31 bits.
+    #[cfg_attr(not(feature = "opencl"), expect(unused_variables, reason = "only OpenCL minds the padding"))]
+    pub(crate) fn takes_box(&self, at: gpu_sys::Layout, end: usize, len: usize) -> bool {
+        match self {
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(_) => end <= len.min(self.command_reach()),
+            _ => i32::try_from(at.row_bytes).is_ok(),
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use gpu_sys::DeviceInfo;
 
-pub use self::open::DeviceBuilder;
+pub use self::open::{DeviceBuilder, find};
 use crate::backend::{Allocator, Budget, NativeContext, Stream};
 use crate::error::bytes_of;
 use crate::faults::{Call, Faults, Faulty};
@@ -76,7 +76,7 @@ impl Device {
 
     /// Makes another queue, whose work can overlap that of the others.
     pub fn new_queue(&self) -> Result<Queue> {
-        crate::raw::checkpoint(self, Call::Open)?;
+        crate::__private::checkpoint(self, Call::Open)?;
         let stream = self.native().stream().map_err(|cause| Error::driver(self.info(), cause))?;
         Ok(Queue { timeline: timeline(stream, self.info(), self.0.faults.as_ref()), device: self.clone() })
     }

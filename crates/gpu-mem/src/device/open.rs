@@ -128,7 +128,8 @@ pub(super) fn shared(name: &str) -> Result<Device> {
     DEVICES.get_or_make(find(name)?, || Ok(Device::builder().open(name)?.0)).map(Device)
 }
 
-fn find(name: &str) -> Result<&'static DeviceInfo> {
+/// The device called `name`.
+pub fn find(name: &str) -> Result<&'static DeviceInfo> {
     let unknown = |reason: String| Error::UnknownDevice { name: name.into(), reason };
     let (api, index) = match name.split_once(':').map(|(api, index)| (api, index.parse::<usize>())) {
         None if name == "cpu" => (Api::Cpu, 0),

@@ -14,16 +14,27 @@ use crate::{Destination, Queue, ReadOnly, ReadWrite, Result, Source};
 /// Device memory lent to cudarc: an argument for `launch_builder`, cuBLAS and whatever else takes a `DevicePtr`.
 ///
 /// Work on the lending queue's [stream](Queue::cuda_stream) is ordered against every other use of the memory,
-/// at no cost to the host. A kernel must be launched on that stream. A library call on another stream is
-/// ordered too, by blocking before and after it.
+/// at no cost to the host. A kernel must be launched on that stream. A library call on another stream of
+/// the same context is ordered too, by blocking before and after it.
 ///
 /// ```no_run
 /// let device = gpu_mem::Device::open("cuda:0")?;
 /// let (queue, mut buffer) = (device.queue(), device.upload(&[1.0f32; 4])?);
 /// let stream = queue.cuda_stream().expect("a CUDA device");
-/// stream.memset_zeros(&mut queue.cuda_arg_mut(&mut buffer)?)?;
+/// // SAFETY: the fill runs on the lending queue's stream.
+/// stream.memset_zeros(&mut unsafe { queue.cuda_arg_mut(&mut buffer) }?)?;
 /// assert_eq!(buffer.to_vec()?, [0.0; 4]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// The memory stays borrowed until the argument is dropped:
+///
+/// ```compile_fail,E0499
+/// let device = gpu_mem::Device::open("cuda:0")?;
+/// let mut buffer = device.zeros::<u8>(4)?;
+/// let _arg = unsafe { device.queue().cuda_arg_mut(&mut buffer) }?;
+/// buffer.fill(1)?;
+/// # Ok::<(), gpu_mem::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct CudaArg<'a, T, A = ReadOnly> {
@@ -43,12 +54,20 @@ impl Queue {
     }
 
     /// Lends memory of this queue's device to cudarc for reading.
-    pub fn cuda_arg<'a, S: Source + ?Sized>(&self, memory: &'a S) -> Result<CudaArg<'a, S::Item>> {
+    ///
+    /// # Safety
+    /// cudarc has safe calls whose work cannot be ordered from here. Work on the argument must not be
+    /// captured into a graph. A copy to another context must end before the argument is dropped, and a copy to
+    /// or from a slice of pinned host memory before that slice is used again.
+    pub unsafe fn cuda_arg<'a, S: Source + ?Sized>(&self, memory: &'a S) -> Result<CudaArg<'a, S::Item>> {
         CudaArg::new(Loan::shared(self, memory.place())?)
     }
 
     /// Lends memory of this queue's device to cudarc for writing.
-    pub fn cuda_arg_mut<'a, D: Destination + ?Sized>(
+    ///
+    /// # Safety
+    /// As for [`cuda_arg`](Self::cuda_arg).
+    pub unsafe fn cuda_arg_mut<'a, D: Destination + ?Sized>(
         &self,
         memory: &'a mut D,
     ) -> Result<CudaArg<'a, D::Item, ReadWrite>> {
@@ -70,6 +89,11 @@ impl<T, A> CudaArg<'_, T, A> {
     pub fn ptr(&self) -> u64 {
         self.ptr
     }
+}
+
+impl<T, A> Drop for CudaArg<'_, T, A> {
+    /// Makes the borrow last as long as the loan.
+    fn drop(&mut self) {}
 }
 
 impl<T, A> DeviceSlice<T> for CudaArg<'_, T, A> {

@@ -27,6 +27,14 @@ fn dl_device(device: &Device) -> DLDevice {
     DLDevice { device_type, device_id: device.info().index as i32 }
 }
 
+/// The stride of a side of 1 is never used, and producers give it any value.
+fn is_compact(shape: &[i64], strides: &[i64]) -> bool {
+    let mut sides = shape.iter().zip(strides).rev().filter(|(side, _)| **side != 1);
+    sides
+        .try_fold(1i64, |step, (&side, &stride)| (stride == step).then(|| step.saturating_mul(side)))
+        .is_some()
+}
+
 impl<T: Pod + DlpackElement, A: Readable> Buffer<T, A> {
     /// Hands the buffer over as a row-major tensor of the given shape, with no copy.
     ///
@@ -116,7 +124,9 @@ impl<T: Pod + DlpackElement, A: Readable> Buffer<T, A> {
                 view.dtype(),
                 std::any::type_name::<T>()
             )))
-        } else if !view.is_compact().map_err(refused)? {
+        } else if view.num_elements() > 0
+            && view.strides().is_some_and(|steps| !is_compact(view.shape(), steps))
+        {
             Err(refused(format_args!(
                 "the strides {:?} are not compact and row-major",
                 view.strides().unwrap_or(&[])
@@ -130,5 +140,16 @@ impl<T: Pod + DlpackElement, A: Readable> Buffer<T, A> {
         } else {
             Ok((data, offset, view.num_elements()))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_compact;
+
+    #[test]
+    fn only_the_strides_of_longer_sides_matter() {
+        assert!(is_compact(&[2, 3], &[3, 1]) && is_compact(&[1, 3], &[1, 1]) && is_compact(&[3, 1], &[1, 9]));
+        assert!(!is_compact(&[2, 3], &[1, 2]) && !is_compact(&[2, 1, 3], &[4, 3, 1]));
     }
 }

@@ -10,7 +10,7 @@ use crate::{Destination, Queue, Result, Source};
 
 /// Device memory lent to the caller's OpenCL code.
 ///
-/// Work put on the lending queue's [`cl_queue`](Queue::cl_queue) while this lives is ordered against every
+/// Work put on the lending queue's [`opencl_queue`](Queue::opencl_queue) while this lives is ordered against every
 /// other use of the memory.
 ///
 /// ```no_run
@@ -19,6 +19,16 @@ use crate::{Destination, Queue, Result, Source};
 /// let part = frozen.slice(3..)?;
 /// let arg = queue.opencl_arg(&part)?;
 /// assert_eq!(arg.byte_offset(), 12); // pass this and `arg.mem()`, a CL_MEM_READ_ONLY object, to the kernel
+/// # Ok::<(), gpu_mem::Error>(())
+/// ```
+///
+/// The memory stays borrowed until the argument is dropped:
+///
+/// ```compile_fail,E0499
+/// let device = gpu_mem::Device::open("opencl:0")?;
+/// let mut buffer = device.zeros::<u8>(4)?;
+/// let _arg = device.queue().opencl_arg_mut(&mut buffer)?;
+/// buffer.fill(1)?;
 /// # Ok::<(), gpu_mem::Error>(())
 /// ```
 #[derive(Debug)]
@@ -31,7 +41,7 @@ pub struct OpenClArg<'a> {
 
 impl Queue {
     /// The queue's handle, valid while the queue lives, if the device is an OpenCL device.
-    pub fn cl_queue(&self) -> Option<cl_command_queue> {
+    pub fn opencl_queue(&self) -> Option<cl_command_queue> {
         match self.native() {
             NativeQueue::OpenCl(queue) => Some(queue.raw()),
             _ => None,
@@ -64,4 +74,9 @@ impl OpenClArg<'_> {
     pub fn byte_offset(&self) -> usize {
         self.offset
     }
+}
+
+impl Drop for OpenClArg<'_> {
+    /// Makes the borrow last as long as the loan.
+    fn drop(&mut self) {}
 }

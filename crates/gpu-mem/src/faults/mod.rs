@@ -34,7 +34,7 @@ pub enum Call {
     Any,
     /// Opening the device, or making a queue.
     Open,
-    /// Building a kernel, which the layer above reports through [`raw::checkpoint`](crate::raw::checkpoint).
+    /// Building a kernel, in gpu-kernel.
     Compile,
     /// Allocating device or pinned memory that the pool did not have.
     Allocate,
@@ -147,7 +147,7 @@ impl Faults {
             None => Ok(()),
             Some(failure) => {
                 let name = format!("{failure:?} at {call:?} {}", calls[call as usize]);
-                Err(gpu_sys::Error::Call { call: "an injected fault", code: -1, name, failure })
+                Err(gpu_sys::Error::__injected(name, failure))
             }
         }
     }

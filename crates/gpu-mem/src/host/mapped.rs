@@ -13,9 +13,9 @@ use crate::{Buffer, Device, Error, ReadOnly, ReadWrite, Result, Slice, SliceMut}
 ///
 /// ```
 /// let mut mapped = gpu_mem::Device::open("cpu")?.mapped::<u32>(4)?;
-/// mapped.host()?.copy_from_slice(&[1, 2, 3, 4]);
+/// mapped.host_mut()?.copy_from_slice(&[1, 2, 3, 4]);
 /// mapped.slice_mut(2..)?.fill(9)?; // runs on the device
-/// assert_eq!(mapped.host()?, [1, 2, 9, 9]);
+/// assert_eq!(mapped.host_mut()?, [1, 2, 9, 9]);
 /// # Ok::<(), gpu_mem::Error>(())
 /// ```
 ///
@@ -23,7 +23,7 @@ use crate::{Buffer, Device, Error, ReadOnly, ReadWrite, Result, Slice, SliceMut}
 ///
 /// ```compile_fail,E0499
 /// let mut mapped = gpu_mem::Device::open("cpu")?.mapped::<u32>(4)?;
-/// let host = mapped.host()?;
+/// let host = mapped.host_mut()?;
 /// mapped.fill(9)?;
 /// host[0] = 1;
 /// # Ok::<(), gpu_mem::Error>(())
@@ -75,7 +75,7 @@ impl<T: Pod> Mapped<T> {
     }
 
     /// Waits for the device's work on the memory, and lends it to the host. The device's next use takes it back.
-    pub fn host(&mut self) -> Result<&mut [T]> {
+    pub fn host_mut(&mut self) -> Result<&mut [T]> {
         let ptr = aligned::<T>(self.read_write.span().give_to_host()?)?;
         // SAFETY: the elements are initialised, no work uses them, and none can be queued during the borrow.
         Ok(unsafe { std::slice::from_raw_parts_mut(ptr.as_ptr(), self.len()) })

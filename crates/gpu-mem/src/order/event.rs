@@ -70,7 +70,7 @@ impl Event {
             event.wait()?;
             marker.wait().map_err(|cause| event.timeline.failed(cause))?;
         }
-        end.since(start).ok_or_else(refused)?.map_err(|cause| self.timeline.failed(cause))
+        end.elapsed_since(start).ok_or_else(refused)?.map_err(|cause| self.timeline.failed(cause))
     }
 
     /// Records the driver's event now, so that a wait for this work does not include what is queued later.

@@ -55,9 +55,8 @@ impl Future for EventFuture {
         drop(shared);
         if self.watcher.is_none() {
             let (event, shared) = (self.event.clone(), self.shared.clone());
-            let thread = std::thread::Builder::new()
-                .name("gpu-mem await".into())
-                .spawn(move || watch(&event, &shared));
+            let thread =
+                std::thread::Builder::new().name("gpu-mem await".into()).spawn(move || watch(event, &shared));
             self.watcher =
                 Some(thread.map_err(|error| Error::Invalid(format!("cannot start a thread: {error}")))?);
         }
@@ -65,7 +64,7 @@ impl Future for EventFuture {
     }
 }
 
-fn watch(event: &Event, shared: &Mutex<Shared>) {
+fn watch(event: Event, shared: &Mutex<Shared>) {
     let outcome = loop {
         match event.is_done() {
             Ok(false) if shared.lock().waker.is_none() => return,
@@ -73,6 +72,7 @@ fn watch(event: &Event, shared: &Mutex<Shared>) {
             ended => break ended.map(drop),
         }
     };
+    drop(event);
     let mut shared = shared.lock();
     shared.outcome = Some(outcome);
     let waker = shared.waker.take();
@@ -84,13 +84,46 @@ fn watch(event: &Event, shared: &Mutex<Shared>) {
 
 impl Drop for EventFuture {
     fn drop(&mut self) {
-        self.shared.lock().waker = None;
-        // An executor may drop the future from within `wake`, on the watcher itself.
-        if let Some(watcher) =
-            self.watcher.take().filter(|it| it.thread().id() != std::thread::current().id())
-        {
+        let mut shared = self.shared.lock();
+        let (waker, has_ended) = (shared.waker.take(), shared.outcome.is_some());
+        drop((shared, waker));
+        // A watcher with an outcome is done with the driver, and may be in `wake`, waiting for our caller.
+        if let Some(watcher) = self.watcher.take().filter(|_| !has_ended) {
             watcher.thread().unpark();
             let _ = watcher.join();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{self, SyncSender};
+    use std::task::Wake;
+
+    use super::*;
+    use crate::Device;
+    use crate::faults::{Call, Fault, Faults};
+
+    struct Task(Mutex<()>, SyncSender<()>);
+
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {
+            self.1.send(()).unwrap();
+            drop(self.0.lock());
+        }
+    }
+
+    #[test]
+    fn an_executor_can_drop_it_under_the_lock_that_waking_takes() {
+        let (faults, (waking, woken)) = (Faults::new(), mpsc::sync_channel(1));
+        let device = Device::builder().faults(&faults).open("cpu").unwrap();
+        let (mut buffer, task) = (device.zeros::<u8>(1).unwrap(), Arc::new(Task(Mutex::new(()), waking)));
+        faults.inject(Call::Submit, 0, Fault::Stall(Duration::MAX));
+        let mut future = device.queue().fill(&mut buffer, 1).unwrap().into_future();
+        assert!(Pin::new(&mut future).poll(&mut Context::from_waker(&task.clone().into())).is_pending());
+        let _cancelling = task.0.lock();
+        faults.heal();
+        woken.recv().unwrap();
+        drop(future);
     }
 }

@@ -67,7 +67,7 @@ impl<const N: usize> Pitch<N> {
         // A pitch that is never stepped over may be any size, so drivers get the smallest that is valid.
         let (width, height) =
             (if planes * rows == 1 { columns } else { self.width }, if planes == 1 { rows } else { height });
-        Ok(Layout { offset: first * size_of::<T>(), row: width * size_of::<T>(), rows: height })
+        Ok(Layout { offset: first * size_of::<T>(), row_bytes: width * size_of::<T>(), plane_rows: height })
     }
 }
 
@@ -93,7 +93,8 @@ impl Queue {
         let (from, to) = (from.layout::<T>(extent, src.len())?, to.layout::<T>(extent, dst.len())?);
         let [planes, rows, columns] = padded(extent, 1);
         let extent = [planes, rows, columns * size_of::<T>()];
-        let (packed, bytes) = (Layout { offset: 0, row: extent[2], rows }, extent.iter().product());
+        let (packed, bytes) =
+            (Layout { offset: 0, row_bytes: extent[2], plane_rows: rows }, extent.iter().product());
         // Where no single driver call fits, the box is packed beside its source, moved whole, and unpacked.
         // SAFETY: both boxes were checked against their arrays, which the borrows keep valid, apart and free of
         // other use. Each packed copy has `bytes` bytes, is not pinned, and is written before it is read.
@@ -143,8 +144,11 @@ impl Queue {
         dst: (&Span, Layout),
         extent: [usize; 3],
     ) -> Result<Event> {
-        let reach = self.device.native().command_reach();
-        if [src, dst].iter().any(|(span, at)| span.range().start + window(*at, extent).end > reach) {
+        let is_near = |(span, at): (&Span, Layout)| {
+            let end = (span.range().start + at.offset).saturating_add(padded_len(at, extent));
+            self.device.native().takes_box(at, end, span.allocation_len())
+        };
+        if !(is_near(src) && is_near(dst)) {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.copy_far_box(src, dst, extent) };
         }
@@ -183,18 +187,23 @@ impl Queue {
                 let axis = usize::from(planes == 1);
                 let (half, mut front, mut back) = (extent[axis] / 2, extent, extent);
                 (front[axis], back[axis]) = (half, extent[axis] - half);
-                let skip =
-                    |at: Layout| Layout { offset: at.offset + half * at.row * [at.rows, 1][axis], ..at };
+                let skip = |at: Layout| Layout {
+                    offset: at.offset + half * at.row_bytes * [at.plane_rows, 1][axis],
+                    ..at
+                };
                 self.copy_far_box(src, dst, front)?;
                 return self.copy_far_box((src.0, skip(src.1)), (dst.0, skip(dst.1)), back);
             }
-            let (read, written) =
-                (Span::allocate(&self.device, from.len())?, Span::allocate(&self.device, to.len())?);
-            let at_front =
-                |at: Layout| Layout { offset: 0, rows: if planes == 1 { rows } else { at.rows }, ..at };
+            let scratch = |at: Layout| {
+                let at =
+                    Layout { offset: 0, plane_rows: if planes == 1 { rows } else { at.plane_rows }, ..at };
+                Span::allocate(&self.device, padded_len(at, extent)).map(|span| (span, at))
+            };
+            let ((read, read_at), (written, written_at)) = (scratch(src.1)?, scratch(dst.1)?);
+            let (read, written) = (read.part(0..from.len()), written.part(0..to.len()));
             self.copy_raw(&from, &read)?;
             self.copy_raw(&to, &written)?;
-            self.copy_box((&read, at_front(src.1)), (&written, at_front(dst.1)), extent)?;
+            self.copy_box((&read, read_at), (&written, written_at), extent)?;
             self.copy_raw(&written, &to)
         }
     }
@@ -202,7 +211,12 @@ impl Queue {
 
 /// The bytes from a box's first to its last.
 fn window(at: Layout, [planes, rows, bytes]: [usize; 3]) -> std::ops::Range<usize> {
-    at.offset..at.offset + ((planes - 1) * at.rows + rows - 1) * at.row + bytes
+    at.offset..at.offset + ((planes - 1) * at.plane_rows + rows - 1) * at.row_bytes + bytes
+}
+
+/// The bytes of a box's planes, with the padding after the last row.
+fn padded_len(at: Layout, [planes, ..]: [usize; 3]) -> usize {
+    planes.saturating_mul(at.plane_rows).saturating_mul(at.row_bytes)
 }
 
 fn first_byte<T: Pod>(values: &[T]) -> *mut u8 {
@@ -219,7 +233,9 @@ pub(crate) unsafe fn copy_rows(
     [planes, rows, bytes]: [usize; 3],
 ) {
     for (z, y) in (0..planes).flat_map(|z| (0..rows).map(move |y| (z, y))) {
-        let row = |(base, at): (*mut u8, Layout)| base.wrapping_add(at.offset + (z * at.rows + y) * at.row);
+        let row = |(base, at): (*mut u8, Layout)| {
+            base.wrapping_add(at.offset + (z * at.plane_rows + y) * at.row_bytes)
+        };
         // SAFETY: the caller vouches for every row of both boxes.
         unsafe { row(dst).copy_from_nonoverlapping(row(src), bytes) };
     }

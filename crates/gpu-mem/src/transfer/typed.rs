@@ -24,7 +24,7 @@ impl Queue {
             match (src, dst) {
                 _ if size_of::<S::Item>() == 0 => (self.now(), false),
                 (Place::Host(src), PlaceMut::Host(dst)) => {
-                    crate::raw::copy_parallel(cast_slice(src), cast_slice_mut(dst))?;
+                    crate::__private::copy_parallel(cast_slice(src), cast_slice_mut(dst))?;
                     (self.now(), false)
                 }
                 (Place::Host(src), PlaceMut::Device(dst)) => {

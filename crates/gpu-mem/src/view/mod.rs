@@ -14,4 +14,4 @@ pub(crate) use self::allocation::Block;
 pub use self::buffer::Buffer;
 pub use self::place::{Destination, Place, PlaceMut, Source};
 pub use self::slice::{Slice, SliceMut};
-pub use self::span::Span;
+pub use self::span::{Span, resolve};

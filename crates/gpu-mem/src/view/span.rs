@@ -11,6 +11,7 @@ use super::allocation::Allocation;
 use super::{Block, Mode};
 use crate::backend::{Address, Memory, NativeContext};
 use crate::order::{Conflicts, Tracker};
+use crate::pool::Pooled;
 use crate::{Device, Error, Result};
 
 /// A range of bytes on a device, which keeps its allocation alive. Clones name the same bytes.
@@ -136,6 +137,10 @@ impl Span {
         self.offset..self.offset + self.len
     }
 
+    pub(crate) fn allocation_len(&self) -> usize {
+        self.allocation.block.bytes()
+    }
+
     pub(crate) fn address(&self) -> Address {
         Address { handle: self.allocation.block.memory.handle, offset: self.offset }
     }
@@ -172,7 +177,7 @@ impl Span {
 }
 
 /// Checks a range against a length.
-pub(super) fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+pub fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
         Bound::Included(&start) => Some(start),
         Bound::Excluded(&start) => start.checked_add(1),

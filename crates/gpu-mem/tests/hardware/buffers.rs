@@ -63,7 +63,7 @@ fn empty(device: &Device) -> Result {
     let mut units = device.zeros::<()>(5)?;
     units.fill(())?;
     assert_eq!(units.slice(1..)?.to_vec()?.len(), 4);
-    assert!(device.pinned::<u8>(0)?.is_empty() && device.mapped::<u8>(0)?.host()?.is_empty());
+    assert!(device.pinned::<u8>(0)?.is_empty() && device.mapped::<u8>(0)?.host_mut()?.is_empty());
     Ok(())
 }
 
@@ -203,6 +203,8 @@ fn across(device: &Device, edge: usize) -> Result {
         (corners, buffer.slice(edge - 1..edge + 3)?.to_vec()?),
         ([11, 12, 13, 14, 15, 16, 17, 18], vec![1, 17, 18, 2])
     );
+    queue.copy_pitched(&buffer, Pitch::rows(edge + 7).at([0, 1]), &mut column, Pitch::rows(1), [2, 1])?;
+    assert_eq!(column, [buffer.slice(1..2)?.to_vec()?[0], 9]);
     if device.info().kind == DeviceKind::Gpu {
         assert_eq!(ends(&device.upload(&buffer)?)?, ends(&buffer)?);
     }

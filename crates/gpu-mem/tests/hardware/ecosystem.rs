@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpu_mem::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
+use gpu_mem::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg, sys};
 use gpu_mem::cudarc::nvrtc::Ptx;
 use gpu_mem::gpu_sys::opencl::handles;
 use gpu_mem::opencl3::command_queue::CommandQueue;
@@ -19,6 +19,7 @@ use crate::ordering::Busy;
 pub fn register(suite: &mut Suite) {
     each(suite, On::Cuda, "ecosystem::cudarc_kernel", cudarc_kernel);
     each(suite, On::Cuda, "ecosystem::cudarc_on_another_stream", cudarc_on_another_stream);
+    each(suite, On::Cuda, "ecosystem::nothing_is_captured", nothing_is_captured);
     each(suite, On::OpenCl, "ecosystem::opencl3_kernel", |device| opencl3_kernel(device, false));
     each(suite, On::OpenCl, "ecosystem::a_wait_does_not_end_a_loan", |device| opencl3_kernel(device, true));
     each(suite, On::All, "ecosystem::foreign_memory", foreign_memory);
@@ -40,14 +41,18 @@ fn cudarc_kernel(device: &Device) -> Result {
     let (queue, other, mut out, mut back) =
         (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
     let busy = Busy::start(&device)?;
-    let (from, to, rounds) = (queue.cuda_arg(&busy.out)?, queue.cuda_arg_mut(&mut out)?, slow_rounds());
+    // SAFETY: they go only to a kernel on the queue's stream.
+    let (from, to) = unsafe { (queue.cuda_arg(&busy.out)?, queue.cuda_arg_mut(&mut out)?) };
+    let rounds = slow_rounds();
     let shape = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (4, 1, 1), shared_mem_bytes: 0 };
     // SAFETY: the arguments match the kernel, which touches four elements of each buffer.
     unsafe { stream.launch_builder(&function).arg(&from).arg(&to).arg(&4u32).arg(&rounds).launch(shape) }?;
     forget_unless_checked(to);
     other.copy(&out, &mut back)?;
     assert_eq!(back, [step(busy.result, rounds); 4]);
-    assert!(matches!(queue.cuda_arg(&back), Err(Error::Invalid(_))) && queue.opencl_arg(&out).is_err());
+    // SAFETY: the argument is not used.
+    assert!(matches!(unsafe { queue.cuda_arg(&back) }, Err(Error::Invalid(_))));
+    assert!(queue.opencl_arg(&out).is_err());
     Ok(())
 }
 
@@ -55,8 +60,22 @@ fn cudarc_on_another_stream(device: &Device) -> Result {
     let (queue, stream) = (device.queue(), CudaContext::new(device.info().index)?.new_stream()?);
     let mut out = device.zeros::<u32>(4)?;
     let busy = Busy::start(device)?;
-    stream.memcpy_dtod(&queue.cuda_arg(&busy.out)?, &mut queue.cuda_arg_mut(&mut out)?)?;
+    // SAFETY: the copy stays within the device's context.
+    unsafe { stream.memcpy_dtod(&queue.cuda_arg(&busy.out)?, &mut queue.cuda_arg_mut(&mut out)?) }?;
     assert_eq!(out.to_vec()?, [busy.result; 4]);
+    Ok(())
+}
+
+fn nothing_is_captured(device: &Device) -> Result {
+    let (queue, mut buffer) = (device.new_queue()?, device.upload(&[7u32; 4])?);
+    buffer.wait()?;
+    let stream = queue.cuda_stream().ok_or("not a CUDA queue")?;
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
+    let refused = queue.fill(&mut buffer, 0).map(drop);
+    stream.end_capture(sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?;
+    assert!(refused.is_err_and(|error| error.to_string().contains("captured")));
+    queue.fill(&mut buffer, 1)?;
+    assert_eq!(buffer.to_vec()?, [1; 4]);
     Ok(())
 }
 
@@ -67,7 +86,7 @@ fn opencl3_kernel(device: &Device, wait_during_loan: bool) -> Result {
     let device = Device::builder().adopt_opencl_queue(&theirs)?;
     let (queue, other, mut out, mut back) =
         (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
-    assert_eq!(queue.cl_queue(), Some(theirs.get()));
+    assert_eq!(queue.opencl_queue(), Some(theirs.get()));
     let (busy, mut tail, rounds) = (Busy::start(&device)?, out.slice_mut(1..)?, slow_rounds());
     let watcher = tail.span();
     let (from, to) = (queue.opencl_arg(&busy.out)?, queue.opencl_arg_mut(&mut tail)?);
@@ -89,7 +108,8 @@ fn opencl3_kernel(device: &Device, wait_during_loan: bool) -> Result {
     other.copy(&out, &mut back)?;
     let result = step(busy.result, rounds);
     assert_eq!(back, [0, result, result, result]);
-    assert!(queue.cuda_arg(&out).is_err());
+    // SAFETY: the argument is not used.
+    assert!(unsafe { queue.cuda_arg(&out) }.is_err());
     Ok(())
 }
 

@@ -66,20 +66,20 @@ fn pinned_in_place(device: &Device) -> Result {
 
 fn mapped(device: &Device) -> Result {
     let (mut input, mut output) = (device.mapped::<u32>(1001)?, device.mapped::<u32>(1001)?);
-    assert!(input.host()?.as_ptr().addr().is_multiple_of(4096));
-    assert_same(output.host()?, &[0; 1001]);
+    assert!(input.host_mut()?.as_ptr().addr().is_multiple_of(4096));
+    assert_same(output.host_mut()?, &[0; 1001]);
     let mut kernel = Step::new(device)?;
     for round in 0..3 {
         let values = pattern(1001, round);
-        input.host()?.copy_from_slice(&values);
+        input.host_mut()?.copy_from_slice(&values);
         let busy = Busy::start(device)?;
         kernel.launch(&busy.queue, input.as_slice(), output.as_slice_mut(), 1)?;
-        assert_same(output.host()?, &values.iter().map(|&value| step(value, 1)).collect::<Vec<_>>());
+        assert_same(output.host_mut()?, &values.iter().map(|&value| step(value, 1)).collect::<Vec<_>>());
     }
     output.fill(3)?;
     output.slice_mut(1..3)?.write(&[4, 5])?;
     input.write(&output)?;
-    assert_eq!(input.host()?[..4], [3, 4, 5, 3]);
+    assert_eq!(input.host_mut()?[..4], [3, 4, 5, 3]);
     assert_eq!(input.slice(..4)?.to_vec()?, [3, 4, 5, 3]);
     Ok(())
 }

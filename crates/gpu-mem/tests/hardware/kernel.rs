@@ -84,11 +84,7 @@ impl Step {
                         (&raw mut len).cast(),
                         (&raw mut rounds).cast(),
                     ];
-                    function.launch(
-                        stream,
-                        cuda::Launch { grid: [groups, 1, 1], block: [64, 1, 1], shared_bytes: 0 },
-                        &mut args,
-                    )
+                    function.launch(stream, cuda::Launch::new([groups, 1, 1], [64, 1, 1]), &mut args)
                 }
                 (Self::OpenCl(kernel), NativeQueue::OpenCl(queue)) => {
                     for (index, (mem, offset)) in [(0, input.cl_mem().unwrap()), (2, out.cl_mem().unwrap())] {

@@ -91,6 +91,17 @@ fn pitched(a: &Device, b: &Device) -> Result {
     let mut column = b.zeros::<[u8; 3]>(3)?;
     queue.copy_pitched(&image.slice(1..)?, Pitch::rows(3).at([0, 2]), &mut column, Pitch::rows(1), [3, 1])?;
     assert_eq!(column.to_vec()?, [[3; 3], [6; 3], [9; 3]]);
+
+    // A buffer that ends before its last row would, from a pool that has no larger block to give.
+    let (exact, mut ends) = (fresh(&a.info().name())?, [0u8; 2]);
+    exact.queue().copy_pitched(
+        &exact.upload(&[1, 2, 3, 4])?,
+        Pitch::rows(3),
+        &mut ends,
+        Pitch::rows(1),
+        [2, 1],
+    )?;
+    assert_eq!(ends, [1, 4]);
     Ok(())
 }
 

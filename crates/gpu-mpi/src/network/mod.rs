@@ -32,7 +32,9 @@ pub(crate) struct Network {
 impl Network {
     pub fn start() -> Result<Self> {
         let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).ok_or_else(|| {
-            unusable("it can start only once in a process; give `Builder::adopt` a communicator instead")
+            unusable(
+                "it can start only once in a process; give `ClusterBuilder::adopt` a communicator instead",
+            )
         })?;
         Ok(Self::over(universe.world().duplicate(), Some(universe)))
     }
@@ -42,9 +44,9 @@ impl Network {
         let mut is_main = 0;
         // SAFETY: MPI is running, any thread may ask this, and the flag outlives the call.
         unsafe { mpi::ffi::MPI_Is_thread_main(&mut is_main) };
-        if is_main == 0 && environment::threading_support() < Threading::Serialized {
+        if is_main == 0 && environment::threading_support() < Threading::Multiple {
             return Err(unusable(
-                "only the thread that started it may call it; start it with `Threading::Serialized`",
+                "only the thread that started it may call it; start it with `Threading::Multiple`",
             ));
         }
         Ok(Self::over(communicator.duplicate(), None))

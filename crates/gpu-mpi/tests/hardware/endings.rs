@@ -32,7 +32,7 @@ pub fn register(suite: &mut Suite) {
     });
 
     suite.program("outlived", |_| {
-        let universe = mpi::initialize().ok_or("MPI did not start")?;
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Serialized).ok_or("no MPI")?;
         let (world, cluster) = (universe.world(), launch::on("cpu").adopt(&universe.world())?);
         let elsewhere = std::thread::spawn(|| launch::on("cpu").adopt(&SimpleCommunicator::world()).err());
         assert!(matches!(elsewhere.join(), Ok(Some(Error::Mpi { .. }))));

@@ -94,7 +94,7 @@ fn maps(both: &Both) -> Result {
     for shape in GRIDS {
         let (x, mut y) = (both.twin(shape, float)?, both.twin(shape, |i| float(i + 1))?);
         let report = same!(both, [x], [y], shift(x, &plain, y));
-        assert_eq!((report.items(), report.sent(), report.received()), (y.many.part(), 0, 0));
+        assert_eq!((report.range(), report.sent(), report.received()), (y.many.part(), 0, 0));
         same!(both, [x, table], [y], shift(x, table, y));
         // A flat array is not cut on rows, and a plain one is not cut at all.
         let (flat, whole) = (both.twin(x.many.len(), float)?, x.one.to_vec()?);
@@ -185,8 +185,8 @@ fn transfers(both: &Both) -> Result {
             ((0..shape[0] * shape[1]).map(float).collect(), cluster.ranks() - 1);
         let mut array =
             cluster.scatter(shape, root, if cluster.rank() == root { &values[..] } else { &[] })?;
-        assert_eq!(*array.read_part()?, values[array.part()]);
-        array.write_part()?.iter_mut().for_each(|value| *value = -*value);
+        assert_eq!(*array.host_part()?, values[array.part()]);
+        array.host_part_mut()?.iter_mut().for_each(|value| *value = -*value);
         let negated = values.iter().map(|value| -value).collect();
         assert_eq!(cluster.gather(&array, 0)?, (cluster.rank() == 0).then_some(negated));
     }
@@ -199,8 +199,8 @@ fn custom(both: &Both) -> Result {
     let declared = declared.array::<u32>("y", Use::Write).work_group(8).cpu(|piece| {
         let (x, start) = (piece.read::<u32>("x")?, piece.number(Quantity::Start("x"))?);
         let len = piece.number(Quantity::Len("x"))?;
-        for (item, y) in piece.items().zip(piece.write::<u32>("y")?) {
-            *y = x[item.saturating_sub(1) - start] + (len + piece.items().start % 8) as u32;
+        for (item, y) in piece.range().zip(piece.write::<u32>("y")?) {
+            *y = x[item.saturating_sub(1) - start] + (len + piece.range().start % 8) as u32;
         }
         Ok(())
     });
@@ -219,7 +219,7 @@ fn overlap(both: &Both) -> Result {
     let (seen, has_borders) = (begun.clone(), !part.is_empty() && part.len() < x.len());
     let declared = Custom::declare("meet", Source::new()).array::<u32>("x", Use::Window(1));
     let declared = declared.work_group(1).cpu(move |piece| {
-        let items = piece.items();
+        let items = piece.range();
         let is_border =
             (items.start == part.start && part.start > 0) || (items.end == part.end && part.end < 100);
         begun[usize::from(is_border)].store(true, Ordering::Relaxed);

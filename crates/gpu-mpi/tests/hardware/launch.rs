@@ -4,7 +4,7 @@ use std::process::Output;
 
 use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
 use gpu_mpi::mpi::{self, Threading};
-use gpu_mpi::{Builder, Cluster};
+use gpu_mpi::{Cluster, ClusterBuilder};
 use testkit::{Need, Result, Suite, Test};
 
 const PASSED: &str = "this rank passed";
@@ -54,7 +54,7 @@ pub fn program(suite: &mut Suite, name: &str, main: fn(&SimpleCommunicator, &str
 }
 
 /// Settings under which each listed device runs an equal part of even the smallest job.
-pub fn on(devices: &str) -> Builder {
+pub fn on(devices: &str) -> ClusterBuilder {
     let shares = vec![1.0; devices.split(',').count()];
     Cluster::builder().devices(devices).threads(2).scheduler(move |sched| sched.shares(&shares))
 }

@@ -102,7 +102,7 @@ fn speeds(world: &SimpleCommunicator) -> Result {
         "{after:?} {shares:?}"
     );
     cluster.run(double(&before).write(&mut after))?;
-    assert!(after.part().map(|i| 2.0 * i as f32).eq(after.read_part()?.iter().copied()));
+    assert!(after.part().map(|i| 2.0 * i as f32).eq(after.host_part()?.iter().copied()));
     Ok(())
 }
 

@@ -126,7 +126,7 @@ fn failures(cluster: &Cluster, other: &Cluster) -> Result {
 
     let fragile =
         Custom::declare("fragile", Source::new()).array::<u32>("x", Use::Read).work_group(1).cpu(|piece| {
-            assert!(!piece.items().contains(&59), "on purpose");
+            assert!(!piece.range().contains(&59), "on purpose");
             Ok(())
         });
     // SAFETY: it has only the CPU version, which is safe code.
@@ -185,6 +185,8 @@ fn loss(world: &SimpleCommunicator, name: &str) -> Result {
     {
         assert!(refused(outcome, "rank 1: elements").to_string().contains("were lost"));
     }
+    cluster.run(look_up(&cluster.zeros::<u32>([8, 4])?, &[7]).write(&mut array))?;
+    assert_eq!(cluster.gather(&array, 0)?, (cluster.rank() == 0).then(|| vec![7; 32]));
     cluster.run(position(1).write(&mut array))?;
     assert_eq!(cluster.gather(&array, 1)?, (cluster.rank() == 1).then(|| (1..33).collect()));
     Ok(())
@@ -200,7 +202,7 @@ fn long_messages(world: &SimpleCommunicator) -> Result {
     }
     let array = cluster.scatter(LEN, 0, &values)?;
     if cluster.rank() == 1 {
-        let part = array.read_part()?;
+        let part = array.host_part()?;
         assert!(part.len() == LEN && marks().all(|(at, mark)| part[at] == mark));
     }
     assert!(cluster.gather(&array, 0)?.unwrap_or_default() == values);

@@ -36,7 +36,7 @@ impl Both {
 impl<T: Pod> Twin<T> {
     /// Every rank checks its own part.
     pub fn check(&self, job: &str) -> Result {
-        let (ours, expected) = (self.many.read_part()?, self.one.read_range(self.many.part())?);
+        let (ours, expected) = (self.many.host_part()?, self.one.host_range(self.many.part())?);
         let differs = |(a, b): (&T, &T)| cast_slice::<T, u8>(&[*a]) != cast_slice::<T, u8>(&[*b]);
         let wrong = ours.iter().zip(expected.iter()).position(differs);
         assert!(ours.len() == expected.len() && wrong.is_none(), "{job}: at {wrong:?} of {:?}", self.many);

@@ -16,7 +16,7 @@ use gpu_mem::{Destination, Place, PlaceMut, Source};
 /// # fn clear(x: &mut u32) { *x = 0; }
 /// # let sched = Scheduler::new()?;
 /// let mut array = sched.zeros::<u32>(8)?;
-/// let values = array.read()?;
+/// let values = array.host()?;
 /// sched.run(clear(&mut array))?;
 /// assert_eq!(values[0], 0);
 /// # Ok::<(), gpu_sched::Error>(())
@@ -33,8 +33,8 @@ pub struct ReadGuard<'a, T> {
 ///
 /// ```
 /// let mut array = gpu_sched::Scheduler::new()?.zeros::<u32>([2, 3])?;
-/// array.write_range(3..)?.fill(7);
-/// assert_eq!(*array.read()?, [0, 0, 0, 7, 7, 7]);
+/// array.host_range_mut(3..)?.fill(7);
+/// assert_eq!(*array.host()?, [0, 0, 0, 7, 7, 7]);
 /// # Ok::<(), gpu_sched::Error>(())
 /// ```
 #[derive(Debug)]

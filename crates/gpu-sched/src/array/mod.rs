@@ -8,13 +8,13 @@ mod usage;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gpu_kernel::__private::{Memory, RawArray};
 use gpu_kernel::{Input, Output, Shape};
-use gpu_mem::raw::copy_parallel;
+use gpu_mem::__private::{copy_parallel, resolve};
 use gpu_mem::{Destination, Place, PlaceMut, Source};
 
 pub(crate) use self::block::Block;
@@ -89,7 +89,7 @@ impl<T: Pod> Array<T> {
     /// # Errors
     ///
     /// [`Error::Lost`] if a device failed with the only copy of some of it.
-    pub fn read(&self) -> Result<ReadGuard<'_, T>> {
+    pub fn host(&self) -> Result<ReadGuard<'_, T>> {
         Ok(ReadGuard::new(self.read_slice(0..self.len())?, self.shape))
     }
 
@@ -97,8 +97,8 @@ impl<T: Pod> Array<T> {
     ///
     /// # Errors
     ///
-    /// As for [`read`](Self::read), or if the range is not within the array.
-    pub fn read_range(&self, elements: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
+    /// As for [`host`](Self::host), or if the range is not within the array.
+    pub fn host_range(&self, elements: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
         let values = self.read_slice(self.range(elements)?)?;
         Ok(ReadGuard::new(values, values.len().into()))
     }
@@ -107,8 +107,8 @@ impl<T: Pod> Array<T> {
     ///
     /// # Errors
     ///
-    /// As for [`read`](Self::read).
-    pub fn write(&mut self) -> Result<WriteGuard<'_, T>> {
+    /// As for [`host`](Self::host).
+    pub fn host_mut(&mut self) -> Result<WriteGuard<'_, T>> {
         let (len, shape) = (self.len(), self.shape);
         Ok(WriteGuard::new(self.write_slice(0..len, true)?, shape))
     }
@@ -117,8 +117,8 @@ impl<T: Pod> Array<T> {
     ///
     /// # Errors
     ///
-    /// As for [`read_range`](Self::read_range).
-    pub fn write_range(&mut self, elements: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
+    /// As for [`host_range`](Self::host_range).
+    pub fn host_range_mut(&mut self, elements: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
         let elements = self.range(elements)?;
         let shape = elements.len().into();
         Ok(WriteGuard::new(self.write_slice(elements, true)?, shape))
@@ -128,9 +128,9 @@ impl<T: Pod> Array<T> {
     ///
     /// # Errors
     ///
-    /// As for [`read`](Self::read).
+    /// As for [`host`](Self::host).
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        Ok(self.read()?.to_vec())
+        Ok(self.host()?.to_vec())
     }
 
     /// Replaces all elements with those of a slice, a `Vec` or a gpu-mem buffer, by way of the host.
@@ -139,7 +139,7 @@ impl<T: Pod> Array<T> {
     /// # Errors
     ///
     /// If the lengths differ, which changes nothing, or if the buffer's device fails.
-    pub fn copy_from(&mut self, source: &(impl Source<Item = T> + ?Sized)) -> Result<()> {
+    pub fn write(&mut self, source: &(impl Source<Item = T> + ?Sized)) -> Result<()> {
         let source = source.place();
         self.check_len(source.len())?;
         let target = self.write_slice(0..source.len(), false)?;
@@ -154,16 +154,22 @@ impl<T: Pod> Array<T> {
     ///
     /// # Errors
     ///
-    /// As for [`read`](Self::read) and [`copy_from`](Self::copy_from).
-    pub fn copy_to(&self, target: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
+    /// As for [`host`](Self::host) and [`write`](Self::write).
+    pub fn read(&self, target: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
         let target = target.place_mut();
         self.check_len(target.len())?;
-        let source = self.read()?;
+        let source = self.host()?;
         match target {
             PlaceMut::Host(values) => copy_parallel(cast_slice(&source), cast_slice_mut(values))?,
             PlaceMut::Device(mut slice) => drop(slice.device().queue().copy(&source, &mut slice)?),
         }
         Ok(())
+    }
+
+    /// For gpu-mpi: elements whose old values are not fetched, and so may have been lost.
+    #[doc(hidden)]
+    pub fn __overwrite(&mut self, elements: Range<usize>) -> Result<&mut [T]> {
+        self.write_slice(self.range(elements)?, false)
     }
 
     fn check_len(&self, other: usize) -> Result<()> {
@@ -178,21 +184,7 @@ impl<T: Pod> Array<T> {
     }
 
     fn range(&self, bounds: impl RangeBounds<usize>) -> Result<Range<usize>> {
-        let start = match bounds.start_bound() {
-            Bound::Included(&start) => Some(start),
-            Bound::Excluded(&before) => before.checked_add(1),
-            Bound::Unbounded => Some(0),
-        };
-        let end = match bounds.end_bound() {
-            Bound::Included(&last) => last.checked_add(1),
-            Bound::Excluded(&end) => Some(end),
-            Bound::Unbounded => Some(self.len()),
-        };
-        let (start, end) = (start.unwrap_or(usize::MAX), end.unwrap_or(usize::MAX));
-        if start <= end && end <= self.len() {
-            return Ok(start..end);
-        }
-        Err(Error::array(format!("elements {start}..{end} are not within an array of {}", self.len())))
+        resolve(bounds, self.len()).map_err(|error| Error::array(error.to_string()))
     }
 
     fn on_host(&self, elements: Range<usize>, reads: bool, writes: bool) -> Result<*mut [T]> {

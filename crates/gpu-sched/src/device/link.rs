@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use gpu_kernel::__private::{Partial, Receipt};
-use gpu_mem::raw::{Span, copy_parallel};
+use gpu_mem::__private::copy_parallel;
+use gpu_mem::raw::Span;
 use gpu_mem::{Device, Event, Pinned, Queue};
 use parking_lot::Mutex;
 

@@ -24,36 +24,40 @@ pub(crate) fn listed(list: &str) -> Result<Vec<Option<&'static DeviceInfo>>> {
 
 /// `None` stands for the CPU threads.
 fn named(name: &str) -> Result<Vec<Option<&'static DeviceInfo>>, String> {
-    let (api, index) = name.split_once(':').map_or((name, None), |(api, index)| (api, Some(index)));
-    let (api, index) = match (api, index.map(str::parse::<usize>).transpose()) {
-        ("cpu", Ok(None)) => return Ok(vec![None]),
-        ("cuda", Ok(index)) => (Api::Cuda, index),
-        ("opencl", Ok(index)) => (Api::OpenCl, index),
-        _ => return Err("a device is `cpu`, `cuda`, `cuda:N`, `opencl` or `opencl:N`".into()),
-    };
-    let all = gpu_sys::devices(api).map_err(|problem| problem.to_string())?;
-    match index.map(|index| all.get(index)) {
-        None => Ok(all.iter().map(Some).collect()),
-        Some(Some(device)) => Ok(vec![Some(device)]),
-        Some(None) => {
-            let found: Vec<_> = all.iter().map(ToString::to_string).collect();
-            Err(format!("there is no such device, only {}", found.join(", ")))
+    let all = |api| usable(api).map(|all| all.iter().map(Some).collect());
+    match name {
+        "cpu" => Ok(vec![None]),
+        "cuda" => all(Api::Cuda),
+        "opencl" => all(Api::OpenCl),
+        _ if name.starts_with("cuda:") || name.starts_with("opencl:") => {
+            let device = gpu_mem::__private::find(name).map_err(|problem| problem.to_string())?;
+            usable(device.api).map(|_| vec![Some(device)])
         }
+        _ => Err("a device is `cpu`, `cuda`, `cuda:N`, `opencl` or `opencl:N`".into()),
     }
+}
+
+/// The devices of an API. Another crate may have turned on a back end of gpu-sys that this one lacks.
+fn usable(api: Api) -> Result<&'static [DeviceInfo], String> {
+    let built = [(Api::Cuda, cfg!(feature = "cudarc")), (Api::OpenCl, cfg!(feature = "opencl"))];
+    if !built.contains(&(api, true)) {
+        return Err(format!("gpu-sched was built without the `{api}` feature"));
+    }
+    gpu_sys::devices(api).map_err(|problem| problem.to_string())
 }
 
 /// Every GPU and accelerator once, and notes on what was left out or is missing. It starts all drivers.
 pub(crate) fn default() -> (Vec<&'static DeviceInfo>, Vec<String>) {
     let (mut found, mut notes) = (Vec::new(), Vec::new());
+    let cuda = usable(Api::Cuda);
     // Without its compiler, CUDA must not displace the same GPU's OpenCL.
-    #[cfg(feature = "cuda")]
-    let compiler = gpu_sys::devices(Api::Cuda).and_then(|_| gpu_sys::nvrtc::version().map(drop));
-    #[cfg(not(feature = "cuda"))]
-    let compiler = Ok(());
-    for devices in [compiler.and_then(|()| gpu_sys::devices(Api::Cuda)), gpu_sys::devices(Api::OpenCl)] {
+    #[cfg(feature = "cudarc")]
+    let cuda =
+        cuda.and_then(|all| gpu_sys::nvrtc::version().map(|_| all).map_err(|problem| problem.to_string()));
+    for devices in [cuda, usable(Api::OpenCl)] {
         match devices {
             Ok(devices) => found.extend(devices),
-            Err(problem) => notes.push(problem.to_string()),
+            Err(problem) => notes.push(problem),
         }
     }
     let mut used: Vec<&DeviceInfo> = Vec::new();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -122,7 +123,12 @@ impl Station {
         closing: impl Fn() -> bool,
     ) {
         let compiled = match self.open(worker, limits) {
-            Ok(site) if !closing() => site.launcher.compile(program).map(drop).map_err(|error| (site, error)),
+            Ok(site) if !closing() => {
+                // Building the source can run the user's code, such as a `Deref` of a struct in the kernel.
+                let compile = AssertUnwindSafe(|| site.launcher.compile(program).map(drop));
+                let panicked = |_| Err(gpu_kernel::Error::custom("building the kernel's source panicked"));
+                catch_unwind(compile).unwrap_or_else(panicked).map_err(|error| (site, error))
+            }
             _ => Ok(()),
         };
         match compiled {

@@ -26,20 +26,24 @@ pub(super) fn drive(run: &Run<'_>, worker: usize, ready: &Ready, tick: &mut dyn 
             tick();
             continue;
         };
-        let (trouble, items) =
-            match Pipeline::work(run, worker, ready, &mut lane, &mut tables, &mut partial, tick) {
-                Stop::Yielded => {
-                    drop(lane);
-                    run.hand_in(&mut partial);
-                    continue;
-                }
-                Stop::Finished => {
-                    station.succeeded();
-                    break;
-                }
-                Stop::Troubled(trouble, items) => (trouble, items),
-            };
+        let stop = Pipeline::work(run, worker, ready, &mut lane, &mut tables, &mut partial, tick);
+        // The next job cannot evict these, so they wait for another turn only if they take little of its room.
+        let held: usize = tables.iter().map(|(_, table)| table.span.len()).sum();
+        if !matches!(stop, Stop::Yielded) || held > ready.site.budget / 64 {
+            tables.clear();
+        }
         drop(lane);
+        let (trouble, items) = match stop {
+            Stop::Yielded => {
+                run.hand_in(&mut partial);
+                continue;
+            }
+            Stop::Finished => {
+                station.succeeded();
+                break;
+            }
+            Stop::Troubled(trouble, items) => (trouble, items),
+        };
         let mut state = run.lock();
         match trouble {
             Trouble::NoRoom(reason) if items > run.arrays.task.granule() && shrinks < MOST_SHRINKS => {

@@ -124,7 +124,7 @@ impl Habit {
     /// Queues the task, unless an array would have to be moved first. The caller holds the site's lane,
     /// which keeps other jobs from evicting the arrays, until it has marked what is written.
     pub fn launch<'a>(&self, core: &Core, site: &Site, task: &'a Task<'_>) -> Option<Launched<'a>> {
-        let (mut views, mut written) = (PerOperand::new(), PerOperand::new());
+        let (mut views, mut written) = (PerOperand::new(), PerOperand::<(&Store, _)>::new());
         for (at, (operand, store)) in task.operands().iter().zip(stores(core, task)?).enumerate() {
             views.push(DeviceView { span: store.all_on(&site.link, operand.reads)?, first: 0 });
             if operand.writes {
@@ -132,10 +132,13 @@ impl Habit {
                 written.push((store, elements));
             }
         }
+        let mut started = false;
         // SAFETY: the kernel is of this task's program, each view is a whole array that is valid if it is
         // read, and the job's borrows keep conflicting uses from being queued meanwhile. Later ones are
         // ordered after it by gpu-mem, which also keeps the memory alive until it has ended.
-        let receipt = unsafe { self.kernel.launch(&site.first_queue, task, 0..task.items(), &views) };
+        let receipt =
+            unsafe { self.kernel.launch(&site.first_queue, task, 0..task.items(), &views, &mut started) };
+        written.retain(|_| started);
         Some(Launched { receipt: receipt.map_err(|error| site.link.blame_launch(error)), written })
     }
 

@@ -87,9 +87,15 @@ impl<'a> Lineup<'a> {
     }
 
     /// The planner's workers. A device with no room for the job sits out from here on.
-    pub fn workers(&mut self, sizes: &Sizes) -> SmallVec<[Option<Worker>; 4]> {
+    /// `pace` is the seconds that one of the `items` last took a CPU thread.
+    pub fn workers(
+        &mut self,
+        sizes: &Sizes,
+        items: usize,
+        pace: Option<f64>,
+    ) -> SmallVec<[Option<Worker>; 4]> {
         let slowest = self.sites().map(|site| site.link.seconds_per_byte()).fold(0.0, f64::max);
-        let cpu = self.has_cpu.then(|| sizes.cpu(self.core.crew.threads(), slowest));
+        let cpu = self.has_cpu.then(|| sizes.cpu(self.core.crew.threads(), slowest, items, pace));
         std::iter::once(cpu)
             .chain((1..=self.standings.len()).map(|worker| self.device(worker, sizes)))
             .collect()

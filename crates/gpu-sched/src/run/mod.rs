@@ -182,11 +182,13 @@ impl Job<'_, '_> {
         let on_devices =
             core.shares.as_ref().map_or(1.0, |shares| 1.0 - shares[CPU] / shares.iter().sum::<f64>());
         let sizes = Sizes::new(arrays, &items, if verify { 0 } else { (room as f64 / on_devices) as usize });
-        let workers = lineup.workers(&sizes);
+        let lessons = core.costs.get(key);
+        let pace = lessons.lock().pace;
+        let workers = lineup.workers(&sizes, items.len(), pace);
         if workers.iter().all(Option::is_none) {
             return Err(no_device(task, items.len(), &lineup.reports()));
         }
-        let (work, lessons) = (Work { items: items.clone(), granule: task.granule() }, core.costs.get(key));
+        let work = Work { items: items.clone(), granule: task.granule() };
         let choice = self.choose(&lessons.lock(), arrays, &lineup, &workers, &work, sizes.resident);
         lineup.wake_when_worth_it(lessons.lock().spent + choice.predicted);
 
@@ -241,7 +243,10 @@ impl Job<'_, '_> {
         let mut lessons = lessons.lock();
         if healthy {
             lessons.history.learn(&choice, &state.planner, elapsed);
-            lessons.small = sole == Some(CPU) && state.thread_seconds < small::SMALL_SECONDS / 2.0;
+            let on_cpu = state.ran[CPU].count() - before.len();
+            let measured = (on_cpu > 0).then(|| state.thread_seconds / on_cpu as f64);
+            lessons.pace = measured.or(pace);
+            lessons.small = measured.is_some_and(|pace| pace * (all.len() as f64) < small::SMALL_SECONDS);
         }
         core.costs.spend(key, &mut lessons, elapsed);
         let report = core.report(task, all.len(), self.began, choice.strategy.into(), reports);

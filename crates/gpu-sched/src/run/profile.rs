@@ -17,6 +17,9 @@ pub(super) const SLOT_ALIGN: usize = 256;
 /// Whether smaller arrays are pinned makes no difference worth looking up.
 const PINNING_MATTERS_FROM: usize = 2 << 20;
 
+/// What it costs to hand the CPU threads anything.
+const CPU_LATENCY: f64 = 1e-5;
+
 /// Bytes per second that no CPU, bus or device memory is expected to beat.
 const CPU_BANDWIDTH: f64 = 150e9;
 const BUS_BANDWIDTH: f64 = 80e9;
@@ -59,7 +62,7 @@ pub(super) struct Sizes {
     bins: usize,
     /// Tables that every item can read: all of them, and those that are uploaded for each job.
     tables: usize,
-    host_tables: usize,
+    pub host_tables: usize,
 }
 
 impl Sizes {
@@ -98,16 +101,20 @@ impl Sizes {
         self.overhead > 0
     }
 
-    /// `seconds_per_byte` is that of the slowest link that resident data may have to cross.
-    pub fn cpu(&self, threads: usize, seconds_per_byte: f64) -> Worker {
+    /// `seconds_per_byte` is that of the slowest link that resident data may have to cross, and `pace` the
+    /// seconds that one of the `items` last took a thread.
+    pub fn cpu(&self, threads: usize, seconds_per_byte: f64, items: usize, pace: Option<f64>) -> Worker {
+        // The planner's costs include waking the threads. In a short job that is most of them, and pieces
+        // sized by those would take less time to run than to hand out.
+        let worthwhile = pace.map_or(1, |pace| (CPU_LATENCY / pace) as usize);
         Worker {
             id: threads as u64,
             width: threads,
-            latency: 1e-5,
+            latency: CPU_LATENCY,
             slice: 1e-3,
             floor: (self.streamed + self.staying).max(1.0) / CPU_BANDWIDTH,
             speed: 1.0,
-            min_piece: 1,
+            min_piece: worthwhile.min(items / (2 * threads)).max(1),
             max_piece: usize::MAX,
             streams: false,
             fetch: 2.0 * self.staying * seconds_per_byte,

@@ -111,7 +111,7 @@ fn extents(run: &Run<'_>, site: &Site, region: &Range<usize>) -> PerOperand<Opti
         let bytes: usize =
             owned.map(|(at, operand, _)| extents[at].as_ref().map_or(0, Range::len) * operand.size).sum();
         let slots = if run.sizes.streams() || attempt > 0 { site.budget / 4 } else { 0 };
-        if bytes + slots <= site.budget {
+        if bytes + run.sizes.host_tables + slots <= site.budget {
             break;
         }
     }

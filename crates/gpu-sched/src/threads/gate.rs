@@ -1,8 +1,12 @@
 //! Lends a closure on one thread's stack to threads that may turn up late, or never.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
+
+/// The last visitors are usually on their way out, and going to sleep would take longer than they do.
+const LEAVING: Duration = Duration::from_micros(20);
 
 type Work<'a, A> = &'a (dyn Fn(&A) -> bool + Sync + 'a);
 
@@ -15,7 +19,11 @@ impl<A> Gate<A> {
         struct Closer<A: 'static>(Arc<Gate<A>>);
         impl<A> Drop for Closer<A> {
             fn drop(&mut self) {
-                *self.0.0.write() = None;
+                let (lock, began) = (&self.0.0, Instant::now());
+                while lock.is_locked() && began.elapsed() < LEAVING {
+                    std::hint::spin_loop();
+                }
+                *lock.write() = None;
             }
         }
         // SAFETY: the reference is used only under the read lock, and `closer` removes it under the write
@@ -35,7 +43,6 @@ impl<A> Gate<A> {
 mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
     use std::sync::mpsc;
-    use std::time::Duration;
 
     use super::*;
 

@@ -63,12 +63,12 @@ fn only_what_is_lacking_moves(device: &testkit::Device) -> Result {
         (sched.array_from(1000, &noise(1000, 2))?, sched.array_from(1000, &noise(1000, 3))?);
     assert_eq!(moved(&sched.run(scramble(&input, 1).write(&mut output))?.report), (4000, 0));
     assert_eq!(moved(&sched.run(scramble(&input, 2).write(&mut output))?.report), (0, 0));
-    assert_eq!(output.read_range(10..12)?[1], scrambled(noise(1000, 2)[11], 2));
+    assert_eq!(output.host_range(10..12)?[1], scrambled(noise(1000, 2)[11], 2));
     assert_eq!(moved(&sched.run(advance(&mut output, &input))?.report), (0, 0));
-    input.write_range(100..110)?.fill(7);
+    input.host_range_mut(100..110)?.fill(7);
     assert_eq!(moved(&sched.run(scramble(&input, 3).write(&mut output))?.report), (40, 0));
     drop(sched);
-    assert_eq!(output.read()?[109], scrambled(7, 3), "an array outlives its scheduler");
+    assert_eq!(output.host()?[109], scrambled(7, 3), "an array outlives its scheduler");
     Ok(())
 }
 
@@ -93,7 +93,7 @@ fn half_of_an_oversized_array_stays(device: &testkit::Device) -> Result {
     let (input, mut output) = (sched.array_from(4096, &model)?, sched.zeros::<u32>(4096)?);
     assert_eq!(moved(&sched.run(scramble(&input, 1).write(&mut output))?.report), (4096, 0));
     assert_eq!(moved(&sched.run(scramble(&input, 2).write(&mut output))?.report), (0, 0));
-    assert!(output.read()?.iter().zip(&model).all(|(&ours, &x)| ours == scrambled(x, 2)));
+    assert!(output.host()?.iter().zip(&model).all(|(&ours, &x)| ours == scrambled(x, 2)));
     Ok(())
 }
 
@@ -101,7 +101,7 @@ fn a_travelling_array_is_pinned(device: &testkit::Device) -> Result {
     let (sched, by) = (builder().devices(&device.name).memory_limit(3 << 20).build()?, noise(1 << 20, 9));
     let mut array = sched.array_from(by.len(), &by)?;
     let is_pinned = |array: &Array<u32>| -> Result<bool> {
-        Ok(Device::open(&device.name)?.is_pinned(array.read()?.as_ptr().cast(), 4 << 20))
+        Ok(Device::open(&device.name)?.is_pinned(array.host()?.as_ptr().cast(), 4 << 20))
     };
     sched.run(advance(&mut array, &by))?;
     assert!(!is_pinned(&array)?);
@@ -109,7 +109,7 @@ fn a_travelling_array_is_pinned(device: &testkit::Device) -> Result {
     // OpenCL has no call that pins memory in place.
     assert!(is_pinned(&array)? || device.api == testkit::Api::OpenCl);
     assert!(
-        array.read()?.iter().zip(&by).all(|(&ours, &by)| ours == (0..5).fold(by, |x, _| advanced(x, by)))
+        array.host()?.iter().zip(&by).all(|(&ours, &by)| ours == (0..5).fold(by, |x, _| advanced(x, by)))
     );
     Ok(())
 }
@@ -118,10 +118,10 @@ fn copies_to_and_from_buffers(device: &testkit::Device) -> Result {
     let (sched, opened, values) =
         (builder().devices(&device.name).build()?, Device::open(&device.name)?, noise(99, 6));
     let (mut buffer, mut array) = (opened.upload(&values)?, sched.zeros([9, 11])?);
-    array.copy_from(&buffer)?;
+    array.write(&buffer)?;
     sched.run(advance(&mut array, &values))?;
-    assert!(matches!(array.copy_from(&buffer.slice(1..)?), Err(Error::Array { .. })));
-    array.copy_to(&mut buffer)?;
+    assert!(matches!(array.write(&buffer.slice(1..)?), Err(Error::Array { .. })));
+    array.read(&mut buffer)?;
     assert!(buffer.to_vec()?.iter().zip(&values).all(|(&ours, &x)| ours == advanced(x, x)));
     Ok(())
 }
@@ -140,7 +140,7 @@ fn a_batch_does_not_wait(device: &testkit::Device) -> Result {
             match step {
                 3 => waits = faults.calls(Call::Wait),
                 100 => waits = faults.calls(Call::Wait) - waits,
-                101 => assert_eq!(*now.read()?, model, "reading waits for the queued jobs"),
+                101 => assert_eq!(*now.host()?, model, "reading waits for the queued jobs"),
                 _ => {}
             }
         }

@@ -51,7 +51,7 @@ fn threads_and_rayon_share_a_scheduler(device: &testkit::Device) -> Result {
         let mut own = sched.zeros::<u32>(3000)?;
         sched.run(scramble(&shared, 1).write(&mut own))?;
         assert_eq!(total(own.to_vec()?), expected);
-        assert_eq!(shared.read_range(turn * 30..)?[0], scrambled(values[turn * 30], 0));
+        assert_eq!(shared.host_range(turn * 30..)?[0], scrambled(values[turn * 30], 0));
         Ok(())
     };
     std::thread::scope(|scope| {

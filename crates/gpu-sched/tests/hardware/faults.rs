@@ -5,7 +5,7 @@ use std::time::Duration;
 use gpu_sched::custom::{Custom, Quantity, Source, Use};
 use gpu_sched::gpu_mem::Device;
 use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
-use gpu_sched::{Builder, Error, Scheduler};
+use gpu_sched::{Error, Scheduler, SchedulerBuilder};
 use testkit::{Need, On, Result, Suite};
 
 use crate::jobs::{Kind, advance, advanced, blur, blurred, noise, scramble, scrambled};
@@ -44,12 +44,12 @@ pub fn register(suite: &mut Suite) {
         .needs(Need::Unchecked);
 }
 
-fn faulty(device: &testkit::Device) -> Result<(Faults, Device)> {
+pub fn faulty(device: &testkit::Device) -> Result<(Faults, Device)> {
     let faults = Faults::new();
     Ok((faults.clone(), Device::builder().faults(&faults).open(&device.name)?))
 }
 
-fn with_cpu(opened: &Device) -> Builder {
+fn with_cpu(opened: &Device) -> SchedulerBuilder {
     builder().devices("cpu").device(opened).shares(&[1.0, 3.0]).memory_limit(BUDGET)
 }
 
@@ -147,7 +147,7 @@ fn every_call_of_a_resident_loop(device: &testkit::Device) -> Result {
             Ok(())
         };
         iterate()?;
-        each_call(&faults, &[Fault::Fail], |_| {
+        each_call(&faults, &[Fault::Fail, Fault::OutOfMemory], |_| {
             match iterate() {
                 Ok(()) => survived += 1,
                 Err(Error::Lost { reason: why, .. } | Error::NoDevice { reasons: why, .. })
@@ -172,11 +172,11 @@ fn a_lost_array_is_mended_by_overwriting(device: &testkit::Device) -> Result {
     let (input, mut output) = (sched.array_from(400, &values)?, sched.zeros::<u32>(400)?);
     sched.run(scramble(&input, 1).write(&mut output))?;
     faults.inject(Call::Any, 0, Fault::Lose);
-    assert!(matches!(output.read(), Err(Error::Lost { elements, len: 400, .. }) if elements == (100..400)));
-    assert_eq!(output.read_range(..100)?[99], scrambled(values[99], 1));
+    assert!(matches!(output.host(), Err(Error::Lost { elements, len: 400, .. }) if elements == (100..400)));
+    assert_eq!(output.host_range(..100)?[99], scrambled(values[99], 1));
     assert!(matches!(sched.run(scramble(&output, 1).sum()), Err(Error::Lost { .. })));
     sched.run(scramble(&input, 2).write(&mut output))?;
-    assert!(output.read()?.iter().zip(&values).all(|(&ours, &x)| ours == scrambled(x, 2)));
+    assert!(output.host()?.iter().zip(&values).all(|(&ours, &x)| ours == scrambled(x, 2)));
     recover(&faults, || takes_part(&sched, Kind::Map))
 }
 

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod callers;
+mod edges;
 mod faults;
 mod jobs;
 mod model;
@@ -10,16 +11,16 @@ mod splits;
 
 use std::process::ExitCode;
 
-use gpu_sched::{Builder, Scheduler};
+use gpu_sched::{Scheduler, SchedulerBuilder};
 use testkit::Suite;
 
 /// A scheduler that neither reads nor writes the user's cost cache.
-fn builder() -> Builder {
+fn builder() -> SchedulerBuilder {
     Scheduler::builder().cost_cache(None)
 }
 
 /// The CPU threads and one device, with fixed shares.
-fn beside_cpu(device: &testkit::Device, shares: [f64; 2]) -> Builder {
+fn beside_cpu(device: &testkit::Device, shares: [f64; 2]) -> SchedulerBuilder {
     builder().devices(&format!("cpu,{}", device.name)).shares(&shares)
 }
 
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     arrays::register(&mut suite);
     model::register(&mut suite);
     faults::register(&mut suite);
+    edges::register(&mut suite);
     callers::register(&mut suite);
     observing::register(&mut suite);
     suite.run()

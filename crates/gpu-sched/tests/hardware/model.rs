@@ -36,7 +36,7 @@ fn check(devices: &[&str]) -> Result {
         let mut world = World::new(&sched, shape, random)?;
         sched.batch(|batch| (0..60).try_for_each(|step| world.step(batch, (seed, step))))?;
         for (array, model) in world.arrays.iter().zip(&world.models) {
-            assert_eq!(*array.read()?, **model, "seed {seed}");
+            assert_eq!(*array.host()?, **model, "seed {seed}");
         }
     }
     Ok(())
@@ -94,10 +94,10 @@ impl World {
                 assert_eq!(batch.run(scramble(from, salt).sum())?, expected, "at {place:?}");
             }
             8 => {
-                to.write_range(part.clone())?.iter_mut().for_each(|x| *x ^= salt);
+                to.host_range_mut(part.clone())?.iter_mut().for_each(|x| *x ^= salt);
                 target[part].iter_mut().for_each(|x| *x ^= salt);
             }
-            _ => assert_eq!(*from.read_range(part.clone())?, source[part], "at {place:?}"),
+            _ => assert_eq!(*from.host_range(part.clone())?, source[part], "at {place:?}"),
         }
         Ok(())
     }

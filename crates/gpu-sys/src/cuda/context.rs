@@ -7,6 +7,14 @@ use cudarc::driver::{CudaContext, sys};
 use crate::{Api, DeviceInfo, Error, Result, cu};
 
 /// A counted reference to a CUDA context.
+///
+/// ```
+/// match gpu_sys::cuda::Context::new(0) {
+///     Ok(context) => println!("{} has {} bytes free", context.info(), context.free_memory()?),
+///     Err(problem) => println!("{problem}"),
+/// }
+/// # Ok::<(), gpu_sys::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Context {
     inner: Arc<CudaContext>,

@@ -89,7 +89,6 @@ fn describe(ordinal: i32, api_version: (u32, u32)) -> Result<DeviceInfo> {
         f64: true,
         denormals: true,
         correctly_rounded_divide: true,
-        fma: true,
         max_work_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         local_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.into(),
         extensions: Vec::new(),

@@ -59,7 +59,7 @@ impl Event {
     }
 
     /// The device's time from `earlier` to this event, or zero if it came first. Both must be timed and done.
-    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+    pub fn elapsed_since(&self, earlier: &Self) -> Result<Duration> {
         let mut ms = 0.0f32;
         self.context.bind()?;
         // SAFETY: both events are alive, and the call stores one float.

@@ -82,6 +82,7 @@ impl Drop for Loaded {
 
 /// The shape of one launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Launch {
     /// Blocks along x, y and z.
     pub grid: [u32; 3],
@@ -89,6 +90,13 @@ pub struct Launch {
     pub block: [u32; 3],
     /// Dynamic shared memory of a block.
     pub shared_bytes: u32,
+}
+
+impl Launch {
+    /// A launch with no dynamic shared memory.
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, shared_bytes: 0 }
+    }
 }
 
 /// A kernel of a loaded [`Module`].
@@ -107,31 +115,6 @@ impl Function {
     /// The driver's handle.
     pub fn raw(&self) -> CUfunction {
         self.raw
-    }
-
-    /// The most threads that a block of this kernel may have.
-    pub fn max_block_size(&self) -> Result<u32> {
-        let (which, mut value) = (CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0);
-        self.module.0.context.bind()?;
-        // SAFETY: the function is alive, and the call stores one integer.
-        unsafe { cu!(cuFuncGetAttribute(&mut value, which, self.raw)) }?;
-        Ok(value as u32)
-    }
-
-    /// How many blocks of this size one multiprocessor runs at a time.
-    pub fn blocks_per_multiprocessor(&self, block: u32, shared_bytes: usize) -> Result<u32> {
-        let mut blocks = 0;
-        self.module.0.context.bind()?;
-        // SAFETY: the function is alive, and the call stores one integer.
-        unsafe {
-            cu!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                &mut blocks,
-                self.raw,
-                block as i32,
-                shared_bytes
-            ))
-        }?;
-        Ok(blocks as u32)
     }
 
     /// Allows launches with more dynamic shared memory than the default 48 KiB.

@@ -2,6 +2,7 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
@@ -15,6 +16,8 @@ use crate::{Error, Layout, Result, cu};
 pub struct Stream {
     inner: Arc<CudaStream>,
     context: Context,
+    /// Whether safe code outside this crate can reach it, through cudarc.
+    lent: Arc<AtomicBool>,
 }
 
 impl Stream {
@@ -23,6 +26,7 @@ impl Stream {
         Ok(Self {
             inner: through_cudarc("cuStreamCreate", context.cudarc().new_stream())?,
             context: context.clone(),
+            lent: Arc::default(),
         })
     }
 
@@ -32,12 +36,29 @@ impl Stream {
         if inner.cu_stream().addr() == PER_THREAD {
             return Err(Error::Invalid("the per-thread stream is another stream on each thread".into()));
         }
-        Ok(Self { context: Context::from_cudarc(inner.context().clone())?, inner })
+        Ok(Self {
+            context: Context::from_cudarc(inner.context().clone())?,
+            inner,
+            lent: Arc::new(true.into()),
+        })
     }
 
     /// The same stream for cudarc.
     pub fn cudarc(&self) -> &Arc<CudaStream> {
+        self.lent.store(true, Ordering::Relaxed);
         &self.inner
+    }
+
+    /// Whether cudarc is recording its work into a graph, so that what is queued now does not run.
+    #[inline]
+    pub fn is_capturing(&self) -> Result<bool> {
+        let mut status = 0u32;
+        if self.lent.load(Ordering::Relaxed) {
+            self.context.bind()?;
+            // SAFETY: the stream is alive, and the call stores one integer.
+            unsafe { cu!(extern cuStreamIsCapturing(self.raw() => CUstream, &raw mut status => *mut u32)) }?;
+        }
+        Ok(status != 0)
     }
 
     /// The driver's handle.
@@ -126,8 +147,8 @@ impl Stream {
             srcDevice: src + from.offset as u64,
             srcArray: null_mut(),
             reserved0: null_mut(),
-            srcPitch: from.row,
-            srcHeight: from.rows,
+            srcPitch: from.row_bytes,
+            srcHeight: from.plane_rows,
             dstXInBytes: 0,
             dstY: 0,
             dstZ: 0,
@@ -137,8 +158,8 @@ impl Stream {
             dstDevice: dst + to.offset as u64,
             dstArray: null_mut(),
             reserved1: null_mut(),
-            dstPitch: to.row,
-            dstHeight: to.rows,
+            dstPitch: to.row_bytes,
+            dstHeight: to.plane_rows,
             WidthInBytes: bytes,
             Height: rows,
             Depth: planes,

@@ -19,8 +19,8 @@ pub fn version() -> Result<(u32, u32)> {
 /// Compiles CUDA C into an image that [`Module::load`](crate::cuda::Module::load) takes on a device of the
 /// given compute capability. `headers` are the names and texts that the source may include.
 ///
-/// The image is a CUBIN, because a driver older than the compiler rejects its PTX. Only for a GPU newer
-/// than the compiler is it PTX, which that GPU's driver finishes.
+/// The image is a CUBIN, because a driver older than the compiler rejects its PTX. Only for a GPU that
+/// the compiler does not know is it PTX, which that GPU's driver finishes.
 pub fn compile(
     source: &str,
     headers: &[(&str, &str)],
@@ -30,7 +30,7 @@ pub fn compile(
     const COMPILATION_FAILED: [c_int; 2] = [5, 6];
     let nvrtc = library::get()?;
     let wanted = compute_capability.0 * 10 + compute_capability.1;
-    let (target, output) = match nvrtc.architectures.iter().max() {
+    let (target, output) = match nvrtc.architectures.iter().filter(|&&known| known <= wanted).max() {
         Some(&newest) if wanted > newest => (format!("--gpu-architecture=compute_{newest}"), nvrtc.ptx),
         _ => (format!("--gpu-architecture=sm_{wanted}"), nvrtc.cubin),
     };

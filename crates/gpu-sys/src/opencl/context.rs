@@ -11,6 +11,16 @@ use super::device::{handles, index_of};
 use crate::{Api, DeviceInfo, Result, cl};
 
 /// A counted reference to a context.
+///
+/// ```
+/// use gpu_sys::opencl::{Context, Queue};
+///
+/// match Context::new(0) {
+///     Ok(context) => Queue::new(&context)?.finish()?,
+///     Err(problem) => println!("{problem}"),
+/// }
+/// # Ok::<(), gpu_sys::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Context(Arc<Owned>);
 

@@ -10,6 +10,7 @@ use cl3::platform::CL_PLATFORM_NAME;
 use cl3::types::{cl_device_id, cl_platform_id};
 
 use super::call::{self, ONE_AT_A_TIME};
+use super::driver_list;
 use crate::error::c_text;
 use crate::info::cores_per_multiprocessor;
 use crate::{Api, DeviceInfo, DeviceKind, Error, Result, Uuid, cl};
@@ -31,7 +32,7 @@ unsafe impl Sync for Found {}
 /// PoCL's first enumeration races with itself, so there is one per process.
 fn found() -> Result<&'static Found> {
     static FOUND: OnceLock<Result<Found>> = OnceLock::new();
-    FOUND.get_or_init(enumerate).as_ref().map_err(Error::clone)
+    FOUND.get_or_init(|| driver_list::kept_whole(enumerate)).as_ref().map_err(Error::clone)
 }
 
 pub(crate) fn devices() -> Result<&'static [DeviceInfo]> {
@@ -157,7 +158,6 @@ fn describe(device: Properties, platform: &str, index: usize) -> Result<DeviceIn
         f64: has("cl_khr_fp64"),
         denormals: single & CL_FP_DENORM != 0,
         correctly_rounded_divide: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-        fma: single & CL_FP_FMA != 0,
         max_work_group_size: device.value(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
         local_memory: device.value(CL_DEVICE_LOCAL_MEM_SIZE)?,
         extensions,

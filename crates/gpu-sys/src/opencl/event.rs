@@ -52,7 +52,7 @@ impl Event {
     }
 
     /// The device's time from `earlier` to this event, or zero if it came first. Both must be done.
-    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+    pub fn elapsed_since(&self, earlier: &Self) -> Result<Duration> {
         Ok(Duration::from_nanos(self.timestamp()?.saturating_sub(earlier.timestamp()?)))
     }
 

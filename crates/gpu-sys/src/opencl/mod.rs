@@ -3,12 +3,13 @@
 mod call;
 mod context;
 mod device;
+mod driver_list;
 mod event;
 mod memory;
 mod program;
 mod queue;
 
-#[cfg(all(feature = "gl", target_os = "linux"))]
+#[cfg(all(feature = "_gl", target_os = "linux"))]
 pub(crate) use call::value;
 #[doc(hidden)]
 pub use call::{check, enter, missing};

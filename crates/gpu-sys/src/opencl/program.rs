@@ -109,7 +109,7 @@ impl Kernel {
     }
 
     /// The number of parameters.
-    pub fn parameters(&self) -> Result<u32> {
+    pub fn parameter_count(&self) -> Result<u32> {
         // SAFETY: the kernel is alive, and `value` passes room for as much as it says.
         value(|n, to, len| unsafe { cl!(clGetKernelInfo(self.raw, CL_KERNEL_NUM_ARGS, n, to, len)) })
     }

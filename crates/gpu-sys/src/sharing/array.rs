@@ -68,7 +68,11 @@ impl Array {
         };
         let layout = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC {
             offset: 0,
-            arrayDesc: describe(texels),
+            // GL may render into it, which CUDA must be told.
+            arrayDesc: sys::CUDA_ARRAY3D_DESCRIPTOR {
+                Flags: sys::CUDA_ARRAY3D_SURFACE_LDST | sys::CUDA_ARRAY3D_COLOR_ATTACHMENT,
+                ..describe(texels)
+            },
             numLevels: 1,
             reserved: [0; 16],
         };

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+// Unlike the rest of this module it is stable, since gpu-interop exports it.
 /// What one texel holds. Shaders and OpenCL kernels see 8-bit channels as floats from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

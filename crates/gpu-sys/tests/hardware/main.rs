@@ -9,6 +9,7 @@ use testkit::{Device, Need, On, Result, Suite};
 const CUDA: &str =
     "#include \"answer.h\"\nextern \"C\" __global__ void answer(int *out) { *out = ANSWER + MORE; }";
 const OPENCL: &str = "kernel void answer(global int *out, int more) { *out = ANSWER + more; }";
+const TWO_DRIVERS: &str = "/no/such/driver.so:/nor/this.so";
 
 fn main() -> ExitCode {
     let mut suite = Suite::new();
@@ -21,6 +22,9 @@ fn main() -> ExitCode {
         .once("inventory::no_icd_has_a_remedy", no_icd_has_a_remedy)
         .env("OCL_ICD_VENDORS", "/no/such/folder")
         .env("OCL_ICD_FILENAMES", "/no/such/driver.so");
+    suite
+        .once("inventory::the_list_of_drivers_stays_whole", the_list_of_drivers_stays_whole)
+        .env("OCL_ICD_FILENAMES", TWO_DRIVERS);
     suite.run()
 }
 
@@ -34,7 +38,9 @@ fn answer_for(compute_capability: (u32, u32)) -> gpu_sys::Result<Vec<u8>> {
 
 fn compiles_with_no_driver() -> Result {
     assert!(answer_for((9, 0))?.starts_with(b"\x7fELF"));
-    assert!(String::from_utf8(answer_for((99, 0))?)?.contains(".entry answer"), "a future GPU gets PTX");
+    for unknown in [(9, 1), (99, 0)] {
+        assert!(String::from_utf8(answer_for(unknown)?)?.contains(".entry answer"), "{unknown:?} gets PTX");
+    }
     let error = nvrtc::compile("__global__ void f() { undeclared = 1; }", &[], &[], (9, 0)).unwrap_err();
     assert!(matches!(&error, Error::Compile { log, .. } if log.contains("undeclared")), "{error}");
     assert!(matches!(answer_for((2, 0)), Err(Error::Compile { .. })));
@@ -47,11 +53,10 @@ fn runs_from_any_thread(device: &Device) -> Result {
     let image = answer_for(context.info().compute_capability.ok_or("no compute capability")?)?;
     // SAFETY: the image is as the compiler made it.
     let function = unsafe { cuda::Module::load(&context, &image) }?.function("answer")?;
-    assert!(function.max_block_size()? >= 32 && function.blocks_per_multiprocessor(32, 0)? > 0);
     let (stream, memory) = (cuda::Stream::new(&context)?, cuda::DeviceMemory::new(&context, 4)?);
     let run = move || -> gpu_sys::Result<i32> {
         let (mut ptr, mut out) = (memory.ptr(), 0);
-        let shape = cuda::Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0 };
+        let shape = cuda::Launch::new([1; 3], [1; 3]);
         // SAFETY: the kernel writes one integer, and the stream is finished before anything is freed.
         unsafe {
             function.launch(&stream, shape, &mut [(&raw mut ptr).cast()])?;
@@ -86,7 +91,7 @@ fn binaries_round_trip(device: &Device) -> Result {
     // SAFETY: the binary is the driver's own, the arguments match the kernel, and the queue is finished below.
     unsafe {
         let mut kernel = opencl::Program::from_binary(&context, &binary, "")?.kernel("answer")?;
-        assert!(kernel.parameters()? == 2 && kernel.max_work_group_size()? > 0);
+        assert!(kernel.parameter_count()? == 2 && kernel.max_work_group_size()? > 0);
         kernel.set_mem(0, mem.raw())?;
         kernel.set_bytes(1, &2i32.to_ne_bytes())?;
         kernel.launch(&queue, &[1], Some(&[1]))?;
@@ -112,5 +117,12 @@ fn no_icd_has_a_remedy() -> Result {
         matches!(error, Error::Unavailable { what: "OpenCL", remedy, .. } if remedy.contains("install")),
         "{error}"
     );
+    Ok(())
+}
+
+/// Child processes inherit the variable. Only NVIDIA's loader cuts it short.
+fn the_list_of_drivers_stays_whole() -> Result {
+    gpu_sys::inventory();
+    assert_eq!(std::env::var("OCL_ICD_FILENAMES")?, TWO_DRIVERS);
     Ok(())
 }

@@ -18,8 +18,8 @@ struct Contestant<'a, S> {
 
 /// Contestants that take turns at the same work on the same state.
 ///
-/// Turns are interleaved, and each round starts with the next contestant, so that a machine whose speed
-/// drifts treats all alike. One that fails drops out and the others go on.
+/// Turns are interleaved, and each round starts with the next contestant and goes the other way, so that
+/// neither a machine's drift nor the last contestant's leavings favour one. One that fails drops out and the others go on.
 #[must_use = "a race does nothing until it is run"]
 pub struct Race<'a, S> {
     name: String,
@@ -120,7 +120,8 @@ impl<'a, S> Race<'a, S> {
         let count = self.contestants.len();
         for round in 0..self.warm_ups + self.rounds {
             for turn in 0..count {
-                let contestant = &mut self.contestants[(round + turn) % count];
+                let step = if round % 2 == 0 { turn } else { count - turn };
+                let contestant = &mut self.contestants[(round + step) % count];
                 let Ok(work) = &mut contestant.work else { continue };
                 let result = attempt(|| {
                     (self.before)(self.state)?;

@@ -1,7 +1,7 @@
 //! Starting this test program again: for one isolated test, a helper program, or MPI ranks.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::{device, variables};
@@ -19,18 +19,26 @@ pub fn program(name: &str) -> Command {
     command
 }
 
-/// Like [`program`], on `ranks` MPI ranks of this machine, which are stopped after a minute.
+/// Like [`program`], on `ranks` MPI ranks.
+pub fn mpirun(ranks: usize, name: &str) -> Command {
+    let mut command = child(on_ranks(ranks, &this_program()));
+    command.args([PROGRAM, name]);
+    command
+}
+
+/// A command that runs any program on `ranks` MPI ranks of this machine, which are stopped after a minute.
 ///
 /// `mpirun` listens on every interface, so it gets a network namespace that has only loopback.
-pub fn mpirun(ranks: usize, name: &str) -> Command {
+pub fn on_ranks(ranks: usize, program: &Path) -> Command {
     const SCRIPT: &str = "ip link set lo up && exec mpirun --allow-run-as-root --oversubscribe --bind-to none \
                           --mca plm isolated --mca pml ob1 --mca btl self,vader --timeout 60 \"$@\"";
-    let mut command = child(Command::new("unshare"));
+    let mut command = Command::new("unshare");
     if !is_root() {
         command.arg("--map-root-user");
     }
-    command.args(["--net", "sh", "-c", SCRIPT, "sh", "-n", &ranks.to_string()]);
-    command.arg(this_program()).args([PROGRAM, name]);
+    command.args(["--net", "sh", "-c", SCRIPT, "sh", "-n", &ranks.to_string()]).arg(program);
+    // If `mpirun` starts NVIDIA's OpenCL loader, that cuts short the ranks' `OCL_ICD_FILENAMES`.
+    command.env("HWLOC_COMPONENTS", "-opencl");
     command
 }
 

@@ -10,7 +10,7 @@ use std::{env, fmt};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
-pub use child::{is_root, mpirun, program};
+pub use child::{is_root, mpirun, on_ranks, program};
 pub use need::{Need, checked};
 use test::{Case, Obstacle};
 pub use test::{On, Test};

@@ -31,7 +31,7 @@ pub struct Bins<'a, T> {
     pub(in crate::lang) cells: &'a [Cell<T>],
 }
 
-/// What devices can add atomically.
+/// What [`Bins`] can hold: the integers that devices add atomically. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`Bins` holds integers of 32 or 64 bits, not `{Self}`",
     note = "a sum of floats would depend on the order of the items: scale the values to integers"

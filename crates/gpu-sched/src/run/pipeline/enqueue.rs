@@ -5,8 +5,9 @@ use std::slice;
 use std::time::Instant;
 
 use gpu_kernel::__private::{Access, DeviceView};
+use gpu_mem::__private::copy_parallel;
 use gpu_mem::Queue;
-use gpu_mem::raw::{Span, copy_parallel};
+use gpu_mem::raw::Span;
 
 use super::{Download, Flight, Pipeline};
 use crate::device::{Direction, Trouble};
@@ -70,12 +71,14 @@ impl Pipeline<'_> {
         }
         self.mark(flight, queue)?;
 
-        let written = arrays.stored().filter(|(at, operand, _)| places[*at].is_none() && operand.writes);
-        flight.written = written.map(|(at, ..)| (at, ranges(at)[0].clone())).collect();
+        let mut started = false;
         // SAFETY: the kernel is this task's, the planner cuts on granules and gives these items to nobody
         // else, and each view holds its footprint, which was uploaded or made valid above if it is read.
-        flight.receipt = unsafe { self.ready.kernel.launch(queue, task, items.clone(), &views) }
-            .map_err(|error| link.blame_launch(error))?;
+        let receipt = unsafe { self.ready.kernel.launch(queue, task, items.clone(), &views, &mut started) };
+        let written =
+            arrays.stored().filter(|(at, operand, _)| started && places[*at].is_none() && operand.writes);
+        flight.written = written.map(|(at, ..)| (at, ranges(at)[0].clone())).collect();
+        flight.receipt = receipt.map_err(|error| link.blame_launch(error))?;
         self.mark(flight, queue)?;
 
         for download in &flight.downloads {

@@ -13,8 +13,8 @@ use std::slice;
 use std::time::Instant;
 
 use gpu_kernel::__private::{Access, Partial, Receipt};
+use gpu_mem::__private::copy_parallel;
 use gpu_mem::Event;
-use gpu_mem::raw::copy_parallel;
 
 use super::arrays::{Home, PerOperand};
 use super::routes::{self, Route};

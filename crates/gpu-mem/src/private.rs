@@ -1,0 +1,23 @@
+//! What the crates above this one need. It may change in any release.
+
+pub use crate::device::find;
+use crate::faults::Call;
+pub use crate::view::resolve;
+use crate::{Device, Error, Result};
+
+/// Copies `src` to `dst` on the threads that stage transfers.
+///
+/// The caller works too and waits only for pieces that have been started, so this is safe to call while
+/// holding locks and from inside any thread pool.
+pub fn copy_parallel(src: &[u8], dst: &mut [u8]) -> Result<()> {
+    crate::transfer::check_lengths(src.len(), dst.len())?;
+    // SAFETY: the borrows make both ranges valid and distinct.
+    unsafe { crate::host::parallel::copy(src.as_ptr(), dst.as_mut_ptr(), src.len()) };
+    Ok(())
+}
+
+/// Lets the device's [injected faults](crate::faults), if it has any, count and fail a step of the caller's.
+pub fn checkpoint(device: &Device, call: Call) -> Result<()> {
+    let Some(faults) = &device.0.faults else { return Ok(()) };
+    faults.check_blocking(call).map_err(|cause| Error::driver(device.info(), cause))
+}

@@ -1,0 +1,131 @@
+//! Jobs at the edges: odd types, tight budgets, and faults at the worst moment.
+
+use std::ops::Deref;
+
+use gpu_sched::gpu_mem::faults::{Call, Fault};
+use gpu_sched::{Error, KernelError, kernel};
+use testkit::{Need, On, Result, Suite};
+
+use crate::faults::faulty;
+use crate::jobs::{look_up, noise, scramble};
+use crate::{beside_cpu, builder};
+
+pub fn register(suite: &mut Suite) {
+    let mut add = |name: &str, test: fn(&testkit::Device) -> Result| {
+        suite.each(On::Accelerators, &format!("edges::{name}"), test).needs(Need::Unchecked);
+    };
+    add("a_batch_that_cannot_read_its_failures_fails", a_batch_that_cannot_read_its_failures_fails);
+    add("results_of_no_size_hide_no_failure", results_of_no_size_hide_no_failure);
+    add("no_room_for_a_launch_loses_nothing", no_room_for_a_launch_loses_nothing);
+    add("a_panic_in_building_the_source_is_a_refusal", a_panic_in_building_the_source_is_a_refusal);
+    add("two_callers_tables_take_turns", two_callers_tables_take_turns);
+    add("arrays_leave_room_for_a_table", arrays_leave_room_for_a_table);
+}
+
+fn a_batch_that_cannot_read_its_failures_fails(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().device(&opened).build()?;
+    let [good, bad, table] = [0u32, 9, 5].map(|value| sched.array_from(4, &[value; 4]).unwrap());
+    let mut out = sched.zeros::<u32>(4)?;
+    sched.run(scramble(&bad, 0).sum())?;
+    sched.run(look_up(&good, &table).write(&mut out))?;
+    let outcome = sched.batch(|batch| {
+        batch.run(look_up(&bad, &table).write(&mut out))?;
+        out.host()?;
+        faults.inject(Call::Wait, 0, Fault::Fail);
+        Ok(())
+    });
+    assert!(
+        matches!(outcome, Err(Error::Lost { .. } | Error::Kernel(KernelError::Item { .. }))),
+        "{outcome:?}"
+    );
+    Ok(())
+}
+
+#[kernel]
+fn probe(index: &u32, table: &[u32]) {
+    let _value = table[*index as usize];
+}
+
+fn results_of_no_size_hide_no_failure(device: &testkit::Device) -> Result {
+    let sched = beside_cpu(device, [0.0, 1.0]).build()?;
+    let report = sched.run(probe(&[0], &[0]).write(&mut [()]))?.report;
+    assert!(report.devices()[1].sat_out().is_some_and(|why| why.contains("no size")), "{report}");
+    let outcome = sched.run(probe(&[9], &[0]).write(&mut [()]));
+    assert!(matches!(outcome, Err(Error::Kernel(KernelError::Item { item: 0, .. }))), "{outcome:?}");
+    Ok(())
+}
+
+#[kernel]
+fn double(x: &mut u32) -> u32 {
+    *x *= 2;
+    *x
+}
+
+fn no_room_for_a_launch_loses_nothing(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().device(&opened).build()?;
+    let mut array = sched.array_from(100, &[1u32; 100])?;
+    for (fails, total) in [(false, 200), (false, 400), (true, 800)] {
+        if fails {
+            opened.trim();
+            faults.inject(Call::Allocate, 0, Fault::OutOfMemory);
+        }
+        assert_eq!(sched.run(double(&mut array).sum())?.value, total);
+    }
+    assert_eq!((faults.fired(), array.to_vec()?), (1, vec![8; 100]));
+    Ok(())
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Entry {
+    weight: u32,
+}
+
+/// Counts from 1, so a zeroed one has no entry.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Id(u32);
+
+impl Deref for Id {
+    type Target = Entry;
+
+    fn deref(&self) -> &Entry {
+        &[Entry { weight: 7 }][(self.0 as usize).wrapping_sub(1)]
+    }
+}
+
+#[kernel]
+fn weigh(id: &Id) -> u32 {
+    id.weight
+}
+
+fn a_panic_in_building_the_source_is_a_refusal(device: &testkit::Device) -> Result {
+    let done = beside_cpu(device, [1.0, 1.0]).build()?.run(weigh(&[Id(1); 4]).sum())?;
+    assert!(done.value == 28 && done.report.devices()[1].sat_out().is_some(), "{}", done.report);
+    Ok(())
+}
+
+fn two_callers_tables_take_turns(device: &testkit::Device) -> Result {
+    let sched = builder().devices(&device.name).memory_limit(30_000).build()?;
+    let (table, indices) = (noise(5000, 1), noise(20_000, 2).iter().map(|x| x % 5000).collect::<Vec<_>>());
+    let expected: Vec<_> = indices.iter().map(|&at| table[at as usize]).collect();
+    let caller = || {
+        for _ in 0..3 {
+            let mut out = vec![0; indices.len()];
+            sched.run(look_up(&indices, &table).write(&mut out)).unwrap();
+            assert!(out == expected);
+        }
+    };
+    std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(caller)).len());
+    Ok(())
+}
+
+fn arrays_leave_room_for_a_table(device: &testkit::Device) -> Result {
+    let (sched, table) = (builder().devices(&device.name).memory_limit(14_000).build()?, noise(2500, 1));
+    let (indices, mut out) = (sched.array_from(1500, &[3u32; 1500])?, sched.zeros::<u32>(1500)?);
+    sched.run(look_up(&indices, &table).write(&mut out))?;
+    assert_eq!(out.to_vec()?, [table[3]; 1500]);
+    Ok(())
+}
