@@ -10,8 +10,9 @@ use gpu_mem::{Device, Pinned, Queue};
 use super::{Link, Meter, Site, Trouble};
 use crate::array::Store;
 
-/// How many pieces are in flight at once: one uploading, one running and one downloading.
-pub(crate) const DEPTH: usize = 3;
+/// How many pieces are in flight at once: one uploading, one running, one downloading, and one that
+/// keeps the bus busy while the host commits the oldest and queues the next.
+pub(crate) const DEPTH: usize = 4;
 
 /// Device memory that counts against the budget until it is dropped.
 #[derive(Debug)]

@@ -10,8 +10,6 @@ use std::ops::Range;
 use super::{Choice, History, Piece, Planner, Residence, Work, choose};
 use machine::Machine;
 
-/// Pieces that a device keeps in flight, as the real pipeline does.
-const DEPTH: usize = 3;
 /// How often the real caller's thread looks for workers to call.
 const TICK: f64 = 1e-3;
 
@@ -48,7 +46,7 @@ struct Simulation<'a> {
 impl Simulation<'_> {
     fn feed(&mut self, worker: usize) {
         let width = self.machine.devices[worker].worker.width;
-        while self.in_flight[worker] < if width > 1 { width } else { DEPTH } {
+        while self.in_flight[worker] < if width > 1 { width } else { crate::device::DEPTH } {
             let Some(piece) = self.planner.next(worker, self.now) else { break };
             let end = self.machine.start(worker, &piece.items, self.now);
             self.ends.push(Reverse((end.to_bits(), self.pieces.len())));
