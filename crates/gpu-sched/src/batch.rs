@@ -56,7 +56,7 @@ impl<'a> Batch<'a> {
     }
 
     fn run_task(&mut self, task: &Task<'_>) -> Result<Partial> {
-        let habit = self.core.habits.find(self.core, task).filter(|_| !task.is_reduction());
+        let habit = self.core.habits.find(task).filter(|_| !task.is_reduction());
         if let Some(habit) = habit {
             if self.queue(task, &habit).is_some() {
                 return Ok(Partial::default());

@@ -103,44 +103,45 @@ impl Compiled {
         let longest =
             if self.merge.is_some() { plan::longest_reduction(tile, result_size) } else { LONGEST_LAUNCH };
         for items in plan::launches(items, longest) {
-            let mut nodes = Vec::new();
-            let passes =
-                self.merge.as_ref().map(|_| plan::passes(task.domain(), items.clone(), tile, &mut nodes));
-            let passes = passes.unwrap_or_default();
+            let (mut nodes, mut passes) = (Vec::new(), Vec::new());
+            if self.merge.is_some() {
+                passes = plan::passes(task.domain(), items.clone(), tile, &mut nodes);
+            }
             let header = passes
                 .first()
                 .map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
-            let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&header))];
+            let mut args = Args::new();
+            args.push(RawArg::Bytes(bytemuck::bytes_of(&header)));
             arguments(task, &items, views, &mut args)?;
-
-            // Powers of two, so that the pool has them.
-            let allocate =
-                |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
-            let roots = passes.last().map(|last| allocate(last.roots.end * result_size)).transpose()?;
-            args.extend(roots.clone().map(|roots| RawArg::array(roots, true)));
-            let report = (self.can_fail || roots.is_some())
-                .then(|| allocate(NODES_AT + nodes.len() * result_size))
-                .transpose()?;
-            let report_args = report
-                .iter()
-                .flat_map(|report| [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)]);
-            args.extend(report_args.clone());
-            let copy =
-                report.as_ref().map(|report| Report::new(queue.device(), report.len(), items.start, nodes));
-            let copy = copy.transpose()?;
 
             let mut groups = header.tiles as usize;
             if self.variant.has_local_bins() {
                 groups = groups.min(GROUPS_PER_UNIT * queue.device().info().compute_units.max(1) as usize);
             }
-            // SAFETY: the report and the roots are new, and as long as the plan needs. The arguments are those
-            // that the entry points declare, and the caller vouches for the views.
+            let grid = Grid::line(groups, self.tile.threads);
+            if !self.can_fail && passes.is_empty() {
+                *started = true;
+                // SAFETY: the arguments are those that the entry point declares, and the caller vouches for the views.
+                unsafe { self.run.enqueue(queue, grid, &args) }?;
+                continue;
+            }
+
+            // Powers of two, so that the pool has them.
+            let allocate =
+                |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
+            let roots = passes.last().map(|last| allocate(last.roots.end * result_size)).transpose()?;
+            let report = allocate(NODES_AT + nodes.len() * result_size)?;
+            let copy = Report::new(queue.device(), report.len(), items.start, nodes)?;
+            let report_args = [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)];
+            args.extend(roots.clone().map(|roots| RawArg::array(roots, true)));
+            args.extend(report_args.clone());
+            // SAFETY: as above, and the report and the roots are new, and as long as the plan needs.
             unsafe {
-                if let Some(report) = report.as_ref().filter(|_| self.can_fail) {
+                if self.can_fail {
                     queue.fill_raw(&report.slice(..STATUS_BYTES)?, &[0xff])?;
                 }
                 *started = true;
-                self.run.enqueue(queue, Grid::line(groups, self.tile.threads), &args)?;
+                self.run.enqueue(queue, grid, &args)?;
                 for (merge, roots) in self.merge.iter().zip(&roots) {
                     for (before, pass) in passes.iter().zip(&passes[1..]) {
                         let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&pass.header))];
@@ -155,9 +156,7 @@ impl Compiled {
                     }
                 }
             }
-            if let (Some(copy), Some(report)) = (copy, &report) {
-                receipt.reports.push(copy.fetch(queue, report)?);
-            }
+            receipt.reports.push(copy.fetch(queue, &report)?);
         }
         Ok(receipt)
     }
@@ -200,14 +199,14 @@ fn arguments<'a>(
                         format!("a window's elements cannot have {} bytes", operand.size),
                     )
                 })?;
-                args.extend([
-                    word((items.start + operand.whole - first) % operand.whole),
-                    RawArg::Bytes(outside),
-                ]);
+                args.push(word((items.start + operand.whole - first) % operand.whole));
+                args.push(RawArg::Bytes(outside));
             }
         }
     }
-    args.extend(task.destination().map(array).transpose()?);
+    if let Some(at) = task.destination() {
+        args.push(array(at)?);
+    }
     Ok(())
 }
 

@@ -195,3 +195,29 @@ impl Drop for Finish<'_> {
         let _ = self.0.finish();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Ragged, Row, kernel};
+
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C, align(8192))]
+    struct Pages {
+        words: [u64; 1024],
+    }
+
+    #[kernel]
+    fn first_word(row: Row<Pages>) -> u64 {
+        row[0].words[0]
+    }
+
+    #[test]
+    fn elements_may_be_more_aligned_than_an_allocation() {
+        let (launcher, values) =
+            (Launcher::new(&Device::open("cpu").unwrap()), vec![Pages { words: [7; 1024] }; 16]);
+        for end in 1..16 {
+            assert_eq!(launcher.run(first_word(&Ragged::new(&values, &[0, end]).unwrap()).sum()), Ok(7));
+        }
+    }
+}

@@ -15,7 +15,8 @@ use crate::task::{Access, Operand, Param};
 #[derive(Debug, Default)]
 pub struct Args<'a> {
     pub(crate) params: SmallVec<[Param; 8]>,
-    pub(crate) operands: SmallVec<[Operand; 4]>,
+    /// On the heap, which costs less than moving them along with the job.
+    pub(crate) operands: Vec<Operand>,
     /// The bytes of the value parameters and of constant edges.
     pub(crate) values: SmallVec<[u8; 64]>,
     pub(crate) over: Option<Shape>,

@@ -48,7 +48,7 @@ pub struct Task<'a> {
     pub(crate) body: Body,
     pub(crate) params: SmallVec<[Param; 8]>,
     pub(crate) values: SmallVec<[u8; 64]>,
-    operands: SmallVec<[Operand; 4]>,
+    operands: Vec<Operand>,
     shape: Shape,
     items: usize,
     /// The value of the job if it has no items.

@@ -142,7 +142,7 @@ impl Task<'_> {
                 let offsets = unsafe { self.operands[offsets].offsets() };
                 (offsets[items.start]..offsets[items.end]).into()
             }
-            Access::Window { .. } if items.is_empty() => items.into(),
+            Access::Window { .. } if items.is_empty() || items.len() == self.items => items.into(),
             Access::Window { radius, edges } => window(self.domain(), radius, edges, items),
         })
     }

@@ -71,8 +71,9 @@ impl Queue {
         writes: impl IntoIterator<Item = &'a Span>,
         enqueue: impl FnOnce(NativeQueue<'_>) -> gpu_sys::Result<()>,
     ) -> Result<Event> {
-        let reads = reads.into_iter().map(|span| (span, false));
-        let uses: SmallVec<[_; 8]> = reads.chain(writes.into_iter().map(|span| (span, true))).collect();
+        let mut uses = SmallVec::<[_; 8]>::new();
+        reads.into_iter().for_each(|span| uses.push((span, false)));
+        writes.into_iter().for_each(|span| uses.push((span, true)));
         uses.iter().try_for_each(|(span, _)| self.check_owns(span))?;
         self.ordered(&uses, || {
             // SAFETY: this command touches no memory.

@@ -53,9 +53,9 @@ fn stores<'a>(core: &Core, task: &'a Task<'_>) -> Option<PerOperand<&'a Store>> 
 }
 
 impl Habits {
-    pub fn find(&self, core: &Core, task: &Task<'_>) -> Option<Arc<Habit>> {
+    pub fn find(&self, task: &Task<'_>) -> Option<Arc<Habit>> {
         // Jobs on host memory, and so most small ones, get no further than this.
-        stores(core, task).filter(|stores| !stores.is_empty())?;
+        task.operands().first().filter(|operand| matches!(operand.memory, Memory::Resident(_)))?;
         let program = task.program();
         self.0.lock().iter().rfind(|habit| habit.suits(task, &program)).cloned()
     }

@@ -118,7 +118,7 @@ impl Job<'_, '_> {
     fn attempt(&mut self, items: Range<usize>) -> Result<Outcome> {
         let (core, task, cancel) = (self.core, self.task, self.control.cancel);
         self.check_cancelled(&items)?;
-        let habit = (items.len() == task.items()).then(|| core.habits.find(core, task)).flatten();
+        let habit = (items.len() == task.items()).then(|| core.habits.find(task)).flatten();
         if let Some(outcome) = habit.and_then(|habit| habit.run(core, task, self.began, &mut self.failures)) {
             return outcome;
         }

@@ -1,15 +1,17 @@
-//! Traces, verify mode and warming.
+//! Traces, logs, verify mode and warming.
 
 use gpu_sched::gpu_mem::Device;
-use gpu_sched::gpu_mem::faults::{Call, Faults};
+use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
 use gpu_sched::{Error, Reason, kernel};
 use testkit::{On, Result, Suite};
 
+use crate::faults::faulty;
 use crate::jobs::{Kind, scramble};
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "observing::a_trace_has_each_step_in_order", a_trace_has_each_step_in_order);
+    suite.each(On::Accelerators, "observing::a_failure_is_logged", a_failure_is_logged);
     suite.each(On::Accelerators, "observing::verify_passes_right_results", verify_passes_right_results);
     suite.each(On::Cuda, "observing::verify_names_a_wrong_item", verify_names_a_wrong_item);
     suite.each(
@@ -44,6 +46,22 @@ fn a_trace_has_each_step_in_order(device: &testkit::Device) -> Result {
     );
     assert!(steps.is_sorted_by_key(|event| event["ts"].as_f64()), "{steps:?}");
     assert!(steps[1]["dur"].as_f64() > Some(0.0) && !on("cpu").is_empty());
+    Ok(())
+}
+
+fn a_failure_is_logged(device: &testkit::Device) -> Result {
+    let ((faults, opened), log) = (faulty(device)?, tempfile::NamedTempFile::new()?);
+    let sched = builder().device(&opened).build()?;
+    let subscriber =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(log.reopen()?);
+    tracing::subscriber::with_default(subscriber.finish(), || {
+        Kind::Map.run(&sched, [2, 2]).unwrap();
+        faults.inject(Call::Upload, 0, Fault::Fail);
+        Kind::Map.run(&sched, [2, 2]).unwrap_err();
+    });
+    let log = std::fs::read_to_string(log)?;
+    let has = |words: [&str; 2]| log.lines().any(|line| words.iter().all(|word| line.contains(word)));
+    assert!(has(["ran a job", "scramble: 4 items"]) && has(["WARN", "an injected fault"]), "{log}");
     Ok(())
 }
 
