@@ -79,6 +79,7 @@ fn race(
             command.env(CONTESTANT, "1").arg(serde_json::to_string(&setting)?).arg(device).output()?;
         let finding: Finding = serde_json::from_slice(&output.stdout)
             .map_err(|_| format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr)))?;
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
         findings.push(finding);
         if finding.1 != findings[0].1 {
             return Err(format!("the checksums differ: {:x} and {:x}", finding.1, findings[0].1).into());
@@ -141,6 +142,7 @@ fn ranks(words: &[String]) -> Result {
     let mut memory = 0.0;
     world.all_reduce_into(&((peak? - before) / share), &mut memory, SystemOperation::max());
     if cluster.rank() == 0 {
+        eprintln!("the shares are {:.3?}", cluster.shares());
         println!("{}", serde_json::to_string(&(seconds, checksum, memory))?);
     }
     Ok(())

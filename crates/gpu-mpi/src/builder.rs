@@ -105,10 +105,7 @@ impl ClusterBuilder {
         let shares = match self.shares {
             Some(shares) => shares,
             None if network.ranks == 1 => vec![1.0],
-            None => {
-                let (step, items) = network.settle(speed::probe(&workers.sched).map_err(Failure::from))?;
-                speed::measure(&network, &workers.allotment, step, items)?
-            }
+            None => speed::probe(&network, &workers)?,
         };
         Ok(Cluster::around(network, workers, shares))
     }

@@ -7,6 +7,7 @@ use gpu_sched::gpu_mem::{Api, gpu_sys};
 use gpu_sched::{Scheduler, Window, kernel};
 
 use crate::Result;
+use crate::builder::Workers;
 use crate::error::Failure;
 use crate::machine::Allotment;
 use crate::network::Network;
@@ -27,26 +28,36 @@ fn speed_probe(t: Window<f32, 1>) -> f32 {
     0.25 * (t.get(-1, 0) + t.get(1, 0) + t.get(0, -1) + t.get(0, 1))
 }
 
-/// A step of a stencil at a size that suits this rank, and its number of items.
-pub(crate) fn probe(sched: &Scheduler) -> gpu_sched::Result<(impl FnMut() -> gpu_sched::Result<()>, usize)> {
-    let stencil = |height: usize| -> gpu_sched::Result<_> {
-        let (mut now, mut next) = (sched.zeros::<f32>([height, WIDTH])?, sched.zeros([height, WIDTH])?);
-        sched.warm(speed_probe(&now).write(&mut next))?;
-        let step = move || {
-            sched.run(speed_probe(&now).write(&mut next))?;
-            std::mem::swap(&mut now, &mut next);
-            Ok(())
-        };
-        Ok((step, height * WIDTH))
-    };
+/// A step of a stencil of this height.
+fn stencil(sched: &Scheduler, height: usize) -> gpu_sched::Result<impl FnMut() -> gpu_sched::Result<()>> {
+    let (mut now, mut next) = (sched.zeros::<f32>([height, WIDTH])?, sched.zeros([height, WIDTH])?);
+    sched.warm(speed_probe(&now).write(&mut next))?;
+    Ok(move || {
+        sched.run(speed_probe(&now).write(&mut next))?;
+        std::mem::swap(&mut now, &mut next);
+        Ok(())
+    })
+}
+
+/// The height of stencil that suits this rank.
+fn fitting_height(sched: &Scheduler) -> gpu_sched::Result<usize> {
     let [smaller @ .., largest] = HEIGHTS;
     for height in smaller {
-        let mut probe = stencil(height)?;
-        if seconds(&mut probe.0, TRIED)? >= STEP_SECONDS {
-            return Ok(probe);
+        if seconds(stencil(sched, height)?, TRIED)? >= STEP_SECONDS {
+            return Ok(height);
         }
     }
-    stencil(largest)
+    Ok(largest)
+}
+
+/// Every rank's speed on a stencil.
+pub(crate) fn probe(network: &Network, Workers { sched, allotment, .. }: &Workers) -> Result<Vec<f64>> {
+    let (ours, height) = (hardware(allotment), network.settle(fitting_height(sched).map_err(Failure::from))?);
+    // Equal ranks are timed on one size, or those whose size fits in the cache would seem faster.
+    let peers = network.all_gather(&(ours.clone(), height)).into_iter().filter(|peer| peer.0 == ours);
+    let height = peers.map(|peer| peer.1).fold(height, usize::max);
+    let step = network.settle(stencil(sched, height).map_err(Failure::from))?;
+    measure(network, allotment, step, height * WIDTH)
 }
 
 /// The usual time of `step`, which is repeated for `period`. The first half of the runs warm it up.
@@ -74,11 +85,15 @@ pub(crate) fn measure(
     amount: usize,
 ) -> Result<Vec<f64>> {
     let seconds = network.settle(seconds(step, TIMED).map_err(Failure::from))?;
+    Ok(level(&network.all_gather(&(hardware(allotment), amount as f64 / seconds))))
+}
+
+/// The same for ranks that should be equally fast.
+fn hardware(allotment: &Allotment) -> String {
     let host = gpu_sys::devices(Api::Cpu).ok().and_then(<[_]>::first);
     let models: Vec<_> =
         allotment.devices.iter().map(|device| device.or(host).map(|info| &info.model)).collect();
-    let hardware = format!("{} threads, {models:?}", allotment.threads);
-    Ok(level(&network.all_gather(&(hardware, amount as f64 / seconds))))
+    format!("{} threads, {models:?}", allotment.threads)
 }
 
 /// Every step waits for the slowest rank, so a speed that was measured 10% too high would cost 10% for good.
