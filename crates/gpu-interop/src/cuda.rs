@@ -127,7 +127,7 @@ pub(crate) fn register(device: &Device, object: &gl::Object) -> Result<View> {
         _ => error,
     })?;
     FIRST_WAS_GLX.get_or_init(|| glx);
-    let link = Mapping { resource, shape: object.shape, mapped: false };
+    let link = Mapping { resource, shape: object.shape };
     Ok(View::new(device, object.shape, None, Some(Box::new(link))))
 }
 
@@ -136,7 +136,6 @@ pub(crate) fn register(device: &Device, object: &gl::Object) -> Result<View> {
 struct Mapping {
     resource: GraphicsResource,
     shape: Shape,
-    mapped: bool,
 }
 
 impl Mapping {
@@ -145,7 +144,6 @@ impl Mapping {
         // write makes every queue that uses it wait for the map.
         unsafe {
             submit(device, None, |queue| self.resource.map(stream(queue)?))?;
-            self.mapped = true;
             let memory = match self.shape {
                 Shape::Buffer(bytes) => {
                     let start = without_provenance_mut(on(device, self.resource.ptr(bytes))? as usize);
@@ -168,7 +166,7 @@ impl Link for Mapping {
     }
 
     fn release(&mut self, device: &Device, memory: &mut Option<Memory>) -> Result<()> {
-        if self.mapped {
+        if self.resource.is_mapped() {
             // SAFETY: the empty write puts every use of the memory before the wait, and then none is left.
             unsafe {
                 submit(device, memory.as_ref(), |_| Ok(()))?;
@@ -176,7 +174,6 @@ impl Link for Mapping {
                 *memory = None;
                 submit(device, None, |queue| self.resource.unmap(stream(queue)?))?;
             }
-            self.mapped = false;
         }
         Ok(())
     }

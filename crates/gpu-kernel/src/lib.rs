@@ -48,7 +48,7 @@ pub use self::lang::{Bins, CStruct, Counter, Float, Index, Row, RowMut, Window, 
 #[doc(hidden)]
 pub mod __private {
     pub use crate::abi::*;
-    pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
+    pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
     pub use crate::error::Cause;
     pub use crate::job::{Args, Call, InOut, Input, Memory, Output, RawArray, Rows, RowsMut};
     pub use crate::lang::private as lang;

@@ -48,12 +48,12 @@ impl Custom {
             for param in &self.0.params {
                 args.extend(match param.kind {
                     Kind::Value { .. } | Kind::Array { .. } => match passed.next() {
-                        Some(Param::Value(bytes)) => Some(RawArg::Bytes(&task.values[bytes.clone()])),
+                        Some(Param::Value(bytes)) => Some(RawArg::bytes(&task.values[bytes.clone()])),
                         Some(&Param::Array(operand)) => Some(array(operand)?),
                         _ => unreachable!("the call was checked against the declaration"),
                     },
                     Kind::Number { element, .. } => numbers.next().map(|(wide, narrow)| {
-                        if element.size == 8 { RawArg::Word(*wide) } else { RawArg::Bytes(narrow) }
+                        if element.size == 8 { RawArg::Word(*wide) } else { RawArg::bytes(narrow) }
                     }),
                     Kind::Offsets => Some(array(self.offsets(param.name, task).map_err(invalid)?)?),
                     Kind::Local { bytes } => Some(RawArg::Local(bytes)),

@@ -27,7 +27,7 @@ pub(super) struct Compiled {
     variant: Variant,
     tile: Tile,
     pub can_fail: bool,
-    run: Function,
+    pub run: Function,
     merge: Option<Function>,
 }
 
@@ -85,6 +85,22 @@ impl Compiled {
         })
     }
 
+    /// Shows `look` the launch that runs the whole task, if one does and it has nothing to read back.
+    pub fn in_one_launch<R>(
+        &self,
+        task: &Task<'_>,
+        views: &[DeviceView],
+        look: impl FnOnce(Grid, &[RawArg<'_>]) -> R,
+    ) -> Option<R> {
+        let is_plain = !self.can_fail && self.merge.is_none() && !self.variant.has_local_bins();
+        let items =
+            Some(0..task.items()).filter(|all| is_plain && (1..=LONGEST_LAUNCH).contains(&all.len()))?;
+        let header = Header::map(task.domain(), &items, self.tile);
+        let mut args = Args::new();
+        arguments(&header, task, &items, views, &mut args).ok()?;
+        Some(look(Grid::line(header.tiles as usize, self.tile.threads), &args))
+    }
+
     /// # Safety
     ///
     /// As for [`DeviceKernel::launch`](super::DeviceKernel::launch).
@@ -111,8 +127,7 @@ impl Compiled {
                 .first()
                 .map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
             let mut args = Args::new();
-            args.push(RawArg::Bytes(bytemuck::bytes_of(&header)));
-            arguments(task, &items, views, &mut args)?;
+            arguments(&header, task, &items, views, &mut args)?;
 
             let mut groups = header.tiles as usize;
             if self.variant.has_local_bins() {
@@ -144,7 +159,7 @@ impl Compiled {
                 self.run.enqueue(queue, grid, &args)?;
                 for (merge, roots) in self.merge.iter().zip(&roots) {
                     for (before, pass) in passes.iter().zip(&passes[1..]) {
-                        let mut args: Args<'_> = smallvec![RawArg::Bytes(bytemuck::bytes_of(&pass.header))];
+                        let mut args: Args<'_> = smallvec![RawArg::bytes(bytemuck::bytes_of(&pass.header))];
                         args.push(RawArg::array(roots.clone(), true));
                         args.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
                         args.extend(report_args.clone());
@@ -163,6 +178,7 @@ impl Compiled {
 }
 
 fn arguments<'a>(
+    header: &'a Header,
     task: &'a Task<'_>,
     items: &Range<usize>,
     views: &[DeviceView],
@@ -173,11 +189,12 @@ fn arguments<'a>(
         Ok(RawArg::array(views[at].footprint(task, at, items)?, task.operands()[at].writes))
     };
     let word = |number: usize| RawArg::Word(number as u64);
+    args.push(RawArg::bytes(bytemuck::bytes_of(header)));
     for param in &task.params {
         let at = match param {
             Param::Array(at) => *at,
             Param::Value(bytes) => {
-                args.push(RawArg::Bytes(&task.values[bytes.clone()]));
+                args.push(RawArg::bytes(&task.values[bytes.clone()]));
                 continue;
             }
             Param::Index => continue,
@@ -200,7 +217,7 @@ fn arguments<'a>(
                     )
                 })?;
                 args.push(word((items.start + operand.whole - first) % operand.whole));
-                args.push(RawArg::Bytes(outside));
+                args.push(RawArg::bytes(outside));
             }
         }
     }

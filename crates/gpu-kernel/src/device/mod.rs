@@ -5,6 +5,7 @@ mod launch;
 mod launcher;
 mod plan;
 mod receipt;
+mod replay;
 mod variant;
 
 use std::hash::{Hash, Hasher};
@@ -18,6 +19,7 @@ use self::launch::Compiled;
 pub use self::launcher::Launcher;
 pub(crate) use self::plan::launches;
 pub use self::receipt::Receipt;
+pub use self::replay::Replay;
 pub(crate) use self::variant::LONGEST_LAUNCH;
 use self::variant::Variant;
 use crate::abi::Dialect;

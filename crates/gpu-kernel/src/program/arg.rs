@@ -1,5 +1,6 @@
 //! The arguments of a launch.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
@@ -13,7 +14,7 @@ pub struct Arg<'a>(pub(super) RawArg<'a>, PhantomData<&'a mut ()>);
 impl<'a> Arg<'a> {
     /// A parameter that is passed by value.
     pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self(RawArg::Bytes(bytemuck::bytes_of(value)), PhantomData)
+        Self(RawArg::bytes(bytemuck::bytes_of(value)), PhantomData)
     }
 
     /// A pointer to elements that the kernel only reads.
@@ -36,7 +37,7 @@ impl<'a> Arg<'a> {
 #[derive(Debug, Clone)]
 pub(crate) enum RawArg<'a> {
     Word(u64),
-    Bytes(&'a [u8]),
+    Bytes(Cow<'a, [u8]>),
     Array {
         span: Span,
         writes: bool,
@@ -46,7 +47,20 @@ pub(crate) enum RawArg<'a> {
     Local(usize),
 }
 
-impl RawArg<'_> {
+impl<'a> RawArg<'a> {
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self::Bytes(bytes.into())
+    }
+
+    pub fn to_owned(&self) -> RawArg<'static> {
+        match self.clone() {
+            Self::Word(word) => RawArg::Word(word),
+            Self::Bytes(bytes) => RawArg::Bytes(bytes.into_owned().into()),
+            Self::Array { span, writes, with_offset } => RawArg::Array { span, writes, with_offset },
+            Self::Local(bytes) => RawArg::Local(bytes),
+        }
+    }
+
     /// An array of a hand-written kernel.
     pub fn pointer(span: Span, writes: bool) -> Self {
         Self::Array { span, writes, with_offset: false }

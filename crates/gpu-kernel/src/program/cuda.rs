@@ -50,20 +50,17 @@ pub(super) unsafe fn launch(
     args: &[RawArg<'_>],
 ) -> gpu_sys::Result<()> {
     let mut shared = 0usize;
-    let mut words = SmallVec::<[u64; 16]>::with_capacity(args.len());
-    words.extend(args.iter().map(|arg| match arg {
-        RawArg::Word(word) => *word,
-        RawArg::Array { span, .. } => span.cuda_ptr().unwrap_or_default(),
-        RawArg::Bytes(_) | RawArg::Local(_) => 0,
-    }));
+    let mut addresses = SmallVec::<[u64; 16]>::from_elem(0, args.len());
     let mut pointers = SmallVec::<[*mut c_void; 16]>::new();
-    for (arg, word) in args.iter().zip(&words) {
+    for (arg, address) in args.iter().zip(&mut addresses) {
         match arg {
             RawArg::Bytes(bytes) => pointers.push(bytes.as_ptr().cast_mut().cast()),
-            RawArg::Local(bytes) => shared = shared.saturating_add(*bytes),
-            RawArg::Word(_) | RawArg::Array { .. } => {
-                pointers.push(std::ptr::from_ref(word).cast_mut().cast())
+            RawArg::Word(word) => pointers.push(std::ptr::from_ref(word).cast_mut().cast()),
+            RawArg::Array { span, .. } => {
+                *address = span.cuda_ptr().unwrap_or_default();
+                pointers.push(std::ptr::from_mut(address).cast());
             }
+            RawArg::Local(bytes) => shared = shared.saturating_add(*bytes),
         }
     }
     // The driver refuses sizes that saturate.

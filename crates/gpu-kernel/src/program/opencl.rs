@@ -8,6 +8,7 @@ use gpu_mem::raw::Span;
 use gpu_sys::DeviceInfo;
 use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use gpu_sys::opencl::{Context, Kernel, Mem, Program, Queue};
+use parking_lot::Mutex;
 
 use super::{Grid, RawArg, Refusal, Source, Unit};
 
@@ -131,6 +132,11 @@ pub(super) unsafe fn launch(
         }
     }
     let global: [usize; 3] = std::array::from_fn(|axis| grid.groups[axis].saturating_mul(grid.threads[axis]));
+    // PoCL counts a kernel's users by its latest grid, and aborts if a wider launch overlaps a narrower one,
+    // even on another of its devices. So there, one launch at a time runs to its end.
+    static POCL: Mutex<()> = Mutex::new(());
+    let turn = (queue.context().info().platform == "Portable Computing Language").then(|| POCL.lock());
     // SAFETY: the caller vouches for what the kernel does.
-    unsafe { kernel.launch(queue, &global[..grid.rank], Some(&grid.threads[..grid.rank])) }
+    unsafe { kernel.launch(queue, &global[..grid.rank], Some(&grid.threads[..grid.rank])) }?;
+    turn.map_or(Ok(()), |_turn| queue.finish())
 }

@@ -66,6 +66,7 @@ impl Body {
 }
 
 impl Task<'_> {
+    #[inline]
     pub(crate) fn new(mut args: Args<'_>, body: Body, empty: &[u8]) -> Result<Self, Error> {
         let (shape, items) = args.check().map_err(|problem| Error::arguments(body.name(), problem))?;
         let Args { params, operands, values, .. } = args;

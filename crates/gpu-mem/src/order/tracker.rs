@@ -89,12 +89,12 @@ impl Tracker {
     pub fn record(&self, range: Range<usize>, write: bool, timeline: &Arc<Timeline>, number: u64) {
         let mut uses = self.0.lock();
         // A loop that repeats its launches comes here, and neither allocates nor counts references.
-        if let [.., last] = &mut uses[..]
-            && let Until::Number(earlier) = last.until
-            && (last.write, &last.range) == (write, &range)
-            && Arc::ptr_eq(&last.timeline, timeline)
+        if uses.iter().all(|listed| Arc::ptr_eq(&listed.timeline, timeline))
+            && let Some(same) =
+                uses.iter_mut().find(|listed| (listed.write, &listed.range) == (write, &range))
+            && let Until::Number(earlier) = same.until
         {
-            last.until = Until::Number(number.max(earlier));
+            same.until = Until::Number(number.max(earlier));
             return;
         }
         // Whoever would wait for a use within the new one's range now waits for the new one, which follows it.

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::{Access, DeviceKernel, DeviceView, Memory, Partial, Program, Receipt, Task};
+use gpu_kernel::__private::{
+    Access, DeviceKernel, DeviceView, Memory, Partial, Program, Receipt, Replay, Task,
+};
 use parking_lot::Mutex;
 
 use super::{Outcome, PerOperand};
@@ -140,6 +142,15 @@ impl Habit {
             unsafe { self.kernel.launch(&site.first_queue, task, 0..task.items(), &views, &mut started) };
         written.retain(|_| started);
         Some(Launched { receipt: receipt.map_err(|error| site.link.blame_launch(error)), written })
+    }
+
+    /// The launch that has just been made, to be made again, with the serials of the copies that it uses.
+    pub fn replay(&self, core: &Core, site: &Site, task: &Task<'_>) -> Option<(Replay, PerOperand<u64>)> {
+        let stores = stores(core, task).filter(|_| !self.kernel.can_fail())?;
+        let view = |store: &&Store| Some(DeviceView { span: store.all_on(&site.link, true)?, first: 0 });
+        let replay =
+            self.kernel.replay(task, &stores.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
+        Some((replay, stores.iter().map(|store| store.steady_on(&site.link)).collect::<Option<_>>()?))
     }
 
     /// Runs the task and waits for it. `None` means that it must be planned, and if the device has

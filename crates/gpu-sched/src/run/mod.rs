@@ -19,7 +19,7 @@ use gpu_kernel::__private::{Access, Memory, Operand, Partial, Task};
 use parking_lot::Mutex;
 
 use self::arrays::Arrays;
-use self::arrays::PerOperand;
+pub(crate) use self::arrays::PerOperand;
 pub(crate) use self::habit::{Habit, Habits, Launched};
 use self::lineup::Lineup;
 use self::profile::Sizes;
@@ -173,7 +173,7 @@ impl Job<'_, '_> {
         mut lineup: Lineup<'_>,
         key: u64,
         all: Range<usize>,
-        Start { items: started, partial, error }: Start,
+        Start { items: started, busy, partial, error }: Start,
     ) -> Result<Outcome> {
         let (before, items) = (all.start..all.start + started, all.start + started..all.end);
         let (core, task) = (self.core, self.task);
@@ -223,7 +223,8 @@ impl Job<'_, '_> {
 
         let healthy = state.failures.is_empty();
         self.failures.append(&mut state.failures);
-        let reports = self.reports(arrays, &lineup, &choice, &state);
+        let mut reports = self.reports(arrays, &lineup, &choice, &state);
+        reports.iter_mut().filter(|(worker, _)| *worker == CPU).for_each(|(_, report)| report.busy += busy);
         match state.error.take() {
             Some(Error::Cancelled { kernel, .. }) => {
                 return Err(Error::Cancelled { kernel, done: before.len() + state.done, items: all.len() });

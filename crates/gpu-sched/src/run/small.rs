@@ -4,7 +4,7 @@
 //! arguments have made it a thousand times slower than last time is still found out at once.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gpu_kernel::__private::Partial;
 
@@ -24,6 +24,7 @@ const UNCUT_ITEMS: usize = 1024;
 pub(super) struct Start {
     /// How many items it ran.
     pub items: usize,
+    pub busy: Duration,
     pub partial: Partial,
     /// The failure of a combine function, which a failing item further on would outrank.
     pub error: Option<Error>,
@@ -52,5 +53,5 @@ pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> 
             }
         }
     }
-    Ok(Start { items: next - items.start, partial: hand.finish()?, error })
+    Ok(Start { items: next - items.start, busy: began.elapsed(), partial: hand.finish()?, error })
 }

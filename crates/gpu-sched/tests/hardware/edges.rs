@@ -1,13 +1,14 @@
 //! Jobs at the edges: odd types, tight budgets, and faults at the worst moment.
 
 use std::ops::Deref;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use gpu_sched::gpu_mem::faults::{Call, Fault};
-use gpu_sched::{Error, KernelError, kernel};
+use gpu_sched::{Edges, Error, Index, KernelError, kernel};
 use testkit::{Need, On, Result, Suite};
 
 use crate::faults::faulty;
-use crate::jobs::{look_up, noise, scramble};
+use crate::jobs::{blur, blurred, look_up, noise, scramble, scrambled, total};
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
@@ -15,6 +16,8 @@ pub fn register(suite: &mut Suite) {
         suite.each(On::Accelerators, &format!("edges::{name}"), test).needs(Need::Unchecked);
     };
     add("a_batch_that_cannot_read_its_failures_fails", a_batch_that_cannot_read_its_failures_fails);
+    add("repeated_jobs_see_new_values_and_host_edits", repeated_jobs_see_new_values_and_host_edits);
+    add("growing_launches_on_many_queues", growing_launches_on_many_queues);
     add("results_of_no_size_hide_no_failure", results_of_no_size_hide_no_failure);
     add("no_room_for_a_launch_loses_nothing", no_room_for_a_launch_loses_nothing);
     add("a_panic_in_building_the_source_is_a_refusal", a_panic_in_building_the_source_is_a_refusal);
@@ -39,6 +42,62 @@ fn a_batch_that_cannot_read_its_failures_fails(device: &testkit::Device) -> Resu
         matches!(outcome, Err(Error::Lost { .. } | Error::Kernel(KernelError::Item { .. }))),
         "{outcome:?}"
     );
+    Ok(())
+}
+
+fn repeated_jobs_see_new_values_and_host_edits(device: &testkit::Device) -> Result {
+    let (sched, mut random) = (builder().devices(&device.name).build()?, fastrand::Rng::with_seed(3));
+    let mut models = [1, 2, 3].map(|seed| noise(48, seed));
+    let mut arrays = models.each_ref().map(|model| sched.array_from([6, 8], model).unwrap());
+    sched.batch(|batch| {
+        for step in 0..600 {
+            let (from, by) = (random.usize(..3), random.usize(1..3));
+            let (to, [input, output]) =
+                ((from + by) % 3, arrays.get_disjoint_mut([from, (from + by) % 3]).unwrap());
+            match random.u8(..40) {
+                0 => assert_eq!(input.to_vec()?, models[from], "step {step}"),
+                1 => (output.host_range_mut(5..6)?[0], models[to][5]) = (step, step),
+                2 => *output = sched.array_from([6, 8], &models[to])?,
+                3..20 => {
+                    batch.run(scramble(&*input, step).write(output))?;
+                    models[to] = models[from].iter().map(|&x| scrambled(x, step)).collect();
+                }
+                choice => {
+                    let wraps = choice % 2 == 0;
+                    batch.run(
+                        blur(&*input).edges(if wraps { Edges::Wrap } else { Edges::Clamp }).write(output),
+                    )?;
+                    models[to] = blurred(&models[from], 8, wraps);
+                }
+            }
+        }
+        Ok(())
+    })?;
+    assert_eq!(arrays.map(|array| array.to_vec().unwrap()), models);
+    Ok(())
+}
+
+#[kernel]
+fn spin(at: Index, rounds: u32) -> u32 {
+    let mut x = at.flat() as u32;
+    for _ in 0..rounds {
+        x = x.rotate_left(4) ^ 0x1111_1111;
+    }
+    x
+}
+
+/// PoCL aborts if a kernel is launched on a wider grid than before while it is still running elsewhere.
+fn growing_launches_on_many_queues(device: &testkit::Device) -> Result {
+    let next = AtomicU32::new(1);
+    let caller = || {
+        let sched = builder().devices(&device.name).build().unwrap();
+        while let items @ ..20_000 = next.fetch_add(1, Ordering::Relaxed) << 8 {
+            // An even number of rounds that turns the word right round changes nothing.
+            let sum = sched.run(spin(4096).over(items as usize).sum()).unwrap().value;
+            assert_eq!(sum, total(0..items));
+        }
+    };
+    std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(caller)).len());
     Ok(())
 }
 

@@ -26,6 +26,7 @@ pub fn renders_gl(context: &Context) -> Result<bool> {
 #[derive(Debug)]
 pub struct GraphicsResource {
     raw: CUgraphicsResource,
+    mapped: bool,
     context: Context,
 }
 
@@ -57,7 +58,7 @@ impl GraphicsResource {
                 }
             }
         }?;
-        Ok(Self { raw, context: context.clone() })
+        Ok(Self { raw, mapped: false, context: context.clone() })
     }
 
     /// Takes the object from GL: later work on `stream` waits for GL's earlier work.
@@ -67,7 +68,7 @@ impl GraphicsResource {
     pub unsafe fn map(&mut self, stream: &Stream) -> Result<()> {
         self.context.bind()?;
         // SAFETY: the list holds one live resource.
-        unsafe { cu!(cuGraphicsMapResources(1, &mut self.raw, stream.raw())) }
+        unsafe { cu!(cuGraphicsMapResources(1, &mut self.raw, stream.raw())) }.map(|()| self.mapped = true)
     }
 
     /// Gives the object back: GL's later work waits for the earlier work on `stream`.
@@ -77,7 +78,12 @@ impl GraphicsResource {
     pub unsafe fn unmap(&mut self, stream: &Stream) -> Result<()> {
         self.context.bind()?;
         // SAFETY: the list holds one live resource.
-        unsafe { cu!(cuGraphicsUnmapResources(1, &mut self.raw, stream.raw())) }
+        unsafe { cu!(cuGraphicsUnmapResources(1, &mut self.raw, stream.raw())) }.map(|()| self.mapped = false)
+    }
+
+    /// Whether CUDA has it.
+    pub fn is_mapped(&self) -> bool {
+        self.mapped
     }
 
     /// The address of a mapped buffer, which must hold `bytes`. It may change at each map.
@@ -104,7 +110,13 @@ impl GraphicsResource {
 
 impl Drop for GraphicsResource {
     fn drop(&mut self) {
-        // SAFETY: the registration is ours.
-        self.context.release(|| unsafe { cu!(cuGraphicsUnregisterResource(self.raw)) });
+        // SAFETY: the registration is ours, and no work uses its memory once the context has been synchronised.
+        self.context.release(|| unsafe {
+            if self.mapped {
+                let _ = cu!(cuCtxSynchronize());
+                let _ = cu!(cuGraphicsUnmapResources(1, &mut self.raw, null_mut()));
+            }
+            cu!(cuGraphicsUnregisterResource(self.raw))
+        });
     }
 }

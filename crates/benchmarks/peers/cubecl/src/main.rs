@@ -22,6 +22,11 @@ fn poison<N: Size>(out: &mut Array<Lanes<N>>) {
 }
 
 #[cube(launch_unchecked)]
+fn sample(out: &Array<f32>, samples: &mut Array<f32>, step: u32) {
+    samples[ABSOLUTE_POS] = out[ABSOLUTE_POS * step as usize];
+}
+
+#[cube(launch_unchecked)]
 fn triad<N: Size>(a: &Array<Lanes<N>>, b: &Array<Lanes<N>>, out: &mut Array<Lanes<N>>) {
     out[ABSOLUTE_POS] = a[ABSOLUTE_POS] + Vector::new(3.0f32) * b[ABSOLUTE_POS];
 }
@@ -105,8 +110,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         (0..CALLS).try_for_each(|_| run())?;
         let time = start.elapsed() / CALLS;
 
-        let bytes = client.read_one(out.clone())?;
-        for (index, &found) in f32::from_bytes(&bytes).iter().enumerate().step_by(items / 1000 | 1) {
+        // Reading all of it back would take seconds.
+        let (count, samples) = (LANES * THREADS, client.empty(LANES * THREADS * size_of::<f32>()));
+        let step = (items / count - 1) | 1;
+        // SAFETY: there is one thread for each sample, and the last of them lies within the output.
+        unsafe {
+            let (cubes, to) = (CubeCount::Static(LANES as u32, 1, 1), ArrayArg::from_raw_parts(samples.clone(), count));
+            sample::launch_unchecked::<CudaRuntime>(&client, cubes, threads, array(&out), to, step as u32);
+        }
+        let bytes = client.read_one(samples)?;
+        for (index, &found) in (0..).step_by(step).zip(f32::from_bytes(&bytes)) {
             let inputs = [0, 1, 2].map(|which| f64::from(input(which, index)));
             let expected = if is_triad { inputs[0] + 3.0 * inputs[1] } else { integrated_price(inputs) };
             if found.is_nan() || (f64::from(found) - expected).abs() > 1e-4 {
