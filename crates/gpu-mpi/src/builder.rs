@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::{env, fmt};
 
+use core_affinity::CoreId;
 use gpu_sched::Scheduler;
 use mpi::topology::SimpleCommunicator;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -38,10 +39,8 @@ pub struct ClusterBuilder {
 pub(crate) struct Workers {
     pub sched: Scheduler,
     pub allotment: Allotment,
-    /// The scheduler's CPU threads.
+    /// The scheduler's CPU threads. One of them leads a job's interior while the caller's thread is in MPI.
     pub pool: Arc<ThreadPool>,
-    /// One thread, which runs a job's interior while the caller's thread is in MPI.
-    pub deputy: ThreadPool,
 }
 
 impl ClusterBuilder {
@@ -130,12 +129,13 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
 }
 
 fn workers(allotment: Allotment, rank: usize, configure: Option<Configure>) -> Result<Workers, Failure> {
-    let threads = |count: usize, name: &'static str| {
-        let pool =
-            ThreadPoolBuilder::new().num_threads(count).thread_name(move |at| format!("tandem-{name}-{at}"));
-        pool.build().map_err(|error| Failure::new(format!("cannot start {count} threads: {error}")))
-    };
-    let pool = Arc::new(threads(allotment.threads, "cpu")?);
+    let (count, homes) = (allotment.threads, allotment.homes());
+    let settle =
+        move |at: usize| homes.get(at).map_or((), |&id| _ = core_affinity::set_for_current(CoreId { id }));
+    let pool = ThreadPoolBuilder::new().num_threads(count).thread_name(|at| format!("tandem-cpu-{at}"));
+    let pool = pool.start_handler(settle).build();
+    let pool =
+        Arc::new(pool.map_err(|error| Failure::new(format!("cannot start {count} threads: {error}")))?);
     let mut settings = Scheduler::builder().devices(&allotment.names().join(",")).pool(pool.clone());
     if let Some(mut file) = variable("TANDEM_TRACE") {
         file.push(format!(".{rank}"));
@@ -144,7 +144,7 @@ fn workers(allotment: Allotment, rank: usize, configure: Option<Configure>) -> R
     if let Some(configure) = configure {
         settings = configure(settings);
     }
-    Ok(Workers { sched: settings.build()?, allotment, pool, deputy: threads(1, "interior")? })
+    Ok(Workers { sched: settings.build()?, allotment, pool })
 }
 
 impl fmt::Debug for ClusterBuilder {

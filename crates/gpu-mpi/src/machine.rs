@@ -33,11 +33,22 @@ struct Claim {
 #[derive(Debug)]
 pub(crate) struct Allotment {
     pub threads: usize,
+    /// The cores that no other rank of the machine has.
+    pub cores: Vec<usize>,
     /// `None` stands for the CPU threads.
     pub devices: Vec<Option<&'static DeviceInfo>>,
 }
 
 impl Allotment {
+    /// A core for each thread to keep to, or none.
+    ///
+    /// On a full machine Linux often wakes a thread on a busy core, and every rank waits for the one that this
+    /// slows. A rank with devices is left alone, since their threads would inherit one core between them.
+    pub fn homes(&self) -> Vec<usize> {
+        let fills_its_cores = self.threads == self.cores.len() && self.devices == [None];
+        if fills_its_cores { self.cores.clone() } else { Vec::new() }
+    }
+
     /// The devices' names, in the scheduler's terms.
     pub fn names(&self) -> Vec<String> {
         self.devices.iter().map(|device| device.map_or("cpu".into(), DeviceInfo::name)).collect()
@@ -71,16 +82,21 @@ impl Request {
         let claims = machine.all_gather(&self.claim);
         let ours = gpus(&claims, machine.rank);
         self.listed.retain(|device| device.is_none_or(|device| ours.contains(&identity(device))));
-        Allotment { threads: threads(&claims, machine.rank), devices: self.listed }
+        let cores = if claims.len() > 1 { cores(&claims, machine.rank) } else { Vec::new() };
+        Allotment { threads: threads(&claims, machine.rank), cores, devices: self.listed }
     }
 }
 
-fn threads(claims: &[Claim], rank: usize) -> usize {
+fn cores(claims: &[Claim], rank: usize) -> Vec<usize> {
     // A rank without CPU threads needs one core, to feed its devices.
     let sated = |rank: usize, held: usize| !claims[rank].uses_cpu && held > 0;
-    let dealt = deal(claims.iter().map(|claim| claim.cores.iter()), vec![0; claims.len()], sated);
+    deal(claims.iter().map(|claim| claim.cores.iter().copied()), vec![0; claims.len()], sated)
+        .swap_remove(rank)
+}
+
+fn threads(claims: &[Claim], rank: usize) -> usize {
     let claim = &claims[rank];
-    (dealt[rank].len() * claim.quota.min(claim.cores.len()) / claim.cores.len()).max(1)
+    (cores(claims, rank).len() * claim.quota.min(claim.cores.len()) / claim.cores.len()).max(1)
 }
 
 fn gpus(claims: &[Claim], rank: usize) -> Vec<String> {
@@ -139,6 +155,16 @@ mod tests {
         assert_eq!(all_threads(&vec![on(0..64, 8, true); 2]), [4, 4]);
         assert_eq!(all_threads(&vec![on(0..2, 2, true); 3]), [1, 1, 1]);
         assert_eq!(all_threads(&[on(0..16, 16, false), on(0..16, 16, true)]), [1, 15]);
+    }
+
+    #[test]
+    fn only_a_cpu_rank_that_fills_its_cores_keeps_to_them() {
+        let claims = vec![on(0..4, 4, true); 2];
+        let homes =
+            |rank, threads, devices| Allotment { threads, cores: cores(&claims, rank), devices }.homes();
+        assert_eq!([0, 1].map(|rank| homes(rank, 2, vec![None])), [[0, 2], [1, 3]]);
+        let device = gpu_sched::gpu_mem::gpu_sys::devices(gpu_sched::gpu_mem::Api::Cpu).unwrap().first();
+        assert!(homes(0, 1, vec![None]).is_empty() && homes(0, 2, vec![None, device]).is_empty());
     }
 
     /// Each rank names some devices and wants others, one letter each.

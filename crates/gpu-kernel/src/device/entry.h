@@ -9,9 +9,11 @@
 #ifdef __OPENCL_VERSION__
 #define TDM_ARRAY(T, name) __global T* restrict name##_buffer, u64 name##_offset
 #define TDM_OPEN(T, name) __global T* name = (__global T*)((__global char*)name##_buffer + name##_offset)
+#define TDM_ALIGNED(name, bytes)
 #else
 #define TDM_ARRAY(T, name) T* __restrict__ name
 #define TDM_OPEN(T, name)
+#define TDM_ALIGNED(name, bytes) name = (decltype(name + 0))__builtin_assume_aligned(name, bytes)
 #endif
 
 /* The items of one launch, as offsets from `first`. */

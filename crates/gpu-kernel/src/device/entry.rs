@@ -82,6 +82,10 @@ impl Entry {
                 entry.stores.push("out[offset] = result[k];".into());
             }
         }
+        for (param, align) in &variant.alignments {
+            let name = param.map_or("out".into(), |n| format!("p{n}"));
+            entry.opening.push(format!("TDM_ALIGNED({name}, {align});"));
+        }
         if variant.is_reduction() || can_fail(item) {
             entry.array("u64", "status", true);
             entry.parameters.push("u64 nodes".into());

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 use crate::abi::{EdgeRule, ItemSource};
-use crate::task::{Access, Generated, Param, Task};
+use crate::task::{Access, Generated, Operand, Param, Task};
 
 /// Work-group memory that every OpenCL 1.2 device has. Bins get up to half, and a reduction the rest.
 const LOCAL_BYTES: usize = 32 << 10;
@@ -60,6 +60,8 @@ pub(crate) struct Variant {
     pub(super) wide: bool,
     /// Whether a value or an array's element has no bytes, which C cannot express.
     pub(super) sizeless: bool,
+    /// The arrays that are more aligned than their type says, by parameter or else the destination.
+    pub(super) alignments: SmallVec<[(Option<usize>, usize); 1]>,
     /// Whether it is a stencil whose threads may take their items down a column.
     columns: bool,
     /// The bytes of an item's own elements, and those of the narrowest.
@@ -116,7 +118,13 @@ impl Variant {
         let [width, height, depth] = task.domain();
         let axes = u8::from(width > 1) | u8::from(height > 1) << 1 | u8::from(depth > 1) << 2;
         let own = operands.iter().filter(|operand| operand.access == Access::Own).map(|operand| operand.size);
+        let arrays = task.params.iter().enumerate().filter_map(|(n, param)| match *param {
+            Param::Array(at) => Some((Some(n), at)),
+            _ => None,
+        });
+        let arrays = arrays.chain(task.destination().map(|at| (None, at)));
         Self {
+            alignments: arrays.filter_map(|(n, at)| Some((n, wider_alignment(&operands[at])?))).collect(),
             kernel,
             slots,
             axes: if placed { axes } else { 1 },
@@ -172,6 +180,17 @@ impl Variant {
     }
 }
 
+/// An element such as `[u8; 4]` can be loaded in one instruction if it is aligned to its size. It is in all
+/// memory of ours, but a caller's slice may start anywhere.
+fn wider_alignment(operand: &Operand) -> Option<usize> {
+    let align = Some(1 << operand.size.trailing_zeros().min(4)).filter(|&align| align > operand.align)?;
+    match &operand.memory {
+        #[cfg(feature = "cudarc")]
+        crate::job::Memory::Device(span) if span.cuda_ptr().is_some_and(|at| at % align as u64 != 0) => None,
+        _ => Some(align),
+    }
+}
+
 pub(super) fn can_fail(item: &ItemSource) -> bool {
     item.can_fail || item.combine_can_fail
 }
@@ -180,6 +199,7 @@ impl PartialEq for Variant {
     fn eq(&self, other: &Self) -> bool {
         (self.kernel.id, &self.slots, self.axes, self.wide, self.sizeless, self.columns)
             == (other.kernel.id, &other.slots, other.axes, other.wide, other.sizeless, other.columns)
+            && self.alignments == other.alignments
     }
 }
 

@@ -22,6 +22,11 @@ pub fn position(at: Index) -> [u32; 4] {
 }
 
 #[kernel]
+pub fn reverse(pixel: &[u8; 4]) -> [u8; 4] {
+    [pixel[3], pixel[2], pixel[1], pixel[0]]
+}
+
+#[kernel]
 pub fn running_sum(from: Row<u32>, mut to: RowMut<u32>) -> u32 {
     let mut sum = 0;
     for j in 0..from.len() {
@@ -61,6 +66,17 @@ pub fn register(suite: &mut Suite) {
         for (i, [r, g, b]) in before.into_iter().enumerate() {
             assert_eq!(pixels[i], [g.wrapping_add(1), b.wrapping_add(2), r.wrapping_add(200)]);
             assert_eq!(wide[i], i64::from(table[usize::from(r)]) - 7);
+        }
+        Ok(())
+    });
+    suite.each(On::All, "maps::pixels_at_any_byte", |device| {
+        let (launcher, bytes) = (launcher(device)?, Vec::from_iter((0..8004).map(|i: u32| (i * 7) as u8)));
+        let (input, mut output) = (launcher.device().upload(&bytes)?, launcher.device().zeros::<u8>(8004)?);
+        for (from, to) in [(0, 0), (1, 0), (4, 2)] {
+            let (source, mut target) = (input.slice(from..from + 8000)?, output.slice_mut(to..to + 8000)?);
+            launcher.run(reverse(&source.cast::<[u8; 4]>()?).write(&mut target.cast_mut::<[u8; 4]>()?))?;
+            let expected = bytes[from..from + 8000].chunks(4).flat_map(|pixel| pixel.iter().rev());
+            assert!(target.to_vec()?.iter().eq(expected), "from byte {from} to byte {to}");
         }
         Ok(())
     });

@@ -98,7 +98,7 @@ impl<'a> Work<'a> {
             return [run_interior(), None, None];
         }
         let mut inside = None;
-        let [before, after] = self.cluster.workers.deputy.in_place_scope(|scope| {
+        let [before, after] = self.cluster.workers.pool.in_place_scope(|scope| {
             scope.spawn(|_| inside = run_interior());
             self.halos.fetch();
             [0, 1].map(|border| {

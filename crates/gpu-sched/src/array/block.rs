@@ -28,6 +28,11 @@ impl Block {
         let padded = bytes.checked_add(2 * align).ok_or_else(full)?;
         let mut memory = bytemuck::allocation::try_zeroed_vec::<u8>(padded).map_err(|()| full())?;
         let start = memory.as_mut_ptr().wrapping_add(memory.as_ptr().addr().wrapping_neg() % align);
+        #[cfg(target_os = "linux")]
+        if bytes >= PAGED_FROM {
+            // SAFETY: the pages are ours, and this advice changes none of their bytes. It may be refused.
+            let _ = unsafe { rustix::mm::madvise(start.cast(), bytes, rustix::mm::Advice::LinuxHugepage) };
+        }
         Ok(Self { start: NonNull::new(start).ok_or_else(full)?, _memory: memory })
     }
 

@@ -121,15 +121,6 @@ impl FunctionWriter<'_, '_> {
         format!("{}({})", self.unit.functions[id], list.join(", "))
     }
 
-    fn is_plain_cast(&self, from: Scalar, to: Scalar) -> bool {
-        match (from, to) {
-            // CUDA converts these at a small fraction of the rate at which it adds.
-            (Scalar::Unsigned(8 | 16), Scalar::Float(32)) => self.unit.choose(false, true),
-            (_, Scalar::Float(_)) => true,
-            _ => !matches!(from, Scalar::Float(_)),
-        }
-    }
-
     fn operation(&mut self, op: Op, args: &[Expr], ty: Ty) -> String {
         let first = &args[0];
         match op {
@@ -147,12 +138,10 @@ impl FunctionWriter<'_, '_> {
             Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {
                 format!("(-{})", self.operand(first))
             }
-            Op::Cast if self.is_plain_cast(scalar(first.ty), scalar(ty)) => {
-                match self.unit.narrowing(scalar(ty)) {
-                    cast if cast.starts_with('(') => format!("{cast}{}", self.operand(first)),
-                    function => format!("{function}({})", self.expr(first)),
-                }
-            }
+            Op::Cast if ty.is_float() || !first.ty.is_float() => match self.unit.narrowing(scalar(ty)) {
+                cast if cast.starts_with('(') => format!("{cast}{}", self.operand(first)),
+                function => format!("{function}({})", self.expr(first)),
+            },
             _ => {
                 let types: Vec<Scalar> = args.iter().map(|arg| scalar(arg.ty)).collect();
                 format!("{}({})", self.unit.intrinsic(op, &types, scalar(ty)), self.list(args))

@@ -150,8 +150,6 @@ const CLAMP: &str = "$T raised = a < b ? b : a; return raised > c ? c : raised;"
 fn integer_template(op: Op, operand: Scalar) -> &'static str {
     let signed = matches!(operand, Scalar::Signed(_));
     match op {
-        // To `f32`, from at most 16 bits: the last place of 2^23 is worth 1.
-        Op::Cast => "$from_bits(0x4b000000u | a) - 8388608.0f",
         Op::Add => "($W)a + ($W)b",
         Op::Sub => "($W)a - ($W)b",
         Op::Mul => "($W)a * ($W)b",
