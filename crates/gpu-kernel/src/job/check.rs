@@ -62,8 +62,11 @@ impl Args<'_> {
         if let Some(window) = per_item().find(|operand| operand.access != Access::Own) {
             return Err(format!("the window `{}` needs a shape: add `.over([height, width])`", window.name));
         }
-        let first = per_item().next().ok_or("no argument gives the number of items: add `.over(n)`")?;
-        Ok((first.len.into(), Name(first.name)))
+        let offsets = self.operands.iter().filter(|operand| operand.access == Access::Offsets);
+        let mut counts =
+            per_item().map(|own| (own.len, own.name)).chain(offsets.map(|rows| (rows.len - 1, rows.name)));
+        let (items, name) = counts.next().ok_or("no argument gives the number of items: add `.over(n)`")?;
+        Ok((items.into(), Name(name)))
     }
 }
 
