@@ -44,6 +44,7 @@ enum Entry {
 pub(crate) struct Grid {
     pub groups: [usize; 3],
     pub threads: [usize; 3],
+    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     pub rank: usize,
 }
 
