@@ -33,9 +33,11 @@ fn sweep(group: &mut Group, work: Work) -> Result {
         let calls = (1u32 << 22 >> power).clamp(1, 32);
         let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), calls);
         // The worst of many ratios picks out noise, so the sizes that can afford it get more rounds.
-        if power <= 22 {
-            race = race.rounds(25);
-        }
+        race = race.rounds(match power {
+            ..=22 => 25,
+            23..=26 => 9,
+            _ => 5,
+        });
         if power <= SMALL {
             for (name, peer) in
                 [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]
