@@ -29,7 +29,8 @@ pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<
     let capability = context.info().compute_capability.unwrap_or_default();
     let mut unit =
         Unit::new(name, "cu", code, source, format!("sm {capability:?}, NVRTC {:?}", nvrtc::version()?));
-    unit.options.push("--generate-line-info");
+    let is_debugged = std::env::var_os("TANDEM_CUDA_DEBUG").is_some_and(|value| value == "1");
+    unit.options.push(if is_debugged { "--device-debug" } else { "--generate-line-info" });
     unit.options.extend((!source.fast).then_some(EXACT));
     unit.options.extend(source.cuda_options.iter().map(String::as_str));
     // SAFETY: the image is NVRTC's output, directly or from the private cache, whose checksum vouches for it.

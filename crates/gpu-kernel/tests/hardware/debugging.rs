@@ -19,18 +19,20 @@ fn job(out: &mut [f32; 2]) -> Job<'_> {
     damped(&[0.5, 1.5], 0.25).write(out)
 }
 
-fn gdb_stops_on_every_line() -> Result {
+/// Runs the job on `device` under a debugger, which must stop in `function` at each of the kernel's lines.
+fn stops_on_every_line(debugger: &str, device: &str, function: &str) -> Result {
     let child = testkit::program("damped");
-    let mut gdb = Command::new("gdb");
-    gdb.args(["-batch", "-nx"]).envs(child.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut gdb = Command::new(debugger);
+    gdb.args(["-batch", "-nx", "-ex", "set breakpoint pending on"]).env("TANDEM_CUDA_DEBUG", "1");
+    gdb.envs(child.get_envs().filter_map(|(name, value)| Some((name, value?))));
     for line in FIRST_LINE..FIRST_LINE + 4 {
-        gdb.args(["-ex", &format!("break {}:{line}", file!())]);
+        gdb.args(["-ex", &format!("break debugging.rs:{line}")]);
     }
     gdb.args(["-ex", "run"]).args(["-ex", "continue"].repeat(8));
-    let output = gdb.arg("--args").arg(child.get_program()).args(child.get_args()).arg("cpu").output()?;
+    let output = gdb.arg("--args").arg(child.get_program()).args(child.get_args()).arg(device).output()?;
     let log = String::from_utf8_lossy(&output.stdout);
     for line in FIRST_LINE..FIRST_LINE + 4 {
-        let stops = |text: &str| text.contains("item") && text.ends_with(&format!("debugging.rs:{line}"));
+        let stops = |text: &str| text.contains(function) && text.ends_with(&format!("debugging.rs:{line}"));
         assert!(
             log.lines().any(stops),
             "no stop at line {line}:\n{log}{}",
@@ -64,9 +66,15 @@ pub fn register(suite: &mut Suite) {
         Ok(Launcher::new(&gpu_mem::Device::open(&args[0])?).run(job(&mut [0.0; 2]))?)
     });
     suite
-        .once("debugging::gdb_stops_on_every_line", gdb_stops_on_every_line)
+        .once("debugging::gdb_stops_on_every_line", || stops_on_every_line("gdb", "cpu", "item"))
         .needs(Need::Program("gdb"))
         .only_if(cfg!(debug_assertions), "an optimised build has no lines to stop at");
+    suite
+        .each(On::Cuda, "debugging::cuda_gdb_stops_on_every_line", |device| {
+            stops_on_every_line("cuda-gdb", &device.name, "damped_fn")
+        })
+        .needs(Need::Program("cuda-gdb"))
+        .needs(Need::Unchecked);
     suite.each(On::Accelerators, "debugging::dumps_source_with_lines", dumps_source_with_lines);
     suite
         .once("debugging::cuda_binaries_name_the_rust_file", cuda_binaries_name_the_rust_file)
