@@ -90,7 +90,6 @@ TDM_FN tdm_index tdm_along(tdm_launch l, tdm_index at, u32 k) {
 #ifdef __OPENCL_VERSION__
 #define TDM_ALL(test) (test)
 #define tdm_hold(value)
-#define tdm_prefetch_column(l, top)
 #else
 /* Lets a warp take one path, where the other would be right for some of its threads too. */
 #define TDM_ALL(test) __all_sync(__activemask(), test)
@@ -104,13 +103,6 @@ template <typename T> TDM_FN void tdm_hold(T& value) {
         for (u32 i = 0; i < sizeof(T) / 4; i++) asm volatile("" : "+r"(words[i]));
         memcpy(&value, words, sizeof(T));
     }
-}
-
-/* Asks for all of a column's rows at once. Their loads need more registers than a thread has, and so would
- * wait for memory twice. */
-template <typename T> TDM_FN void tdm_prefetch_column(tdm_launch l, const T* top) {
-#pragma unroll
-    for (int k = -1; k <= TDM_EACH; k++) asm volatile("prefetch.global.L2 [%0];" : : "l"(top + k * (i64)TDM_STEP));
 }
 #endif
 

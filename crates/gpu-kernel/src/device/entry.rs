@@ -53,8 +53,6 @@ struct Entry {
     closing: Vec<String>,
     /// Private arrays with a place for each of the thread's items.
     registers: Vec<String>,
-    /// Statements for a column of items that lies inside the domain.
-    prefetches: Vec<String>,
     loads: Vec<String>,
     holds: Vec<String>,
     arguments: Vec<String>,
@@ -140,8 +138,6 @@ impl Entry {
                 self.array(element, p, false);
                 self.parameters.push(format!("u64 {p}_centre, {element} {p}_outside"));
                 self.radius = self.radius.max(Some(radius));
-                let prefetch = format!("tdm_prefetch_column(l, {p} + (i64)({p}_centre + (i32)start));");
-                self.prefetches.extend((radius > 0).then_some(prefetch));
                 let edges = format!("TDM_{edges:?}").to_uppercase();
                 format!("{p}, tdm_around(l, at, {p}_centre + offset, {edges}, interior), {p}_outside")
             }
@@ -176,9 +172,7 @@ impl Entry {
             );
             let inside = variant.is_placed().then(|| format!(" && TDM_ALL(tdm_inside(l, origin, {reach}))"));
             let test = format!("if (all_exist{})", inside.unwrap_or_default());
-            let prefetches = if tile.columns { &self.prefetches[..] } else { &[] };
-            items
-                .extend(block(&test, [prefetches, &self.together("tdm_along(l, origin, k)", true)].concat()));
+            items.extend(block(&test, self.together("tdm_along(l, origin, k)", true)));
             if self.radius.is_some() {
                 items.extend(block("else if (all_exist)", self.together("tdm_position(l, offset)", false)));
             }
