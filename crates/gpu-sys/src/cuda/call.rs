@@ -70,14 +70,22 @@ signatures!(A B C D E F G H I J K L);
 
 pub(super) const NOT_READY: i32 = 600;
 
+fn is_present() -> bool {
+    static PRESENT: OnceLock<bool> = OnceLock::new();
+    // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
+    *PRESENT.get_or_init(|| unsafe {
+        // cudarc's check would unload the library again, and cuda-gdb attaches only to its first load.
+        std::mem::forget(libloading::Library::new("libcuda.so.1"));
+        sys::is_culib_present()
+    })
+}
+
 /// Looks up a driver entry point.
 ///
 /// # Safety
 /// `F` must be a function pointer type, and the entry point's own if it is called.
 pub unsafe fn symbol<F: Copy>(name: &'static str) -> Result<F> {
-    static PRESENT: OnceLock<bool> = OnceLock::new();
-    // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
-    if !PRESENT.get_or_init(|| unsafe { sys::is_culib_present() }) {
+    if !is_present() {
         return Err(Error::Unavailable {
             what: "CUDA",
             reason: "the driver library (libcuda.so.1, nvcuda.dll) was not found".into(),
