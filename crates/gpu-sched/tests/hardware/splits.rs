@@ -77,11 +77,13 @@ fn all_devices_at_once() -> Result {
 }
 
 fn adaptive(device: &testkit::Device) -> Result {
-    let sched = builder().devices(&format!("cpu,{}", device.name)).build()?;
+    // Many threads would finish before a device could start, and it would rightly never be tried.
+    let sched = builder().devices(&format!("cpu,{}", device.name)).threads(1).build()?;
     let input = noise(1 << 20, 5);
     let (mut output, mut device_items) = (vec![0; input.len()], 0);
     sched.warm(scramble(&input, 0).write(&mut output))?;
-    for salt in 0..12 {
+    // On a busy machine the CPU may take over the device's share a number of times.
+    for salt in 0..1000 {
         let report = sched.run(scramble(&input, salt).write(&mut output))?.report;
         assert!(output.iter().zip(&input).all(|(&ours, &x)| ours == scrambled(x, salt)), "{report}");
         let mut ranges: Vec<_> = report.devices().iter().flat_map(|device| device.ranges()).collect();
@@ -95,9 +97,11 @@ fn adaptive(device: &testkit::Device) -> Result {
             "{report}"
         );
         device_items += report.devices()[1].items();
+        if salt >= 12 && device_items > 0 {
+            return Ok(());
+        }
     }
-    assert!(device_items > 0, "the device was never tried");
-    Ok(())
+    Err("the device was never tried".into())
 }
 
 fn pinned_memory(device: &testkit::Device) -> Result {
