@@ -38,6 +38,9 @@ fn sweep(group: &mut Group, work: Work) -> Result {
             23..=26 => 9,
             _ => 5,
         });
+        if power > 22 {
+            race = race.retire_beyond(3.0);
+        }
         if power <= SMALL {
             for (name, peer) in
                 [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]

@@ -14,6 +14,8 @@ struct Contestant<'a, S> {
     /// The work, or the figure of a contestant that is out.
     work: Result<Step<'a, S, Duration>, Figure>,
     samples: Vec<f64>,
+    /// Its shortest turn, warm-ups included.
+    shortest: f64,
 }
 
 /// Contestants that take turns at the same work on the same state.
@@ -28,6 +30,8 @@ pub struct Race<'a, S> {
     results: &'a mut Vec<Times>,
     warm_ups: usize,
     rounds: usize,
+    /// A contestant this many times slower than another takes no more turns.
+    hopeless: f64,
     before: Step<'a, S>,
     check: Step<'a, S>,
     contestants: Vec<Contestant<'a, S>>,
@@ -42,6 +46,7 @@ impl<'a, S> Race<'a, S> {
             results,
             warm_ups: 1,
             rounds,
+            hopeless: f64::INFINITY,
             before: Box::new(|_| Ok(())),
             check: Box::new(|_| Ok(())),
             contestants: Vec::new(),
@@ -63,6 +68,13 @@ impl<'a, S> Race<'a, S> {
     /// The number of rounds before the timed ones: by default 1.
     pub fn warm_ups(mut self, rounds: usize) -> Self {
         self.warm_ups = rounds;
+        self
+    }
+
+    /// Retires a contestant whose every turn, a warm-up among them, took `factor` times another's slowest
+    /// timed one. It keeps the times that it has.
+    pub fn retire_beyond(mut self, factor: f64) -> Self {
+        self.hopeless = factor;
         self
     }
 
@@ -111,7 +123,12 @@ impl<'a, S> Race<'a, S> {
     }
 
     fn add(mut self, name: &str, work: Result<Step<'a, S, Duration>, Figure>) -> Self {
-        self.contestants.push(Contestant { name: name.to_owned(), work, samples: Vec::new() });
+        self.contestants.push(Contestant {
+            name: name.to_owned(),
+            work,
+            samples: Vec::new(),
+            shortest: f64::INFINITY,
+        });
         self
     }
 
@@ -119,10 +136,15 @@ impl<'a, S> Race<'a, S> {
     pub fn run(mut self) -> Times {
         let count = self.contestants.len();
         for round in 0..self.warm_ups + self.rounds {
+            let timed = self.contestants.iter().filter_map(|c| c.samples.iter().copied().reduce(f64::max));
+            let limit = self.hopeless * timed.fold(f64::INFINITY, f64::min);
             for turn in 0..count {
                 let step = if round % 2 == 0 { turn } else { count - turn };
                 let contestant = &mut self.contestants[(round + step) % count];
                 let Ok(work) = &mut contestant.work else { continue };
+                if contestant.shortest > limit {
+                    continue;
+                }
                 let result = attempt(|| {
                     (self.before)(self.state)?;
                     let time = work(self.state)?;
@@ -130,8 +152,10 @@ impl<'a, S> Race<'a, S> {
                     Ok(time)
                 });
                 match result {
-                    Ok(_) if round < self.warm_ups => {}
-                    Ok(time) => contestant.samples.push(time.as_secs_f64()),
+                    Ok(time) => {
+                        contestant.shortest = contestant.shortest.min(time.as_secs_f64());
+                        contestant.samples.extend((round >= self.warm_ups).then_some(time.as_secs_f64()));
+                    }
                     Err(why) => {
                         eprintln!("{}, {}: {why}", self.name, contestant.name);
                         contestant.work = Err(Figure::Failed(why));
@@ -140,7 +164,7 @@ impl<'a, S> Race<'a, S> {
                 }
             }
         }
-        let timing = |Contestant { name, work, samples }| Timing {
+        let timing = |Contestant { name, work, samples, .. }| Timing {
             name,
             median: work.err().unwrap_or_else(|| median(&samples)),
             samples,
@@ -196,5 +220,17 @@ mod tests {
         assert_eq!(order, "abcbaabab");
         assert_eq!(times.seconds("a"), Figure::Value(3.0));
         assert_eq!(times.seconds("c"), Figure::Failed("wrong".into()));
+    }
+
+    #[test]
+    fn only_a_contestant_that_is_always_far_behind_retires() {
+        let (mut state, mut results) = ((), Vec::new());
+        let mut race = Race::new("race", &mut state, &mut results, 3).retire_beyond(3.0);
+        for (name, seconds) in [("fast", [1, 1, 1, 1]), ("spiked", [2, 9, 2, 2]), ("slow", [9, 9, 9, 9])] {
+            let mut seconds = seconds.into_iter().map(Duration::from_secs);
+            race = race.enter_timed(name, move |()| Ok(seconds.next().ok_or("too many rounds")?));
+        }
+        let turns: Vec<_> = race.run().contestants.iter().map(|timing| timing.samples.len()).collect();
+        assert_eq!(turns, [3, 3, 1]);
     }
 }
