@@ -13,6 +13,7 @@ const RAYON: &str = "rayon, par_iter";
 /// Up to one chunk this is a plain loop on the calling thread: the floor for any library.
 const CHUNKS: &str = "rayon, native chunks";
 const SMALL: u32 = 14;
+const TARGET: f64 = 0.95;
 
 fn main() -> ExitCode {
     let mut bench = Bench::new("sizes");
@@ -54,7 +55,11 @@ fn sweep(group: &mut Group, work: Work) -> Result {
             }
         }
         let times = race.run();
-        over_devices.push((power, times.speedup_over_best(DEFAULT, &[CPU, GPU])));
+        let speedup = times.speedup_over_best(DEFAULT, &[CPU, GPU]);
+        if speedup.value().is_some_and(|speedup| speedup < TARGET) {
+            ours.explain(&mut arrays)?;
+        }
+        over_devices.push((power, speedup));
         over_rayon.extend((power <= SMALL).then(|| (power, times.speedup(DEFAULT, RAYON))));
     }
     worst(group, work, "our best device alone", over_devices);
@@ -71,6 +76,6 @@ fn worst(group: &mut Group, work: Work, peer: &str, speedups: Vec<(u32, Figure)>
     group.at_least(
         &format!("{}, the worst of 2^8 to 2^{largest}: over {peer}", work.title(1 << power)),
         speedup,
-        0.95,
+        TARGET,
     );
 }

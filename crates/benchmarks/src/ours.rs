@@ -1,7 +1,7 @@
 //! Tandem as a contestant: its default scheduler, and the single devices that it should never lose to.
 
 use std::env;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpu_sched::{Job, Scheduler};
 use testkit::{Race, Result};
@@ -17,6 +17,7 @@ pub const GPU: &str = "Tandem, GPU alone";
 
 /// The runs after which a scheduler has tried its choices for a job.
 const SETTLING_RUNS: usize = 10;
+const SETTLING_TIME: Duration = Duration::from_secs(3);
 
 /// The name of the GPU.
 pub fn gpu() -> Result<String, String> {
@@ -27,7 +28,9 @@ pub fn gpu() -> Result<String, String> {
 /// Starts `sched`'s drivers, compiles the job that `job` makes of `state`, and lets the split settle.
 pub fn warm<S>(sched: &Scheduler, state: &mut S, job: impl Fn(&mut S) -> Job<'_>) -> Result {
     sched.warm(job(state))?;
-    (0..SETTLING_RUNS).try_for_each(|_| Ok(sched.run(job(state)).map(drop)?))
+    let began = Instant::now();
+    let mut runs = (0..SETTLING_RUNS).take_while(|_| began.elapsed() < SETTLING_TIME);
+    runs.try_for_each(|_| Ok(sched.run(job(state)).map(drop)?))
 }
 
 /// A contestant that gives the mean of `calls` runs on `sched`. It warms up before its first turn is timed.

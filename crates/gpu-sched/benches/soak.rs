@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use fastrand::Rng;
 use gpu_sched::{Array, Bins, Cancel, Control, Error, KernelError, Scheduler, Window, kernel};
@@ -137,8 +138,10 @@ fn soak(group: &mut Group<'_>) -> Result {
     group.note("jobs", (each * CALLERS * ROUNDS) as f64, &format!("on {}", names.join(", ")));
     group.at_least("jobs that failed as they should", counts.failed.into_inner() as f64, 1.0);
     group.at_least("jobs that were cancelled", counts.cancelled.into_inner() as f64, 1.0);
+    // A compile that the last jobs asked for may still be running.
+    std::thread::sleep(Duration::from_secs(2));
     let busy = ticks()?;
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    std::thread::sleep(Duration::from_secs(1));
     group.at_most("percent of a core used while idle", ticks()? - busy, 2.0);
     // The first half fills the pools and caches. Feeder threads come and go with the load.
     let most = |samples: &[[f64; 3]], at: usize| samples.iter().map(|sample| sample[at]).fold(0.0, f64::max);

@@ -98,6 +98,8 @@ impl Site {
     }
 }
 
+/// This is measured only once, so its cap is low: a busy moment must not keep the device from short jobs for
+/// good. What a slower device takes beyond the cap is learned with its costs.
 fn round_trip(link: &Link) -> Result<f64, Trouble> {
     let (queue, word) = (link.device.queue(), Span::allocate(&link.device, 4)?);
     let mut least = f64::INFINITY;
@@ -107,5 +109,5 @@ fn round_trip(link: &Link) -> Result<f64, Trouble> {
         link.wait(&unsafe { queue.fill_raw(&word, &[0]) }?)?;
         least = least.min(began.elapsed().as_secs_f64());
     }
-    Ok(least.clamp(5e-6, 2e-4))
+    Ok(least.clamp(5e-6, 5e-5))
 }

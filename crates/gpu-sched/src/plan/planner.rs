@@ -205,8 +205,10 @@ impl Planner {
         };
         let items_in = |seconds: f64| (seconds / (seat.cost.per_item * width as f64)) as usize;
         // Each piece of a pipeline has a fixed cost, and the largest must pass through every stage with
-        // nothing to hide behind. The sum of the two is least at their geometric mean.
-        let balanced = (seat.todo_items as f64 * seat.cost.per_item * latency / 3.0).sqrt();
+        // nothing to hide behind. The sum of the two is least at their geometric mean. Smaller pieces
+        // towards the end only add fixed costs, unless there is another worker to finish together with.
+        let span = if contested { seat.todo_items } else { (seat.todo_items + seat.tally.items) / 2 };
+        let balanced = (span as f64 * seat.cost.per_item * latency / 3.0).sqrt();
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
         let ramp = if seat.cost.measured { seat.ramp.max(items_in(latency)) } else { seat.ramp };
         let size = seat.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);

@@ -31,6 +31,8 @@ struct Foreman<'a, 'b> {
     cpu_called: bool,
     /// The devices that have been fed by other threads.
     fed: Vec<usize>,
+    /// The items that had run at the last tick.
+    done: usize,
     next_report: f64,
 }
 
@@ -60,6 +62,7 @@ pub(super) fn oversee(run: &Run<'_>, lineup: &mut Lineup<'_>, control: &mut Cont
                 posted: false,
                 cpu_called: false,
                 fed: Vec::new(),
+                done: 0,
                 next_report,
             }
             .work();
@@ -96,12 +99,12 @@ impl Foreman<'_, '_> {
     /// Starts the workers that have work. If `free`, it may leave one device for this thread to feed.
     fn tick(&mut self, free: bool) -> Option<(usize, Ready)> {
         let (run, now) = (self.run, self.run.now());
-        let newcomers = self.lineup.newcomers(&run.sizes, now);
+        let newcomers = self.lineup.newcomers(&run.sizes, now, self.done as f64 / run.items.len() as f64);
         let mut state = run.lock();
         newcomers.into_iter().for_each(|(index, worker)| state.planner.join(index, worker, now));
         let mut called: smallvec::SmallVec<[usize; 4]> =
             std::iter::from_fn(|| state.planner.call(now)).collect();
-        let done = state.done;
+        self.done = state.done;
         drop(state);
 
         let wants_cpu = called.contains(&CPU);
@@ -115,7 +118,7 @@ impl Foreman<'_, '_> {
             self.posted = true;
         }
         if let Some(report) = self.report.as_mut().filter(|_| now >= self.next_report) {
-            report(done);
+            report(self.done);
             self.next_report = run.now() + PROGRESS_SECONDS;
         }
         own.and_then(|worker| Some((worker, self.lineup.ready(worker)?.clone())))

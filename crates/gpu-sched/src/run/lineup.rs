@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use gpu_kernel::__private::{Program, Task};
 use smallvec::SmallVec;
 
+use super::alarm::Alarm;
 use super::profile::Sizes;
 use crate::Cancel;
 use crate::device::Site;
@@ -12,11 +13,6 @@ use crate::fleet::{CPU, Ready, Standing};
 use crate::plan::Worker;
 use crate::report::DeviceReport;
 use crate::scheduler::Core;
-
-/// The running time, over all of a kernel's jobs, that makes it worth starting the drivers, and worth
-/// compiling once they have started. A process must wait for both before it can exit.
-const START_SECONDS: f64 = 0.02;
-const COMPILE_SECONDS: f64 = 0.002;
 
 pub(super) struct Lineup<'a> {
     core: &'a Core,
@@ -27,8 +23,7 @@ pub(super) struct Lineup<'a> {
     standings: SmallVec<[Standing; 2]>,
     /// The fleet's count of changes when they were read.
     seen: usize,
-    /// The time into the job at which to wake the devices that are not ready.
-    wake_at: f64,
+    alarm: Alarm,
     woken: bool,
 }
 
@@ -41,7 +36,7 @@ impl<'a> Lineup<'a> {
             has_cpu,
             standings: SmallVec::new(),
             seen: 0,
-            wake_at: f64::INFINITY,
+            alarm: Alarm::NEVER,
             woken: false,
         };
         lineup.refresh();
@@ -67,11 +62,11 @@ impl<'a> Lineup<'a> {
         }
     }
 
-    /// Arranges to wake the other devices once the kernel has had enough work, `spent` seconds of it already.
-    pub fn wake_when_worth_it(&mut self, spent: f64) {
+    /// Arranges to wake the other devices once the kernel has had enough work: `spent` seconds of it
+    /// already, and `predicted` for this job.
+    pub fn wake_when_worth_it(&mut self, spent: f64, predicted: f64) {
         if !self.is_complete() {
-            self.wake_at =
-                if self.core.fleet.is_searching() { COMPILE_SECONDS } else { START_SECONDS } - spent;
+            self.alarm = Alarm::new(self.core.fleet.is_searching(), spent, predicted);
         }
     }
 
@@ -106,12 +101,13 @@ impl<'a> Lineup<'a> {
         fitted.map_err(|reason| self.standings[worker - 1] = Standing::Out(reason.into())).ok()
     }
 
-    /// The devices that have become ready since the last call.
-    pub fn newcomers(&mut self, sizes: &Sizes, now: f64) -> Vec<(usize, Worker)> {
+    /// The devices that have become ready since the last call. The share `done` of the job has run.
+    pub fn newcomers(&mut self, sizes: &Sizes, now: f64, done: f64) -> Vec<(usize, Worker)> {
         let fleet = &self.core.fleet;
         let changed = std::mem::replace(&mut self.seen, fleet.changes()) != self.seen;
         // A call made while the drivers were starting for another kernel reached no device.
-        if now >= self.wake_at && (changed || !self.woken) {
+        let wakes = if self.woken { changed } else { self.alarm.rings(now, done) };
+        if wakes {
             self.woken = true;
             fleet.wake(&self.program, false);
         }

@@ -1,5 +1,6 @@
 //! Running one job, from its arrays to its report.
 
+mod alarm;
 mod arrays;
 mod driver;
 mod foreman;
@@ -190,7 +191,7 @@ impl Job<'_, '_> {
         }
         let work = Work { items: items.clone(), granule: task.granule() };
         let choice = self.choose(&lessons.lock(), arrays, &lineup, &workers, &work, sizes.resident);
-        lineup.wake_when_worth_it(lessons.lock().spent + choice.predicted);
+        lineup.wake_when_worth_it(lessons.lock().spent, choice.predicted);
 
         let planner = Planner::new(work, &workers, &choice);
         let ran = vec![Ranges::from(before.clone())];

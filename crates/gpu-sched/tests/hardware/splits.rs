@@ -1,7 +1,7 @@
 //! Jobs in host memory and in buffers, under fixed and adaptive splits.
 
 use gpu_sched::gpu_mem::Device;
-use gpu_sched::{Cause, Error, Index, KernelError, Ragged, Reason, Row, kernel};
+use gpu_sched::{Cause, Error, Index, KernelError, Ragged, Reason, Row, Scheduler, kernel};
 use testkit::{Need, On, Result, Suite};
 
 use crate::jobs::{Kind, advance, advanced, look_up, noise, scramble, scrambled, total};
@@ -77,15 +77,22 @@ fn all_devices_at_once() -> Result {
 }
 
 fn adaptive(device: &testkit::Device) -> Result {
-    // Many threads would finish before a device could start, and it would rightly never be tried.
     let sched = builder().devices(&format!("cpu,{}", device.name)).threads(1).build()?;
-    let input = noise(1 << 20, 5);
+    // A job that ends before the device could answer is rightly kept from it, so the jobs grow.
+    for power in [20, 22, 24, 26] {
+        if device_items_of_checked_jobs(&sched, &noise(1 << power, 5))? > 0 {
+            return Ok(());
+        }
+    }
+    Err("the device was never tried".into())
+}
+
+fn device_items_of_checked_jobs(sched: &Scheduler, input: &[u32]) -> Result<usize> {
     let (mut output, mut device_items) = (vec![0; input.len()], 0);
-    sched.warm(scramble(&input, 0).write(&mut output))?;
-    // On a busy machine the CPU may take over the device's share a number of times.
-    for salt in 0..1000 {
-        let report = sched.run(scramble(&input, salt).write(&mut output))?.report;
-        assert!(output.iter().zip(&input).all(|(&ours, &x)| ours == scrambled(x, salt)), "{report}");
+    sched.warm(scramble(input, 0).write(&mut output))?;
+    for salt in 0..12 {
+        let report = sched.run(scramble(input, salt).write(&mut output))?.report;
+        assert!(output.iter().zip(input).all(|(&ours, &x)| ours == scrambled(x, salt)), "{report}");
         let mut ranges: Vec<_> = report.devices().iter().flat_map(|device| device.ranges()).collect();
         ranges.sort_by_key(|range| range.start);
         assert_eq!(
@@ -97,11 +104,8 @@ fn adaptive(device: &testkit::Device) -> Result {
             "{report}"
         );
         device_items += report.devices()[1].items();
-        if salt >= 12 && device_items > 0 {
-            return Ok(());
-        }
     }
-    Err("the device was never tried".into())
+    Ok(device_items)
 }
 
 fn pinned_memory(device: &testkit::Device) -> Result {

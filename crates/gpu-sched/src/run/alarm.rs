@@ -1,0 +1,59 @@
+//! When, during a job, to wake the devices that are not ready.
+
+/// The running time, over all of a kernel's jobs, that makes it worth starting the drivers, and worth
+/// compiling once they have started. A process must wait for both before it can exit.
+const START_SECONDS: f64 = 0.02;
+const COMPILE_SECONDS: f64 = 0.002;
+/// Starting the drivers takes at least this long, and slows the threads meanwhile.
+const DRIVER_SECONDS: f64 = 0.25;
+
+pub(super) struct Alarm {
+    /// The time into the job, and the least that it must then have left.
+    at: f64,
+    ahead: f64,
+}
+
+impl Alarm {
+    pub const NEVER: Self = Self { at: f64::INFINITY, ahead: 0.0 };
+
+    /// The kernel has had `spent` seconds of work, and this job is `predicted` to add more.
+    pub fn new(drivers_started: bool, spent: f64, predicted: f64) -> Self {
+        if drivers_started {
+            Self { at: COMPILE_SECONDS - spent - predicted, ahead: 0.0 }
+        } else if spent >= START_SECONDS || predicted >= DRIVER_SECONDS {
+            Self { at: 0.0, ahead: 0.0 }
+        } else {
+            // A job that ends before the drivers could help leaves them to the next one, if there is any.
+            Self { at: START_SECONDS, ahead: DRIVER_SECONDS }
+        }
+    }
+
+    /// `done` is the share of the job that has run.
+    pub fn rings(&self, now: f64, done: f64) -> bool {
+        now >= self.at && now * (1.0 - done) >= self.ahead * done
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether it rings at any time during a steady job of this length.
+    fn rings_within(alarm: &Alarm, seconds: f64) -> bool {
+        (0..100).map(|percent| f64::from(percent) / 100.0).any(|done| alarm.rings(done * seconds, done))
+    }
+
+    #[test]
+    fn drivers_start_for_a_long_job_or_for_a_repeated_one() {
+        assert!(!rings_within(&Alarm::new(false, 0.0, 0.03), 0.1));
+        assert!(rings_within(&Alarm::new(false, 0.0, 0.03), 1.0));
+        assert!(Alarm::new(false, 0.1, 0.1).rings(0.0, 0.0));
+        assert!(Alarm::new(false, 0.0, 1.0).rings(0.0, 0.0));
+    }
+
+    #[test]
+    fn started_drivers_compile_for_all_but_a_trifle() {
+        assert!(rings_within(&Alarm::new(true, 0.0, 0.0), 0.01));
+        assert!(!rings_within(&Alarm::new(true, 0.0, 0.0), 0.001));
+    }
+}
