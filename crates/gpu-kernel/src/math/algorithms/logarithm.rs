@@ -8,18 +8,18 @@ use super::format::{FRACTION_BITS, FRACTION_MASK};
 use super::{Bits, Real, Signed};
 
 const SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real).to_bits();
+const MAX_BITS: Bits = Real::MAX.to_bits();
 const DENORMAL_SCALE: Real = 1.0 / Real::EPSILON;
-const DENORMAL_EXPONENT: Real = -(FRACTION_BITS as Real);
+const SCALED_SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real * DENORMAL_SCALE).to_bits();
 
 /// Writes a positive finite `x` as `2^e · (1 + f)` with `√½ ≤ 1 + f < √2`, and returns `e` and `f`.
 #[crate::kernel_fn]
 fn decompose(x: Real) -> (Real, Real) {
     let denormal = x < Real::MIN_POSITIVE;
     let normal = if denormal { x * DENORMAL_SCALE } else { x };
-    let offset = normal.to_bits().wrapping_sub(SQRT_HALF_BITS);
+    let offset = normal.to_bits().wrapping_sub(if denormal { SCALED_SQRT_HALF_BITS } else { SQRT_HALF_BITS });
     // Through i32, because AVX2 cannot convert 64-bit integers.
     let e = (offset as Signed >> FRACTION_BITS) as i32 as Real;
-    let e = if denormal { e + DENORMAL_EXPONENT } else { e };
     (e, Real::from_bits((offset & FRACTION_MASK) + SQRT_HALF_BITS) - 1.0)
 }
 
@@ -28,7 +28,8 @@ fn decompose(x: Real) -> (Real, Real) {
 fn or_special(x: Real, ordinary: Real) -> Real {
     // NaN for negative x and for NaN, infinity for infinity.
     let special = x.mul_add(Real::INFINITY, Real::INFINITY);
-    let result = if (x > 0.0) & (x < Real::INFINITY) { ordinary } else { special };
+    // LLVM would merge two float comparisons into a test of the class, which takes a dozen instructions.
+    let result = if x.to_bits().wrapping_sub(1) < MAX_BITS { ordinary } else { special };
     if x == 0.0 { Real::NEG_INFINITY } else { result }
 }
 
