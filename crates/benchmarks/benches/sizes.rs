@@ -34,14 +34,11 @@ fn sweep(group: &mut Group, work: Work) -> Result {
         let calls = (1u32 << 22 >> power).clamp(1, 32);
         let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), calls);
         // The worst of many ratios picks out noise, so the sizes that can afford it get more rounds.
-        race = race.rounds(match power {
-            ..=22 => 25,
-            23..=26 => 9,
-            _ => 5,
-        });
-        if power > 22 {
-            race = race.retire_beyond(3.0);
-        }
+        race = match power {
+            ..=22 => race.rounds(25),
+            23..=26 => race.rounds(9).retire_beyond(3.0),
+            _ => race.rounds(5).retire_beyond(3.0),
+        };
         if power <= SMALL {
             for (name, peer) in
                 [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]

@@ -31,14 +31,10 @@ struct Repeat {
 impl Repeat {
     fn suits(&self, task: &Task<'_>) -> bool {
         let is_steady = |(operand, &serial): (&Operand, _)| {
-            store(operand).is_some_and(|store| store.is_steady(serial, operand.writes))
+            Store::of(operand).is_some_and(|store| store.is_steady(serial, operand.writes))
         };
         task.operands().iter().zip(&self.serials).all(is_steady) && self.replay.suits(task)
     }
-}
-
-fn store(operand: &Operand) -> Option<&Store> {
-    if let Memory::Resident(memory) = &operand.memory { memory.downcast_ref() } else { None }
 }
 
 /// Work that has been queued and not waited for.
@@ -66,7 +62,7 @@ impl Queued {
         if let Err(error) = unsafe { repeat.replay.launch(&self.site.first_queue, task) } {
             let (trouble, written) =
                 (link.blame_launch(error), task.operands().iter().filter(|it| it.writes));
-            written.filter_map(store).for_each(|store| store.spoiled_on(link, &(0..store.len), &trouble));
+            written.filter_map(Store::of).for_each(|store| store.spoiled_on(link, &(0..store.len), &trouble));
             return None;
         }
         (self.jobs, self.time) = (self.jobs + 1, self.time + repeat.time);

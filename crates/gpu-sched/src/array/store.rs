@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use gpu_kernel::__private::{Memory, Operand};
 use gpu_mem::raw::{PageLock, Span};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -96,6 +97,11 @@ impl Store {
             only_on_host: true.into(),
             steady: 0.into(),
         }))
+    }
+
+    /// The store behind an operand that is an `Array`.
+    pub fn of(operand: &Operand) -> Option<&Self> {
+        if let Memory::Resident(memory) = &operand.memory { memory.downcast_ref() } else { None }
     }
 
     /// A caller's buffer, for the length of one job. It gets a host copy only if others need one.

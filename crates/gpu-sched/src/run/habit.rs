@@ -47,8 +47,7 @@ pub(crate) struct Habits(Mutex<Vec<Arc<Habit>>>);
 fn stores<'a>(core: &Core, task: &'a Task<'_>) -> Option<PerOperand<&'a Store>> {
     let mut stores = PerOperand::new();
     for operand in task.operands() {
-        let Memory::Resident(memory) = &operand.memory else { return None };
-        let store = memory.downcast_ref::<Store>()?;
+        let store = Store::of(operand)?;
         stores.push((store.owner == core.id && operand.access != Access::Bins).then_some(store)?);
     }
     Some(stores)

@@ -1,10 +1,11 @@
 //! Resident arrays: the bytes that move, eviction, and batches.
 
 use gpu_sched::gpu_mem::Device;
-use gpu_sched::gpu_mem::faults::{Call, Faults};
+use gpu_sched::gpu_mem::faults::Call;
 use gpu_sched::{Array, Error, KernelError, Report};
 use testkit::{Need, On, Result, Suite};
 
+use crate::faults::faulty;
 use crate::jobs::{advance, advanced, blur, blurred, look_up, noise, scramble, scrambled, total};
 use crate::{beside_cpu, builder};
 
@@ -127,8 +128,8 @@ fn copies_to_and_from_buffers(device: &testkit::Device) -> Result {
 }
 
 fn a_batch_does_not_wait(device: &testkit::Device) -> Result {
-    let faults = Faults::new();
-    let sched = builder().device(&Device::builder().faults(&faults).open(&device.name)?).build()?;
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().device(&opened).build()?;
     let mut model = noise(256, 7);
     let (mut now, mut next) = (sched.array_from([16, 16], &model)?, sched.zeros([16, 16])?);
     let (mut waits, mut sum) = (0, 0);

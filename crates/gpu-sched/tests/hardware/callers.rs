@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_sched::gpu_mem::Device;
-use gpu_sched::gpu_mem::faults::{Call, Faults};
+use gpu_sched::gpu_mem::faults::Call;
 use gpu_sched::{Cancel, Control, Error, Index, Scheduler, kernel};
 use rayon::prelude::*;
 use testkit::{Need, On, Result, Suite};
 
+use crate::faults::faulty;
 use crate::jobs::{Kind, look_up, noise, scramble, scrambled, total};
 use crate::{beside_cpu, builder};
 
@@ -83,8 +83,7 @@ fn small_jobs_pass_an_endless_one(device: &testkit::Device) -> Result {
 }
 
 fn a_device_joins_a_running_job(device: &testkit::Device) -> Result {
-    let (faults, cancel) = (Faults::new(), Cancel::new());
-    let opened = Device::builder().faults(&faults).open(&device.name)?;
+    let ((faults, opened), cancel) = (faulty(device)?, Cancel::new());
     let sched = builder().devices("cpu").device(&opened).build()?;
     // Only a piece's result is downloaded. If the device never joins, the test runs out of time.
     let watch = |_| {

@@ -1,7 +1,6 @@
 //! Traces, logs, verify mode and warming.
 
-use gpu_sched::gpu_mem::Device;
-use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
+use gpu_sched::gpu_mem::faults::{Call, Fault};
 use gpu_sched::{Error, Reason, kernel};
 use testkit::{On, Result, Suite};
 
@@ -90,8 +89,7 @@ fn verify_names_a_wrong_item(device: &testkit::Device) -> Result {
 }
 
 fn only_warming_wakes_a_device(device: &testkit::Device) -> Result {
-    let faults = Faults::new();
-    let opened = Device::builder().faults(&faults).open(&device.name)?;
+    let (faults, opened) = faulty(device)?;
     let (sched, calls) = (builder().devices("cpu").device(&opened).build()?, faults.calls(Call::Any));
     assert_eq!(Kind::Map.run(&sched, [1, 1])?.reason(), Reason::Small);
     assert_eq!(faults.calls(Call::Any), calls);
