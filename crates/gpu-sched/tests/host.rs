@@ -157,6 +157,50 @@ fn a_job_whose_cost_is_all_at_its_end_is_shared_next_time() {
     assert_ne!([reason(), reason()][1], Reason::Small);
 }
 
+/// A short job that has run before takes another path, which has to hand over to the planner.
+#[test]
+fn a_familiar_short_job_can_still_fail_overrun_or_be_cancelled() {
+    let sched = on_cpu().threads(3).shares(&[1.0]).build().unwrap();
+    let ones = [1u32; 20_000];
+    for lowest in [0, 6_000, 19_999] {
+        (0..3).for_each(|_| assert_eq!(sched.run(quotient(&ones, &ones).sum()).unwrap().value, 20_000));
+        let mut divisors = ones;
+        divisors[lowest..].fill(0);
+        let error = sched.run(quotient(&ones, &divisors).sum()).unwrap_err();
+        assert!(matches!(error, Error::Kernel(KernelError::Item { item, .. }) if item == lowest), "{error}");
+    }
+
+    const SLOW: usize = 1;
+    const CANCELLING: usize = 2;
+    let (mood, cancel, visits) = (Arc::new(AtomicUsize::new(0)), Cancel::new(), Arc::new(Mutex::new(vec![])));
+    let moody = closure({
+        let (mood, cancel, visits) = (mood.clone(), cancel.clone(), visits.clone());
+        move |piece| {
+            visits.lock().unwrap().extend(piece.range());
+            match mood.load(Ordering::SeqCst) {
+                SLOW => std::thread::sleep(std::time::Duration::from_millis(12)),
+                CANCELLING => cancel.cancel(),
+                _ => {}
+            }
+        }
+    });
+    let run = |next_mood| {
+        mood.store(next_mood, Ordering::SeqCst);
+        let outcome = sched.run_with(moody.call().write(&mut [0u32; 9_000]), Control::new().cancel(&cancel));
+        let mut visits = std::mem::take(&mut *visits.lock().unwrap());
+        visits.sort_unstable();
+        (outcome.map(|done| done.report.devices()[0].ranges().to_vec()), visits)
+    };
+    for mood in [0, 0, 0, SLOW, 0, 0] {
+        let (ranges, visits) = run(mood);
+        assert!(ranges.unwrap().into_iter().flatten().eq(0..9_000) && visits.into_iter().eq(0..9_000));
+    }
+    let (outcome, visits) = run(CANCELLING);
+    assert!(
+        matches!(outcome, Err(Error::Cancelled { done, items, .. }) if done == visits.len() && done < items)
+    );
+}
+
 #[test]
 fn a_full_pool_does_not_deadlock_its_callers() {
     let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());

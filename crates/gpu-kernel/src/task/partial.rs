@@ -47,6 +47,11 @@ impl Partial {
         self.values.append(&mut other.values);
     }
 
+    /// Whether it covers no items, as is always so in a job with no reduction.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     /// The bytes that another process of the same program needs to merge it.
     pub fn to_bytes(&self) -> Vec<u8> {
         [bytemuck::bytes_of(&self.nodes.len()), bytemuck::cast_slice(&self.nodes), &self.values].concat()

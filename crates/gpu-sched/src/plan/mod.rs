@@ -15,10 +15,12 @@ mod planner;
 #[cfg(test)]
 mod simulator;
 mod steal;
+mod stripes;
 
 pub(crate) use choice::{Choice, Layout, Residence, Strategy, choose, fixed};
 pub(crate) use history::History;
 pub(crate) use planner::{Piece, Planner};
+pub(crate) use stripes::Stripes;
 
 use std::ops::Range;
 
@@ -65,6 +67,12 @@ impl Work {
         let spare = (scale / self.granule / 8).clamp(1, 1024);
         let step = self.granule << spare.ilog2();
         (at.saturating_add(step / 2) / step * step).clamp(range.start, range.end)
+    }
+
+    /// The cut that takes about `size` items, and at least one, from the start of `range`.
+    fn cut_from_start(&self, size: usize, range: &Range<usize>) -> usize {
+        let lowest = (range.start / self.granule + 1).saturating_mul(self.granule).min(range.end);
+        self.cut(range.start + size, size, range).max(lowest)
     }
 }
 

@@ -149,9 +149,25 @@ impl Planner {
         self.seats[index].as_mut().expect("only seated workers are called to work")
     }
 
+    /// When the job's prediction is to be given up.
+    pub fn overrun_at(&self) -> f64 {
+        OVERRUN * self.predicted + OVERRUN_SECONDS
+    }
+
+    /// The only worker with a region has run all of it but `left`, without being handed pieces.
+    pub fn ran_all_but(&mut self, index: usize, left: &[Range<usize>], now: f64) {
+        let ran = self.work.items.len() - left.iter().map(Range::len).sum::<usize>();
+        let (limit, seat) = (self.limit, self.seat(index));
+        seat.todo.clear();
+        seat.todo_items = 0;
+        left.iter().for_each(|items| seat.give(items.start..items.end.min(limit), now));
+        (seat.tally.items, seat.tally.busy) = (ran, now);
+        (seat.cost.per_item, seat.weight) = (now / ran.max(1) as f64, ran as f64 / 16.0);
+    }
+
     /// A worker that has work and is not asking for it, which the caller must now start.
     pub fn call(&mut self, now: f64) -> Option<usize> {
-        let overrun = now > OVERRUN * self.predicted + OVERRUN_SECONDS;
+        let overrun = now > self.overrun_at();
         let laggard = self.laggard(now);
         for index in 0..self.seats.len() {
             let Some(seat) = self.seats[index].as_mut().filter(|seat| !seat.on_duty && !seat.dropped) else {
@@ -230,8 +246,7 @@ impl Planner {
             let cut = work.cut(range.end - size, size, range).min(highest);
             cut..std::mem::replace(&mut range.end, cut)
         } else {
-            let lowest = (range.start / work.granule + 1).saturating_mul(work.granule).min(range.end);
-            let cut = work.cut(range.start + size, size, range).max(lowest);
+            let cut = work.cut_from_start(size, range);
             std::mem::replace(&mut range.start, cut)..cut
         };
         if range.start == range.end {

@@ -11,6 +11,7 @@ mod profile;
 mod routes;
 mod shared;
 mod small;
+mod sprint;
 mod verify;
 
 use std::ops::Range;
@@ -193,7 +194,7 @@ impl Job<'_, '_> {
         let choice = self.choose(&lessons.lock(), arrays, &lineup, &workers, &work, sizes.resident);
         lineup.wake_when_worth_it(lessons.lock().spent, choice.predicted);
 
-        let planner = Planner::new(work, &workers, &choice);
+        let planner = Planner::new(work.clone(), &workers, &choice);
         let ran = vec![Ranges::from(before.clone())];
         let state = Mutex::new(State {
             planner,
@@ -219,6 +220,10 @@ impl Job<'_, '_> {
             departures,
             departed,
         };
+        let is_short = choice.workers().eq([CPU]) && choice.predicted < sprint::LONGEST_SECONDS;
+        if let Some(pace) = pace.filter(|_| is_short && arrays.are_on_host()) {
+            sprint::sprint(&run, work, pace);
+        }
         foreman::oversee(&run, &mut lineup, self.control, before.len());
         let (elapsed, mut state) = (run.now(), run.state.into_inner());
 

@@ -13,11 +13,9 @@ use crate::array::Ranges;
 use crate::fleet::CPU;
 use crate::plan::{Piece, Planner};
 use crate::scheduler::Core;
+use crate::threads::{WAKING, lock_awake};
 use crate::trace::Track;
 use crate::{Cancel, Error};
-
-/// Waking a sleeping thread takes about this long, so the caller first stays awake for it.
-const SPIN: Duration = Duration::from_micros(60);
 
 /// How many pieces a worker runs between calls of [`Run::hand_in`].
 pub(super) const HAND_IN_EVERY: usize = 128;
@@ -98,7 +96,7 @@ impl Run<'_> {
 
     /// The state, after stopping the job if it has been cancelled.
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        let mut state = self.state.lock();
+        let mut state = lock_awake(&self.state);
         if self.cancel.is_some_and(Cancel::is_cancelled) && state.planner.has_items_to_start() {
             let (kernel, items) = (self.arrays.task.name().into(), self.arrays.task.items());
             state.fail(Error::Cancelled { kernel, done: 0, items });
@@ -114,15 +112,15 @@ impl Run<'_> {
     /// Moves a worker's share of the reduction to the job's, and merges what can be merged. Done now and
     /// then, it keeps the memory of a reduction from growing with its running time.
     pub fn hand_in(&self, partial: &mut Partial) {
-        let mut all = std::mem::take(&mut self.state.lock().partial);
+        let mut all = std::mem::take(&mut lock_awake(&self.state).partial);
         all.merge(std::mem::take(partial));
         let all = self.arrays.task.condense(all);
-        self.state.lock().partial.merge(all);
+        lock_awake(&self.state).partial.merge(all);
     }
 
     /// Hands in a worker's share of the reduction, and tells the caller's thread to look again.
     pub fn leave(&self, partial: Result<Partial, Error>) {
-        let mut state = self.state.lock();
+        let mut state = lock_awake(&self.state);
         match partial {
             Ok(partial) => state.partial.merge(partial),
             Err(error) => state.fail(error),
@@ -135,13 +133,22 @@ impl Run<'_> {
     /// Waits until the count of departures is no longer `seen`, or for `patience`.
     pub fn await_departure(&self, seen: usize, patience: Duration) {
         let (began, unchanged) = (Instant::now(), || self.departures.load(Ordering::Acquire) == seen);
-        while unchanged() && began.elapsed() < SPIN {
+        while unchanged() && began.elapsed() < WAKING {
             std::thread::yield_now();
         }
-        let mut state = self.state.lock();
+        let mut state = lock_awake(&self.state);
         if unchanged() {
             self.departed.wait_for(&mut state, patience);
         }
+    }
+
+    /// Traces a piece that this thread has just finished, and gives the time.
+    pub fn trace_piece(&self, items: &Range<usize>, began: Instant) -> Instant {
+        let ended = Instant::now();
+        if let Some(trace) = &self.core.trace {
+            trace.span(Track::Thread, self.arrays.task.name(), began..ended, ("items", items.len()));
+        }
+        ended
     }
 
     /// Runs the CPU's pieces on this thread for as long as there are any and `carry_on` says so.
@@ -167,15 +174,7 @@ impl Run<'_> {
             let moving = if self.sizes.resident { began.elapsed().as_secs_f64() } else { 0.0 };
             // SAFETY: the planner hands out each item to one worker at a time, and cuts on granules.
             let outcome = brought.and_then(|()| unsafe { hand.run(piece.items.clone()) });
-            let ended = Instant::now();
-            if let Some(trace) = &self.core.trace {
-                trace.span(
-                    Track::Thread,
-                    self.arrays.task.name(),
-                    began..ended,
-                    ("items", piece.items.len()),
-                );
-            }
+            let ended = self.trace_piece(&piece.items, began);
             let stays = carry_on();
             let (mut state, now) = (self.lock(), (ended - self.began).as_secs_f64());
             state.thread_seconds += (ended - began).as_secs_f64();

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, MutexGuard};
 use rayon::ThreadPool;
 
-use super::Gate;
+use super::{Gate, lock_awake};
 
 /// Waking a thread takes microseconds, so each one that wakes passes the call on to this many more.
 const FAN_OUT: usize = 2;
@@ -73,7 +73,7 @@ impl Crew {
 
     /// Asks for `wanted` helpers. The gate's closure returns whether the job has more for them to do.
     pub fn post(self: &Arc<Self>, gate: &Arc<Gate<Turn>>, wanted: usize) {
-        let mut board = self.board.lock();
+        let mut board = lock_awake(&self.board);
         match board.find(gate) {
             Some(posting) => posting.wanted = wanted,
             None => board.postings.push(Posting { gate: gate.clone(), wanted, helpers: 0 }),
@@ -83,7 +83,7 @@ impl Crew {
     }
 
     pub fn withdraw(&self, gate: &Arc<Gate<Turn>>) {
-        self.board.lock().postings.retain(|posting| !Arc::ptr_eq(&posting.gate, gate));
+        lock_awake(&self.board).postings.retain(|posting| !Arc::ptr_eq(&posting.gate, gate));
     }
 
     fn recruit(self: &Arc<Self>, mut board: MutexGuard<'_, Board>) {
@@ -103,7 +103,7 @@ impl Crew {
     }
 
     fn help(self: Arc<Self>) {
-        let mut board = self.board.lock();
+        let mut board = lock_awake(&self.board);
         board.waking -= 1;
         while let Some(posting) = board.neediest() {
             posting.helpers += 1;
@@ -111,7 +111,7 @@ impl Crew {
             let turn = Turn { crew: self.clone(), gate, seen: self.posted.load(Ordering::Relaxed).into() };
             self.recruit(board);
             let more = turn.gate.visit(&turn);
-            board = self.board.lock();
+            board = lock_awake(&self.board);
             if let Some(posting) = board.find(&turn.gate) {
                 posting.helpers = posting.helpers.saturating_sub(1);
                 posting.wanted = if more { posting.wanted } else { 0 };
@@ -135,7 +135,7 @@ impl Turn {
         if self.seen.replace(posted) == posted {
             return false;
         }
-        let mut board = self.crew.board.lock();
+        let mut board = lock_awake(&self.crew.board);
         let here = board.find(&self.gate).map_or(0, |posting| posting.helpers);
         board.neediest().is_some_and(|posting| posting.helpers + 1 < here)
     }

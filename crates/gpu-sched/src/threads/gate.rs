@@ -1,12 +1,10 @@
 //! Lends a closure on one thread's stack to threads that may turn up late, or never.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
-/// The last visitors are usually on their way out, and going to sleep would take longer than they do.
-const LEAVING: Duration = Duration::from_micros(20);
+use super::spin::spin_while;
 
 type Work<'a, A> = &'a (dyn Fn(&A) -> bool + Sync + 'a);
 
@@ -19,11 +17,9 @@ impl<A> Gate<A> {
         struct Closer<A: 'static>(Arc<Gate<A>>);
         impl<A> Drop for Closer<A> {
             fn drop(&mut self) {
-                let (lock, began) = (&self.0.0, Instant::now());
-                while lock.is_locked() && began.elapsed() < LEAVING {
-                    std::hint::spin_loop();
-                }
-                *lock.write() = None;
+                // The last visitors are usually on their way out.
+                spin_while(|| self.0.0.is_locked());
+                *self.0.0.write() = None;
             }
         }
         // SAFETY: the reference is used only under the read lock, and `closer` removes it under the write
@@ -43,6 +39,7 @@ impl<A> Gate<A> {
 mod tests {
     use std::sync::atomic::{AtomicBool, Ordering};
     use std::sync::mpsc;
+    use std::time::Duration;
 
     use super::*;
 

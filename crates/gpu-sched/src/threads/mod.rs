@@ -7,7 +7,9 @@
 mod crew;
 mod feeders;
 mod gate;
+mod spin;
 
 pub(crate) use crew::{Crew, Turn};
 pub(crate) use feeders::Feeders;
 pub(crate) use gate::Gate;
+pub(crate) use spin::{WAKING, lock_awake};
