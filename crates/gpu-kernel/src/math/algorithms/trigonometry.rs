@@ -2,7 +2,7 @@
 
 use super::fitted::{HALF_PI_HIGH, HALF_PI_LOW, HALF_PI_LOWEST, atan_tail, cos_tail, sin_tail};
 use super::format::{BIAS, FRACTION_BITS, FRACTION_MASK, ROUNDER, SIGN_SHIFT};
-use super::{Bits, HUGE_ANGLE, Real, Signed};
+use super::{Bits, HUGE_ANGLE, LONG_ANGLES, Real, Signed};
 use crate::math::turns::quarter_turns;
 
 const TWO_OVER_PI: Real = std::f64::consts::FRAC_2_PI as Real;
@@ -21,6 +21,9 @@ fn reduce(angle: Real) -> (Bits, Real, Real) {
         let rounded = angle.mul_add(TWO_OVER_PI, ROUNDER);
         let k = rounded - ROUNDER;
         let exact = k.mul_add(-HALF_PI_HIGH, angle);
+        if !LONG_ANGLES {
+            return (rounded.to_bits(), k.mul_add(-HALF_PI_LOWEST, k.mul_add(-HALF_PI_LOW, exact)), 0.0);
+        }
         let step = k * HALF_PI_LOW;
         let step_low = k.mul_add(HALF_PI_LOWEST, k.mul_add(HALF_PI_LOW, -step));
         let r = exact - step;
@@ -40,13 +43,17 @@ fn reduce_huge(angle: Real) -> (Bits, Real, Real) {
     let (turns, turns_low) = (sum * HIGH_WORD_UNIT, ((head - sum) + rest) * HIGH_WORD_UNIT);
     let r = turns * HALF_PI_HIGH;
     let r_low = turns_low.mul_add(HALF_PI_HIGH, turns.mul_add(HALF_PI_LOW, turns.mul_add(HALF_PI_HIGH, -r)));
-    (k as Bits, r, r_low)
+    let nearest = r + r_low;
+    (k as Bits, nearest, (r - nearest) + r_low)
 }
 
 /// The sine and cosine of `r + r_low`, for `|r| ≤ π/4`.
 #[crate::kernel_fn]
 fn near_axis(r: Real, r_low: Real) -> (Real, Real) {
     let square = r * r;
+    if !LONG_ANGLES {
+        return ((sin_tail(square) * square).mul_add(r, r), cos_tail(square).mul_add(square, 1.0));
+    }
     let sine = r + (sin_tail(square) * square).mul_add(r, r_low);
     (sine, cos_tail(square).mul_add(r.mul_add(r, 2.0 * r * r_low), 1.0))
 }

@@ -24,3 +24,5 @@ type Signed = i64;
 
 /// Angles below this are reduced in floating point, larger ones in integers.
 const HUGE_ANGLE: Real = (1u64 << 40) as Real;
+/// Whether a reduced angle keeps its rounding error. No sample could show that the bounds hold without.
+const LONG_ANGLES: bool = true;

@@ -24,3 +24,5 @@ type Signed = i32;
 
 /// Angles below this are reduced in floating point, larger ones in integers.
 const HUGE_ANGLE: Real = (1u64 << 17) as Real;
+/// Whether a reduced angle keeps its rounding error. Trying every `f32` shows that the bounds hold without.
+const LONG_ANGLES: bool = false;
