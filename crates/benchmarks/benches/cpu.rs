@@ -28,11 +28,13 @@ fn race(group: &mut Group, work: Work, items: usize) -> Result {
     let sched = Scheduler::builder().devices("cpu").build()?;
     let title = format!("{}, CPU only", work.title(items));
     let mut arrays = Arrays::plain(work, items)?;
-    let mut race =
-        arrays.race(group, &title).enter_timed(CPU, ours::contestant(&sched, 1)).enter(RAYON, |arrays| {
+    let mut race = arrays.race(group, &title).enter_timed(CPU, ours::contestant(&sched, ours::ONCE)).enter(
+        RAYON,
+        |arrays| {
             threads::native(arrays.slices());
             Ok(())
-        });
+        },
+    );
     // These two fuse multiplies and adds, which would change Mandelbrot's step counts.
     if work != Work::Mandelbrot {
         race = race.enter_with(POCL[0], Pocl::scalar(work), |pocl, arrays| pocl.run(arrays.slices()));

@@ -137,7 +137,7 @@ fn growing_jobs(largest: usize) -> Result {
     let sched = Scheduler::new()?;
     for power in (size(27).min(largest).ilog2()..=largest.ilog2()).rev() {
         arrays.truncate(1 << power);
-        let mut run = ours::contestant(&sched, 1);
+        let mut run = ours::contestant(&sched, ours::ONCE);
         let mut times = (0..5).map(|_| run(&mut arrays)).collect::<Result<Vec<_>>>()?;
         arrays.check()?;
         times.sort();

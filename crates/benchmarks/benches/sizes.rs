@@ -1,18 +1,20 @@
 //! Every size from 2^8 to 2^30, from `Vec`s: the default scheduler is never much slower than one device.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use benchmarks::arrays::Arrays;
 use benchmarks::ours::{CPU, DEFAULT, GPU, Ours};
 use benchmarks::peers::threads;
 use benchmarks::work::Work;
-use benchmarks::{size, time};
+use benchmarks::{size, time_filling};
 use testkit::{Bench, Figure, Group, Result};
 
 const RAYON: &str = "rayon, par_iter";
 /// Up to one chunk this is a plain loop on the calling thread: the floor for any library.
 const CHUNKS: &str = "rayon, native chunks";
 const SMALL: u32 = 14;
+const TURN: Duration = Duration::from_millis(3);
 const TARGET: f64 = 0.95;
 
 fn main() -> ExitCode {
@@ -30,21 +32,19 @@ fn sweep(group: &mut Group, work: Work) -> Result {
     let (mut over_devices, mut over_rayon) = (Vec::new(), Vec::new());
     for power in (8..=largest).rev().step_by(step) {
         arrays.truncate(1 << power);
-        // A short job is timed over many calls, so that one late wake-up does not decide.
-        let calls = (1u32 << 22 >> power).clamp(1, 32);
-        let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), calls);
+        let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), TURN);
         // The worst of many ratios picks out noise, so the sizes that can afford it get more rounds.
         race = match power {
-            ..=22 => race.rounds(25),
-            23..=26 => race.rounds(9).retire_beyond(3.0),
-            _ => race.rounds(5).retire_beyond(3.0),
+            ..=22 => race.rounds(37),
+            23..=26 => race.rounds(21).retire_beyond(3.0),
+            _ => race.rounds(7).retire_beyond(3.0),
         };
         if power <= SMALL {
             for (name, peer) in
                 [(RAYON, threads::par_iter as fn(benchmarks::arrays::Slices)), (CHUNKS, threads::native)]
             {
                 race = race.enter_timed(name, move |arrays| {
-                    time(calls, || {
+                    time_filling(TURN, || {
                         peer(arrays.slices());
                         Ok(())
                     })

@@ -32,3 +32,19 @@ pub fn time<T>(calls: u32, mut work: impl FnMut() -> Result<T>) -> Result<Durati
     (0..calls).try_for_each(|_| work().map(drop))?;
     Ok(start.elapsed() / calls)
 }
+
+/// As [`time`], over as many calls as fill `turn`, so that one late wake-up does not decide a short job's time.
+/// If the first call fills it, that is the time.
+pub fn time_filling<T>(turn: Duration, mut work: impl FnMut() -> Result<T>) -> Result<Duration> {
+    let first = time(1, &mut work)?;
+    if first >= turn {
+        return Ok(first);
+    }
+    let (start, mut calls) = (Instant::now(), 0);
+    while calls == 0 || start.elapsed() < turn {
+        let more = calls / 4 + 1;
+        (0..more).try_for_each(|_| work().map(drop))?;
+        calls += more;
+    }
+    Ok(start.elapsed() / calls)
+}

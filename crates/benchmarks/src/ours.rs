@@ -15,6 +15,9 @@ pub const CPU: &str = "Tandem, CPU alone";
 /// A scheduler with only the GPU.
 pub const GPU: &str = "Tandem, GPU alone";
 
+/// The turn of a contestant that runs its job once.
+pub const ONCE: Duration = Duration::ZERO;
+
 /// The runs after which a scheduler has tried its choices for a job.
 const SETTLING_RUNS: usize = 10;
 const SETTLING_TIME: Duration = Duration::from_secs(3);
@@ -33,10 +36,10 @@ pub fn warm<S>(sched: &Scheduler, state: &mut S, job: impl Fn(&mut S) -> Job<'_>
     runs.try_for_each(|_| Ok(sched.run(job(state)).map(drop)?))
 }
 
-/// A contestant that gives the mean of `calls` runs on `sched`. It warms up before its first turn is timed.
+/// A contestant that gives the mean of the runs on `sched` that fill `turn`. It warms up before its first is timed.
 pub fn contestant<A: HostArray>(
     sched: &Scheduler,
-    calls: u32,
+    turn: Duration,
 ) -> impl FnMut(&mut Arrays<A>) -> Result<Duration> {
     let mut is_warm = false;
     move |arrays| {
@@ -44,7 +47,7 @@ pub fn contestant<A: HostArray>(
             warm(sched, arrays, Arrays::job)?;
             arrays.poison();
         }
-        crate::time(calls, || Ok(sched.run(arrays.job())?))
+        crate::time_filling(turn, || Ok(sched.run(arrays.job())?))
     }
 }
 
@@ -68,12 +71,16 @@ impl Ours {
         Ok(Self { default: Scheduler::new()?, cpu: only("cpu")?, gpu })
     }
 
-    /// Enters all three, each timed over `calls` runs.
-    pub fn enter<'a, A: HostArray>(&'a self, race: Race<'a, Arrays<A>>, calls: u32) -> Race<'a, Arrays<A>> {
-        let race = race.enter_timed(DEFAULT, contestant(&self.default, calls));
-        let race = race.enter_timed(CPU, contestant(&self.cpu, calls));
+    /// Enters all three, each timed over the runs that fill `turn`.
+    pub fn enter<'a, A: HostArray>(
+        &'a self,
+        race: Race<'a, Arrays<A>>,
+        turn: Duration,
+    ) -> Race<'a, Arrays<A>> {
+        let race = race.enter_timed(DEFAULT, contestant(&self.default, turn));
+        let race = race.enter_timed(CPU, contestant(&self.cpu, turn));
         match &self.gpu {
-            Ok(gpu) => race.enter_timed(GPU, contestant(gpu, calls)),
+            Ok(gpu) => race.enter_timed(GPU, contestant(gpu, turn)),
             Err(why) => race.absent(GPU, why),
         }
     }

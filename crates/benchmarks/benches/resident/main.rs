@@ -55,8 +55,8 @@ fn budget(group: &mut Group) -> Result {
     let mut arrays = Arrays::new(Work::Triad, || Ok(free.pinned(items)?))?;
     let times = arrays
         .race(group, &title)
-        .enter_timed(DEFAULT, ours::contestant(&free, 1))
-        .enter_timed(LIMITED, ours::contestant(&limited, 1))
+        .enter_timed(DEFAULT, ours::contestant(&free, ours::ONCE))
+        .enter_timed(LIMITED, ours::contestant(&limited, ours::ONCE))
         .run();
     group.at_least(&target, times.speedup(LIMITED, DEFAULT), 0.9);
     println!("{}\n", limited.run(arrays.job())?.report);

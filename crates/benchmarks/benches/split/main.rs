@@ -42,7 +42,7 @@ fn alone(group: &mut Group) -> Result {
     let (ours, items) = (Ours::new()?, size(28));
     let title = format!("{}, pinned", Work::Triad.title(items));
     let mut arrays = Arrays::new(Work::Triad, || Ok(ours.default.pinned(items)?))?;
-    let times = ours.enter(arrays.race(group, &title), 1).run();
+    let times = ours.enter(arrays.race(group, &title), ours::ONCE).run();
     let speedup = times.seconds(GPU).zip(times.speedup_over_best(DEFAULT, &[CPU, GPU]), |_, speedup| speedup);
     group.at_least(&format!("{title}: over our faster device alone"), speedup, 1.15);
     ours.explain(&mut arrays)
@@ -64,14 +64,14 @@ fn pinned(group: &mut Group, work: Work) -> Result {
     let four_threads = Scheduler::builder().threads(4).build()?;
 
     let mut race = ours
-        .enter(arrays.race(group, &title).headline(), 1)
+        .enter(arrays.race(group, &title).headline(), ours::ONCE)
         .enter_with(FIXED, fixed, |(pipeline, split, cpu), arrays| {
             time(1, || pipeline.run(arrays.slices(), *split, Some(*cpu)))
         })
         .enter_with(PYTORCH, pytorch, External::run_beside);
     if work == Work::Triad {
         // Debian's StarPU uses at most 4 cores, and reaches the GPU through OpenCL.
-        race = race.enter_timed(FOUR_THREADS, ours::contestant(&four_threads, 1));
+        race = race.enter_timed(FOUR_THREADS, ours::contestant(&four_threads, ours::ONCE));
         for (name, policy) in STARPU.into_iter().zip(["dmda", "lws"]) {
             race = race.enter_with(
                 name,
@@ -97,7 +97,7 @@ fn plain(group: &mut Group, work: Work) -> Result {
     let cupy = External::cupy(work, items);
     let mut arrays = Arrays::plain(work, items)?;
     let times = ours
-        .enter(arrays.race(group, &title).headline(), 1)
+        .enter(arrays.race(group, &title).headline(), ours::ONCE)
         .enter(RAYON, |arrays| {
             threads::native(arrays.slices());
             Ok(())
@@ -122,7 +122,7 @@ fn mandelbrot(group: &mut Group) -> Result {
         return Ok(());
     }
     let mut arrays = Arrays::new(work, || Ok(ours.default.pinned(items)?))?;
-    let mut race = ours.enter(arrays.race(group, &title), 1);
+    let mut race = ours.enter(arrays.race(group, &title), ours::ONCE);
     for ((name, mapped), pipeline) in BY_HAND.into_iter().zip([false, true]).zip(pipelines) {
         race = race.enter_with(name, pipeline, move |pipeline, arrays| {
             time(1, || pipeline.run(arrays.slices(), Split { share: 32, mapped }, None))
