@@ -17,6 +17,8 @@ const TOO_LATE: f64 = 4.0;
 /// Unused estimates are forgotten after this many runs, then less and less often.
 const FIRST_REVIEW: u32 = 16;
 const LONGEST_REVIEW: u32 = 256;
+/// By then reviews are at least this much running time apart, since trying a worker again costs many short jobs.
+const SHORTEST_REVIEW_SECONDS: f64 = 0.1;
 /// They are also forgotten after this much running time, which long jobs reach first.
 const REVIEW_SECONDS: f64 = 60.0;
 
@@ -24,11 +26,19 @@ const REVIEW_SECONDS: f64 = 60.0;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Samples {
     values: SmallVec<[f64; KEPT]>,
+    /// Their lower median, which every plan asks for many times.
+    estimate: Option<f64>,
     /// Whether none has been added since the last review.
     stale: bool,
 }
 
 impl Samples {
+    fn new(values: SmallVec<[f64; KEPT]>, stale: bool) -> Self {
+        let mut sorted = SmallVec::<[f64; KEPT]>::from_slice(&values);
+        sorted.sort_by(f64::total_cmp);
+        Self { estimate: sorted.len().checked_sub(1).map(|last| sorted[last / 2]), values, stale }
+    }
+
     fn push(&mut self, value: f64) {
         if !(value.is_finite() && value > 0.0) {
             return;
@@ -40,13 +50,11 @@ impl Samples {
             self.values.remove(0);
         }
         self.values.push(value);
-        self.stale = false;
+        *self = Self::new(std::mem::take(&mut self.values), false);
     }
 
     pub fn estimate(&self) -> Option<f64> {
-        let mut sorted = self.values.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted.get(sorted.len().checked_sub(1)? / 2).copied()
+        self.estimate
     }
 
     /// Whether there is more to go on than a first run, which pays for cold caches and page faults.
@@ -56,7 +64,7 @@ impl Samples {
 
     fn review(&mut self) {
         if std::mem::replace(&mut self.stale, true) {
-            self.values.clear();
+            *self = Self::new(SmallVec::new(), true);
         }
     }
 
@@ -68,7 +76,7 @@ impl Samples {
     fn decode(words: &mut impl Iterator<Item = u64>) -> Option<Self> {
         let head = words.next().filter(|head| head >> 1 <= KEPT as u64)?;
         let mut value = || words.next().map(f64::from_bits).filter(|value| (1e-18..1e9).contains(value));
-        Some(Self { values: (0..head >> 1).map(|_| value()).collect::<Option<_>>()?, stale: head & 1 == 1 })
+        Some(Self::new((0..head >> 1).map(|_| value()).collect::<Option<_>>()?, head & 1 == 1))
     }
 }
 
@@ -150,7 +158,9 @@ impl History {
         self.runs = self.runs.wrapping_add(1);
         self.seconds_since_review += elapsed;
         let period = self.runs.min(LONGEST_REVIEW).next_power_of_two().max(FIRST_REVIEW);
-        if self.runs.is_multiple_of(period) || self.seconds_since_review > REVIEW_SECONDS {
+        let is_affordable =
+            self.runs <= LONGEST_REVIEW || self.seconds_since_review > SHORTEST_REVIEW_SECONDS;
+        if (self.runs.is_multiple_of(period) && is_affordable) || self.seconds_since_review > REVIEW_SECONDS {
             self.seconds_since_review = 0.0;
             self.friction.review();
             for record in &mut self.records {
@@ -203,6 +213,20 @@ mod tests {
         assert_eq!(samples(&[1.0, 50.0, 1.1, 90.0, 1.0]).estimate(), Some(1.1));
         assert_eq!(samples(&[9.0, 9.0, 9.0, 9.0, 1.0]).estimate(), Some(1.0));
         assert_eq!(samples(&[f64::NAN, 0.0, -1.0]).estimate(), None);
+    }
+
+    #[test]
+    fn short_jobs_forget_after_more_runs_than_long_ones() {
+        let runs_remembered = |seconds| {
+            let mut history =
+                History { friction: samples(&[1.2]), runs: LONGEST_REVIEW, ..History::default() };
+            (1..).find(|_| {
+                history.count_run(seconds);
+                history.friction.estimate().is_none()
+            })
+        };
+        assert_eq!(runs_remembered(1e-2), Some(2 * LONGEST_REVIEW));
+        assert!(runs_remembered(2e-5).is_some_and(|runs| runs > 10_000));
     }
 
     #[test]
