@@ -210,7 +210,7 @@ impl Planner {
     /// A fraction of what the worker has left, so that pieces shrink towards the end of the job.
     fn piece_size(&mut self, index: usize) -> usize {
         let contested = !self.fixed && self.live().filter(|(_, seat)| seat.enlisted).nth(1).is_some();
-        let seat = self.seat(index);
+        let (all, seat) = (self.work.items.len(), self.seat(index));
         let Worker { width, latency, slice, min_piece, max_piece, streams, .. } = seat.worker;
         let parts = match (width > 1, contested) {
             (true, true) => 4 * width,
@@ -223,7 +223,7 @@ impl Planner {
         // Each piece of a pipeline has a fixed cost, and the largest must pass through every stage with
         // nothing to hide behind. The sum of the two is least at their geometric mean. Smaller pieces
         // towards the end only add fixed costs, unless there is another worker to finish together with.
-        let span = if contested { seat.todo_items } else { (seat.todo_items + seat.tally.items) / 2 };
+        let span = if contested { seat.todo_items } else { all };
         let balanced = (span as f64 * seat.cost.per_item * latency / 3.0).sqrt();
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
         let ramp = if seat.cost.measured { seat.ramp.max(items_in(latency)) } else { seat.ramp };

@@ -4,16 +4,31 @@ use std::ops::Range;
 use std::slice;
 use std::time::Instant;
 
-use gpu_kernel::__private::{Access, DeviceView};
+use gpu_kernel::__private::{Access, DeviceView, Footprint};
 use gpu_mem::__private::copy_parallel;
 use gpu_mem::Queue;
 use gpu_mem::raw::Span;
 
 use super::{Download, Flight, Pipeline};
 use crate::device::{Direction, Trouble};
-use crate::run::arrays::{Home, PerOperand};
+use crate::run::arrays::{Arrays, Home, PerOperand};
 use crate::run::profile::SLOT_ALIGN;
 use crate::run::routes::{self, Route};
+
+/// A copy over the bus is some percent slower unless it starts on a cache line.
+const LINE: usize = 64;
+
+/// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a line.
+fn to_upload(arrays: &Arrays<'_>, at: usize, items: &Range<usize>) -> Footprint {
+    let (operand, footprint) = (&arrays.task.operands()[at], arrays.task.footprint(at, items.clone()));
+    let (Access::Window { .. }, Home::Host(view)) = (operand.access, &arrays.homes[at]) else {
+        return footprint;
+    };
+    let [plain, wrapped] = footprint.ranges(operand.len);
+    let into_line = (view.ptr.addr() + plain.start * operand.size) % LINE;
+    let extra = into_line.checked_div(operand.size).unwrap_or(0).min(plain.start);
+    if wrapped.is_empty() { (plain.start - extra..plain.end).into() } else { footprint }
+}
 
 impl Pipeline<'_> {
     /// Whatever the result, `queue` must be finished before `flight` is dropped.
@@ -25,7 +40,7 @@ impl Pipeline<'_> {
     ) -> Result<(), Trouble> {
         let (run, site) = (self.run, &*self.ready.site);
         let (arrays, task, link) = (run.arrays, run.arrays.task, &site.link);
-        let footprint = |at: usize| task.footprint(at, items.clone());
+        let footprint = |at: usize| to_upload(arrays, at, items);
         let ranges = |at: usize| footprint(at).ranges(task.operands()[at].len);
 
         // Where in the slot each operand goes, unless it is on the device already.
@@ -125,7 +140,7 @@ impl Pipeline<'_> {
             std::ptr::null_mut()
         };
 
-        let (ranges, mut filled) = (arrays.task.footprint(at, items.clone()).ranges(operand.len), 0);
+        let (ranges, mut filled) = (to_upload(arrays, at, items).ranges(operand.len), 0);
         if is_bins {
             // SAFETY: the slot is this piece's alone.
             unsafe { queue.fill_raw(span, &[0]) }.map_err(|error| link.blame(error))?;
