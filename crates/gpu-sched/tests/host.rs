@@ -186,14 +186,14 @@ fn a_familiar_short_job_can_still_fail_overrun_or_be_cancelled() {
     });
     let run = |next_mood| {
         mood.store(next_mood, Ordering::SeqCst);
-        let outcome = sched.run_with(moody.call().write(&mut [0u32; 9_000]), Control::new().cancel(&cancel));
+        let outcome = sched.run_with(moody.call().write(&mut [0u32; 40_000]), Control::new().cancel(&cancel));
         let mut visits = std::mem::take(&mut *visits.lock().unwrap());
         visits.sort_unstable();
         (outcome.map(|done| done.report.devices()[0].ranges().to_vec()), visits)
     };
     for mood in [0, 0, 0, SLOW, 0, 0] {
         let (ranges, visits) = run(mood);
-        assert!(ranges.unwrap().into_iter().flatten().eq(0..9_000) && visits.into_iter().eq(0..9_000));
+        assert!(ranges.unwrap().into_iter().flatten().eq(0..40_000) && visits.into_iter().eq(0..40_000));
     }
     let (outcome, visits) = run(CANCELLING);
     assert!(

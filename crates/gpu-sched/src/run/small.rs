@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 /// A job that one thread can finish in this time gains nothing from waking others.
 pub(super) const SMALL_SECONDS: f64 = 40e-6;
-/// Less time than this is mostly cache misses, and says little about the rest.
+/// A piece that takes less time than this says little about the rest.
 const TELLING_SECONDS: f64 = 4e-6;
 const GROWTH: usize = 8;
 /// Longer jobs are cut into at least four pieces, in case their later items cost more.
@@ -34,7 +34,7 @@ pub(super) struct Start {
 pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> {
     let (mut hand, granule) = (Hand::new(arrays, true)?, arrays.task.granule());
     let (began, mut next, mut size) = (Instant::now(), items.start, (items.len() / 64).clamp(1, 64));
-    let mut error = None;
+    let (mut error, mut busy) = (None, Duration::ZERO);
     while next < items.end {
         let end = (next + size).checked_next_multiple_of(granule).map_or(items.end, |end| end.min(items.end));
         hand.bring(&(next..end))?;
@@ -43,15 +43,34 @@ pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> 
             Err(failed @ Error::Kernel(gpu_kernel::Error::Reduction { .. })) => error = Some(failed),
             outcome => outcome?,
         }
-        next = end;
-        size = (end - items.start).saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4));
-        if next < items.end {
-            let elapsed = began.elapsed().as_secs_f64();
-            let ahead = elapsed * (items.end - next) as f64 / (next - items.start) as f64;
-            if elapsed > TELLING_SECONDS && ahead > SMALL_SECONDS {
-                break;
-            }
+        let (piece, before) =
+            (std::mem::replace(&mut next, end)..end, std::mem::replace(&mut busy, began.elapsed()));
+        if is_worth_sharing(items, &piece, (busy - before).as_secs_f64()) {
+            break;
         }
+        size = (end - items.start).saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4));
     }
-    Ok(Start { items: next - items.start, busy: began.elapsed(), partial: hand.finish()?, error })
+    Ok(Start { items: next - items.start, busy, partial: hand.finish()?, error })
+}
+
+/// Whether the rest of `items` needs more threads, given the `seconds` that the latest piece took.
+fn is_worth_sharing(items: &Range<usize>, piece: &Range<usize>, seconds: f64) -> bool {
+    // The first piece has few items and pays for the cold caches.
+    let telling = if piece.start == items.start { SMALL_SECONDS } else { TELLING_SECONDS };
+    seconds > telling && seconds * (items.end - piece.end) as f64 > SMALL_SECONDS * piece.len() as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cold_caches_do_not_make_a_job_large_but_costly_items_do() {
+        let items = 0..1024;
+        assert!(!is_worth_sharing(&items, &(0..16), 8e-6));
+        assert!(!is_worth_sharing(&items, &(16..128), 1e-6));
+        assert!(is_worth_sharing(&items, &(0..16), 1e-4));
+        assert!(is_worth_sharing(&items, &(16..128), 2e-5));
+        assert!(!is_worth_sharing(&items, &(128..1024), 1.0));
+    }
 }
