@@ -41,7 +41,7 @@ pub fn run(benches: &[Program], options: &Options) -> Result<()> {
             let mut command = Command::new(&bench.path);
             command.args(options.quick.then_some("--quick")).args(options.list.then_some("--list"));
             command.args(&options.filter).envs(display.iter().map(Display::variable));
-            command
+            Ok(command)
         })?;
         results.insert(&bench.name, supervisor.into_entries());
     }

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use rayon::iter::{ParallelBridge, ParallelIterator};
 use testkit::journal::{Entry, Outcome};
 use testkit::{table, variables};
 
@@ -36,6 +39,9 @@ pub struct Options {
     /// Count a test as hung after this many seconds, even if it allows itself more.
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<u64>,
+    /// Deal each suite's tests to this many processes, and run as many side by side.
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
     /// Write every result to this file.
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -97,26 +103,54 @@ pub fn run_suites(
         !options.oclgrind || has_oclgrind(),
         "{OCLGRIND_LIBRARY} is missing: install the package oclgrind"
     );
-    let filters = if options.filter.is_empty() { &[String::new()] } else { &options.filter[..] };
+    let jobs = options.jobs.map_or(1, NonZeroUsize::get);
+    let parts = suites.iter().flat_map(|suite| (0..jobs).map(move |index| (suite, index))).par_bridge();
+    let parts = parts.map(|(suite, index)| Ok((suite, run_part(suite, index, jobs, options, environment)?)));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
     let mut results = Results::new();
-    for suite in suites {
-        println!("\n     Running {}", suite.name);
-        let logs = tempfile::tempdir()?;
-        let mut supervisor = Supervisor::new(options.timeout)?;
-        for filter in filters {
-            supervisor.run(|process| {
-                let mut command = launcher(&suite.path, options, &logs.path().join(process.to_string()));
-                command.arg(filter).args(options.skip.iter().map(|name| format!("--skip={name}")));
-                command.envs(pocl_settings()).envs(environment.iter().cloned());
-                command.envs((process < FRESH_PROCESSES).then_some((variables::STOP_AFTER_GPU_FAILURE, "1")));
-                command
-            })?;
-        }
-        let mut entries = supervisor.into_entries();
-        entries.extend(findings(logs.path())?);
-        results.insert(suite.name.clone(), entries);
+    for (suite, entries) in pool.install(|| parts.collect::<Result<Vec<_>>>())? {
+        results.entry(suite.name.clone()).or_default().extend(entries);
     }
+    results.values_mut().for_each(|entries| entries.sort_by_cached_key(Entry::label));
     Ok(results)
+}
+
+/// Runs part `index` of `count` to its end. Unless it is the only one, what it prints is held back until then.
+fn run_part(
+    suite: &Program,
+    index: usize,
+    count: usize,
+    options: &Options,
+    environment: &[(&str, OsString)],
+) -> Result<Vec<Entry>> {
+    let held = (count > 1).then(tempfile::NamedTempFile::new).transpose()?;
+    if held.is_none() {
+        println!("\n     Running {}", suite.name);
+    }
+    let filters = if options.filter.is_empty() { &[String::new()] } else { &options.filter[..] };
+    let logs = tempfile::tempdir()?;
+    let mut supervisor = Supervisor::new(options.timeout)?;
+    for filter in filters {
+        supervisor.run(|process| {
+            let mut command = launcher(&suite.path, options, &logs.path().join(process.to_string()));
+            command.arg(filter).args(options.skip.iter().map(|name| format!("--skip={name}")));
+            command.envs(pocl_settings()).envs(environment.iter().cloned());
+            command.env(variables::PART, format!("{index}/{count}"));
+            command.envs((process < FRESH_PROCESSES).then_some((variables::STOP_AFTER_GPU_FAILURE, "1")));
+            if let Some(file) = held.as_ref().map(tempfile::NamedTempFile::as_file) {
+                command.stdout(file.try_clone()?).stderr(file.try_clone()?);
+            }
+            Ok(command)
+        })?;
+    }
+    if let Some(held) = held {
+        let mut stdout = io::stdout().lock();
+        writeln!(stdout, "\n     Ran {}, part {} of {count}", suite.name, index + 1)?;
+        io::copy(&mut File::open(&held)?, &mut stdout)?;
+    }
+    let mut entries = supervisor.into_entries();
+    entries.extend(findings(logs.path())?);
+    Ok(entries)
 }
 
 /// The command that starts `program` under the chosen checker.

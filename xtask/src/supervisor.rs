@@ -37,10 +37,10 @@ impl Supervisor {
     }
 
     /// Runs `command(n)` as process number `n`, until one succeeds or gets no further.
-    pub fn run(&mut self, command: impl Fn(usize) -> Command) -> Result<()> {
+    pub fn run(&mut self, command: impl Fn(usize) -> Result<Command>) -> Result<()> {
         let path = self.folder.path().join("journal");
         loop {
-            let mut command = command(self.processes);
+            let mut command = command(self.processes)?;
             self.processes += 1;
             let child = command.env(variables::JOURNAL, &path).spawn();
             let mut child =
@@ -131,7 +131,7 @@ mod tests {
             let mut command = Command::new("sh");
             let note = format!("note() {{ echo \"$1\" >> \"${}\"; }}", variables::JOURNAL);
             command.args(["-c", &format!("{note}; {}", scripts[process]), "sh"]).args(&lines);
-            command
+            Ok(command)
         };
         supervisor.run(command).unwrap();
         supervisor.into_entries().into_iter().map(|entry| (entry.name, entry.outcome)).collect()

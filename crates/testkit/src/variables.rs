@@ -16,6 +16,9 @@ pub const SANITIZER: &str = "compute-sanitizer";
 /// When set, only the tests that need NVRTC run: for a second pass with another version of it.
 pub const ONLY_NVRTC: &str = "TANDEM_TEST_ONLY_NVRTC";
 
+/// `I/N`: the tests are dealt out to `N` processes, and this one is number `I`, counted from 0.
+pub const PART: &str = "TANDEM_TEST_PART";
+
 /// The file of the [journal](crate::journal). Whatever it already lists is not run again.
 pub const JOURNAL: &str = "TANDEM_TEST_JOURNAL";
 

@@ -4,6 +4,7 @@ mod child;
 mod need;
 mod test;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{self, ExitCode};
 use std::sync::Arc;
 use std::{env, fmt};
@@ -116,6 +117,7 @@ impl Suite {
             Ok(_) => Some(Api::Cuda),
             Err(_) => None,
         };
+        let (index, count) = part();
         let trials = self
             .cases()
             .filter(|case| checked_api.is_none_or(|api| case.uses(api)))
@@ -123,6 +125,7 @@ impl Suite {
                 env::var_os(variables::ONLY_NVRTC).is_none() || case.test.needs.contains(&Need::Nvrtc)
             })
             .map(|case| (case.entry().label(), case))
+            .filter(|(label, _)| dealt_to(label, count) == index)
             .filter(|(label, _)| !finished.contains(label))
             .map(|(label, case)| Trial::ignorable_test(label, move || Ok(run_case(&case)?)));
         libtest_mimic::run(&arguments, trials.collect()).exit_code()
@@ -137,6 +140,19 @@ impl fmt::Debug for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Suite").field("tests", &self.tests).finish_non_exhaustive()
     }
+}
+
+/// This process's number, and how many share the tests.
+fn part() -> (u64, u64) {
+    let Ok(text) = env::var(variables::PART) else { return (0, 1) };
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let valid = numbers.filter(|(index, count)| index < count);
+    valid.unwrap_or_else(|| panic!("{} is {text:?}, not I/N with I below N", variables::PART))
+}
+
+/// Dealing in turn would give one process all of a device's tests when there are as many devices as processes.
+fn dealt_to(label: &str, count: u64) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(label) % count
 }
 
 fn run_case(case: &Case) -> Result<Completion, String> {
