@@ -82,11 +82,13 @@ fn file_problem(path: &Path, text: &str) -> Option<String> {
 /// Lints each crate alone, with each back end on and off.
 pub fn check_features(workspace: &Workspace) -> Result<()> {
     let mut failed = Vec::new();
-    for features in ["", "cuda", "opencl", "cuda,opencl"] {
+    for features in ["", "cuda", "cudarc", "opencl", "cuda,opencl"] {
         for package in workspace.published().filter(|p| p.can_build() && p.features.contains_key("cuda")) {
             let mut cargo = workspace.cargo("clippy");
             cargo.args(["--quiet", "--package", &package.name, "--no-default-features"]);
             cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);
+            // This stands for the version feature that a program on `cudarc` would pick.
+            cargo.envs((features == "cudarc").then_some(("CUDARC_CUDA_VERSION", "13000")));
             failed.extend(
                 process::run(&mut cargo).err().map(|_| format!("{} with [{features}]", package.name)),
             );
