@@ -77,9 +77,13 @@ impl Queue {
         unsafe { cl!(clFinish(self.raw)) }
     }
 
-    /// Makes later work wait for `event`, which must be of the same context.
+    /// Makes later work wait for `event`. One of another context is an error.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        // SAFETY: the queue is alive, and the list holds one live event.
+        // A driver would take another driver's event for one of its own.
+        if *event.context() != self.context {
+            return Err(Error::Invalid("an OpenCL queue cannot wait for an event of another context".into()));
+        }
+        // SAFETY: the queue is alive, and the list holds one live event of its context.
         unsafe { cl!(clEnqueueBarrierWithWaitList(self.raw, 1, &event.raw(), null_mut())) }
     }
 

@@ -17,6 +17,7 @@ fn main() -> ExitCode {
     suite.each(On::Cuda, "cuda::runs_from_any_thread", runs_from_any_thread).needs(Need::Nvrtc);
     suite.each(On::Cuda, "cuda::errors_name_their_call", errors_name_their_call).needs(Need::Unchecked);
     suite.each(On::OpenCl, "opencl::binaries_round_trip", binaries_round_trip);
+    suite.each(On::OpenCl, "opencl::events_stay_in_their_context", events_stay_in_their_context);
     suite.each(On::OpenCl, "opencl::errors_carry_the_log", errors_carry_the_log).needs(Need::Unchecked);
     suite
         .once("inventory::no_icd_has_a_remedy", no_icd_has_a_remedy)
@@ -100,6 +101,15 @@ fn binaries_round_trip(device: &Device) -> Result {
     queue.finish()?;
     assert_eq!((out, mem.size()?), (42i32, 4));
     Ok(())
+}
+
+fn events_stay_in_their_context(device: &Device) -> Result {
+    let queue = || Result::<_>::Ok(opencl::Queue::new(&opencl::Context::new(index(device)?)?)?);
+    let (ours, other) = (queue()?, queue()?);
+    let sibling = opencl::Queue::new(ours.context())?;
+    assert!(matches!(ours.wait_for(&opencl::Event::record(&other)?), Err(Error::Invalid(_))));
+    ours.wait_for(&opencl::Event::record(&sibling)?)?;
+    Ok([ours, other, sibling].iter().try_for_each(opencl::Queue::finish)?)
 }
 
 fn errors_carry_the_log(device: &Device) -> Result {
