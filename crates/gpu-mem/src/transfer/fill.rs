@@ -47,7 +47,7 @@ impl Queue {
         // The widest word that the address, the size and the pattern all allow is the fastest.
         let fits = |&width: &usize| {
             bytes > 0
-                && (dst.alignment_bits() | bytes).is_multiple_of(width)
+                && (dst.alignment_bits(0) | bytes).is_multiple_of(width)
                 && (0..pattern.len() * width).all(|i| pattern[i % pattern.len()] == word[i % width])
         };
         if let Some(width) = [4, 2, 1].into_iter().find(fits) {

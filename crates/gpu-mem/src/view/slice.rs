@@ -29,7 +29,7 @@ impl Part<'_> {
 
     pub fn cast<T, U>(self) -> Result<Self> {
         let (bytes, element, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
-        let aligned = (self.root.alignment_bits() + self.offset).is_multiple_of(align);
+        let aligned = self.root.alignment_bits(self.offset).is_multiple_of(align);
         match bytes.checked_rem(element) {
             Some(0) if aligned => Ok(Self { len: bytes / element, ..self }),
             _ => Err(Error::Cast { bytes, offset: self.offset, element, align }),

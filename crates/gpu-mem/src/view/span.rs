@@ -145,11 +145,11 @@ impl Span {
         Address { handle: self.allocation.block.memory.handle, offset: self.offset }
     }
 
-    /// A number whose low bits give the span's alignment. OpenCL promises only its base alignment.
-    pub(crate) fn alignment_bits(&self) -> usize {
+    /// A number whose low bits give the alignment of the byte at `offset`. OpenCL promises only its base alignment.
+    pub(crate) fn alignment_bits(&self, offset: usize) -> usize {
         match self.device().info().api {
-            gpu_sys::Api::OpenCl => self.device().info().base_alignment + self.offset,
-            _ => self.address().flat().addr(),
+            gpu_sys::Api::OpenCl => self.device().info().base_alignment | (self.offset + offset),
+            _ => self.address().flat().addr() + offset,
         }
     }
 

@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     each(suite, On::All, "buffers::empty", empty);
     each(suite, On::All, "buffers::fill_any_element", fill_any_element);
     each(suite, On::All, "buffers::casts", casts);
+    each(suite, On::OpenCl, "buffers::no_offset_adds_to_the_base_alignment", beyond_the_base_alignment);
     each(suite, On::All, "buffers::bad_input", bad_input);
     each(suite, On::All, "buffers::access_moves_no_bytes", access_moves_no_bytes);
     each(suite, On::OpenCl, "buffers::access_reaches_opencl", access_reaches_opencl);
@@ -101,6 +102,15 @@ fn casts(device: &Device) -> Result {
     let rejected = bytes.into_cast::<u16>().unwrap_err();
     assert!(matches!(rejected.error(), Error::Cast { bytes: 9, element: 2, .. }));
     assert_eq!(rejected.into_inner().into_cast::<[u8; 3]>()?.to_vec()?, [[1, 0, 0], [0, 2, 0], [0, 0, 3]]);
+    Ok(())
+}
+
+fn beyond_the_base_alignment(device: &Device) -> Result {
+    let bytes = device.zeros::<u8>(2 * size_of::<Aligned>())?;
+    for offset in (0..size_of::<Aligned>()).step_by(device.info().base_alignment) {
+        let cast = bytes.slice(offset..offset + size_of::<Aligned>())?.cast::<Aligned>();
+        assert!(matches!(cast, Err(Error::Cast { .. })), "at {offset}");
+    }
     Ok(())
 }
 
