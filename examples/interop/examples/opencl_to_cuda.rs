@@ -29,7 +29,8 @@ fn fill<G>(shared: &mut SharedBuffer<f32, G>) -> Result<()> {
 /// Squares each element and takes 1 from it. Returns cuBLAS's sum of the magnitudes, if cuBLAS is there.
 fn work_in_cuda(mut guard: BufferGuard<'_, f32>) -> Result<Option<f32>> {
     let (square, queue) = (cuda_kernel(guard.device(), SQUARE, "square")?, guard.device().queue());
-    let stream = queue.cuda_stream().context("not a CUDA queue")?;
+    // SAFETY: nothing is captured into a graph.
+    let stream = unsafe { queue.cuda_stream() }.context("not a CUDA queue")?;
     // SAFETY: it goes only to a kernel and to cuBLAS, on the queue's stream.
     let values = unsafe { queue.cuda_arg_mut(&mut guard) }?;
     let mut sum = 0.0;

@@ -60,7 +60,8 @@ fn blur(from: &mut SharedTexture, to: &mut SharedTexture) -> Result<()> {
     let (kernel, queue) = (cuda_kernel(to.device(), BLUR, "blur")?, to.queue());
     let (from, to, side) = (from.surface_for_reading()?, to.surface()?, SIDE as u32);
     let shape = LaunchConfig { grid_dim: (side / 128, side, 1), block_dim: (128, 1, 1), shared_mem_bytes: 0 };
-    let mut launch = queue.cuda_stream().context("not a CUDA queue")?.launch_builder(&kernel);
+    // SAFETY: nothing is captured into a graph.
+    let mut launch = unsafe { queue.cuda_stream() }.context("not a CUDA queue")?.launch_builder(&kernel);
     // SAFETY: these are the kernel's arguments, and it has one thread for each texel.
     unsafe { launch.arg(&from).arg(&to).arg(&side).arg(&(RADIUS as u32)).launch(shape) }?;
     Ok(())

@@ -20,7 +20,8 @@ fn main() -> anyhow::Result<()> {
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
     ensure!(unsafe { is_culib_present() }, "libcublas.so was not found; add its folder to LD_LIBRARY_PATH");
     let queue = device.new_queue()?;
-    let blas = CudaBlas::new(queue.cuda_stream().context("not a CUDA queue")?.clone())?;
+    // SAFETY: nothing is captured into a graph.
+    let blas = CudaBlas::new(unsafe { queue.cuda_stream() }.context("not a CUDA queue")?.clone())?;
 
     // Two column-major matrices of small integers, whose product is exact.
     let values: Vec<f32> = (0..2 * N * N).map(|i| (i % 7) as f32 - 3.0).collect();

@@ -69,7 +69,8 @@ impl Smoother {
                 let context = CudaContext::new(info.index)?;
                 let module =
                     context.load_module(Ptx::from_binary(nvrtc::compile(CUDA, &[], &[], capability)?))?;
-                let device = Device::builder().adopt_cuda_stream(context.new_stream()?)?;
+                // SAFETY: nothing is captured into a graph.
+                let device = unsafe { Device::builder().adopt_cuda_stream(context.new_stream()?) }?;
                 Self { device, code: Code::Cuda(module.load_function("smooth")?) }
             }
             (Api::OpenCl, _) => {
@@ -93,7 +94,8 @@ impl Smoother {
             "the rings must be of one length, below 2^30"
         );
         let (queue, n) = (self.device.queue(), input.len() as u32);
-        match (&self.code, queue.cuda_stream()) {
+        // SAFETY: nothing is captured into a graph.
+        match (&self.code, unsafe { queue.cuda_stream() }) {
             (Code::Cuda(function), Some(stream)) => {
                 // SAFETY: they go only to a kernel on the queue's stream.
                 let (input, out) = unsafe { (queue.cuda_arg(&input)?, queue.cuda_arg_mut(&mut out)?) };

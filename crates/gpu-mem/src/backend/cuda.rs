@@ -47,10 +47,6 @@ impl Stream for cuda::Stream {
     }
 
     unsafe fn run(&self, command: Command<'_>) -> gpu_sys::Result<()> {
-        if self.is_capturing()? {
-            // The graph could run at any time, with memory that has long had another owner.
-            return Err(gpu_sys::Error::Invalid("the stream is being captured into a graph".into()));
-        }
         // SAFETY: every handle is a CUDA address, and the caller vouches for the ranges.
         unsafe {
             match command {

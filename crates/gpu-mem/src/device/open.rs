@@ -55,9 +55,17 @@ impl DeviceBuilder {
     }
 
     /// Makes a device whose default queue is the caller's cudarc stream.
+    ///
+    /// # Safety
+    /// As for [`Queue::cuda_stream`](crate::Queue::cuda_stream). For the legacy default stream that goes for
+    /// every blocking stream as well.
     #[cfg(feature = "cudarc")]
-    pub fn adopt_cuda_stream(self, stream: Arc<gpu_sys::cudarc::driver::CudaStream>) -> Result<Device> {
-        let stream = gpu_sys::cuda::Stream::from_cudarc(stream).map_err(not_adopted)?;
+    pub unsafe fn adopt_cuda_stream(
+        self,
+        stream: Arc<gpu_sys::cudarc::driver::CudaStream>,
+    ) -> Result<Device> {
+        // SAFETY: the caller promises not to capture it.
+        let stream = unsafe { gpu_sys::cuda::Stream::from_cudarc(stream) }.map_err(not_adopted)?;
         let context = stream.context().clone();
         self.build(context.info(), Arc::new(NativeContext::Cuda(context)), Some(Box::new(stream)))
     }
@@ -65,7 +73,8 @@ impl DeviceBuilder {
     /// Makes a device in the context of the caller's in-order opencl3 queue, which becomes its default queue.
     #[cfg(feature = "opencl")]
     pub fn adopt_opencl_queue(self, queue: &gpu_sys::opencl3::command_queue::CommandQueue) -> Result<Device> {
-        // SAFETY: a `CommandQueue` holds a reference to a live queue.
+        // SAFETY: a `CommandQueue` holds a reference to a live queue. opencl3 lets safe code wrap any pointer
+        // as one, but its own `Drop` and every one of its methods rely on the same.
         let queue = unsafe { gpu_sys::opencl::Queue::retain(queue.get()) }.map_err(not_adopted)?;
         let context = queue.context().clone();
         self.build(context.info(), Arc::new(NativeContext::OpenCl(context)), Some(Box::new(queue)))

@@ -20,7 +20,8 @@ use crate::{Destination, Queue, ReadOnly, ReadWrite, Result, Source};
 /// ```no_run
 /// let device = gpu_mem::Device::open("cuda:0")?;
 /// let (queue, mut buffer) = (device.queue(), device.upload(&[1.0f32; 4])?);
-/// let stream = queue.cuda_stream().expect("a CUDA device");
+/// // SAFETY: nothing is captured into a graph.
+/// let stream = unsafe { queue.cuda_stream() }.expect("a CUDA device");
 /// // SAFETY: the fill runs on the lending queue's stream.
 /// stream.memset_zeros(&mut unsafe { queue.cuda_arg_mut(&mut buffer) }?)?;
 /// assert_eq!(buffer.to_vec()?, [0.0; 4]);
@@ -46,9 +47,20 @@ pub struct CudaArg<'a, T, A = ReadOnly> {
 
 impl Queue {
     /// The queue as a cudarc stream, if the device is a CUDA device.
-    pub fn cuda_stream(&self) -> Option<&Arc<CudaStream>> {
+    ///
+    /// # Safety
+    /// The stream must not be captured into a graph while its device, or any memory that it has used, lives.
+    /// Captured work can run after its memory has been freed, and during a capture earlier work cannot be
+    /// waited for. Other streams may be captured.
+    ///
+    /// ```compile_fail,E0133
+    /// let _ = gpu_mem::Device::open("cuda:0")?.queue().cuda_stream();
+    /// # Ok::<(), gpu_mem::Error>(())
+    /// ```
+    pub unsafe fn cuda_stream(&self) -> Option<&Arc<CudaStream>> {
         match self.native() {
-            NativeQueue::Cuda(stream) => Some(stream.cudarc()),
+            // SAFETY: the caller promises not to capture it.
+            NativeQueue::Cuda(stream) => Some(unsafe { stream.cudarc() }),
             _ => None,
         }
     }
@@ -56,9 +68,10 @@ impl Queue {
     /// Lends memory of this queue's device to cudarc for reading.
     ///
     /// # Safety
-    /// cudarc has safe calls whose work cannot be ordered from here. Work on the argument must not be
-    /// captured into a graph. A copy to another context must end before the argument is dropped, and a copy to
-    /// or from a slice of pinned host memory before that slice is used again.
+    /// cudarc has safe calls whose work cannot be ordered from here. Neither work on the argument nor
+    /// the queue's [stream](Self::cuda_stream) may be captured into a graph. A copy to another context must end
+    /// before the argument is dropped, and a copy to or from a slice of pinned host memory before that slice is
+    /// used again.
     pub unsafe fn cuda_arg<'a, S: Source + ?Sized>(&self, memory: &'a S) -> Result<CudaArg<'a, S::Item>> {
         CudaArg::new(Loan::shared(self, memory.place())?)
     }
@@ -77,11 +90,9 @@ impl Queue {
 
 impl<T, A> CudaArg<'_, T, A> {
     fn new(loan: Loan) -> Result<Self> {
-        let (ptr, stream) = loan
-            .span
-            .cuda_ptr()
-            .zip(loan.queue.cuda_stream().cloned())
-            .ok_or_else(|| loan.not_for("CUDA"))?;
+        // SAFETY: whoever asks for an argument promises not to capture the stream.
+        let stream = unsafe { loan.queue.cuda_stream() }.cloned();
+        let (ptr, stream) = loan.span.cuda_ptr().zip(stream).ok_or_else(|| loan.not_for("CUDA"))?;
         Ok(Self { ptr, stream, loan, borrow: PhantomData })
     }
 

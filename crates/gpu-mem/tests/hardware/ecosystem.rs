@@ -19,7 +19,7 @@ use crate::ordering::Busy;
 pub fn register(suite: &mut Suite) {
     each(suite, On::Cuda, "ecosystem::cudarc_kernel", cudarc_kernel);
     each(suite, On::Cuda, "ecosystem::cudarc_on_another_stream", cudarc_on_another_stream);
-    each(suite, On::Cuda, "ecosystem::nothing_is_captured", nothing_is_captured);
+    each(suite, On::Cuda, "ecosystem::waits_outlast_a_capture_elsewhere", waits_beside_a_capture);
     each(suite, On::OpenCl, "ecosystem::opencl3_kernel", |device| opencl3_kernel(device, false));
     each(suite, On::OpenCl, "ecosystem::a_wait_does_not_end_a_loan", |device| opencl3_kernel(device, true));
     each(suite, On::All, "ecosystem::foreign_memory", foreign_memory);
@@ -36,8 +36,10 @@ fn cudarc_kernel(device: &Device) -> Result {
     let context = CudaContext::new(device.info().index)?;
     let (stream, function) =
         (context.new_stream()?, context.load_module(Ptx::from_src(PTX))?.load_function("step")?);
-    assert!(Device::builder().adopt_cuda_stream(context.per_thread_stream()).is_err());
-    let device = Device::builder().adopt_cuda_stream(stream.clone())?;
+    // SAFETY: neither stream is captured.
+    let adopt = |stream| unsafe { Device::builder().adopt_cuda_stream(stream) };
+    assert!(adopt(context.per_thread_stream()).is_err());
+    let device = adopt(stream.clone())?;
     let (queue, other, mut out, mut back) =
         (device.queue(), device.new_queue()?, device.zeros::<u32>(4)?, [0; 4]);
     let busy = Busy::start(&device)?;
@@ -66,16 +68,15 @@ fn cudarc_on_another_stream(device: &Device) -> Result {
     Ok(())
 }
 
-fn nothing_is_captured(device: &Device) -> Result {
-    let (queue, mut buffer) = (device.new_queue()?, device.upload(&[7u32; 4])?);
-    buffer.wait()?;
-    let stream = queue.cuda_stream().ok_or("not a CUDA queue")?;
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
-    let refused = queue.fill(&mut buffer, 0).map(drop);
+/// A wait that the driver refused would return with the work still running, and spoil the capture too.
+fn waits_beside_a_capture(device: &Device) -> Result {
+    let (stream, busy) = (CudaContext::new(device.info().index)?.new_stream()?, Busy::start(device)?);
+    let event = busy.queue.record()?;
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    let waits = [event.is_done().map(drop), event.wait(), busy.queue.finish()];
     stream.end_capture(sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?;
-    assert!(refused.is_err_and(|error| error.to_string().contains("captured")));
-    queue.fill(&mut buffer, 1)?;
-    assert_eq!(buffer.to_vec()?, [1; 4]);
+    assert!(waits.iter().all(|wait| wait.is_ok()), "{waits:?}");
+    assert_eq!(busy.out.to_vec()?, [busy.result; 4]);
     Ok(())
 }
 

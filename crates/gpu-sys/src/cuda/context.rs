@@ -93,7 +93,20 @@ impl Context {
 
     /// Runs a call that destroys an object. A destructor has nobody to tell of a failure.
     pub(crate) fn release(&self, destroy: impl FnOnce() -> Result<()>) {
-        let _ = self.bind().and_then(|()| destroy());
+        let _ = self.despite_captures(destroy);
+    }
+
+    /// Runs a wait or a release in this context. In a thread's default mode the driver may refuse those while
+    /// any other stream is being captured into a graph, which would leave memory in use unseen.
+    pub(super) fn despite_captures(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.bind()?;
+        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
+        // SAFETY: the call swaps one integer with this thread's mode.
+        let mut swap = || unsafe { cu!(extern cuThreadExchangeStreamCaptureMode(&raw mut mode => *mut u32)) };
+        let (relaxed, result) = (swap(), call());
+        // The call's own result is what says whether memory is still in use.
+        let _ = relaxed.and_then(|()| swap());
+        result
     }
 }
 

@@ -42,9 +42,8 @@ impl Event {
 
     /// Whether the work before the event has ended.
     pub fn is_done(&self) -> Result<bool> {
-        self.context.bind()?;
         // SAFETY: the event is alive.
-        match unsafe { cu!(cuEventQuery(self.raw)) } {
+        match self.context.despite_captures(|| unsafe { cu!(cuEventQuery(self.raw)) }) {
             Ok(()) => Ok(true),
             Err(Error::Call { code: NOT_READY, .. }) => Ok(false),
             Err(error) => Err(error),
@@ -53,9 +52,8 @@ impl Event {
 
     /// Blocks until the work before the event has ended.
     pub fn wait(&self) -> Result<()> {
-        self.context.bind()?;
         // SAFETY: the event is alive.
-        unsafe { cu!(cuEventSynchronize(self.raw)) }
+        self.context.despite_captures(|| unsafe { cu!(cuEventSynchronize(self.raw)) })
     }
 
     /// The device's time from `earlier` to this event, or zero if it came first. Both must be timed and done.

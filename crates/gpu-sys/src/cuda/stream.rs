@@ -2,7 +2,6 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
@@ -16,8 +15,6 @@ use crate::{Error, Layout, Result, cu};
 pub struct Stream {
     inner: Arc<CudaStream>,
     context: Context,
-    /// Whether safe code outside this crate can reach it, through cudarc.
-    lent: Arc<AtomicBool>,
 }
 
 impl Stream {
@@ -26,39 +23,28 @@ impl Stream {
         Ok(Self {
             inner: through_cudarc("cuStreamCreate", context.cudarc().new_stream())?,
             context: context.clone(),
-            lent: Arc::default(),
         })
     }
 
     /// Shares a stream that the caller made with cudarc.
-    pub fn from_cudarc(inner: Arc<CudaStream>) -> Result<Self> {
+    ///
+    /// # Safety
+    /// As for [`Stream::cudarc`]. For the legacy default stream that goes for every blocking stream as well.
+    pub unsafe fn from_cudarc(inner: Arc<CudaStream>) -> Result<Self> {
         const PER_THREAD: usize = 2;
         if inner.cu_stream().addr() == PER_THREAD {
             return Err(Error::Invalid("the per-thread stream is another stream on each thread".into()));
         }
-        Ok(Self {
-            context: Context::from_cudarc(inner.context().clone())?,
-            inner,
-            lent: Arc::new(true.into()),
-        })
+        Ok(Self { context: Context::from_cudarc(inner.context().clone())?, inner })
     }
 
     /// The same stream for cudarc.
-    pub fn cudarc(&self) -> &Arc<CudaStream> {
-        self.lent.store(true, Ordering::Relaxed);
+    ///
+    /// # Safety
+    /// The stream must not be captured into a graph while this value or a clone of it lives. Captured work can
+    /// run at any later time, and earlier work cannot be waited for during a capture.
+    pub unsafe fn cudarc(&self) -> &Arc<CudaStream> {
         &self.inner
-    }
-
-    /// Whether cudarc is recording its work into a graph, so that what is queued now does not run.
-    #[inline]
-    pub fn is_capturing(&self) -> Result<bool> {
-        let mut status = 0u32;
-        if self.lent.load(Ordering::Relaxed) {
-            self.context.bind()?;
-            // SAFETY: the stream is alive, and the call stores one integer.
-            unsafe { cu!(extern cuStreamIsCapturing(self.raw() => CUstream, &raw mut status => *mut u32)) }?;
-        }
-        Ok(status != 0)
     }
 
     /// The driver's handle.
@@ -73,9 +59,8 @@ impl Stream {
 
     /// Blocks until the queued work has ended.
     pub fn finish(&self) -> Result<()> {
-        self.context.bind()?;
         // SAFETY: the stream is alive.
-        unsafe { cu!(cuStreamSynchronize(self.raw())) }
+        self.context.despite_captures(|| unsafe { cu!(cuStreamSynchronize(self.raw())) })
     }
 
     /// Makes later work wait for `event`, which may be of another context.
