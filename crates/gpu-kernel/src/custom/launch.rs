@@ -29,6 +29,7 @@ impl Custom {
         task: &Task<'_>,
         items: Range<usize>,
         views: &[DeviceView],
+        started: &mut bool,
     ) -> Result<(), Error> {
         let invalid = |problem| Error::arguments(self.name(), problem);
         for items in self.pieces(task, items) {
@@ -60,7 +61,7 @@ impl Custom {
                 });
             }
             // SAFETY: the arguments are the declared ones, and whoever built the kernel vouched for it.
-            unsafe { function.enqueue(queue, self.grid(task, items.len()), &args) }?;
+            unsafe { function.enqueue(queue, self.grid(task, items.len()), &args, started) }?;
         }
         Ok(())
     }

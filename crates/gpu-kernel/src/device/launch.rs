@@ -135,9 +135,8 @@ impl Compiled {
             }
             let grid = Grid::line(groups, self.tile.threads);
             if !self.can_fail && passes.is_empty() {
-                *started = true;
                 // SAFETY: the arguments are those that the entry point declares, and the caller vouches for the views.
-                unsafe { self.run.enqueue(queue, grid, &args) }?;
+                unsafe { self.run.enqueue(queue, grid, &args, started) }?;
                 continue;
             }
 
@@ -155,8 +154,7 @@ impl Compiled {
                 if self.can_fail {
                     queue.fill_raw(&report.slice(..STATUS_BYTES)?, &[0xff])?;
                 }
-                *started = true;
-                self.run.enqueue(queue, grid, &args)?;
+                self.run.enqueue(queue, grid, &args, started)?;
                 for (merge, roots) in self.merge.iter().zip(&roots) {
                     for (before, pass) in passes.iter().zip(&passes[1..]) {
                         let mut args: Args<'_> = smallvec![RawArg::bytes(bytemuck::bytes_of(&pass.header))];
@@ -167,6 +165,7 @@ impl Compiled {
                             queue,
                             Grid::line(pass.header.tiles as usize, self.tile.threads),
                             &args,
+                            started,
                         )?;
                     }
                 }

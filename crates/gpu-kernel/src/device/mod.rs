@@ -165,8 +165,7 @@ impl DeviceKernel {
             match (&*self.0, &task.body) {
                 (Loaded::Generated(compiled), _) => compiled.launch(queue, task, items, views, started),
                 (Loaded::Custom(function), Body::Custom(custom)) => {
-                    *started = true;
-                    custom.launch(function, queue, task, items, views).map(|()| Receipt::default())
+                    custom.launch(function, queue, task, items, views, started).map(|()| Receipt::default())
                 }
                 (Loaded::Custom(_), Body::Generated(_)) => unreachable!("the kernel is of another task"),
             }

@@ -75,6 +75,6 @@ impl Replay {
         }
         let Loaded::Generated(compiled) = &*self.kernel.0 else { unreachable!("only these are replayed") };
         // SAFETY: these are the arguments that the task would be launched with.
-        unsafe { compiled.run.enqueue(queue, self.grid, &self.args) }.map(drop)
+        unsafe { compiled.run.enqueue(queue, self.grid, &self.args, &mut false) }.map(drop)
     }
 }

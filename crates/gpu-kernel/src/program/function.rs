@@ -107,10 +107,17 @@ impl Function {
         let args: Vec<_> = args.iter().map(|arg| arg.0.clone()).collect();
         // SAFETY: the caller's promise is the same, and the borrows in `args` keep other threads away.
         unsafe {
-            self.enqueue(queue, Grid { groups: groups.domain(), threads: threads.domain(), rank }, &args)
+            self.enqueue(
+                queue,
+                Grid { groups: groups.domain(), threads: threads.domain(), rank },
+                &args,
+                &mut false,
+            )
         }
     }
 
+    /// Sets `started` once the kernel is handed to the driver. An error before that leaves the arrays as they were.
+    ///
     /// # Safety
     ///
     /// As for [`launch`](Self::launch) and [`Queue::submit`].
@@ -119,6 +126,7 @@ impl Function {
         queue: &Queue,
         grid: Grid,
         args: &[RawArg<'_>],
+        started: &mut bool,
     ) -> Result<Event, Error> {
         if *queue.device() != self.device {
             let problem = format!(
@@ -128,10 +136,12 @@ impl Function {
             );
             return Err(Error::arguments(&self.name, problem));
         }
-        let submit = |args: &[RawArg<'_>], launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
+        let mut submit = |args: &[RawArg<'_>], launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
             let spans = |written| args.iter().filter_map(move |arg| arg.span(written));
-            let launch =
-                |native: NativeQueue<'_>| if grid.groups.contains(&0) { Ok(()) } else { launch(native) };
+            let launch = |native: NativeQueue<'_>| {
+                *started = true;
+                if grid.groups.contains(&0) { Ok(()) } else { launch(native) }
+            };
             // SAFETY: the kernel goes on this queue, and the caller vouches that it touches only these spans.
             unsafe { queue.submit(spans(false), spans(true), launch) }
         };

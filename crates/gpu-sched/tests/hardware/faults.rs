@@ -31,6 +31,11 @@ pub fn register(suite: &mut Suite) {
         "faults::a_lost_array_is_mended_by_overwriting",
         a_lost_array_is_mended_by_overwriting,
     );
+    suite.each(
+        On::Accelerators,
+        "faults::a_launch_that_never_began_loses_nothing",
+        a_launch_that_never_began,
+    );
     suite.each(On::Accelerators, "faults::lack_of_memory_shrinks_pieces", lack_of_memory_shrinks_pieces);
     suite
         .each(On::Accelerators, "faults::a_silent_device_is_left_behind", a_silent_device_is_left_behind)
@@ -187,6 +192,31 @@ fn lack_of_memory_shrinks_pieces(device: &testkit::Device) -> Result {
     (0..2).for_each(|after| faults.inject(Call::Upload, after * 3, Fault::OutOfMemory));
     let report = Kind::InPlace.run(&sched, SHAPE)?;
     assert_eq!((faults.fired(), report.devices()[0].failure()), (2, None));
+    Ok(())
+}
+
+fn a_launch_that_never_began(device: &testkit::Device) -> Result {
+    let source = Source::new()
+        .opencl(
+            "kernel void increment(int n, global uint* x) { int i = get_global_id(0); if (i < n) ++x[i]; }",
+        )
+        .cuda(
+            r#"extern "C" __global__ void increment(int n, unsigned* x) {
+                int i = blockIdx.x * blockDim.x + threadIdx.x;
+                if (i < n) ++x[i];
+            }"#,
+        );
+    let ((faults, opened), custom) = (faulty(device)?, increment(source, false)?);
+    let (sched, by) = (builder().device(&opened).build()?, noise(1000, 3));
+    let mut array = sched.zeros::<u32>(1000)?;
+    // After this the device has the only copy.
+    sched.run(custom.call().write(&mut array))?;
+    faults.inject(Call::Submit, 0, Fault::OutOfMemory);
+    sched.run(custom.call().write(&mut array))?;
+    faults.inject(Call::Submit, 0, Fault::OutOfMemory);
+    sched.run(advance(&mut array, &by))?;
+    assert_eq!(faults.fired(), 2);
+    assert!(array.to_vec()?.into_iter().eq(by.iter().map(|&by| advanced(2, by))));
     Ok(())
 }
 
