@@ -140,6 +140,11 @@ impl Task<'_> {
         }
     }
 
+    /// Whether its device code was written by hand, and so takes each array as a bare pointer.
+    pub fn is_custom(&self) -> bool {
+        matches!(self.body, Body::Custom(_))
+    }
+
     /// Whether its results are merged into one value.
     pub fn is_reduction(&self) -> bool {
         matches!(&self.body, Body::Generated(generated) if generated.reduction.is_some())

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use gpu_sched::custom::{Custom, Quantity, Source, Use};
 use gpu_sched::gpu_mem::faults::{Call, Fault};
 use gpu_sched::{Edges, Error, Index, KernelError, kernel};
 use testkit::{Need, On, Result, Suite};
@@ -12,6 +13,11 @@ use crate::jobs::{blur, blurred, look_up, noise, scramble, scrambled, total};
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
+    suite.each(
+        On::OpenCl,
+        "edges::a_custom_window_needs_no_second_buffer",
+        a_custom_window_needs_no_second_buffer,
+    );
     let mut add = |name: &str, test: fn(&testkit::Device) -> Result| {
         suite.each(On::Accelerators, &format!("edges::{name}"), test).needs(Need::Unchecked);
     };
@@ -186,5 +192,32 @@ fn arrays_leave_room_for_a_table(device: &testkit::Device) -> Result {
     let (indices, mut out) = (sched.array_from(1500, &[3u32; 1500])?, sched.zeros::<u32>(1500)?);
     sched.run(look_up(&indices, &table).write(&mut out))?;
     assert_eq!(out.to_vec()?, [table[3]; 1500]);
+    Ok(())
+}
+
+/// A custom OpenCL kernel takes no offset, so a window that began inside its slot would be copied to a second buffer.
+fn a_custom_window_needs_no_second_buffer(device: &testkit::Device) -> Result {
+    let source = Source::new().opencl(
+        "kernel void centre(int n, ulong first, ulong start, global const uint* from, global uint* to) {
+            int i = get_global_id(0);
+            if (i < n) to[i] = from[first - start + i];
+        }",
+    );
+    let declared = Custom::declare("centre", source)
+        .number::<i32>(Quantity::Count)
+        .number::<u64>(Quantity::First)
+        .number::<u64>(Quantity::Start("from"))
+        .array::<u32>("from", Use::Window(1))
+        .array::<u32>("to", Use::Write);
+    // SAFETY: the kernel takes these parameters, and thread `i < n` touches only its own element of each array.
+    let (kernel, opened) = (unsafe { declared.build() }?, gpu_sched::gpu_mem::Device::open(&device.name)?);
+    let sched = builder().device(&opened).memory_limit(64 << 10).build()?;
+    let (from, mut to) = (sched.pinned::<u32>(20_000)?, vec![1u32; 20_000]);
+    let requests = || opened.stats().hits + opened.stats().misses;
+    let before = requests();
+    sched.run(kernel.call().read(&from).write(&mut to).over(20_000))?;
+    // The job has forty pieces or more, and the device four slots.
+    assert!(requests() - before < 20, "{} allocations", requests() - before);
+    assert_eq!(to, [0; 20_000]);
     Ok(())
 }

@@ -19,6 +19,7 @@ use crate::run::routes::{self, Route};
 const LINE: usize = 64;
 
 /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a line.
+/// That of a custom kernel is not: OpenCL could point into its middle only through a second copy.
 fn to_upload(arrays: &Arrays<'_>, at: usize, items: &Range<usize>) -> Footprint {
     let (operand, footprint) = (&arrays.task.operands()[at], arrays.task.footprint(at, items.clone()));
     let (Access::Window { .. }, Home::Host(view)) = (operand.access, &arrays.homes[at]) else {
@@ -27,7 +28,11 @@ fn to_upload(arrays: &Arrays<'_>, at: usize, items: &Range<usize>) -> Footprint 
     let [plain, wrapped] = footprint.ranges(operand.len);
     let into_line = (view.ptr.addr() + plain.start * operand.size) % LINE;
     let extra = into_line.checked_div(operand.size).unwrap_or(0).min(plain.start);
-    if wrapped.is_empty() { (plain.start - extra..plain.end).into() } else { footprint }
+    if wrapped.is_empty() && !arrays.task.is_custom() {
+        (plain.start - extra..plain.end).into()
+    } else {
+        footprint
+    }
 }
 
 impl Pipeline<'_> {
