@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Stops the jobs that were given it, from any thread. Clones share one flag.
 ///
 /// No more pieces are started, and those in flight are finished, so a job stops within about 1 ms on
-/// the CPU and 60 ms on a device, or the time of one item if that is more.
+/// the CPU and 60 ms on a device, or the time of one item if that is more. Pieces are sized by what the
+/// kernel cost before, so it takes longer if its items have suddenly become much costlier.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 

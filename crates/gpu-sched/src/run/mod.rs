@@ -220,8 +220,10 @@ impl Job<'_, '_> {
             departures,
             departed,
         };
-        let is_short = choice.workers().eq([CPU]) && choice.predicted < sprint::LONGEST_SECONDS;
-        if let Some(pace) = pace.filter(|_| is_short && arrays.are_on_host()) {
+        let on_threads = choice.workers().eq([CPU]) && arrays.are_on_host();
+        let is_short =
+            |&pace: &f64| sprint::is_short(choice.predicted, pace, items.len(), core.crew.threads());
+        if let Some(pace) = pace.filter(|pace| on_threads && is_short(pace)) {
             sprint::sprint(&run, work, pace);
         }
         foreman::oversee(&run, &mut lineup, self.control, before.len());

@@ -16,7 +16,7 @@ use crate::threads::{Gate, Turn, lock_awake};
 use crate::{Cancel, Error, Result};
 
 /// In a longer job the planner's cost is lost, and progress has to be reported.
-pub(super) const LONGEST_SECONDS: f64 = 4e-3;
+const LONGEST_SECONDS: f64 = 4e-3;
 /// Shorter pieces would be mostly the cost of starting them.
 const PIECE_SECONDS: f64 = 3e-6;
 
@@ -27,6 +27,11 @@ struct Sprint<'a> {
     failed: AtomicBool,
     /// The nanoseconds that threads have spent in pieces, added up.
     busy: AtomicU64,
+}
+
+/// The planner's prediction may be no more than a guess from the job's bytes, so the measured pace has to agree.
+pub(super) fn is_short(predicted: f64, pace: f64, items: usize, threads: usize) -> bool {
+    predicted.max(pace * items as f64 / threads as f64) < LONGEST_SECONDS
 }
 
 /// The planner must have given all of `work` to the CPU, and handed out none. An item last took a thread `pace` seconds.
@@ -91,5 +96,14 @@ impl Sprint<'_> {
     fn fail(&self, error: Error) {
         self.failed.store(true, Ordering::Relaxed);
         self.run.lock().fail(error);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_hopeful_guess_does_not_make_costly_items_short() {
+        assert!(super::is_short(1e-4, 1e-9, 1 << 20, 16));
+        assert!(!super::is_short(1e-4, 1e-6, 1 << 20, 16));
     }
 }
