@@ -5,7 +5,7 @@
 
 use gpu_kernel::__private::lang::{Kernel, source};
 use gpu_kernel::__private::{Dialect, ItemSource};
-use gpu_kernel::{Bins, Float, Index, Row, Window, kernel, kernel_fn};
+use gpu_kernel::{Bins, Counter, Float, Index, Number, Row, Window, kernel, kernel_fn};
 
 fn cuda<K: Kernel>() -> ItemSource {
     source::<K>(Dialect::Cuda)
@@ -201,4 +201,31 @@ fn a_window_needs_all_of_its_shape() {
 #[should_panic = "position [2, 0] is outside the shape [2, 3]"]
 fn a_window_needs_a_position_inside() {
     Window::<u8, 1>::new(&[0; 6], [2, 3], [2, 0]);
+}
+
+/// The compiler refuses a call as ambiguous if two bounds offer its name.
+#[test]
+fn our_bounds_leave_common_names_to_the_users() {
+    trait Theirs: Copy {
+        const LOWEST: u8 = 1;
+        fn from_f64(_: f64) -> u8 {
+            2
+        }
+        fn sqrt(self) -> u8 {
+            3
+        }
+        fn count_ones(self) -> u8 {
+            4
+        }
+        fn merge(self) -> u8 {
+            5
+        }
+    }
+    impl Theirs for f32 {}
+    impl Theirs for u32 {}
+
+    fn both<F: Float + Number + Theirs, C: Counter + Theirs>(float: F, counter: C) -> [u8; 5] {
+        [F::LOWEST, F::from_f64(0.0), float.sqrt(), counter.count_ones(), float.merge()]
+    }
+    assert_eq!(both(0f32, 0u32), [1, 2, 3, 4, 5]);
 }

@@ -117,7 +117,7 @@ impl<'a, K: Kernel> Call<'a, K> {
     where
         K::Output: Number,
     {
-        self.reduce::<Min>(number::Sealed::HIGHEST)
+        self.reduce::<Min>(number::Sealed::__HIGHEST)
     }
 
     /// Finds the highest result: the mirror image of [`min`](Self::min).
@@ -125,7 +125,7 @@ impl<'a, K: Kernel> Call<'a, K> {
     where
         K::Output: Number,
     {
-        self.reduce::<Max>(number::Sealed::LOWEST)
+        self.reduce::<Max>(number::Sealed::__LOWEST)
     }
 
     /// Merges the results with `C`, a `#[kernel_fn]` of the shape `(T, T) -> T`. No items give `empty`,

@@ -7,8 +7,8 @@ use crate::lang::Elementwise;
 pub trait Number: Sealed {}
 
 pub trait Sealed: Elementwise {
-    const LOWEST: Self;
-    const HIGHEST: Self;
+    const __LOWEST: Self;
+    const __HIGHEST: Self;
 }
 
 macro_rules! numbers {
@@ -16,8 +16,8 @@ macro_rules! numbers {
         impl Number for $number {}
 
         impl Sealed for $number {
-            const LOWEST: Self = <$number>::$lowest;
-            const HIGHEST: Self = <$number>::$highest;
+            const __LOWEST: Self = <$number>::$lowest;
+            const __HIGHEST: Self = <$number>::$highest;
         }
     )*};
 }
@@ -28,6 +28,6 @@ numbers!(NEG_INFINITY, INFINITY: f32, f64);
 impl<T: Number, const N: usize> Number for [T; N] {}
 
 impl<T: Number, const N: usize> Sealed for [T; N] {
-    const LOWEST: Self = [T::LOWEST; N];
-    const HIGHEST: Self = [T::HIGHEST; N];
+    const __LOWEST: Self = [T::__LOWEST; N];
+    const __HIGHEST: Self = [T::__HIGHEST; N];
 }

@@ -1,4 +1,7 @@
 //! The kinds of value in kernel code, and the arithmetic of each on the CPU.
+//!
+//! A user's `T: Float` brings the methods of every supertrait into scope. They start with `__` so that they cannot
+//! clash with those of the user's other bounds.
 
 use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
@@ -12,8 +15,8 @@ use crate::math;
 
 /// `f32` or `f64`, for kernels and helpers that serve both.
 ///
-/// In kernel code a `T: Float` has every operator and method that `f32` has there. The trait is sealed.
-/// Outside kernel code, only the items and operators on this page are stable.
+/// In kernel code a `T: Float` has every operator and method that `f32` has there. Outside kernel code it has
+/// the items and operators on this page. The trait is sealed.
 ///
 /// ```
 /// use gpu_kernel::{Float, kernel};
@@ -28,6 +31,7 @@ use crate::math;
 /// ```
 pub trait Float:
     Real
+    + PartialOrd
     + Pod
     + Debug
     + Default
@@ -85,7 +89,7 @@ pub fn typed<T>(value: T) -> T {
 /// The counter in one copy of an unrolled loop.
 #[inline(always)]
 pub fn nth<T: Integer>(first: T, trip: usize) -> T {
-    first.plus(trip.convert())
+    first.__plus(trip.__convert())
 }
 
 /// A number or a `bool`.
@@ -94,7 +98,7 @@ pub fn nth<T: Integer>(first: T, trip: usize) -> T {
     note = "work on its fields or elements, perhaps in a `#[kernel_fn]` helper"
 )]
 pub trait Primitive: Value + PartialOrd {
-    fn convert<U: Arithmetic>(self) -> U;
+    fn __convert<U: Arithmetic>(self) -> U;
 }
 
 /// An integer or a `bool`.
@@ -107,8 +111,8 @@ pub trait Logical:
 /// A number with a sign.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a signed number")]
 pub trait Signed: Arithmetic {
-    fn magnitude(self) -> Self;
-    fn sign(self) -> Self;
+    fn __magnitude(self) -> Self;
+    fn __sign(self) -> Self;
 }
 
 /// A number.
@@ -117,31 +121,31 @@ pub trait Signed: Arithmetic {
     note = "overloaded operators cannot run on a device: write a `#[kernel_fn]` helper"
 )]
 pub trait Arithmetic: Primitive {
-    fn plus(self, other: Self) -> Self;
-    fn minus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
-    fn negated(self) -> Self;
-    fn quotient(self, other: Self, cx: &Status) -> Self;
-    fn remainder(self, other: Self, cx: &Status) -> Self;
-    fn modulo(self, other: Self, cx: &Status) -> Self;
-    fn lesser(self, other: Self) -> Self;
-    fn greater(self, other: Self) -> Self;
-    fn from_i32(value: i32) -> Self;
-    fn from_u32(value: u32) -> Self;
-    fn from_i64(value: i64) -> Self;
-    fn from_u64(value: u64) -> Self;
-    fn from_f32(value: f32) -> Self;
-    fn from_f64(value: f64) -> Self;
+    fn __plus(self, other: Self) -> Self;
+    fn __minus(self, other: Self) -> Self;
+    fn __times(self, other: Self) -> Self;
+    fn __negated(self) -> Self;
+    fn __quotient(self, other: Self, cx: &Status) -> Self;
+    fn __remainder(self, other: Self, cx: &Status) -> Self;
+    fn __modulo(self, other: Self, cx: &Status) -> Self;
+    fn __lesser(self, other: Self) -> Self;
+    fn __greater(self, other: Self) -> Self;
+    fn __from_i32(value: i32) -> Self;
+    fn __from_u32(value: u32) -> Self;
+    fn __from_i64(value: i64) -> Self;
+    fn __from_u64(value: u64) -> Self;
+    fn __from_f32(value: f32) -> Self;
+    fn __from_f64(value: f64) -> Self;
 }
 
-/// Declares or defines methods that only call the inherent method of the same name.
+/// Declares or defines methods that only call the inherent method of the second name.
 macro_rules! forward {
-    (declare $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
-        $(fn $name(self, $($arg: $ty),*) -> $result;)*
+    (declare $($hidden:ident $name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {
+        $(fn $hidden(self, $($arg: $ty),*) -> $result;)*
     };
-    (define $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
+    (define $($hidden:ident $name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
         #[inline(always)]
-        fn $name(self, $($arg: $ty),*) -> $result {
+        fn $hidden(self, $($arg: $ty),*) -> $result {
             Self::$name(self, $($arg),*)
         }
     )*};
@@ -150,21 +154,21 @@ macro_rules! forward {
 macro_rules! integer_methods {
     ($mode:ident) => {
         forward! { $mode
-            wrapping_shl(by: u32) -> Self;
-            wrapping_shr(by: u32) -> Self;
-            rotate_left(by: u32) -> Self;
-            rotate_right(by: u32) -> Self;
-            wrapping_pow(exponent: u32) -> Self;
-            wrapping_div_euclid(other: Self) -> Self;
-            saturating_add(other: Self) -> Self;
-            saturating_sub(other: Self) -> Self;
-            abs_diff(other: Self) -> Self::Unsigned;
-            count_ones() -> u32;
-            count_zeros() -> u32;
-            leading_zeros() -> u32;
-            trailing_zeros() -> u32;
-            swap_bytes() -> Self;
-            reverse_bits() -> Self;
+            __wrapping_shl wrapping_shl(by: u32) -> Self;
+            __wrapping_shr wrapping_shr(by: u32) -> Self;
+            __rotate_left rotate_left(by: u32) -> Self;
+            __rotate_right rotate_right(by: u32) -> Self;
+            __wrapping_pow wrapping_pow(exponent: u32) -> Self;
+            __wrapping_div_euclid wrapping_div_euclid(other: Self) -> Self;
+            __saturating_add saturating_add(other: Self) -> Self;
+            __saturating_sub saturating_sub(other: Self) -> Self;
+            __abs_diff abs_diff(other: Self) -> Self::Unsigned;
+            __count_ones count_ones() -> u32;
+            __count_zeros count_zeros() -> u32;
+            __leading_zeros leading_zeros() -> u32;
+            __trailing_zeros trailing_zeros() -> u32;
+            __swap_bytes swap_bytes() -> Self;
+            __reverse_bits reverse_bits() -> Self;
         }
     };
 }
@@ -178,10 +182,10 @@ pub trait Integer: Arithmetic + Logical {
 
     /// `self`, or 1 after failing if it is 0.
     #[inline(always)]
-    fn divisor(self, cx: &Status) -> Self {
+    fn __divisor(self, cx: &Status) -> Self {
         if self == zeroed() {
             cx.fail(Cause::DivisionByZero);
-            return Self::from_i32(1);
+            return Self::__from_i32(1);
         }
         self
     }
@@ -190,22 +194,22 @@ pub trait Integer: Arithmetic + Logical {
 macro_rules! real_methods {
     ($mode:ident) => {
         forward! { $mode
-            sqrt() -> Self;
-            recip() -> Self;
-            floor() -> Self;
-            ceil() -> Self;
-            trunc() -> Self;
-            round() -> Self;
-            round_ties_even() -> Self;
-            fract() -> Self;
-            copysign(sign: Self) -> Self;
-            mul_add(factor: Self, term: Self) -> Self;
-            to_bits() -> Self::Bits;
-            is_nan() -> bool;
-            is_finite() -> bool;
-            is_infinite() -> bool;
-            is_sign_negative() -> bool;
-            is_sign_positive() -> bool;
+            __sqrt sqrt() -> Self;
+            __recip recip() -> Self;
+            __floor floor() -> Self;
+            __ceil ceil() -> Self;
+            __trunc trunc() -> Self;
+            __round round() -> Self;
+            __round_ties_even round_ties_even() -> Self;
+            __fract fract() -> Self;
+            __copysign copysign(sign: Self) -> Self;
+            __mul_add mul_add(factor: Self, term: Self) -> Self;
+            __to_bits to_bits() -> Self::Bits;
+            __is_nan is_nan() -> bool;
+            __is_finite is_finite() -> bool;
+            __is_infinite is_infinite() -> bool;
+            __is_sign_negative is_sign_negative() -> bool;
+            __is_sign_positive is_sign_positive() -> bool;
         }
     };
 }
@@ -252,7 +256,7 @@ pub trait Real: Signed {
     type Bits: Integer;
     type Math: Math<Self>;
 
-    fn from_bits(bits: Self::Bits) -> Self;
+    fn __from_bits(bits: Self::Bits) -> Self;
     real_methods!(declare);
 }
 
@@ -260,7 +264,7 @@ macro_rules! primitives {
     ($($wide:ident $from:ident: $($ty:ident)*;)*) => {$($(
         impl Primitive for $ty {
             #[inline(always)]
-            fn convert<U: Arithmetic>(self) -> U {
+            fn __convert<U: Arithmetic>(self) -> U {
                 U::$from(self as $wide)
             }
         }
@@ -268,12 +272,12 @@ macro_rules! primitives {
 }
 
 primitives! {
-    i32 from_i32: bool u8 u16 i8 i16 i32;
-    u32 from_u32: u32;
-    i64 from_i64: i64 isize;
-    u64 from_u64: u64 usize;
-    f32 from_f32: f32;
-    f64 from_f64: f64;
+    i32 __from_i32: bool u8 u16 i8 i16 i32;
+    u32 __from_u32: u32;
+    i64 __from_i64: i64 isize;
+    u64 __from_u64: u64 usize;
+    f32 __from_f32: f32;
+    f64 __from_f64: f64;
 }
 
 impl Logical for bool {}
@@ -291,10 +295,10 @@ macro_rules! methods {
 macro_rules! from_integers {
     () => {
         methods! {
-            from_i32(value: i32) => value as Self;
-            from_u32(value: u32) => value as Self;
-            from_i64(value: i64) => value as Self;
-            from_u64(value: u64) => value as Self;
+            __from_i32(value: i32) => value as Self;
+            __from_u32(value: u32) => value as Self;
+            __from_i64(value: i64) => value as Self;
+            __from_u64(value: u64) => value as Self;
         }
     };
 }
@@ -318,17 +322,17 @@ macro_rules! integers {
         impl Arithmetic for $ty {
             from_integers!();
             methods! {
-                plus(self, other: Self) => self.wrapping_add(other);
-                minus(self, other: Self) => self.wrapping_sub(other);
-                times(self, other: Self) => self.wrapping_mul(other);
-                negated(self) => self.wrapping_neg();
-                quotient(self, other: Self, cx: &Status) => self.wrapping_div(other.divisor(cx));
-                remainder(self, other: Self, cx: &Status) => self.wrapping_rem(other.divisor(cx));
-                modulo(self, other: Self, cx: &Status) => self.wrapping_rem_euclid(other.divisor(cx));
-                lesser(self, other: Self) => self.min(other);
-                greater(self, other: Self) => self.max(other);
-                from_f32(value: f32) => saturate!(value: f32);
-                from_f64(value: f64) => saturate!(value: f64);
+                __plus(self, other: Self) => self.wrapping_add(other);
+                __minus(self, other: Self) => self.wrapping_sub(other);
+                __times(self, other: Self) => self.wrapping_mul(other);
+                __negated(self) => self.wrapping_neg();
+                __quotient(self, other: Self, cx: &Status) => self.wrapping_div(other.__divisor(cx));
+                __remainder(self, other: Self, cx: &Status) => self.wrapping_rem(other.__divisor(cx));
+                __modulo(self, other: Self, cx: &Status) => self.wrapping_rem_euclid(other.__divisor(cx));
+                __lesser(self, other: Self) => self.min(other);
+                __greater(self, other: Self) => self.max(other);
+                __from_f32(value: f32) => saturate!(value: f32);
+                __from_f64(value: f64) => saturate!(value: f64);
             }
         }
 
@@ -346,8 +350,8 @@ macro_rules! signed {
     ($abs:ident: $($ty:ident)*) => {$(
         impl Signed for $ty {
             methods! {
-                magnitude(self) => self.$abs();
-                sign(self) => self.signum();
+                __magnitude(self) => self.$abs();
+                __sign(self) => self.signum();
             }
         }
     )*};
@@ -369,17 +373,17 @@ macro_rules! floats {
         impl Arithmetic for $ty {
             from_integers!();
             methods! {
-                plus(self, other: Self) => self + other;
-                minus(self, other: Self) => self - other;
-                times(self, other: Self) => self * other;
-                negated(self) => -self;
-                quotient(self, other: Self, _: &Status) => self / other;
-                remainder(self, other: Self, _: &Status) => self % other;
-                modulo(self, other: Self, _: &Status) => self.rem_euclid(other);
-                lesser(self, other: Self) => first!(self < other, |);
-                greater(self, other: Self) => first!(self > other, &);
-                from_f32(value: f32) => value as Self;
-                from_f64(value: f64) => value as Self;
+                __plus(self, other: Self) => self + other;
+                __minus(self, other: Self) => self - other;
+                __times(self, other: Self) => self * other;
+                __negated(self) => -self;
+                __quotient(self, other: Self, _: &Status) => self / other;
+                __remainder(self, other: Self, _: &Status) => self % other;
+                __modulo(self, other: Self, _: &Status) => self.rem_euclid(other);
+                __lesser(self, other: Self) => first!(self < other, |);
+                __greater(self, other: Self) => first!(self > other, &);
+                __from_f32(value: f32) => value as Self;
+                __from_f64(value: f64) => value as Self;
             }
         }
 
@@ -387,7 +391,7 @@ macro_rules! floats {
             type Bits = $bits;
             type Math = Self;
 
-            methods!(from_bits(bits: $bits) => Self::from_bits(bits););
+            methods!(__from_bits(bits: $bits) => Self::from_bits(bits););
             real_methods!(define);
         }
 

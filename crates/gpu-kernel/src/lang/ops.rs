@@ -27,21 +27,21 @@ macro_rules! operations {
 }
 
 operations! { cx;
-    add[T: Arithmetic](a: T, b: T) -> T = a.plus(b);
-    sub[T: Arithmetic](a: T, b: T) -> T = a.minus(b);
-    mul[T: Arithmetic](a: T, b: T) -> T = a.times(b);
-    div[T: Arithmetic](a: T, b: T) -> T = a.quotient(b, cx);
-    rem[T: Arithmetic](a: T, b: T) -> T = a.remainder(b, cx);
-    rem_euclid[T: Arithmetic](a: T, b: T) -> T = a.modulo(b, cx);
-    min[T: Arithmetic](a: T, b: T) -> T = a.lesser(b);
-    max[T: Arithmetic](a: T, b: T) -> T = a.greater(b);
+    add[T: Arithmetic](a: T, b: T) -> T = a.__plus(b);
+    sub[T: Arithmetic](a: T, b: T) -> T = a.__minus(b);
+    mul[T: Arithmetic](a: T, b: T) -> T = a.__times(b);
+    div[T: Arithmetic](a: T, b: T) -> T = a.__quotient(b, cx);
+    rem[T: Arithmetic](a: T, b: T) -> T = a.__remainder(b, cx);
+    rem_euclid[T: Arithmetic](a: T, b: T) -> T = a.__modulo(b, cx);
+    min[T: Arithmetic](a: T, b: T) -> T = a.__lesser(b);
+    max[T: Arithmetic](a: T, b: T) -> T = a.__greater(b);
     clamp[T: Arithmetic](a: T, low: T, high: T) -> T = {
         let raised = if a < low { low } else { a };
         if raised > high { high } else { raised }
     };
-    neg[T: Signed](a: T) -> T = a.negated();
-    abs[T: Signed](a: T) -> T = a.magnitude();
-    signum[T: Signed](a: T) -> T = a.sign();
+    neg[T: Signed](a: T) -> T = a.__negated();
+    abs[T: Signed](a: T) -> T = a.__magnitude();
+    signum[T: Signed](a: T) -> T = a.__sign();
 
     eq[T: Primitive](a: T, b: T) -> bool = a == b;
     ne[T: Primitive](a: T, b: T) -> bool = a != b;
@@ -55,34 +55,34 @@ operations! { cx;
     not[T: Logical](a: T) -> T = !a;
 
     same[T: Primitive](a: T) -> T = a;
-    cast[T: Primitive, U: Arithmetic](a: T) -> U = a.convert();
+    cast[T: Primitive, U: Arithmetic](a: T) -> U = a.__convert();
     from[T: Primitive, U: Arithmetic + From<T>](a: T) -> U = a.into();
     of[T: Float](a: f64) -> T = T::of(a);
 
-    shl[T: Integer, S: Integer](a: T, by: S) -> T = a.wrapping_shl(by.convert());
-    shr[T: Integer, S: Integer](a: T, by: S) -> T = a.wrapping_shr(by.convert());
-    rotate_left[T: Integer](a: T, by: u32) -> T = a.rotate_left(by);
-    rotate_right[T: Integer](a: T, by: u32) -> T = a.rotate_right(by);
-    pow[T: Integer](a: T, exponent: u32) -> T = a.wrapping_pow(exponent);
-    wrapping_neg[T: Integer](a: T) -> T = a.negated();
-    unsigned_abs[T: Integer + Signed](a: T) -> T::Unsigned = a.magnitude().convert();
-    abs_diff[T: Integer](a: T, b: T) -> T::Unsigned = a.abs_diff(b);
-    saturating_add[T: Integer](a: T, b: T) -> T = a.saturating_add(b);
-    saturating_sub[T: Integer](a: T, b: T) -> T = a.saturating_sub(b);
-    div_euclid[T: Integer](a: T, b: T) -> T = a.wrapping_div_euclid(b.divisor(cx));
+    shl[T: Integer, S: Integer](a: T, by: S) -> T = a.__wrapping_shl(by.__convert());
+    shr[T: Integer, S: Integer](a: T, by: S) -> T = a.__wrapping_shr(by.__convert());
+    rotate_left[T: Integer](a: T, by: u32) -> T = a.__rotate_left(by);
+    rotate_right[T: Integer](a: T, by: u32) -> T = a.__rotate_right(by);
+    pow[T: Integer](a: T, exponent: u32) -> T = a.__wrapping_pow(exponent);
+    wrapping_neg[T: Integer](a: T) -> T = a.__negated();
+    unsigned_abs[T: Integer + Signed](a: T) -> T::Unsigned = a.__magnitude().__convert();
+    abs_diff[T: Integer](a: T, b: T) -> T::Unsigned = a.__abs_diff(b);
+    saturating_add[T: Integer](a: T, b: T) -> T = a.__saturating_add(b);
+    saturating_sub[T: Integer](a: T, b: T) -> T = a.__saturating_sub(b);
+    div_euclid[T: Integer](a: T, b: T) -> T = a.__wrapping_div_euclid(b.__divisor(cx));
     div_ceil[T: Integer<Unsigned = T>](a: T, b: T) -> T =
-        a.quotient(b, cx).plus((a.remainder(b, cx) != zeroed()).convert());
+        a.__quotient(b, cx).__plus((a.__remainder(b, cx) != zeroed()).__convert());
     is_multiple_of[T: Integer<Unsigned = T>](a: T, b: T) -> bool =
-        (if b == zeroed() { a } else { a.remainder(b, cx) }) == zeroed();
-    is_power_of_two[T: Integer<Unsigned = T>](a: T) -> bool = a.count_ones() == 1;
-    count_ones[T: Integer](a: T) -> u32 = a.count_ones();
-    count_zeros[T: Integer](a: T) -> u32 = a.count_zeros();
-    leading_zeros[T: Integer](a: T) -> u32 = a.leading_zeros();
-    trailing_zeros[T: Integer](a: T) -> u32 = a.trailing_zeros();
-    swap_bytes[T: Integer](a: T) -> T = a.swap_bytes();
-    reverse_bits[T: Integer](a: T) -> T = a.reverse_bits();
+        (if b == zeroed() { a } else { a.__remainder(b, cx) }) == zeroed();
+    is_power_of_two[T: Integer<Unsigned = T>](a: T) -> bool = a.__count_ones() == 1;
+    count_ones[T: Integer](a: T) -> u32 = a.__count_ones();
+    count_zeros[T: Integer](a: T) -> u32 = a.__count_zeros();
+    leading_zeros[T: Integer](a: T) -> u32 = a.__leading_zeros();
+    trailing_zeros[T: Integer](a: T) -> u32 = a.__trailing_zeros();
+    swap_bytes[T: Integer](a: T) -> T = a.__swap_bytes();
+    reverse_bits[T: Integer](a: T) -> T = a.__reverse_bits();
 
-    count_until[T: Integer](a: T, b: T) -> usize = if a < b { b.abs_diff(a).convert() } else { 0 };
+    count_until[T: Integer](a: T, b: T) -> usize = if a < b { b.__abs_diff(a).__convert() } else { 0 };
     count_through[T: Integer](a: T, b: T) -> usize = count_until(cx, a, b).saturating_add(usize::from(a <= b));
     step[](by: usize) -> usize = {
         if by == 0 {
@@ -91,23 +91,23 @@ operations! { cx;
         by.max(1)
     };
 
-    sqrt[T: Real](a: T) -> T = a.sqrt();
-    recip[T: Real](a: T) -> T = a.recip();
-    floor[T: Real](a: T) -> T = a.floor();
-    ceil[T: Real](a: T) -> T = a.ceil();
-    trunc[T: Real](a: T) -> T = a.trunc();
-    round[T: Real](a: T) -> T = a.round();
-    round_ties_even[T: Real](a: T) -> T = a.round_ties_even();
-    fract[T: Real](a: T) -> T = a.fract();
-    copysign[T: Real](a: T, sign: T) -> T = a.copysign(sign);
-    mul_add[T: Real](a: T, b: T, c: T) -> T = a.mul_add(b, c);
-    to_bits[T: Real](a: T) -> T::Bits = a.to_bits();
-    from_bits[T: Real](bits: T::Bits) -> T = T::from_bits(bits);
-    is_nan[T: Real](a: T) -> bool = a.is_nan();
-    is_finite[T: Real](a: T) -> bool = a.is_finite();
-    is_infinite[T: Real](a: T) -> bool = a.is_infinite();
-    is_sign_negative[T: Real](a: T) -> bool = a.is_sign_negative();
-    is_sign_positive[T: Real](a: T) -> bool = a.is_sign_positive();
+    sqrt[T: Real](a: T) -> T = a.__sqrt();
+    recip[T: Real](a: T) -> T = a.__recip();
+    floor[T: Real](a: T) -> T = a.__floor();
+    ceil[T: Real](a: T) -> T = a.__ceil();
+    trunc[T: Real](a: T) -> T = a.__trunc();
+    round[T: Real](a: T) -> T = a.__round();
+    round_ties_even[T: Real](a: T) -> T = a.__round_ties_even();
+    fract[T: Real](a: T) -> T = a.__fract();
+    copysign[T: Real](a: T, sign: T) -> T = a.__copysign(sign);
+    mul_add[T: Real](a: T, b: T, c: T) -> T = a.__mul_add(b, c);
+    to_bits[T: Real](a: T) -> T::Bits = a.__to_bits();
+    from_bits[T: Real](bits: T::Bits) -> T = T::__from_bits(bits);
+    is_nan[T: Real](a: T) -> bool = a.__is_nan();
+    is_finite[T: Real](a: T) -> bool = a.__is_finite();
+    is_infinite[T: Real](a: T) -> bool = a.__is_infinite();
+    is_sign_negative[T: Real](a: T) -> bool = a.__is_sign_negative();
+    is_sign_positive[T: Real](a: T) -> bool = a.__is_sign_positive();
 
     len[A: Counted](array: A) -> usize = array.count();
     flat[](at: Index) -> usize = at.flat();

@@ -20,19 +20,19 @@ pub trait Merge: 'static {
 
 /// A number, or an array of such.
 pub trait Elementwise: Pod {
-    fn merge<M: Merge>(self, right: Self) -> Self;
-    fn trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self>;
+    fn __merge<M: Merge>(self, right: Self) -> Self;
+    fn __trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self>;
 }
 
 macro_rules! numbers {
     ($($number:ty),*) => {$(
         impl Elementwise for $number {
             #[inline(always)]
-            fn merge<M: Merge>(self, right: Self) -> Self {
+            fn __merge<M: Merge>(self, right: Self) -> Self {
                 M::apply(&Status::exact(), self, right)
             }
 
-            fn trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self> {
+            fn __trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self> {
                 cx.apply2(M::OP, M::apply, left, right)
             }
         }
@@ -43,15 +43,15 @@ numbers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 
 impl<T: Elementwise, const N: usize> Elementwise for [T; N] {
     #[inline(always)]
-    fn merge<M: Merge>(self, right: Self) -> Self {
-        std::array::from_fn(|at| self[at].merge::<M>(right[at]))
+    fn __merge<M: Merge>(self, right: Self) -> Self {
+        std::array::from_fn(|at| self[at].__merge::<M>(right[at]))
     }
 
-    fn trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self> {
+    fn __trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self> {
         let (merged, right) = (cx.bind("merged", true, left), cx.bind("", false, right));
         let at = cx.begin_for(0, "at", cx.constant(0), cx.constant(N), false);
         let element = |array| cx.element(cx.place(array), cx.place(at));
-        cx.store(T::trace::<M>(cx, cx.load(element(merged)), cx.load(element(right))), element(merged));
+        cx.store(T::__trace::<M>(cx, cx.load(element(merged)), cx.load(element(right))), element(merged));
         cx.end();
         cx.load(cx.place(merged))
     }
@@ -60,7 +60,7 @@ impl<T: Elementwise, const N: usize> Elementwise for [T; N] {
 fn define<M: Merge, T: Elementwise>(cx: &Tracer) -> FunctionId {
     cx.function::<T>(M::NAME, file!(), line!(), |cx| {
         let [left, right] = ["left", "right"].map(|name| cx.value_parameter::<T>(name, false));
-        cx.give(T::trace::<M>(cx, cx.place(left), cx.place(right)));
+        cx.give(T::__trace::<M>(cx, cx.place(left), cx.place(right)));
     })
 }
 
@@ -83,7 +83,7 @@ macro_rules! reductions {
         impl<T: Elementwise> Combine<T> for $marker {
             #[inline(always)]
             fn combine(left: T, right: T) -> Result<T, Cause> {
-                Ok(left.merge::<Self>(right))
+                Ok(left.__merge::<Self>(right))
             }
 
             fn define(cx: &Tracer) -> FunctionId {

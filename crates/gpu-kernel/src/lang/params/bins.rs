@@ -80,7 +80,7 @@ impl<'a, T: Counter> Bins<'a, T> {
     #[inline(always)]
     pub(in crate::lang) fn count_in(&self, cx: &Status, bin: usize, amount: T) {
         if let Some(cell) = checked(cx, self.cells, bin) {
-            cell.set(cell.get().plus(amount));
+            cell.set(cell.get().__plus(amount));
         }
     }
 }
