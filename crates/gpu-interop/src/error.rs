@@ -62,7 +62,7 @@ pub enum Error {
     /// Memory or a call failed on a CUDA or OpenCL device.
     #[error(transparent)]
     Device(#[from] gpu_mem::Error),
-    /// A GL call failed.
+    /// A GL call failed. `?` on a gpu-sys call of your own gives this too, whatever its API.
     #[error(transparent)]
     Gl(#[from] gpu_sys::Error),
 }

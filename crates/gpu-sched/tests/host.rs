@@ -276,6 +276,13 @@ fn a_report_serialises() {
     let report = on_cpu().build().unwrap().run(position().over(1).sum()).unwrap().report;
     let json = serde_json::to_value(report).unwrap();
     assert_eq!((&json["reason"], &json["devices"][0]["items"]), (&"Small".into(), &1.into()));
+    // Users' programs read these names, which are those of the accessors.
+    let has = |object: &serde_json::Value, keys: &str| keys.split(' ').all(|key| object.get(key).is_some());
+    assert!(has(&json, "kernel items elapsed reason devices notes"), "{json}");
+    assert!(
+        has(&json["devices"][0], "name model items ranges busy uploaded downloaded sat_out failure"),
+        "{json}"
+    );
 }
 
 #[cfg(feature = "ndarray")]

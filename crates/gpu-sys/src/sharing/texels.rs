@@ -21,12 +21,12 @@ impl Format {
     /// Every format.
     pub const ALL: &'static [Self] = &[Self::R8, Self::Rgba8, Self::R32Float, Self::Rgba32Float];
 
-    /// The number of channels: 1 or 4.
+    /// The number of channels.
     pub fn channels(self) -> usize {
         if matches!(self, Self::R8 | Self::R32Float) { 1 } else { 4 }
     }
 
-    /// Whether a channel is an `f32`, and not a `u8`.
+    /// Whether a channel is stored as a float, and not as an integer.
     pub fn is_float(self) -> bool {
         matches!(self, Self::R32Float | Self::Rgba32Float)
     }
