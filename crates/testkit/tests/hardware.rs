@@ -38,6 +38,7 @@ fn main() -> ExitCode {
         Ok(())
     });
     suite.once("a_second_process_goes_on_after_a_hang", goes_on_after_a_hang);
+    suite.once("each_test_is_in_exactly_one_part", each_test_is_in_one_part);
     suite.run()
 }
 
@@ -45,10 +46,28 @@ fn goes_on_after_a_hang() -> Result {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("journal");
     let mut command = Command::new(env::current_exe()?);
-    command.env(MISBEHAVE, "1").env(variables::JOURNAL, &path).current_dir(&folder);
+    command
+        .env(MISBEHAVE, "1")
+        .env(variables::JOURNAL, &path)
+        .env_remove(variables::PART)
+        .current_dir(&folder);
     assert!(!command.output()?.status.success());
     assert!(command.output()?.status.success());
     let outcomes: Vec<_> = journal::read(&path)?.into_iter().map(|entry| entry.outcome).collect();
     assert!(matches!(outcomes[..], [Outcome::Failed(_), Outcome::Hung, Outcome::Passed]), "{outcomes:?}");
+    Ok(())
+}
+
+fn each_test_is_in_one_part() -> Result {
+    let list = |part: &str| -> Result<Vec<String>> {
+        let mut command = Command::new(env::current_exe()?);
+        let output =
+            command.arg("--list").env(variables::PART, part).env_remove(variables::JOURNAL).output()?;
+        Ok(String::from_utf8(output.stdout)?.lines().map(String::from).collect())
+    };
+    let (mut whole, mut dealt) = (list("0/1")?, [list("0/3")?, list("1/3")?, list("2/3")?].concat());
+    whole.sort();
+    dealt.sort();
+    assert!(whole.len() > 3 && dealt == whole, "{dealt:?} against {whole:?}");
     Ok(())
 }
