@@ -5,6 +5,7 @@ mod call;
 mod expr;
 mod loops;
 mod pattern;
+mod rows;
 
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -53,7 +54,8 @@ pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
         }
     }
     let root = this.block_after(statements, &function.block)?;
-    Ok(Body { variables: this.variables, callees: this.callees, root })
+    let body = Body { variables: this.variables, callees: this.callees, root };
+    rows::refuse_overlaps(&body).map(|()| body)
 }
 
 impl Lowering<'_> {

@@ -1,0 +1,86 @@
+//! Refuses two overlapping uses of one `RowMut`, as the borrow checker would for a `&mut [T]`.
+//!
+//! A `RowMut` is `Copy`, so rustc lets it alias. Its elements are indexed and lent as copies, which the CPU and a
+//! device make at different moments and of different parts, so an overlap would give them different results.
+
+use std::collections::HashMap;
+
+use syn::{Error, Result};
+
+use crate::signature::Access;
+use crate::tree::{Body, Expr, Kind, VarId};
+
+struct Rows<'a> {
+    body: &'a Body,
+    /// What each variable starts as.
+    values: HashMap<VarId, &'a Expr>,
+}
+
+pub(super) fn refuse_overlaps(body: &Body) -> Result<()> {
+    if body.variables.iter().all(|variable| variable.access != Access::RowMut) {
+        return Ok(());
+    }
+    let (mut rows, mut found) = (Rows { body, values: HashMap::new() }, None);
+    body.root.walk(&mut |expr| {
+        if let Kind::Let(variable, Some(value)) = &expr.kind {
+            rows.values.insert(*variable, value);
+        }
+    });
+    body.root.walk(&mut |expr| found = found.take().or_else(|| rows.overlap(expr)));
+    found.map_or(Ok(()), Err)
+}
+
+impl Rows<'_> {
+    fn overlap(&self, expr: &Expr) -> Option<Error> {
+        match &expr.kind {
+            Kind::Call { args, .. } => args.iter().enumerate().find_map(|(at, arg)| {
+                let (passed, lent) = (self.whole(arg), self.lent(arg));
+                let row = passed.or(lent)?;
+                let clashes = |other: &Expr| {
+                    self.whole(other) == Some(row) || lent.is_some() && self.changes(other, row)
+                };
+                let (_, other) =
+                    args.iter().enumerate().find(|&(place, other)| place != at && clashes(other))?;
+                let why = "two arguments of this call could change the same row: \
+                           pass the row once with indices, or lend a copy made with `let mut`";
+                Some(Error::new(other.span, why))
+            }),
+            Kind::Index(base, index) if self.part(base).is_some_and(|row| self.changes(index, row)) => {
+                let why =
+                    "this index could change the row that is being indexed: compute it first, with `let`";
+                Some(Error::new(index.span, why))
+            }
+            _ => None,
+        }
+    }
+
+    /// The `RowMut` parameter that `expr` is, under any name.
+    fn whole(&self, expr: &Expr) -> Option<VarId> {
+        match &expr.kind {
+            Kind::Var(id) => match self.values.get(id) {
+                Some(value) => self.whole(value),
+                None => (self.body.variables[*id].access == Access::RowMut).then_some(*id),
+            },
+            Kind::Block(_, Some(tail)) => self.whole(tail),
+            _ => None,
+        }
+    }
+
+    /// The one that `place` lies within.
+    fn part(&self, place: &Expr) -> Option<VarId> {
+        let (Kind::Index(base, _) | Kind::Field(base, _)) = &place.kind else { return None };
+        self.whole(base).or_else(|| self.part(base))
+    }
+
+    fn lent(&self, arg: &Expr) -> Option<VarId> {
+        if let Kind::Lend(place) = &arg.kind { self.part(place) } else { None }
+    }
+
+    fn changes(&self, expr: &Expr, row: VarId) -> bool {
+        expr.any(&|it| match &it.kind {
+            Kind::Assign { place, .. } | Kind::Lend(place) => self.part(place) == Some(row),
+            Kind::Call { args, .. } => args.iter().any(|arg| self.whole(arg) == Some(row)),
+            _ => false,
+        })
+    }
+}
