@@ -25,6 +25,8 @@ struct Sequence<'s> {
 struct Progression {
     first: Expr,
     count: Expr,
+    /// The last element's number, for an inclusive range: the count of a whole 64-bit type saturates.
+    last: Option<Expr>,
     stride: Option<Expr>,
     descending: bool,
 }
@@ -107,10 +109,14 @@ impl Lowering<'_> {
             (None, start, end, inclusive)
         } else {
             let first = self.temporary(start, &mut before);
-            let count =
-                Expr::op(if inclusive { "count_through" } else { "count_until" }, [first.clone(), end], span);
-            let count = self.temporary(count, &mut before);
-            let mut progression = Progression { first, count, stride: None, descending: false };
+            let ends = [first.clone(), self.temporary(end, &mut before)];
+            let until = self.temporary(Expr::op("count_until", ends.clone(), span), &mut before);
+            let (count, last) = if inclusive {
+                (self.temporary(Expr::op("count_through", ends, span), &mut before), Some(until))
+            } else {
+                (until, None)
+            };
+            let mut progression = Progression { first, count, last, stride: None, descending: false };
             for adapter in sequence.adapters {
                 self.adapt(&mut progression, adapter, &mut before)?;
             }
@@ -157,15 +163,24 @@ impl Lowering<'_> {
         let span = call.method.span();
         match (call.method.to_string().as_str(), call.args.first()) {
             ("rev", None) => {
-                let last = it.element(Expr::op("sub", [it.count.clone(), size(1, span)], span));
-                it.first = self.temporary(last, before);
+                let counted = || Expr::op("sub", [it.count.clone(), size(1, span)], span);
+                it.first = self.temporary(it.element(it.last.clone().unwrap_or_else(counted)), before);
                 it.descending = !it.descending;
             }
             ("step_by", Some(step)) if call.args.len() == 1 => {
                 let step = self.expr(step)?;
                 let step = self.temporary(Expr::op("step", [step], span), before);
-                it.count =
-                    self.temporary(Expr::op("div_ceil", [it.count.clone(), step.clone()], span), before);
+                let last = it.last.take().map(|last| Expr::op("div", [last, step.clone()], span));
+                it.last = last.map(|last| self.temporary(last, before));
+                let count = match it.last.clone() {
+                    // The old count is the lesser only if the range is empty.
+                    Some(last) => {
+                        let through = Expr::op("saturating_add", [last, size(1, span)], span);
+                        Expr::op("min", [it.count.clone(), through], span)
+                    }
+                    None => Expr::op("div_ceil", [it.count.clone(), step.clone()], span),
+                };
+                it.count = self.temporary(count, before);
                 it.stride =
                     Some(it.stride.take().into_iter().fold(step, |a, b| Expr::op("mul", [a, b], span)));
             }

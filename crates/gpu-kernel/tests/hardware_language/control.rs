@@ -202,6 +202,15 @@ crate::target::twins! {
         sums
     }
 
+    fn ranges_over_a_whole_type(n: &u32) -> [u64; 4] {
+        let (mut found, top) = ([0u64; 4], u64::MAX - *n as u64 % 2);
+        for k in (0..=top).rev() { found[0] = k; break; }
+        for k in (0..=top).step_by(usize::MAX / 3) { found[1] = found[1].rotate_left(5) ^ k; }
+        for k in (i64::MIN..=i64::MAX).rev().step_by(usize::MAX / 5) { found[2] = found[2].rotate_left(5) ^ k as u64; }
+        for k in (*n as u8..=90).step_by(7).rev().step_by(2) { found[3] = found[3] * 3 + k as u64; }
+        found
+    }
+
     fn the_end_is_read_once(n: &u32) -> u32 {
         let (mut end, mut passes) = (*n % 10, 0);
         for _ in 0..end {
