@@ -46,7 +46,8 @@ impl FunctionWriter<'_, '_> {
                 match (is_logic && otherwise.is_integer(0), is_logic && then.is_integer(1)) {
                     (true, _) => format!("{condition} && {}", self.operand(then)),
                     (_, true) => format!("{condition} || {}", self.operand(otherwise)),
-                    _ => format!("{condition} ? {} : {}", self.operand(then), self.operand(otherwise)),
+                    // A long `match` is a chain of these, and compilers limit how deeply brackets may nest.
+                    _ => format!("{condition} ? {} : {}", self.operand(then), self.expr(otherwise)),
                 }
             }
             ExprKind::Op(op, args) if let Some(symbol) = infix(*op, args, expr.ty) => {

@@ -108,13 +108,17 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             if is_loop && self.unit.dialect == Dialect::Cuda && copies(statement).is_some() {
                 self.put("#pragma unroll");
             }
-            if statement.line != self.next_line {
-                let _ = writeln!(self.text, "#line {}", statement.line);
-                self.next_line = statement.line;
-            }
+            self.go_to_line(statement.line);
             self.statement(&statement.kind);
         }
         self.depth -= 1;
+    }
+
+    fn go_to_line(&mut self, line: u32) {
+        if line != self.next_line {
+            let _ = writeln!(self.text, "#line {line}");
+            self.next_line = line;
+        }
     }
 
     fn statement(&mut self, statement: &StatementKind) {
@@ -134,10 +138,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                 let condition = self.expr(condition);
                 self.put(format!("if ({condition}) {{"));
                 self.block(then);
-                if !otherwise.is_empty() {
-                    self.put("} else {");
-                    self.block(otherwise);
-                }
+                self.otherwise(otherwise);
                 "}".into()
             }
             StatementKind::Loop { id, counter, body } => self.repeat(*id, counter.as_ref(), body),
@@ -147,6 +148,21 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             StatementKind::Return(None) => "return;".into(),
         };
         self.put(line);
+    }
+
+    /// The arms of a `match` follow one another as `else if`, since compilers limit how deeply braces may nest.
+    fn otherwise(&mut self, mut rest: &[Statement]) {
+        while let [Statement { kind: StatementKind::If { condition, then, otherwise }, line }] = rest {
+            let condition = self.expr(condition);
+            self.go_to_line(*line);
+            self.put(format!("}} else if ({condition}) {{"));
+            self.block(then);
+            rest = otherwise;
+        }
+        if !rest.is_empty() {
+            self.put("} else {");
+            self.block(rest);
+        }
     }
 
     fn check(&mut self, check: &Check) -> String {
