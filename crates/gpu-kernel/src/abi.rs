@@ -153,6 +153,8 @@ pub struct ItemSource {
     /// Whether an item is long: it has a loop, or some hundreds of operations. Short items are run
     /// several to a thread.
     pub costly: bool,
+    /// At most this many bytes of variables are alive while a thread runs an item or merges two results.
+    pub private_bytes: usize,
     /// Whether it uses `f64`.
     pub needs_f64: bool,
     /// Whether it is `#[kernel(fast)]`.

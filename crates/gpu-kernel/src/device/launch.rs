@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gpu_mem::raw::Span;
 use gpu_mem::{Device, Queue};
-use gpu_sys::{Api, DeviceInfo};
+use gpu_sys::{Api, DeviceInfo, DeviceKind};
 use smallvec::{SmallVec, smallvec};
 
 use super::plan::{self, Header};
@@ -19,6 +19,10 @@ use crate::task::{Access, Param, Task};
 /// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
 const GROUPS_PER_UNIT: usize = 8;
 
+/// A driver for CPUs keeps the variables of a whole work-group on one thread's stack, and crashes if that overflows.
+/// Such a stack has 2 MiB or more.
+const GROUP_STACK_BYTES: usize = 1 << 20;
+
 type Args<'a> = SmallVec<[RawArg<'a>; 16]>;
 
 /// A generated kernel, compiled for one device.
@@ -32,10 +36,19 @@ pub(super) struct Compiled {
 }
 
 /// The whole program of a variant, with the item that it was made from.
-pub(super) fn source(variant: &Variant, dialect: Dialect, most_threads: usize) -> (String, ItemSource, Tile) {
+pub(super) fn source(
+    variant: &Variant,
+    dialect: Dialect,
+    most_threads: impl FnOnce(&ItemSource) -> usize,
+) -> (String, ItemSource, Tile) {
     let item = (variant.kernel.source)(dialect);
-    let tile = variant.tile(&item, most_threads);
+    let tile = variant.tile(&item, most_threads(&item));
     (entry::program(variant, &item, tile), item, tile)
+}
+
+/// How many threads of a work-group have room for their variables.
+fn room_for(info: &DeviceInfo, item: &ItemSource) -> usize {
+    if info.kind == DeviceKind::Gpu { usize::MAX } else { GROUP_STACK_BYTES / item.private_bytes.max(1) }
 }
 
 fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<String> {
@@ -52,6 +65,9 @@ fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<Strin
         Some("checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into())
     } else if variant.is_reduction() && !(1..=LARGEST_RESULT).contains(&size) {
         Some(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"))
+    } else if room_for(info, item) < 2 {
+        let (needed, most) = (item.private_bytes, GROUP_STACK_BYTES / 2);
+        Some(format!("an item's variables take {needed} bytes, and the device has room for {most}"))
     } else {
         None
     }
@@ -61,7 +77,8 @@ impl Compiled {
     pub fn new(device: &Device, variant: &Variant) -> Result<Self, Error> {
         let (info, name) = (device.info(), variant.kernel.name);
         let dialect = if info.api == Api::Cuda { Dialect::Cuda } else { Dialect::OpenCl };
-        let (text, item, tile) = source(variant, dialect, info.max_work_group_size);
+        let (text, item, tile) =
+            source(variant, dialect, |item| info.max_work_group_size.min(room_for(info, item)));
         if let Some(lack) = lack(info, variant, &item) {
             return Err(Error::unsupported(name, device, lack));
         }
@@ -240,7 +257,7 @@ mod tests {
     fn a_device_that_lacks_a_feature_is_told_which() {
         let program = halve(&[0.0], &[0.0]).sum().into_job().into_task().unwrap().program();
         let super::super::Code::Generated(variant) = &program.0 else { panic!("it is generated") };
-        let (_, item, _) = source(variant, Dialect::OpenCl, 256);
+        let (_, item, _) = source(variant, Dialect::OpenCl, |_| 256);
         let mut info = gpu_sys::devices(Api::Cpu).unwrap()[0].clone();
         (info.api, info.f64) = (Api::OpenCl, false);
         assert!(lack(&info, variant, &item).unwrap().contains("f64"));

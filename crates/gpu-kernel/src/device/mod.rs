@@ -74,7 +74,7 @@ impl Program {
     /// The whole C program that a GPU would compile, or `None` for a custom kernel.
     pub fn source(&self, dialect: Dialect) -> Option<String> {
         match &self.0 {
-            Code::Generated(variant) => Some(launch::source(variant, dialect, 256).0),
+            Code::Generated(variant) => Some(launch::source(variant, dialect, |_| 256).0),
             Code::Custom(_) => None,
         }
     }

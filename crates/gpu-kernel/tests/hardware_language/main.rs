@@ -5,6 +5,7 @@ mod control;
 mod data;
 mod declarations;
 mod failures;
+mod limits;
 mod target;
 mod views;
 
@@ -15,6 +16,7 @@ fn main() -> std::process::ExitCode {
     data::register(&mut suite);
     declarations::register(&mut suite);
     failures::register(&mut suite);
+    limits::register(&mut suite);
     views::register(&mut suite);
     suite.run()
 }

@@ -65,6 +65,10 @@ fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) ->
         can_fail: function.can_fail,
         combine_can_fail: combine.is_some_and(|id| program.functions[id].can_fail),
         costly: function.cost >= COSTLY,
+        private_bytes: combine
+            .iter()
+            .map(|&id| program.functions[id].private_bytes)
+            .fold(function.private_bytes, usize::saturating_add),
         needs_f64: unit.needs_f64,
         fast,
     }

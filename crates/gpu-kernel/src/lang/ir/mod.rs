@@ -33,6 +33,8 @@ pub struct Function {
     pub can_fail: bool,
     /// Roughly its number of operations, with those of its helpers.
     pub cost: usize,
+    /// The bytes of its variables, with those of its helpers once for each call.
+    pub private_bytes: usize,
 }
 
 #[derive(Debug, Clone)]

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::frame::Frame;
 use super::{FunctionId, Handle, Tracer, Val, Var};
-use crate::lang::ir::{Expr, ExprKind, Function, Role, StatementKind, Ty};
+use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, StatementKind, Ty};
 use crate::lang::number::Value;
 use crate::lang::params::{Bins, Index, Row, RowMut, Window};
 
@@ -68,11 +68,17 @@ impl Tracer {
             body: statements,
             can_fail: false,
             cost: 0,
+            private_bytes: 0,
         };
         self.frames.borrow_mut().push(Frame::new(function));
         body(self);
-        let functions = &mut self.program.borrow_mut().functions;
-        functions.extend(self.frames.borrow_mut().pop().map(|frame| frame.function));
+        let Program { functions, aggregates, .. } = &mut *self.program.borrow_mut();
+        functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, .. }| {
+            let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
+            let sizes = own.map(|variable| variable.ty.layout(aggregates).0);
+            function.private_bytes = sizes.fold(function.private_bytes, usize::saturating_add);
+            function
+        }));
         *self.traced.borrow_mut().entry(key).or_insert(FunctionId(functions.len() - 1))
     }
 
@@ -113,6 +119,7 @@ impl Tracer {
         let callee = &program.functions[id];
         let roles = || callee.variables[..callee.parameters].iter().map(|parameter| parameter.role);
         frame.function.cost = frame.function.cost.saturating_add(callee.cost).min(usize::MAX / 2);
+        frame.function.private_bytes = frame.function.private_bytes.saturating_add(callee.private_bytes);
         let changes = roles().any(|role| matches!(role, Role::Lent | Role::RowMut | Role::Bins));
         if !changes && !callee.can_fail {
             return Expr::new(ExprKind::Call(id, args), callee.output);
