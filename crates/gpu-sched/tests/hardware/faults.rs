@@ -211,10 +211,16 @@ fn a_launch_that_never_began(device: &testkit::Device) -> Result {
     let mut array = sched.zeros::<u32>(1000)?;
     // After this the device has the only copy.
     sched.run(custom.call().write(&mut array))?;
-    faults.inject(Call::Submit, 0, Fault::OutOfMemory);
-    sched.run(custom.call().write(&mut array))?;
-    faults.inject(Call::Submit, 0, Fault::OutOfMemory);
-    sched.run(advance(&mut array, &by))?;
+    let refused_once = |job: &mut dyn FnMut() -> Result<(), Error>| {
+        faults.inject(Call::Submit, 0, Fault::OutOfMemory);
+        match job() {
+            // The first piece was too small to be halved, so no item has run.
+            Err(Error::NoDevice { items: 1000, .. }) => job(),
+            outcome => outcome,
+        }
+    };
+    refused_once(&mut || sched.run(custom.call().write(&mut array)).map(drop))?;
+    refused_once(&mut || sched.run(advance(&mut array, &by)).map(drop))?;
     assert_eq!(faults.fired(), 2);
     assert!(array.to_vec()?.into_iter().eq(by.iter().map(|&by| advanced(2, by))));
     Ok(())
