@@ -54,22 +54,22 @@ impl Rows<'_> {
         }
     }
 
-    /// The `RowMut` parameter that `expr` is, under any name.
-    fn whole(&self, expr: &Expr) -> Option<VarId> {
-        match &expr.kind {
-            Kind::Var(id) => match self.values.get(id) {
-                Some(value) => self.whole(value),
-                None => (self.body.variables[*id].access == Access::RowMut).then_some(*id),
-            },
-            Kind::Block(_, Some(tail)) => self.whole(tail),
-            _ => None,
+    /// The `RowMut` parameter that a variable is, under any name.
+    fn parameter(&self, variable: VarId) -> Option<VarId> {
+        match self.values.get(&variable) {
+            Some(value) => self.whole(value),
+            None => (self.body.variables[variable].access == Access::RowMut).then_some(variable),
         }
+    }
+
+    /// The one that `expr` is. A view cannot be stored or chosen, so only a variable can be one.
+    fn whole(&self, expr: &Expr) -> Option<VarId> {
+        self.parameter(expr.variable()?)
     }
 
     /// The one that `place` lies within.
     fn part(&self, place: &Expr) -> Option<VarId> {
-        let (Kind::Index(base, _) | Kind::Field(base, _)) = &place.kind else { return None };
-        self.whole(base).or_else(|| self.part(base))
+        self.parameter(place.root().filter(|_| place.variable().is_none())?)
     }
 
     fn lent(&self, arg: &Expr) -> Option<VarId> {
