@@ -220,10 +220,11 @@ impl Job<'_, '_> {
             departures,
             departed,
         };
-        let on_threads = choice.workers().eq([CPU]) && arrays.are_on_host();
-        let is_short =
-            |&pace: &f64| sprint::is_short(choice.predicted, pace, items.len(), core.crew.threads());
-        if let Some(pace) = pace.filter(|pace| on_threads && is_short(pace)) {
+        if let Some(pace) = pace
+            && choice.workers().eq([CPU])
+            && sprint::is_short(choice.predicted, pace, items.len(), core.crew.threads())
+            && arrays.are_on_host()
+        {
             sprint::sprint(&run, work, pace);
         }
         foreman::oversee(&run, &mut lineup, self.control, before.len());

@@ -43,9 +43,9 @@ pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> 
             Err(failed @ Error::Kernel(gpu_kernel::Error::Reduction { .. })) => error = Some(failed),
             outcome => outcome?,
         }
-        let (piece, before) =
-            (std::mem::replace(&mut next, end)..end, std::mem::replace(&mut busy, began.elapsed()));
-        if is_worth_sharing(items, &piece, (busy - before).as_secs_f64()) {
+        let (piece, took) = (next..end, began.elapsed() - busy);
+        (next, busy) = (end, busy + took);
+        if is_worth_sharing(items, &piece, took.as_secs_f64()) {
             break;
         }
         size = (end - items.start).saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4));
