@@ -212,12 +212,13 @@ fn a_custom_window_needs_no_second_buffer(device: &testkit::Device) -> Result {
     // SAFETY: the kernel takes these parameters, and thread `i < n` touches only its own element of each array.
     let (kernel, opened) = (unsafe { declared.build() }?, gpu_sched::gpu_mem::Device::open(&device.name)?);
     let sched = builder().device(&opened).memory_limit(64 << 10).build()?;
-    let (from, mut to) = (sched.pinned::<u32>(20_000)?, vec![1u32; 20_000]);
+    let (mut from, mut to) = (sched.pinned::<u32>(20_000)?, vec![1u32; 20_000]);
+    from.copy_from_slice(&noise(20_000, 4));
     let requests = || opened.stats().hits + opened.stats().misses;
     let before = requests();
     sched.run(kernel.call().read(&from).write(&mut to).over(20_000))?;
     // The job has forty pieces or more, and the device four slots.
     assert!(requests() - before < 20, "{} allocations", requests() - before);
-    assert_eq!(to, [0; 20_000]);
+    assert!(to[..] == from[..]);
     Ok(())
 }
