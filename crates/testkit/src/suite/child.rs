@@ -71,7 +71,7 @@ pub(super) fn ensure_pocl_settings() {
 
 fn child(mut command: Command) -> Command {
     let inventory = serde_json::to_string(device::devices()).expect("devices are plain data");
-    command.env(variables::INVENTORY, inventory).env_remove(variables::JOURNAL).env_remove(variables::PART);
+    command.env(variables::INVENTORY, inventory).env_remove(variables::JOURNAL);
     // Oclgrind truncates its log on opening it, so processes cannot share one.
     if let Some(mut log) = env::var_os("OCLGRIND_LOG") {
         static CHILDREN: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
