@@ -12,8 +12,9 @@ use crate::fleet::{CPU, Station};
 use crate::plan::{Layout, Worker};
 use crate::scheduler::Core;
 
-/// Each operand of a piece starts at a multiple of this within its slot.
-pub(super) const SLOT_ALIGN: usize = 256;
+/// Each operand of a piece starts at a multiple of this within its slot. NVIDIA's OpenCL needs as much for a
+/// sub-buffer, without which a custom kernel's arrays are copied a second time.
+pub(super) const SLOT_ALIGN: usize = 512;
 /// Whether smaller arrays are pinned makes no difference worth looking up.
 const PINNING_MATTERS_FROM: usize = 2 << 20;
 
