@@ -104,26 +104,33 @@ pub fn run_suites(
         "{OCLGRIND_LIBRARY} is missing: install the package oclgrind"
     );
     let jobs = options.jobs.map_or(1, NonZeroUsize::get);
-    let parts = suites.iter().flat_map(|suite| (0..jobs).map(move |index| (suite, index))).par_bridge();
-    let parts = parts.map(|(suite, index)| Ok((suite, run_part(suite, index, jobs, options, environment)?)));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
+    let run = |suite, part: Option<&str>| Ok((suite, run_part(suite, part, options, environment)?));
+    let mut parts = Vec::new();
+    if jobs > 1 {
+        let dealt = suites.iter().flat_map(|suite| (0..jobs).map(move |index| (suite, index))).par_bridge();
+        let dealt = dealt.map(|(suite, index)| run(suite, Some(&format!("{index}/{jobs}"))));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
+        parts = pool.install(|| dealt.collect::<Result<_>>())?;
+    }
+    for suite in suites {
+        parts.push(run(suite, (jobs > 1).then_some(variables::ALONE))?);
+    }
     let mut results = Results::new();
-    for (suite, entries) in pool.install(|| parts.collect::<Result<Vec<_>>>())? {
+    for (suite, entries) in parts {
         results.entry(suite.name.clone()).or_default().extend(entries);
     }
     results.values_mut().for_each(|entries| entries.sort_by_cached_key(Entry::label));
     Ok(results)
 }
 
-/// Runs part `index` of `count` to its end. Unless it is the only one, what it prints is held back until then.
+/// Runs a part of a suite, or all of it, to its end. What a part prints is held back until then.
 fn run_part(
     suite: &Program,
-    index: usize,
-    count: usize,
+    part: Option<&str>,
     options: &Options,
     environment: &[(&str, OsString)],
 ) -> Result<Vec<Entry>> {
-    let held = (count > 1).then(tempfile::NamedTempFile::new).transpose()?;
+    let held = part.map(|_| tempfile::NamedTempFile::new()).transpose()?;
     if held.is_none() {
         println!("\n     Running {}", suite.name);
     }
@@ -135,7 +142,7 @@ fn run_part(
             let mut command = launcher(&suite.path, options, &logs.path().join(process.to_string()));
             command.arg(filter).args(options.skip.iter().map(|name| format!("--skip={name}")));
             command.envs(pocl_settings()).envs(environment.iter().cloned());
-            command.env(variables::PART, format!("{index}/{count}"));
+            command.envs(part.map(|part| (variables::PART, part)));
             command.envs((process < FRESH_PROCESSES).then_some((variables::STOP_AFTER_GPU_FAILURE, "1")));
             if let Some(file) = held.as_ref().map(tempfile::NamedTempFile::as_file) {
                 command.stdout(file.try_clone()?).stderr(file.try_clone()?);
@@ -143,9 +150,9 @@ fn run_part(
             Ok(command)
         })?;
     }
-    if let Some(held) = held {
+    if let Some((held, part)) = held.zip(part) {
         let mut stdout = io::stdout().lock();
-        writeln!(stdout, "\n     Ran {}, part {} of {count}", suite.name, index + 1)?;
+        writeln!(stdout, "\n     Ran {}, part {part}", suite.name)?;
         io::copy(&mut File::open(&held)?, &mut stdout)?;
     }
     let mut entries = supervisor.into_entries();

@@ -17,7 +17,11 @@ pub const SANITIZER: &str = "compute-sanitizer";
 pub const ONLY_NVRTC: &str = "TANDEM_TEST_ONLY_NVRTC";
 
 /// `I/N`: the tests are dealt out to `N` processes, and this one is number `I`, counted from 0.
+/// Tests that need the machine [to themselves](crate::Test::alone) are in none of these, but in the part [`ALONE`].
 pub const PART: &str = "TANDEM_TEST_PART";
+
+/// The value of [`PART`] for the process that runs once the others have ended.
+pub const ALONE: &str = "alone";
 
 /// The file of the [journal](crate::journal). Whatever it already lists is not run again.
 pub const JOURNAL: &str = "TANDEM_TEST_JOURNAL";

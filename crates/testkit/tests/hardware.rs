@@ -9,17 +9,28 @@ use testkit::{On, Result, Suite, variables};
 /// Turns this program into a suite of tests that go wrong.
 const MISBEHAVE: &str = "TESTKIT_MISBEHAVE";
 
+fn hang() -> ! {
+    loop {
+        std::thread::park();
+    }
+}
+
+struct Stuck;
+
+impl Drop for Stuck {
+    fn drop(&mut self) {
+        hang()
+    }
+}
+
+thread_local!(static STUCK: Stuck = const { Stuck });
+
 fn main() -> ExitCode {
     let mut suite = Suite::new();
     if env::var_os(MISBEHAVE).is_some() {
         suite.once("dies_alone", || std::process::exit(3)).isolated();
-        suite
-            .once("hangs", || {
-                loop {
-                    std::thread::park()
-                }
-            })
-            .timeout(1);
+        suite.once("hangs_at_exit", || STUCK.with(|_| Ok(()))).isolated().timeout(8);
+        suite.once("hangs", || hang()).timeout(1);
         suite.once("passes", || Ok(()));
         return suite.run();
     }
@@ -37,7 +48,7 @@ fn main() -> ExitCode {
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(1), &b"a+b\n"[..]));
         Ok(())
     });
-    suite.once("a_second_process_goes_on_after_a_hang", goes_on_after_a_hang);
+    suite.once("a_second_process_goes_on_after_a_hang", goes_on_after_a_hang).alone();
     suite.once("each_test_is_in_exactly_one_part", each_test_is_in_one_part);
     suite.run()
 }
@@ -54,18 +65,25 @@ fn goes_on_after_a_hang() -> Result {
     assert!(!command.output()?.status.success());
     assert!(command.output()?.status.success());
     let outcomes: Vec<_> = journal::read(&path)?.into_iter().map(|entry| entry.outcome).collect();
-    assert!(matches!(outcomes[..], [Outcome::Failed(_), Outcome::Hung, Outcome::Passed]), "{outcomes:?}");
+    let [Outcome::Failed(_), Outcome::Failed(at_exit), Outcome::Hung, Outcome::Passed] = &outcomes[..] else {
+        return Err(format!("{outcomes:?}").into());
+    };
+    assert!(at_exit.contains("has not exited"), "{at_exit}");
     Ok(())
 }
 
 fn each_test_is_in_one_part() -> Result {
-    let list = |part: &str| -> Result<Vec<String>> {
+    let list = |part: Option<&str>| -> Result<Vec<String>> {
         let mut command = Command::new(env::current_exe()?);
-        let output =
-            command.arg("--list").env(variables::PART, part).env_remove(variables::JOURNAL).output()?;
+        command.arg("--list").env_remove(variables::JOURNAL).env_remove(variables::PART);
+        let output = command.envs(part.map(|part| (variables::PART, part))).output()?;
         Ok(String::from_utf8(output.stdout)?.lines().map(String::from).collect())
     };
-    let (mut whole, mut dealt) = (list("0/1")?, [list("0/3")?, list("1/3")?, list("2/3")?].concat());
+    let (mut whole, mut dealt) = (list(None)?, list(Some(variables::ALONE))?);
+    assert_eq!(dealt, ["a_second_process_goes_on_after_a_hang: test"]);
+    for part in ["0/3", "1/3", "2/3"] {
+        dealt.extend(list(Some(part))?);
+    }
     whole.sort();
     dealt.sort();
     assert!(whole.len() > 3 && dealt == whole, "{dealt:?} against {whole:?}");

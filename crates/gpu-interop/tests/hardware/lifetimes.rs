@@ -17,7 +17,7 @@ use crate::textures;
 pub fn register(suite: &mut Suite, rig: Rig) {
     rig.test(suite, "lifetimes::the_next_guard_ends_a_forgotten_one", the_next_guard_ends_a_forgotten_one);
     rig.test(suite, "lifetimes::any_drop_order", any_drop_order);
-    rig.test(suite, "lifetimes::nothing_leaks", nothing_leaks).needs(Need::Unchecked);
+    rig.test(suite, "lifetimes::nothing_leaks", nothing_leaks).needs(Need::Unchecked).alone();
 }
 
 #[expect(clippy::forget_non_drop, reason = "forgetting must stay harmless if the guards gain destructors")]
@@ -90,7 +90,7 @@ fn descriptors() -> Result<Vec<PathBuf>> {
     Ok(std::fs::read_dir("/proc/self/fd")?.filter_map(|entry| entry.ok()?.path().read_link().ok()).collect())
 }
 
-/// A leak shows in every round. What a driver sets up once, and other programs on the GPU, do not.
+/// A leak shows in every round. What a driver sets up once does not.
 fn nothing_leaks(rig: Rig) -> Result {
     let gpu = rig.nvidia.then(|| rig.device(Api::Cuda)).transpose()?;
     let after = |bridges: usize| -> Result<(Vec<PathBuf>, u64)> {

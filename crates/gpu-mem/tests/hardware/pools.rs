@@ -10,6 +10,7 @@ pub fn register(suite: &mut Suite) {
     each(suite, On::All, "pools::reuse_hides_old_bytes", reuse_hides_old_bytes);
     each(suite, On::All, "pools::limits", limits);
     each(suite, On::Accelerators, "pools::real_exhaustion", real_exhaustion)
+        .alone()
         .needs(Need::Gpu)
         .needs(Need::Unchecked);
 }

@@ -1,8 +1,9 @@
 //! Starting this test program again: for one isolated test, a helper program, or MPI ranks.
 
-use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{self, Command, Stdio};
+use std::time::Duration;
+use std::{env, thread};
 
 use crate::{device, variables};
 
@@ -52,6 +53,15 @@ pub(super) fn isolate(label: &str, variables: &[(String, String)]) -> crate::Res
     }
     Err(format!("its process ended with {}\n{}", output.status, String::from_utf8_lossy(&output.stderr))
         .into())
+}
+
+/// Aborts this process if it is still there after `limit`. Drivers run code of their own at exit.
+pub(super) fn limit_exit(limit: Duration) {
+    thread::spawn(move || {
+        thread::sleep(limit);
+        eprintln!("the test has ended, but its process has not exited after {limit:?}");
+        process::abort();
+    });
 }
 
 /// Replaces this process by one with [`variables::POCL`] set, unless it has them. Changing the environment

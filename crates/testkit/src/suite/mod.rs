@@ -98,7 +98,9 @@ impl Suite {
         let found = self.cases().find(|case| case.entry().label() == label);
         let case = found.ok_or(format!("no test is called {label}"))?;
         // The child keeps its own watch, so that it cannot outlive a parent that gave up on it.
-        match Journal::from_env().watch(case.entry(), case.test.limit, |_| case.run()).outcome {
+        let outcome = Journal::from_env().watch(case.entry(), case.test.limit, |_| case.run()).outcome;
+        child::limit_exit(case.test.limit / 4);
+        match outcome {
             Outcome::Failed(message) => Err(message),
             _ => Ok(()),
         }
@@ -117,15 +119,15 @@ impl Suite {
             Ok(_) => Some(Api::Cuda),
             Err(_) => None,
         };
-        let (index, count) = part();
+        let part = env::var(variables::PART).ok();
         let trials = self
             .cases()
             .filter(|case| checked_api.is_none_or(|api| case.uses(api)))
             .filter(|case| {
                 env::var_os(variables::ONLY_NVRTC).is_none() || case.test.needs.contains(&Need::Nvrtc)
             })
+            .filter(|case| part.as_ref().is_none_or(|part| is_in_part(case, part)))
             .map(|case| (case.entry().label(), case))
-            .filter(|(label, _)| dealt_to(label, count) == index)
             .filter(|(label, _)| !finished.contains(label))
             .map(|(label, case)| Trial::ignorable_test(label, move || Ok(run_case(&case)?)));
         libtest_mimic::run(&arguments, trials.collect()).exit_code()
@@ -142,17 +144,18 @@ impl fmt::Debug for Suite {
     }
 }
 
-/// This process's number, and how many share the tests.
-fn part() -> (u64, u64) {
-    let Ok(text) = env::var(variables::PART) else { return (0, 1) };
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let valid = numbers.filter(|(index, count)| index < count);
-    valid.unwrap_or_else(|| panic!("{} is {text:?}, not I/N with I below N", variables::PART))
-}
-
-/// Dealing in turn would give one process all of a device's tests when there are as many devices as processes.
-fn dealt_to(label: &str, count: u64) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(label) % count
+/// Whether `case` is dealt to `part`, a value of [`variables::PART`].
+fn is_in_part(case: &Case, part: &str) -> bool {
+    if part == variables::ALONE {
+        return case.test.alone;
+    }
+    let numbers = part.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let valid = numbers.filter(|(index, count): &(u64, u64)| index < count);
+    let (index, count) =
+        valid.unwrap_or_else(|| panic!("{} is {part:?}, not I/N with I below N", variables::PART));
+    // Dealing in turn would give one process all of a device's tests when there are as many devices as processes.
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(case.entry().label());
+    !case.test.alone && hash % count == index
 }
 
 fn run_case(case: &Case) -> Result<Completion, String> {

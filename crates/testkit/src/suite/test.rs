@@ -58,12 +58,13 @@ pub struct Test {
     /// The extra environment of a test that has a process of its own.
     pub(super) isolation: Option<Vec<(String, String)>>,
     pub(super) limit: Duration,
+    pub(super) alone: bool,
 }
 
 impl Test {
     pub(super) fn new(name: &str, on: Vec<On>, body: Arc<Body>) -> Self {
-        let limit = Duration::from_secs(120);
-        Self { name: name.to_owned(), on, body, needs: Vec::new(), excuse: None, isolation: None, limit }
+        let (name, limit) = (name.to_owned(), Duration::from_secs(120));
+        Self { name, on, body, needs: Vec::new(), excuse: None, isolation: None, limit, alone: false }
     }
 
     /// Skips the test where `need` is not met.
@@ -89,6 +90,12 @@ impl Test {
     /// Runs the test in a process of its own, with this environment variable set.
     pub fn env(&mut self, key: &str, value: impl Into<String>) -> &mut Self {
         self.isolation.get_or_insert_default().push((key.to_owned(), value.into()));
+        self
+    }
+
+    /// Lets no other test run beside it: for one that watches or fills a whole device's memory.
+    pub fn alone(&mut self) -> &mut Self {
+        self.alone = true;
         self
     }
 
