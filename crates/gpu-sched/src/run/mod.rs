@@ -138,12 +138,11 @@ impl Job<'_, '_> {
         if cpu_can_start && !core.costs.is_large(key) {
             start = small::start(&arrays, &items)?;
             if start.items == items.len() {
-                let outcome = self.small(items, start.partial);
-                if outcome.report.elapsed.as_secs_f64() > 4.0 * small::SMALL_SECONDS {
-                    // Its cost was all in its last piece, so the next such job is shared from the start.
+                if start.overlong {
+                    // Its cost came too late to be seen, so the next such job is shared from the start.
                     core.costs.get(key).lock().small = false;
                 }
-                return start.error.map_or(Ok(outcome), Err);
+                return start.error.map_or(Ok(self.small(items, start.partial)), Err);
             }
         }
         let mut lineup = Lineup::new(core, task);
@@ -175,7 +174,7 @@ impl Job<'_, '_> {
         mut lineup: Lineup<'_>,
         key: u64,
         all: Range<usize>,
-        Start { items: started, busy, partial, error }: Start,
+        Start { items: started, busy, partial, error, .. }: Start,
     ) -> Result<Outcome> {
         let (before, items) = (all.start..all.start + started, all.start + started..all.end);
         let (core, task) = (self.core, self.task);

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 
 /// A job that one thread can finish in this time gains nothing from waking others.
 pub(super) const SMALL_SECONDS: f64 = 40e-6;
+/// One that took it longer than this would have gained, with a margin for noise.
+const OVERLONG_SECONDS: f64 = 1.5 * SMALL_SECONDS;
 /// A piece that takes less time than this says little about the rest.
 const TELLING_SECONDS: f64 = 4e-6;
 const GROWTH: usize = 8;
@@ -25,6 +27,8 @@ pub(super) struct Start {
     /// How many items it ran.
     pub items: usize,
     pub busy: Duration,
+    /// Whether they took too long for one thread, the cold first piece aside.
+    pub overlong: bool,
     pub partial: Partial,
     /// The failure of a combine function, which a failing item further on would outrank.
     pub error: Option<Error>,
@@ -34,7 +38,7 @@ pub(super) struct Start {
 pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> {
     let (mut hand, granule) = (Hand::new(arrays, true)?, arrays.task.granule());
     let (began, mut next, mut size) = (Instant::now(), items.start, (items.len() / 64).clamp(1, 64));
-    let (mut error, mut busy) = (None, Duration::ZERO);
+    let (mut error, mut busy, mut first) = (None, Duration::ZERO, None);
     while next < items.end {
         let end = (next + size).checked_next_multiple_of(granule).map_or(items.end, |end| end.min(items.end));
         hand.bring(&(next..end))?;
@@ -45,12 +49,14 @@ pub(super) fn start(arrays: &Arrays<'_>, items: &Range<usize>) -> Result<Start> 
         }
         let (piece, took) = (next..end, began.elapsed() - busy);
         (next, busy) = (end, busy + took);
+        first.get_or_insert(took);
         if is_worth_sharing(items, &piece, took.as_secs_f64()) {
             break;
         }
         size = (end - items.start).saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4));
     }
-    Ok(Start { items: next - items.start, busy, partial: hand.finish()?, error })
+    let overlong = (busy - first.unwrap_or(busy)).as_secs_f64() > OVERLONG_SECONDS;
+    Ok(Start { items: next - items.start, busy, overlong, partial: hand.finish()?, error })
 }
 
 /// Whether the rest of `items` needs more threads, given the `seconds` that the latest piece took.

@@ -6,8 +6,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use crossbeam_utils::CachePadded;
 use parking_lot::{Mutex, MutexGuard};
 use rayon::ThreadPool;
+use smallvec::SmallVec;
 
 use super::{Gate, lock_awake};
 
@@ -22,7 +24,7 @@ struct Posting {
 
 #[derive(Default)]
 struct Board {
-    postings: Vec<Posting>,
+    postings: SmallVec<[Posting; 1]>,
     /// Helpers that have been spawned and have not ended, and those of them that have not begun.
     helpers: usize,
     waking: usize,
@@ -39,13 +41,14 @@ impl Board {
     }
 }
 
+/// Helpers write the board as they come and go, and read the rest all the time, so these lie on separate cache lines.
 pub(crate) struct Crew {
     /// `None` for rayon's global pool.
     pool: Option<Arc<ThreadPool>>,
     threads: OnceLock<usize>,
-    board: Mutex<Board>,
+    board: CachePadded<Mutex<Board>>,
     /// Counts postings, so that helpers can see that there is no new one without taking the lock.
-    posted: AtomicUsize,
+    posted: CachePadded<AtomicUsize>,
 }
 
 impl Crew {
@@ -53,8 +56,8 @@ impl Crew {
         Arc::new(Self {
             pool,
             threads: OnceLock::new(),
-            board: Mutex::default(),
-            posted: AtomicUsize::new(0),
+            board: CachePadded::default(),
+            posted: CachePadded::default(),
         })
     }
 
