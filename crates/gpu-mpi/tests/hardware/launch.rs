@@ -9,13 +9,13 @@ use testkit::{Need, Result, Suite, Test};
 
 const PASSED: &str = "this rank passed";
 
-/// Adds a test that needs MPI.
+/// Adds a test that needs MPI. With empty caches PoCL can take over a minute on one test's kernels.
 pub fn test<'a>(
     suite: &'a mut Suite,
     name: &str,
     body: impl Fn() -> Result + Send + Sync + 'static,
 ) -> &'a mut Test {
-    suite.once(name, body).needs(Need::Mpi).needs(Need::Unchecked)
+    suite.once(name, body).needs(Need::Mpi).needs(Need::Unchecked).timeout(300)
 }
 
 /// Runs a program to its end, with one rank for each word.

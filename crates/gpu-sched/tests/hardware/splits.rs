@@ -141,9 +141,9 @@ fn buffers(device: &testkit::Device) -> Result {
 }
 
 fn streams_through_a_budget(device: &testkit::Device) -> Result {
-    // A checker's launches are slow, so its rows are short: a stencil's halo must leave room for more than one item.
+    // A checker's launches are slow, so its rows are short: halos and alignment must leave a piece room for many items.
     let (opened, shape) =
-        (Device::builder().open(&device.name)?, if testkit::checked() { [225, 20] } else { [700, 100] });
+        (Device::builder().open(&device.name)?, if testkit::checked() { [450, 20] } else { [700, 100] });
     let budget = (shape[0] * shape[1]) as u64;
     let sched = builder().device(&opened).memory_limit(budget).build()?;
     for kind in Kind::ALL {

@@ -27,12 +27,12 @@ pub fn mpirun(ranks: usize, name: &str) -> Command {
     command
 }
 
-/// A command that runs any program on `ranks` MPI ranks of this machine, which are stopped after a minute.
+/// A command that runs any program on `ranks` MPI ranks of this machine, which are stopped after four minutes.
 ///
 /// `mpirun` listens on every interface, so it gets a network namespace that has only loopback.
 pub fn on_ranks(ranks: usize, program: &Path) -> Command {
     const SCRIPT: &str = "ip link set lo up && exec mpirun --allow-run-as-root --oversubscribe --bind-to none \
-                          --mca plm isolated --mca pml ob1 --mca btl self,vader --timeout 60 \"$@\"";
+                          --mca plm isolated --mca pml ob1 --mca btl self,vader --timeout 240 \"$@\"";
     let mut command = Command::new("unshare");
     if !is_root() {
         command.arg("--map-root-user");
