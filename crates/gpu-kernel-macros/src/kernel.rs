@@ -6,8 +6,8 @@ use syn::{Error, GenericParam, Result, Type, parse_quote};
 
 use crate::function::{Function, inline, local};
 use crate::lanes::parameter;
+use crate::overwrite::is_overwritten;
 use crate::signature::{Access, Param, Signature};
-use crate::tree::{Expr, Kind, VarId};
 
 pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let signature = &function.signature;
@@ -100,7 +100,7 @@ fn call(function: &Function) -> TokenStream {
             Access::Value => (quote!(#element), quote!(value(#name))),
             Access::Element => (shared(quote!(Input)), quote!(own(#label, #name))),
             Access::ElementMut => {
-                let reads = first_use(&function.body.root, id) != Some(Use::Overwrites);
+                let reads = !is_overwritten(&function.body, id);
                 (exclusive(quote!(InOut)), quote!(own_mut(#label, #name, #reads)))
             }
             Access::Table => (shared(quote!(Input)), quote!(whole(#label, #name))),
@@ -127,38 +127,6 @@ fn call(function: &Function) -> TokenStream {
             #(#args.#statements;)*
             // SAFETY: there is one argument for each parameter, of its kind and type.
             unsafe { #library::lang::Call::new(#args) }
-        }
-    }
-}
-
-#[derive(PartialEq)]
-enum Use {
-    Overwrites,
-    MayRead,
-}
-
-/// What `expr` does first with a `&mut` parameter, if it touches it or may end the item.
-/// An array whose elements are all overwritten need not be sent to a device.
-fn first_use(expr: &Expr, id: VarId) -> Option<Use> {
-    let touches = |expr: &Expr| {
-        expr.mentions(id)
-            || expr.any(&|it| matches!(it.kind, Kind::Return(_) | Kind::Break(..) | Kind::Continue(_)))
-    };
-    match &expr.kind {
-        Kind::Block(..) => expr.children().into_iter().find_map(|statement| first_use(statement, id)),
-        Kind::Assign { place, op: None, value }
-            if matches!(place.kind, Kind::Var(it) if it == id) && !touches(value) =>
-        {
-            Some(Use::Overwrites)
-        }
-        Kind::If { condition, then, otherwise: Some(otherwise) }
-            if !touches(condition)
-                && [then, otherwise].iter().all(|it| first_use(it, id) == Some(Use::Overwrites)) =>
-        {
-            Some(Use::Overwrites)
-        }
-        _ => {
-            (expr.mentions(id) || expr.any(&|it| matches!(it.kind, Kind::Return(_)))).then_some(Use::MayRead)
         }
     }
 }
