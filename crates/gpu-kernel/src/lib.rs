@@ -34,6 +34,8 @@ mod lang;
 pub mod math;
 mod program;
 pub mod random;
+#[doc(hidden)]
+pub mod runtime;
 mod task;
 
 pub use gpu_mem::{self, Pod, bytemuck};
@@ -44,16 +46,11 @@ pub use self::error::{Cause, Error, Result};
 pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
 pub use self::lang::{Bins, CStruct, Counter, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
 
-/// What the macros and the scheduler need. It may change in any release.
+/// What the macros need. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::abi::*;
-    pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
-    pub use crate::error::Cause;
-    pub use crate::job::{Args, Call, InOut, Input, Memory, Output, RawArray, Rows, RowsMut};
     pub use crate::lang::private as lang;
-    pub use crate::program::{cache_dir, create_private};
-    pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
 }
 
 #[cfg(doctest)]

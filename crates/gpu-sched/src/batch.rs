@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gpu_kernel::__private::{Memory, Operand, Partial, Receipt, Replay, Task};
 use gpu_kernel::IntoJob;
+use gpu_kernel::runtime::{Memory, Partial, Receipt, Task};
 
 use crate::array::Store;
 use crate::device::{Site, Trouble};
-use crate::run::{self, Habit, Launched, PerOperand};
+use crate::run::{self, Habit, Launched};
 use crate::scheduler::Core;
 use crate::{Control, Error, Result};
 
@@ -17,25 +17,6 @@ use crate::{Control, Error, Result};
 /// the plan can change and other callers get their turn.
 const QUEUED_TIME: Duration = Duration::from_millis(50);
 const MOST_QUEUED: usize = 4096;
-/// Enough for the kernels of a solver's step, each with its arrays both ways round.
-const MOST_REPEATS: usize = 16;
-
-/// A job that has been queued before.
-struct Repeat {
-    replay: Replay,
-    /// The copies of its arrays that it was launched on.
-    serials: PerOperand<u64>,
-    time: Duration,
-}
-
-impl Repeat {
-    fn suits(&self, task: &Task<'_>) -> bool {
-        let is_steady = |(operand, &serial): (&Operand, _)| {
-            Store::of(operand).is_some_and(|store| store.is_steady(serial, operand.writes))
-        };
-        task.operands().iter().zip(&self.serials).all(is_steady) && self.replay.suits(task)
-    }
-}
 
 /// Work that has been queued and not waited for.
 struct Queued {
@@ -44,29 +25,11 @@ struct Queued {
     time: Duration,
     receipts: Vec<Receipt>,
     written: Vec<Arc<Store>>,
-    repeats: Vec<Repeat>,
 }
 
 impl Queued {
     fn has_room(&self) -> bool {
         self.jobs < MOST_QUEUED && self.time <= QUEUED_TIME && !self.site.is_wanted()
-    }
-
-    /// Queues the task, if it is an earlier one again and nobody has touched its arrays since.
-    fn repeat(&mut self, task: &Task<'_>) -> Option<()> {
-        let link = Some(&self.site.link).filter(|link| link.is_up() && self.has_room())?;
-        let _lane = self.site.try_lane()?;
-        let repeat = self.repeats.iter_mut().find(|repeat| repeat.suits(task))?;
-        // SAFETY: it suits the task, and its views are the copies that hold the task's arrays, all valid. The
-        // lane keeps them from being evicted, and the job's borrows keep conflicting uses from being queued.
-        if let Err(error) = unsafe { repeat.replay.launch(&self.site.first_queue, task) } {
-            let (trouble, written) =
-                (link.blame_launch(error), task.operands().iter().filter(|it| it.writes));
-            written.filter_map(Store::of).for_each(|store| store.spoiled_on(link, &(0..store.len), &trouble));
-            return None;
-        }
-        (self.jobs, self.time) = (self.jobs + 1, self.time + repeat.time);
-        Some(())
     }
 }
 
@@ -99,9 +62,6 @@ impl<'a> Batch<'a> {
     }
 
     fn run_task(&mut self, task: &Task<'_>) -> Result<Partial> {
-        if self.queued.as_mut().and_then(|queued| queued.repeat(task)).is_some() {
-            return Ok(Partial::default());
-        }
         let habit = self.core.habits.find(task).filter(|_| !task.is_reduction());
         if let Some(habit) = habit {
             if self.queue(task, &habit).is_some() {
@@ -122,7 +82,6 @@ impl<'a> Batch<'a> {
             time: Duration::ZERO,
             receipts: Vec::new(),
             written: Vec::new(),
-            repeats: Vec::new(),
         };
         let queued = self.queued.get_or_insert_with(blank);
         if !Arc::ptr_eq(&queued.site, &site) || !queued.has_room() {
@@ -146,11 +105,6 @@ impl<'a> Batch<'a> {
             {
                 queued.written.extend(memory.clone().downcast().ok());
             }
-        }
-        if let Some((replay, serials)) = habit.replay(self.core, &site, task) {
-            queued.repeats.retain(|known| known.serials != serials || !known.replay.suits(task));
-            queued.repeats.truncate(MOST_REPEATS - 1);
-            queued.repeats.insert(0, Repeat { replay, serials, time: habit.usual });
         }
         Some(())
     }

@@ -107,7 +107,7 @@ fn load(path: &Path) -> Option<History> {
 }
 
 fn store(dir: &Path, path: &Path, history: &History) -> io::Result<()> {
-    gpu_kernel::__private::create_private(dir)?;
+    gpu_kernel::runtime::create_private(dir)?;
     let is_new = !path.exists();
     let words: Vec<String> = history.encode().iter().map(|word| format!("{word:x}\n")).collect();
     let mut file = tempfile::NamedTempFile::new_in(dir)?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kernel::__private::{Partial, Task};
+use gpu_kernel::runtime::{Partial, Task};
 use gpu_mem::DeviceInfo;
 
 use crate::fleet::selection;

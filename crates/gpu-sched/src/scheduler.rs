@@ -6,7 +6,7 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use gpu_kernel::__private::Task;
+use gpu_kernel::runtime::Task;
 use gpu_kernel::{IntoJob, Shape};
 use gpu_mem::{Device, Pinned, Source};
 

@@ -17,6 +17,7 @@
 #[cfg(feature = "cudarc")]
 pub mod cuda;
 mod error;
+mod float_mode;
 #[cfg(all(feature = "_gl", target_os = "linux"))]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod gl;
@@ -40,6 +41,8 @@ pub use cudarc;
 pub use opencl3;
 
 pub use error::{Error, Failure, Result};
+#[doc(hidden)] // Only for the crates above; it may change in any release.
+pub use float_mode::FloatMode;
 pub use info::{Api, DeviceInfo, DeviceKind, Uuid};
 pub use inventory::{Inventory, devices, inventory};
 pub use layout::Layout;

@@ -102,22 +102,6 @@ impl Compiled {
         })
     }
 
-    /// Shows `look` the launch that runs the whole task, if one does and it has nothing to read back.
-    pub fn in_one_launch<R>(
-        &self,
-        task: &Task<'_>,
-        views: &[DeviceView],
-        look: impl FnOnce(Grid, &[RawArg<'_>]) -> R,
-    ) -> Option<R> {
-        let is_plain = !self.can_fail && self.merge.is_none() && !self.variant.has_local_bins();
-        let items =
-            Some(0..task.items()).filter(|all| is_plain && (1..=LONGEST_LAUNCH).contains(&all.len()))?;
-        let header = Header::map(task.domain(), &items, self.tile);
-        let mut args = Args::new();
-        arguments(&header, task, &items, views, &mut args).ok()?;
-        Some(look(Grid::line(header.tiles as usize, self.tile.threads), &args))
-    }
-
     /// # Safety
     ///
     /// As for [`DeviceKernel::launch`](super::DeviceKernel::launch).

@@ -5,7 +5,6 @@ mod launch;
 mod launcher;
 mod plan;
 mod receipt;
-mod replay;
 mod variant;
 
 use std::hash::{Hash, Hasher};
@@ -19,7 +18,6 @@ use self::launch::Compiled;
 pub use self::launcher::Launcher;
 pub(crate) use self::plan::launches;
 pub use self::receipt::Receipt;
-pub use self::replay::Replay;
 pub(crate) use self::variant::LONGEST_LAUNCH;
 use self::variant::Variant;
 use crate::abi::Dialect;
@@ -80,6 +78,8 @@ impl Program {
     }
 
     fn compile(&self, device: &Device) -> Result<DeviceKernel, Error> {
+        // Tracing a kernel folds its constants.
+        let _mode = gpu_sys::FloatMode::standard();
         let loaded = match &self.0 {
             Code::Generated(variant) => Loaded::Generated(Box::new(Compiled::new(device, variant)?)),
             Code::Custom(custom) => match custom.lack(device.info()) {

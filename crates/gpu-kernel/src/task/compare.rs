@@ -15,6 +15,7 @@ impl Task<'_> {
         let Body::Generated(Generated { reduction: Some(tree), output_size, .. }) = &self.body else {
             return true;
         };
+        let _mode = gpu_sys::FloatMode::standard();
         let (Ok(a), Ok(b)) = ((tree.merged)(a), (tree.merged)(b)) else { return false };
         let ((a_nodes, a_values), (b_nodes, b_values)) = (a.parts(), b.parts());
         a_nodes == b_nodes && self.same_bits(a_values, b_values, *output_size)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::ptr;
 
+use gpu_sys::FloatMode;
 use smallvec::SmallVec;
 
 use super::{Access, Body, Param, Partial, Task};
@@ -60,6 +61,7 @@ impl Task<'_> {
         if items.is_empty() {
             return Ok(());
         }
+        let _mode = FloatMode::standard();
         let generated = match &self.body {
             Body::Generated(generated) => generated,
             // SAFETY: the caller's promise is the same.

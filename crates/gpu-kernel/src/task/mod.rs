@@ -12,6 +12,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use gpu_sys::FloatMode;
 use smallvec::SmallVec;
 
 pub(crate) use self::generated::Generated;
@@ -160,6 +161,7 @@ impl Task<'_> {
             Body::Generated(Generated { reduction: Some(tree), .. }) if self.items > 0 => tree.root,
             _ => return Ok(bytemuck::pod_read_unaligned(&self.empty)),
         };
+        let _mode = FloatMode::standard();
         let bytes = root(partial, self.items)
             .map_err(|cause| Error::Reduction { kernel: self.name().to_owned(), cause })?
             .ok_or_else(|| Error::arguments(self.name(), "its pieces do not cover each item exactly once"))?;

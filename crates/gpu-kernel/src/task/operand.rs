@@ -59,6 +59,21 @@ impl Operand {
         }
     }
 
+    /// Whether every item may read all of it, so that each worker needs the whole.
+    pub fn is_table(&self) -> bool {
+        self.access == Access::Whole
+    }
+
+    /// Whether items only add to it. Whoever runs them may pass a zeroed table, and add that to the real one later.
+    pub fn is_accumulated(&self) -> bool {
+        self.access == Access::Bins
+    }
+
+    /// Whether the footprints of neighbouring ranges overlap a little.
+    pub fn has_halo(&self) -> bool {
+        matches!(self.access, Access::Window { .. })
+    }
+
     /// # Safety
     ///
     /// The operand's access is [`Access::Offsets`], and the slice that it was made from is still borrowed.

@@ -38,6 +38,7 @@ impl Task<'_> {
     pub fn condense(&self, partial: Partial) -> Partial {
         match &self.body {
             Body::Generated(Generated { reduction: Some(tree), .. }) => {
+                let _mode = gpu_sys::FloatMode::standard();
                 (tree.merged)(&partial).unwrap_or(partial)
             }
             _ => partial,

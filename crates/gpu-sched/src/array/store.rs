@@ -6,10 +6,10 @@
 //! an `Array` keeps whoever writes an element apart from everyone else who wants it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use gpu_kernel::__private::{Memory, Operand};
+use gpu_kernel::runtime::{Memory, Operand};
 use gpu_mem::raw::{PageLock, Span};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -30,15 +30,11 @@ pub(super) struct Replica {
     pub allocation: Option<Allocation>,
     extent: Range<usize>,
     pub valid: Ranges,
-    /// Even, not zero, and no other copy's.
-    serial: u64,
 }
 
 impl Replica {
     fn new(link: Arc<Link>, span: Span, allocation: Option<Allocation>, extent: Range<usize>) -> Self {
-        static SERIALS: AtomicU64 = AtomicU64::new(2);
-        let serial = SERIALS.fetch_add(2, Ordering::Relaxed);
-        Self { link, span, allocation, extent, valid: Ranges::default(), serial }
+        Self { link, span, allocation, extent, valid: Ranges::default() }
     }
 
     fn part(&self, elements: &Range<usize>, size: usize) -> gpu_mem::Result<Span> {
@@ -78,8 +74,6 @@ pub(crate) struct Store {
     host: OnceLock<Block>,
     /// Whether all of it is valid on the host and no device has a copy, so that the lock can be skipped.
     only_on_host: AtomicBool,
-    /// The serial of a copy that is all valid, plus 1 if nothing is valid elsewhere. Taking the lock clears it.
-    steady: AtomicU64,
 }
 
 impl Store {
@@ -87,16 +81,7 @@ impl Store {
     pub fn zeroed(owner: u64, len: usize, size: usize, align: usize) -> Result<Arc<Self>> {
         let state = Mutex::new(State { on_host: (0..len).into(), ..State::default() });
         let host = Block::zeroed(len * size, align)?.into();
-        Ok(Arc::new(Self {
-            owner,
-            len,
-            size,
-            align,
-            state,
-            host,
-            only_on_host: true.into(),
-            steady: 0.into(),
-        }))
+        Ok(Arc::new(Self { owner, len, size, align, state, host, only_on_host: true.into() }))
     }
 
     /// The store behind an operand that is an `Array`.
@@ -116,7 +101,6 @@ impl Store {
             state,
             host: OnceLock::new(),
             only_on_host: false.into(),
-            steady: 0.into(),
         })
     }
 
@@ -132,7 +116,6 @@ impl Store {
     /// The state, without the copies of devices that are gone.
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        self.steady.store(0, Ordering::Release);
         while let Some(at) = state.replicas.iter().position(|replica| !replica.link.is_up()) {
             state.loss = state.replicas.swap_remove(at).link.loss().map(str::to_owned);
         }
@@ -266,24 +249,6 @@ impl Store {
         let (state, all) = (self.lock(), 0..self.len);
         let replica = &state.replicas[state.find(link)?];
         (replica.extent == all && (!valid || replica.valid.contains(&all))).then(|| replica.span.clone())
-    }
-
-    /// The serial of the copy on a device, if all of the array is valid there. See [`is_steady`](Self::is_steady).
-    pub fn steady_on(&self, link: &Arc<Link>) -> Option<u64> {
-        let state = self.lock();
-        let here =
-            Some(&state.replicas[state.find(link)?]).filter(|here| here.valid.contains(&(0..self.len)))?;
-        let elsewhere =
-            state.replicas.iter().filter(|other| other.serial != here.serial).map(|other| &other.valid);
-        let is_only = elsewhere.chain([&state.on_host]).all(|valid| valid.count() == 0);
-        self.steady.store(here.serial + u64::from(is_only), Ordering::Release);
-        Some(here.serial)
-    }
-
-    /// Whether a kernel can use that copy, and perhaps write it, with nothing to move or to note.
-    pub fn is_steady(&self, serial: u64, writes: bool) -> bool {
-        let steady = self.steady.load(Ordering::Acquire);
-        steady == serial + 1 || (steady == serial && !writes)
     }
 
     /// Whether this is a caller's buffer on that device, which costs its budget nothing.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use gpu_kernel::__private::Program;
+use gpu_kernel::runtime::Program;
 use gpu_mem::DeviceInfo;
 use parking_lot::{Condvar, Mutex};
 

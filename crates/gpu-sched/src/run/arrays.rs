@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_kernel::__private::{Access, HostView, Memory, Operand, Partial, Task};
+use gpu_kernel::runtime::{HostView, Memory, Operand, Partial, Task};
 use gpu_mem::Api;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -70,7 +70,7 @@ impl<'a> Arrays<'a> {
         }
         // Bins are added up on the host.
         for (operand, home) in task.operands().iter().zip(&arrays.homes) {
-            if let (Access::Bins, Home::Stored(store)) = (operand.access, home) {
+            if let (true, Home::Stored(store)) = (operand.is_accumulated(), home) {
                 store.bring_to_host(0..operand.len, true, true, &arrays.meter)?;
             }
         }
@@ -105,7 +105,7 @@ impl<'a> Arrays<'a> {
     pub fn stored(&self) -> impl Iterator<Item = (usize, &Operand, &Arc<Store>)> {
         self.task.operands().iter().zip(&self.homes).enumerate().filter_map(
             |(at, (operand, home))| match home {
-                Home::Stored(store) if operand.access != Access::Bins => Some((at, operand, store)),
+                Home::Stored(store) if !operand.is_accumulated() => Some((at, operand, store)),
                 _ => None,
             },
         )
@@ -203,7 +203,7 @@ impl<'a> Hand<'a> {
             Self { arrays, views: PerOperand::new(), bins: Vec::new(), partial: Partial::default() };
         for (at, operand) in arrays.task.operands().iter().enumerate() {
             let mut ptr = arrays.host(at)?;
-            if operand.access == Access::Bins && !alone {
+            if operand.is_accumulated() && !alone {
                 let table = Block::zeroed(operand.len * operand.size, operand.align)?;
                 ptr = table.start().as_ptr();
                 hand.bins.push((at, table));

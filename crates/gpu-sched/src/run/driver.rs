@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gpu_kernel::__private::Partial;
+use gpu_kernel::runtime::Partial;
 
 use super::pipeline::{Pipeline, Stop};
 use super::shared::Run;

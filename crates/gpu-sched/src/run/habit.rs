@@ -8,9 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::{
-    Access, DeviceKernel, DeviceView, Memory, Partial, Program, Receipt, Replay, Task,
-};
+use gpu_kernel::runtime::{DeviceKernel, DeviceView, Memory, Partial, Program, Receipt, Task};
 use parking_lot::Mutex;
 
 use super::{Outcome, PerOperand};
@@ -48,7 +46,7 @@ fn stores<'a>(core: &Core, task: &'a Task<'_>) -> Option<PerOperand<&'a Store>> 
     let mut stores = PerOperand::new();
     for operand in task.operands() {
         let store = Store::of(operand)?;
-        stores.push((store.owner == core.id && operand.access != Access::Bins).then_some(store)?);
+        stores.push((store.owner == core.id && !operand.is_accumulated()).then_some(store)?);
     }
     Some(stores)
 }
@@ -143,15 +141,6 @@ impl Habit {
         Some(Launched { receipt: receipt.map_err(|error| site.link.blame_launch(error)), written })
     }
 
-    /// The launch that has just been made, to be made again, with the serials of the copies that it uses.
-    pub fn replay(&self, core: &Core, site: &Site, task: &Task<'_>) -> Option<(Replay, PerOperand<u64>)> {
-        let stores = stores(core, task).filter(|_| !self.kernel.can_fail())?;
-        let view = |store: &&Store| Some(DeviceView { span: store.all_on(&site.link, true)?, first: 0 });
-        let replay =
-            self.kernel.replay(task, &stores.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
-        Some((replay, stores.iter().map(|store| store.steady_on(&site.link)).collect::<Option<_>>()?))
-    }
-
     /// Runs the task and waits for it. `None` means that it must be planned, and if the device has
     /// failed, that is added to `failures`.
     pub(super) fn run(
@@ -170,7 +159,7 @@ impl Habit {
         let (station, mut report, mut partial) =
             (&core.fleet.stations()[worker - 1], self.report.clone(), Partial::default());
         for (operand, store) in task.operands().iter().zip(stores(core, task)?) {
-            store.used((operand.access != Access::Whole).then_some(&self.layout));
+            store.used((!operand.is_table()).then_some(&self.layout));
         }
         core.costs.count_repeat(self.key, station.id, self.usual.as_secs_f64());
 

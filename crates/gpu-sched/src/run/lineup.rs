@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gpu_kernel::__private::{Program, Task};
+use gpu_kernel::runtime::{Program, Task};
 use smallvec::SmallVec;
 
 use super::alarm::Alarm;

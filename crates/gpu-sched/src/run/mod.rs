@@ -17,7 +17,7 @@ mod verify;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::{Access, Memory, Operand, Partial, Task};
+use gpu_kernel::runtime::{Memory, Operand, Partial, Task};
 use parking_lot::Mutex;
 
 use self::arrays::Arrays;
@@ -287,7 +287,7 @@ impl Job<'_, '_> {
             None => plan::choose(&lessons.history, workers, work, residence.as_ref()),
         };
         for (_, operand, store) in arrays.stored() {
-            store.used((operand.access != Access::Whole).then_some(&choice.regions));
+            store.used((!operand.is_table()).then_some(&choice.regions));
         }
         choice
     }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use gpu_kernel::__private::{Access, Memory, Task};
+use gpu_kernel::runtime::{Memory, Task};
 use gpu_mem::DeviceKind;
 
 use super::arrays::{Arrays, Home};
@@ -76,20 +76,19 @@ impl Sizes {
         let mut sizes = Self { resident: stored > 0 && stored <= room, ..Self::default() };
         for (at, (operand, home)) in task.operands().iter().zip(&arrays.homes).enumerate() {
             let (all, is_stored) = (bytes(at, items.clone()), matches!(home, Home::Stored(_)));
-            match operand.access {
-                Access::Whole => {
+            match operand {
+                _ if operand.is_table() => {
                     sizes.tables += all;
                     sizes.host_tables += if is_stored { 0 } else { all };
                 }
-                Access::Bins => {
+                _ if operand.is_accumulated() => {
                     sizes.bins += all;
                     sizes.overhead += all + SLOT_ALIGN;
                 }
                 _ if is_stored && sizes.resident => sizes.staying += all as f64 / items.len() as f64,
                 _ => {
                     sizes.streamed += all as f64 / items.len() as f64;
-                    let halo = matches!(operand.access, Access::Window { .. })
-                        .then(|| bytes(at, middle..middle + 1));
+                    let halo = operand.has_halo().then(|| bytes(at, middle..middle + 1));
                     sizes.overhead += halo.unwrap_or(0) + SLOT_ALIGN;
                 }
             }
@@ -151,7 +150,7 @@ impl Sizes {
 
 /// The regions that the job's largest input, or failing that its largest output, was last used with.
 pub(super) fn layout(arrays: &Arrays<'_>) -> Option<Layout> {
-    let split = arrays.stored().filter(|(_, operand, _)| operand.access != Access::Whole);
+    let split = arrays.stored().filter(|(_, operand, _)| !operand.is_table());
     split.max_by_key(|(_, operand, _)| (operand.reads, operand.len * operand.size))?.2.layout()
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_kernel::__private::{Access, DeviceView};
+use gpu_kernel::runtime::DeviceView;
 
 use super::arrays::{Home, PerOperand};
 use super::shared::Run;
@@ -56,11 +56,11 @@ pub(super) fn place(
                     Ok((span, extent)) => {
                         Route::Resident { view: DeviceView { span, first: extent.start }, extent }
                     }
-                    Err(Trouble::NoRoom(_)) if operand.access != Access::Whole => Route::Streamed,
+                    Err(Trouble::NoRoom(_)) if !operand.is_table() => Route::Streamed,
                     Err(trouble) => return Err(trouble),
                 }
             }
-            (Home::Host(view), _) if operand.access == Access::Whole => {
+            (Home::Host(view), _) if operand.is_table() => {
                 if !tables.iter().any(|(table, _)| *table == at) {
                     let table = lane.allocate(site, operand.len * operand.size, &wanted, &arrays.meter)?;
                     // SAFETY: the job borrows the array, and nothing else knows of the new memory.
@@ -90,12 +90,12 @@ fn extents(run: &Run<'_>, site: &Site, region: &Range<usize>) -> PerOperand<Opti
     for (attempt, items) in choices.into_iter().enumerate().skip(if run.sizes.resident { 0 } else { 2 }) {
         extents = task.operands().iter().map(|_| None).collect();
         for (at, operand, store) in arrays.stored() {
-            let [plain, wrapped] = match (&items, operand.access) {
+            let [plain, wrapped] = match (&items, operand.is_table()) {
                 _ if attempt == 0 || (store.is_buffer_on(&site.link) && !run.verify) => {
                     [0..operand.len, 0..0]
                 }
                 (Some(items), _) => task.footprint(at, items.clone()).ranges(operand.len),
-                (None, Access::Whole) => [0..operand.len, 0..0],
+                (None, true) => [0..operand.len, 0..0],
                 (None, _) => continue,
             };
             extents[at] = Some(if wrapped.is_empty() { plain } else { 0..operand.len });

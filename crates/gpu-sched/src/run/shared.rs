@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::Partial;
+use gpu_kernel::runtime::Partial;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::arrays::{Arrays, Hand};

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gpu_kernel::__private::Partial;
+use gpu_kernel::runtime::Partial;
 
 use super::arrays::{Arrays, Hand};
 use crate::{Error, Result};

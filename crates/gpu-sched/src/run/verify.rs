@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::slice;
 
-use gpu_kernel::__private::{Access, HostView, Partial};
+use gpu_kernel::runtime::{HostView, Partial};
 use gpu_mem::Device;
 
 use super::arrays::{Arrays, Hand};
@@ -38,7 +38,7 @@ pub(super) unsafe fn piece(
         item,
         difference,
     };
-    let adds_up = task.is_reduction() || task.operands().iter().any(|operand| operand.access == Access::Bins);
+    let adds_up = task.is_reduction() || task.operands().iter().any(|operand| operand.is_accumulated());
     let whole = (adds_up && number.is_multiple_of(WHOLE_EVERY)).then(|| items.clone());
     let singles = (0..SAMPLES).map(|sample| {
         items.start + ((items.len() - 1) as u128 * sample as u128 / (SAMPLES as u128 - 1)) as usize
@@ -52,7 +52,7 @@ pub(super) unsafe fn piece(
         for download in downloads {
             let (at, operand) = (download.operand, &task.operands()[download.operand]);
             let (all, footprint) = (task.footprint(at, items.clone()), task.footprint(at, part.clone()));
-            let (bytes, is_bins) = (footprint.count * operand.size, operand.access == Access::Bins);
+            let (bytes, is_bins) = (footprint.count * operand.size, operand.is_accumulated());
             let block = Block::zeroed(bytes, operand.align)?;
             let ptr = block.start().as_ptr();
             if operand.reads && !is_bins {

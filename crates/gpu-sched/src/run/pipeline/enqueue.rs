@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::slice;
 use std::time::Instant;
 
-use gpu_kernel::__private::{Access, DeviceView, Footprint};
+use gpu_kernel::runtime::{DeviceView, Footprint};
 use gpu_mem::__private::copy_parallel;
 use gpu_mem::Queue;
 use gpu_mem::raw::Span;
@@ -22,7 +22,7 @@ const LINE: usize = 64;
 /// That of a custom kernel is not: OpenCL could point into its middle only through a second copy.
 fn to_upload(arrays: &Arrays<'_>, at: usize, items: &Range<usize>) -> Footprint {
     let (operand, footprint) = (&arrays.task.operands()[at], arrays.task.footprint(at, items.clone()));
-    let (Access::Window { .. }, Home::Host(view)) = (operand.access, &arrays.homes[at]) else {
+    let (true, Home::Host(view)) = (operand.has_halo(), &arrays.homes[at]) else {
         return footprint;
     };
     let [plain, wrapped] = footprint.ranges(operand.len);
@@ -131,7 +131,7 @@ impl Pipeline<'_> {
     ) -> Result<(), Trouble> {
         let (arrays, site) = (self.run.arrays, &*self.ready.site);
         let (operand, link) = (&arrays.task.operands()[at], &site.link);
-        let (is_bins, slot) = (operand.access == Access::Bins, &mut self.lane.slots[flight.slot]);
+        let (is_bins, slot) = (operand.is_accumulated(), &mut self.lane.slots[flight.slot]);
         if let (Home::Stored(store), false) = (&arrays.homes[at], is_bins) {
             arrays.bring_to_host(at, items).map_err(Trouble::Fatal)?;
             store.streamed(link, span.len());

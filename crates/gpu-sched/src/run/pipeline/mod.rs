@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::slice;
 use std::time::Instant;
 
-use gpu_kernel::__private::{Access, Partial, Receipt};
+use gpu_kernel::runtime::{Partial, Receipt};
 use gpu_mem::__private::copy_parallel;
 use gpu_mem::Event;
 
@@ -208,7 +208,7 @@ impl Pipeline<'_> {
             // this piece writes, or bins, for which the slot holds an aligned table.
             unsafe {
                 match staged {
-                    Some(table) if arrays.task.operands()[operand].access == Access::Bins => {
+                    Some(table) if arrays.task.operands()[operand].is_accumulated() => {
                         arrays.add_bins(operand, table)?
                     }
                     Some(staged) => copy_parallel(
