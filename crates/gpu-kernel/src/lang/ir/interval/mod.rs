@@ -1,5 +1,8 @@
 //! Bounds on integer expressions. They prove checks needless, and show that C's operators cannot overflow.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Expr, Op, Scalar, Ty};
 
 /// The integers from `low` to `high`, both included.
