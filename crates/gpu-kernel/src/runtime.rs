@@ -7,5 +7,5 @@
 
 pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
 pub use crate::job::{Memory, RawArray};
-pub use crate::program::{cache_dir, create_private};
+pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};

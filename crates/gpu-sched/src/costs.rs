@@ -1,22 +1,20 @@
 //! Learned costs, kept in memory and, for the next process, in the user's cache folder.
 //!
-//! Each history is one small text file, replaced atomically: of two processes that write it at once,
-//! one wins. A file that cannot be read, parsed or written is as good as none, and whatever a file
-//! says, it can only change how a job is split, never its result.
+//! Each history is one entry of a [`DiskCache`]. Whatever an entry says, it can only change how a job is split,
+//! never its result.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use gpu_kernel::runtime::DiskCache;
 use parking_lot::{Mutex, RwLock};
 
 use crate::plan::History;
 
-const HEADER: &str = concat!("tandem costs ", env!("CARGO_PKG_VERSION"));
-const MOST_FILES: usize = 4096;
-const MOST_FILE_BYTES: u64 = 64 << 10;
+const FORMAT: &str = concat!("tandem costs ", env!("CARGO_PKG_VERSION"));
+/// Room for about 4,000 histories.
+const CACHE_BYTES: u64 = 16 << 20;
 /// A process that ends without dropping its scheduler loses at most this much running time's lessons.
 const SAVE_SECONDS: f64 = 2.0;
 /// Less running time than this is not worth a file, or the time to write one at exit.
@@ -37,13 +35,13 @@ pub(crate) struct Lessons {
 
 #[derive(Debug)]
 pub(crate) struct Costs {
-    dir: Option<PathBuf>,
+    disk: Option<DiskCache>,
     known: RwLock<HashMap<u64, Arc<Mutex<Lessons>>>>,
 }
 
 impl Costs {
     pub fn new(dir: Option<PathBuf>) -> Self {
-        Self { dir, known: RwLock::default() }
+        Self { disk: dir.map(|dir| DiskCache::new(dir, CACHE_BYTES)), known: RwLock::default() }
     }
 
     /// Whether this kind of job has been seen to need more than one thread. It never reads the disk.
@@ -55,7 +53,7 @@ impl Costs {
         if let Some(lessons) = self.known.read().get(&key) {
             return lessons.clone();
         }
-        let history = self.path(key).and_then(|path| load(&path)).unwrap_or_default();
+        let history = self.load(key).unwrap_or_default();
         let lessons = Arc::new(Mutex::new(Lessons { history, ..Lessons::default() }));
         self.known.write().entry(key).or_insert(lessons).clone()
     }
@@ -86,44 +84,24 @@ impl Costs {
         }
     }
 
-    fn path(&self, key: u64) -> Option<PathBuf> {
-        Some(self.dir.as_ref()?.join(format!("{key:016x}")))
+    fn load(&self, key: u64) -> Option<History> {
+        let bytes = self.disk.as_ref()?.get(&[FORMAT, &key.to_string()])?;
+        History::decode(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)))
     }
 
     fn save(&self, key: u64, lessons: &mut Lessons) {
         lessons.unsaved = 0.0;
-        let (Some(dir), Some(path)) = (&self.dir, self.path(key)) else { return };
-        if let Err(error) = store(dir, &path, &lessons.history) {
-            tracing::debug!(dir = %dir.display(), %error, "cannot write the cost cache");
-        }
+        let Some(disk) = &self.disk else { return };
+        let bytes: Vec<u8> = lessons.history.encode().iter().flat_map(|word| word.to_le_bytes()).collect();
+        disk.put(&[FORMAT, &key.to_string()], &bytes);
     }
-}
-
-fn load(path: &Path) -> Option<History> {
-    let text = io::read_to_string(fs::File::open(path).ok()?.take(MOST_FILE_BYTES)).ok()?;
-    let words = text.strip_prefix(HEADER)?.strip_prefix('\n')?.strip_suffix("end\n")?.lines();
-    let words: Vec<u64> = words.map(|word| u64::from_str_radix(word, 16).ok()).collect::<Option<_>>()?;
-    History::decode(words.into_iter())
-}
-
-fn store(dir: &Path, path: &Path, history: &History) -> io::Result<()> {
-    gpu_kernel::runtime::create_private(dir)?;
-    let is_new = !path.exists();
-    let words: Vec<String> = history.encode().iter().map(|word| format!("{word:x}\n")).collect();
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(format!("{HEADER}\n{}end\n", words.concat()).as_bytes())?;
-    file.persist(path)?;
-    if is_new && fs::read_dir(dir)?.count() > MOST_FILES {
-        let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
-        let mut files: Vec<_> = fs::read_dir(dir)?.flatten().filter_map(dated).collect();
-        files.sort_unstable();
-        files.iter().take(MOST_FILES / 2).try_for_each(|(_, path)| fs::remove_file(path))?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+    use std::path::Path;
+
     use super::*;
 
     fn history(runs: u64) -> History {
@@ -156,18 +134,19 @@ mod tests {
     }
 
     #[test]
-    fn a_cut_corrupt_or_foreign_file_is_ignored_and_replaced() {
+    fn a_cut_corrupt_or_foreign_file_is_ignored_and_the_history_saved_anew() {
         let root = tempfile::tempdir().unwrap();
         let dir = &root.path().join("costs");
         teach(dir, 3);
-        let path = dir.join("0000000000000007");
-        let good = fs::read_to_string(&path).unwrap();
-        let foreign = good.replace(HEADER, &format!("{HEADER}1"));
-        for bad in [&good.as_bytes()[..good.len() - 6], foreign.as_bytes(), b"\xff\0\xfe", b""] {
+        let path = fs::read_dir(dir).unwrap().next().unwrap().unwrap().path();
+        let good = fs::read(&path).unwrap();
+        for bad in [&good[..good.len() - 6], b"\xff\0\xfe", b""] {
+            fs::remove_dir_all(dir).unwrap();
+            teach(dir, 3);
             fs::write(&path, bad).unwrap();
             assert_eq!(recall(dir), History::default());
             teach(dir, 3);
-            assert_eq!(recall(dir), history(3));
+            assert_eq!((recall(dir), &*fs::read(&path).unwrap()), (history(3), bad));
         }
     }
 

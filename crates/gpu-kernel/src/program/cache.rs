@@ -1,11 +1,14 @@
-//! Compiled kernels on disk.
+//! A folder of entries that only save time: compiled kernels, or learned costs.
 //!
-//! An entry is a file named by the SHA-256 of everything that decided its contents. It holds [`MAGIC`], the
-//! SHA-256 of its name and code, and the code. Entries are code that this process will run, so the folder
-//! must be the user's alone. The cache only saves time: whatever goes wrong with it, the kernel is compiled.
+//! An entry is a file named by a [`Key`]. It holds [`MAGIC`], the SHA-256 of its name and value, and the value. That
+//! checksum is the proof that we wrote the file, under this name: no other file is replaced or removed, so the
+//! folder may hold anything else. Where another file has an entry's name, the entry takes a numbered one.
+//!
+//! Entries may be code that this process will run, so the folder must be the user's alone. Whatever goes wrong,
+//! the entry is just missing.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,7 +16,10 @@ use sha2::{Digest, Sha256};
 
 /// The last byte is the format's version.
 const MAGIC: &[u8; 8] = b"tandem\0\x01";
-const MOST_BYTES: u64 = 256 << 20;
+/// An entry has the first of these endings that no damaged or foreign file has taken.
+const ENDINGS: [&str; 4] = ["", ".1", ".2", ".3"];
+/// The least that a file takes of a disk.
+const BLOCK_BYTES: u64 = 4096;
 
 /// The folder of Tandem's caches: `TANDEM_CACHE`, or `tandem` in the user's cache folder. An empty
 /// `TANDEM_CACHE` turns them off.
@@ -24,84 +30,137 @@ pub fn cache_dir() -> Option<PathBuf> {
     }
 }
 
-/// The hash of some texts, in hexadecimal.
-pub(super) fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let hash = parts
-        .into_iter()
-        .fold(Sha256::new(), |hash, part| hash.chain_update(part.len().to_le_bytes()).chain_update(part));
-    format!("{:x}", hash.finalize())
+/// The hash of everything that decides an entry, in hexadecimal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Key(String);
+
+impl Key {
+    pub fn new(parts: &[&str]) -> Self {
+        let hash = parts
+            .iter()
+            .fold(Sha256::new(), |hash, part| hash.chain_update(part.len().to_le_bytes()).chain_update(part));
+        Self(format!("{:x}", hash.finalize()))
+    }
+
+    /// Enough of it to tell a few apart.
+    pub fn short(&self) -> &str {
+        &self.0[..8]
+    }
 }
 
+/// Values on disk, each under a key of several texts. Any number of processes may share one.
 #[derive(Debug)]
-pub(super) struct Cache {
+pub struct DiskCache {
     dir: PathBuf,
     most_bytes: u64,
 }
 
-impl Cache {
-    pub fn open() -> Option<Self> {
-        let dir = cache_dir()?.join("kernels");
-        Self::at(&dir, MOST_BYTES)
-            .inspect_err(|error| tracing::debug!(dir = %dir.display(), %error, "not using the kernel cache"))
-            .ok()
+impl DiskCache {
+    /// A cache in `dir`, which is made when the first entry is. Past `most_bytes`, the least recently used go.
+    pub fn new(dir: PathBuf, most_bytes: u64) -> Self {
+        Self { dir, most_bytes }
     }
 
-    fn at(dir: &Path, most_bytes: u64) -> io::Result<Self> {
-        create_private(dir)?;
-        Ok(Self { dir: dir.to_owned(), most_bytes })
-    }
-
-    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
-        let path = self.dir.join(key);
-        let entry = fs::read(&path).ok()?;
-        let (sum, code) = entry.strip_prefix(MAGIC)?.split_first_chunk::<32>()?;
+    /// The value that was last put under this key.
+    pub fn get(&self, key: &[&str]) -> Option<Vec<u8>> {
+        check_private(&self.dir).ok()?;
+        let (name, value) = self.find(&Key::new(key))?;
         // The time of the last use decides what is evicted. A read-only cache still serves.
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        (*sum == checksum(key, code)).then(|| code.to_vec())
+        if value.is_some() {
+            let _ = File::open(self.dir.join(name)).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        value
     }
 
-    pub fn put(&self, key: &str, code: &[u8]) {
-        if let Err(error) = self.write(key, code).and_then(|()| self.evict()) {
-            tracing::debug!(dir = %self.dir.display(), %error, "cannot write the kernel cache");
+    /// Sets the key's value, atomically: of two processes that do so at once, one wins.
+    pub fn put(&self, key: &[&str], value: &[u8]) {
+        if let Err(error) = self.write(&Key::new(key), value) {
+            tracing::debug!(dir = %self.dir.display(), %error, "cannot write to the cache");
         }
     }
 
-    fn write(&self, key: &str, code: &[u8]) -> io::Result<()> {
+    /// The name of the key's entry and its value, or else a name that is free for it.
+    fn find(&self, key: &Key) -> Option<(String, Option<Vec<u8>>)> {
+        ENDINGS.iter().map(|ending| format!("{}{ending}", key.0)).find_map(|name| match self.read(&name) {
+            Ok(value) => Some((name, Some(value))),
+            Err(error) => (error.kind() == io::ErrorKind::NotFound).then_some((name, None)),
+        })
+    }
+
+    /// The value in a file. It succeeds only if we wrote that file.
+    fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        let (path, foreign) = (self.dir.join(name), || io::Error::from(io::ErrorKind::InvalidData));
+        // A link is the user's wherever it leads, and opening a pipe would block.
+        if !fs::symlink_metadata(&path)?.is_file() {
+            return Err(foreign());
+        }
+        let (mut file, mut magic, mut sum, mut value) = (File::open(path)?, [0; 8], [0; 32], Vec::new());
+        file.read_exact(&mut magic)?;
+        if magic != *MAGIC {
+            return Err(foreign());
+        }
+        file.read_exact(&mut sum)?;
+        file.read_to_end(&mut value)?;
+        if sum == checksum(name, &value) { Ok(value) } else { Err(foreign()) }
+    }
+
+    fn write(&self, key: &Key, value: &[u8]) -> io::Result<()> {
+        create_private(&self.dir)?;
+        let (name, old) =
+            self.find(key).ok_or_else(|| io::Error::other("other files have the entry's names"))?;
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-        file.write_all(&[MAGIC, &checksum(key, code)[..], code].concat())?;
-        file.persist(self.dir.join(key))?;
-        Ok(())
+        file.write_all(&[MAGIC, &checksum(&name, value)[..], value].concat())?;
+        if old.is_some() {
+            file.persist(self.dir.join(name))?;
+            return Ok(());
+        }
+        file.persist_noclobber(self.dir.join(name))?;
+        self.evict()
     }
 
     /// Keeps the most recently used entries that fit. Another process may be doing the same.
     fn evict(&self) -> io::Result<()> {
         let described = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok().filter(|name| is_entry_name(name))?;
             let metadata = entry.metadata().ok()?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+            Some((metadata.modified().ok()?, metadata.len().max(BLOCK_BYTES), name))
         };
         let mut entries: Vec<_> = fs::read_dir(&self.dir)?.flatten().filter_map(described).collect();
         entries.sort_unstable();
-        let mut total = 0;
-        for (_, len, path) in entries.into_iter().rev() {
-            total += len;
-            if total > self.most_bytes {
-                let _ = fs::remove_file(path);
+        let mut total = 0u64;
+        for (_, len, name) in entries.into_iter().rev() {
+            if total.saturating_add(len) <= self.most_bytes {
+                total += len;
+            } else if self.read(&name).is_ok() {
+                let _ = fs::remove_file(self.dir.join(name));
             }
         }
         Ok(())
     }
 }
 
-fn checksum(key: &str, code: &[u8]) -> [u8; 32] {
-    Sha256::new().chain_update(key).chain_update(code).finalize().into()
+fn is_entry_name(name: &str) -> bool {
+    name.split_at_checked(64)
+        .is_some_and(|(key, ending)| key.bytes().all(|c| c.is_ascii_hexdigit()) && ENDINGS.contains(&ending))
+}
+
+fn checksum(name: &str, value: &[u8]) -> [u8; 32] {
+    Sha256::new().chain_update(name).chain_update(value).finalize().into()
 }
 
 /// Makes a folder that only this user can write to, or checks that it is one.
-#[cfg(unix)]
-pub fn create_private(dir: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+fn create_private(dir: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)?;
+    check_private(dir)
+}
 
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+#[cfg(unix)]
+fn check_private(dir: &Path) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+
     let metadata = fs::metadata(dir)?;
     // In a parent that anyone can write, and that is not sticky, the folder could be swapped after this check.
     let parent = fs::metadata(dir.join(".."))?.mode();
@@ -112,10 +171,10 @@ pub fn create_private(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes a folder, with the permissions of its parent.
+/// A folder has the permissions of its parent, the user's own.
 #[cfg(not(unix))]
-pub fn create_private(dir: &Path) -> io::Result<()> {
-    fs::create_dir_all(dir)
+fn check_private(_dir: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(test)]
@@ -124,62 +183,114 @@ mod tests {
 
     use super::*;
 
-    fn cache(most_bytes: u64) -> (tempfile::TempDir, Cache) {
+    fn cache(entries: u64) -> (tempfile::TempDir, DiskCache) {
         let home = tempfile::tempdir().unwrap();
-        let cache = Cache::at(&home.path().join("kernels"), most_bytes).unwrap();
+        let cache = DiskCache::new(home.path().join("cache"), entries * BLOCK_BYTES);
         (home, cache)
     }
 
+    fn path(cache: &DiskCache, key: &str) -> PathBuf {
+        cache.dir.join(Key::new(&[key]).0)
+    }
+
+    fn age(path: &Path, seconds: u64) {
+        File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+    }
+
     #[test]
-    fn a_damaged_entry_is_a_miss() {
-        let (_home, cache) = cache(1 << 20);
-        cache.put("a", b"code");
-        assert_eq!(cache.get("a").unwrap(), b"code");
-        let whole = fs::read(cache.dir.join("a")).unwrap();
+    fn a_damaged_entry_is_a_miss_and_is_stored_anew() {
+        let (_home, cache) = cache(9);
+        cache.put(&["a"], b"code");
+        let whole = fs::read(path(&cache, "a")).unwrap();
         for at in 0..whole.len() {
             let mut flipped = whole.clone();
             flipped[at] ^= 1;
             for damaged in [&flipped, &whole[..at]] {
-                fs::write(cache.dir.join("a"), damaged).unwrap();
-                assert_eq!(cache.get("a"), None, "damaged at byte {at}");
+                fs::write(path(&cache, "a"), damaged).unwrap();
+                assert_eq!(cache.get(&["a"]), None, "damaged at byte {at}");
             }
         }
-        fs::write(cache.dir.join("b"), whole).unwrap();
-        assert_eq!(cache.get("b"), None, "an entry under another name");
+        for value in [b"new", b"end"] {
+            cache.put(&["a"], value);
+            assert_eq!(cache.get(&["a"]).unwrap(), value);
+        }
+        assert_eq!(fs::read_dir(&cache.dir).unwrap().count(), 2);
     }
 
     #[test]
     fn the_least_recently_used_entry_is_evicted() {
-        let (_home, cache) = cache(2500);
-        for (key, age) in [("used", 200), ("unused", 100)] {
-            cache.put(key, &[0; 1000]);
-            let then = SystemTime::now() - Duration::from_secs(age);
-            File::open(cache.dir.join(key)).unwrap().set_modified(then).unwrap();
+        let (_home, cache) = cache(2);
+        for (key, seconds) in [("used", 200), ("unused", 100)] {
+            cache.put(&[key], b"code");
+            age(&path(&cache, key), seconds);
         }
-        assert!(cache.get("used").is_some());
-        cache.put("new", &[0; 1000]);
-        assert_eq!(["used", "unused", "new"].map(|key| cache.get(key).is_some()), [true, false, true]);
+        assert!(cache.get(&["used"]).is_some());
+        cache.put(&["new"], b"code");
+        assert_eq!(["used", "unused", "new"].map(|key| cache.get(&[key]).is_some()), [true, false, true]);
     }
 
     #[test]
-    fn the_key_tells_where_each_part_ends() {
-        assert_ne!(key(["ab", "c"]), key(["a", "bc"]));
+    fn other_files_are_neither_replaced_nor_evicted() {
+        let (_home, cache) = cache(2);
+        cache.put(&["original"], b"code");
+        let copy = fs::read(path(&cache, "original")).unwrap();
+        let others = [
+            (cache.dir.join("photo.jpg"), &b"photo"[..]),
+            (cache.dir.join("backup"), &copy),
+            (path(&cache, "0"), b"named as an entry"),
+            (path(&cache, "1"), b""),
+            (path(&cache, "2"), &copy),
+        ];
+        for (path, bytes) in &others {
+            fs::write(path, bytes).unwrap();
+            age(path, 1000);
+        }
+        fs::create_dir(path(&cache, "3")).unwrap();
+        age(&path(&cache, "3"), 1000);
+        for key in (0..20).map(|key| key.to_string()) {
+            assert_eq!(cache.get(&[&key]), None);
+            cache.put(&[&key], b"value");
+        }
+        for (path, bytes) in &others {
+            assert_eq!(fs::read(path).unwrap(), *bytes, "{}", path.display());
+        }
+        assert_eq!(fs::read_dir(&cache.dir).unwrap().count(), others.len() + 1 + 2);
     }
 
     #[cfg(unix)]
     #[test]
-    fn only_a_private_folder_is_used() {
+    fn a_link_with_an_entrys_name_is_left() {
+        let (home, cache) = cache(9);
+        cache.put(&["a"], b"old");
+        fs::rename(path(&cache, "a"), home.path().join("moved")).unwrap();
+        std::os::unix::fs::symlink(home.path().join("moved"), path(&cache, "a")).unwrap();
+        cache.put(&["a"], b"new");
+        assert!(path(&cache, "a").is_symlink());
+        assert_eq!(cache.get(&["a"]).unwrap(), b"new");
+    }
+
+    #[test]
+    fn the_key_tells_where_each_part_ends() {
+        assert_ne!(Key::new(&["ab", "c"]), Key::new(&["a", "bc"]));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn only_a_private_folder_is_used_and_none_is_made_so() {
         use std::os::unix::fs::PermissionsExt;
 
-        let (_home, cache) = cache(1 << 20);
-        cache.put("a", b"code");
-        for path in [cache.dir.clone(), cache.dir.join("a")] {
-            assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
-        }
-        for open in [&cache.dir, &cache.dir.join("..")] {
+        let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+        let (home, cache) = cache(9);
+        cache.put(&["a"], b"code");
+        assert_eq!([mode(&cache.dir), mode(&path(&cache, "a"))], [0o700, 0o600]);
+        for open in [&cache.dir, home.path()] {
             fs::set_permissions(open, fs::Permissions::from_mode(0o777)).unwrap();
-            assert!(Cache::at(&cache.dir, 1 << 20).is_err());
-            fs::set_permissions(open, fs::Permissions::from_mode(0o700)).unwrap();
+            cache.put(&["a"], b"other");
+            assert_eq!((cache.get(&["a"]), mode(open)), (None, 0o777));
+            fs::set_permissions(open, fs::Permissions::from_mode(0o755)).unwrap();
+            assert_eq!(cache.get(&["a"]).unwrap(), b"code");
+            cache.put(&["b"], b"code");
+            assert_eq!(mode(open), 0o755);
         }
     }
 }

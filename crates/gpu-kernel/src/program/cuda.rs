@@ -7,7 +7,8 @@ use gpu_sys::nvrtc;
 use smallvec::SmallVec;
 
 use super::source::CudaCode;
-use super::{Grid, RawArg, Refusal, Source, Unit};
+use super::unit::Unit;
+use super::{Grid, RawArg, Refusal, Source};
 
 /// Division, square root and denormals are already as in Rust by default.
 const EXACT: &str = "--fmad=false";
@@ -35,8 +36,8 @@ pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<
     unit.options.extend(source.cuda_options.iter().map(String::as_str));
     // SAFETY: the image is NVRTC's output, directly or from the private cache, whose checksum vouches for it.
     let load = |image: &[u8]| unsafe { Module::load(context, image) };
-    unit.cached(load, || {
-        let image = nvrtc::compile(&unit.text, &unit.headers, &unit.options, capability)?;
+    unit.cached(load, |text| {
+        let image = nvrtc::compile(text, &unit.headers, &unit.options, capability)?;
         Ok((load(&image)?, Some(image)))
     })
 }

@@ -5,9 +5,11 @@ mod cache;
 #[cfg(feature = "cudarc")]
 mod cuda;
 mod function;
+mod includes;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod source;
+mod unit;
 
 use gpu_mem::Device;
 use gpu_mem::faults::Call;
@@ -15,8 +17,7 @@ use gpu_mem::raw::NativeContext;
 
 pub use self::arg::Arg;
 pub(crate) use self::arg::RawArg;
-use self::cache::Cache;
-pub use self::cache::{cache_dir, create_private};
+pub use self::cache::{DiskCache, cache_dir};
 pub use self::function::Function;
 pub(crate) use self::function::Grid;
 pub use self::source::Source;
@@ -81,66 +82,3 @@ impl Module {
         Ok(Self { device: device.clone(), name: name.to_owned(), code })
     }
 }
-
-/// What one compiler is given.
-struct Unit<'a> {
-    name: &'a str,
-    /// `cu` or `cl`.
-    extension: &'a str,
-    text: String,
-    headers: Vec<(&'a str, &'a str)>,
-    options: Vec<&'a str>,
-    /// The device and the compiler's version.
-    target: String,
-}
-
-impl<'a> Unit<'a> {
-    fn new(name: &'a str, extension: &'a str, code: &str, source: &'a Source, target: String) -> Self {
-        let mut text = code.to_owned();
-        if !source.defines.is_empty() {
-            text.insert_str(0, &format!("{}#line 1\n", source.defines));
-        }
-        let own = source.headers.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        let headers = own.filter(|(name, _)| *name != HEADER.0).chain([HEADER]).collect();
-        Self { name, extension, text, headers, options: Vec::new(), target }
-    }
-
-    /// Loads the code from the disk cache, or else builds it. `build` gives the bytes to keep too.
-    fn cached<T>(
-        &self,
-        load: impl FnOnce(&[u8]) -> gpu_sys::Result<T>,
-        build: impl FnOnce() -> Result<(T, Option<Vec<u8>>), Refusal>,
-    ) -> Result<T, Refusal> {
-        let headers = self.headers.iter().flat_map(|&(name, text)| [name, text]);
-        let parts = [self.target.as_str(), &self.text].into_iter().chain(headers).chain([""]);
-        let key = cache::key(parts.chain(self.options.iter().copied()));
-        self.dump(&key);
-        // The key cannot cover files that the compiler finds by itself.
-        let reads_files = |option: &&str| {
-            ["-I", "-include", "--include", "--pre-include"].iter().any(|flag| option.contains(flag))
-        };
-        let cache = Cache::open().filter(|_| !self.options.iter().any(reads_files));
-        if let Some(Ok(code)) = cache.as_ref().and_then(|cache| cache.get(&key)).map(|bytes| load(&bytes)) {
-            tracing::debug!(kernel = self.name, target = self.target, "loaded from the kernel cache");
-            return Ok(code);
-        }
-        let (code, bytes) = build()?;
-        tracing::debug!(kernel = self.name, target = self.target, "compiled");
-        if let (Some(cache), Some(bytes)) = (cache, bytes) {
-            cache.put(&key, &bytes);
-        }
-        Ok(code)
-    }
-
-    fn dump(&self, key: &str) {
-        let Some(dir) = std::env::var_os("TANDEM_DUMP").filter(|dir| !dir.is_empty()) else { return };
-        let dir = std::path::PathBuf::from(dir);
-        let name = self.name.replace(|c: char| !c.is_alphanumeric(), "_");
-        let path = dir.join(format!("{name}-{}.{}", &key[..8], self.extension));
-        if let Err(error) = std::fs::create_dir_all(&dir).and_then(|()| std::fs::write(&path, &self.text)) {
-            tracing::warn!(path = %path.display(), %error, "cannot dump the kernel's source");
-        }
-    }
-}
-
-const HEADER: (&str, &str) = ("tandem.h", include_str!("tandem.h"));

@@ -10,7 +10,8 @@ use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use gpu_sys::opencl::{Context, Kernel, Mem, Program, Queue};
 use parking_lot::Mutex;
 
-use super::{Grid, RawArg, Refusal, Source, Unit};
+use super::unit::Unit;
+use super::{Grid, RawArg, Refusal, Source};
 
 pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<Program, Refusal> {
     let code =
@@ -32,12 +33,12 @@ pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<
     let options = unit.options.join(" ");
     // SAFETY: the binary comes from the private cache, whose checksum shows that it is the driver's own.
     let load = |binary: &[u8]| unsafe { Program::from_binary(context, binary, &options) };
-    unit.cached(load, || {
-        let headers = unit.text.contains("include").then(|| write_headers(&unit.headers)).transpose();
+    unit.cached(load, |text| {
+        let headers = text.contains("include").then(|| write_headers(&unit.headers)).transpose();
         let headers =
             headers.map_err(|error| gpu_sys::Error::Invalid(format!("cannot write its headers: {error}")))?;
         let include = headers.as_ref().map(|dir| format!(" -I {}", dir.path().display())).unwrap_or_default();
-        let program = Program::from_source(context, &unit.text, &format!("{options}{include}"))?;
+        let program = Program::from_source(context, text, &format!("{options}{include}"))?;
         let binary = program.binary().ok();
         Ok((program, binary))
     })

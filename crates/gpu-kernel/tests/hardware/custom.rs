@@ -188,6 +188,27 @@ pub fn register(suite: &mut Suite) {
         assert_eq!(out.to_vec()?, (0..32).rev().collect::<Vec<_>>());
         Ok(())
     });
+    suite.each(On::Accelerators, "custom::a_changed_header_is_compiled_again", |device| {
+        let (device, folder) = (gpu_mem::Device::open(&device.name)?, tempfile::tempdir()?);
+        let (outer, inner) = (folder.path().join("outer.h"), folder.path().join("inner.h"));
+        std::fs::write(&outer, "#include \"inner.h\"\n")?;
+        let with =
+            |name: &str| both(&format!("#include \"{name}\"\nKERNEL get(GLOBAL int* x) {{ *x = N; }}"));
+        let search = format!("-I{}", folder.path().display());
+        let sources = [
+            with(&inner.display().to_string()),
+            with("ours.h").include("ours.h", format!("#include \"{}\"\n", inner.display())),
+            with("outer.h").cuda_option(&search).opencl_option(&search),
+        ];
+        for (source, n) in sources.iter().flat_map(|source| [(source, 1), (source, 2)]) {
+            std::fs::write(&inner, format!("#define N {n}\n"))?;
+            let (function, mut x) = (Function::compile(&device, source, "get")?, device.zeros::<i32>(1)?);
+            // SAFETY: one thread writes the one element.
+            unsafe { function.launch(&device.queue(), 1, 1, &[Arg::write(x.as_slice_mut())]) }?;
+            assert_eq!(x.to_vec()?, [n], "{source:?}");
+        }
+        Ok(())
+    });
     suite.each(On::Cuda, "custom::ptx", |device| {
         let ptx = ".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry answer(.param .u64 out) {
             .reg .u64 %address;
