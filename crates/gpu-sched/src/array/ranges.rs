@@ -1,66 +1,75 @@
 //! Sets of indices, kept as ranges.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use smallvec::SmallVec;
+use rangemap::RangeSet;
 
-/// Sorted ranges that neither touch nor are empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Ranges(SmallVec<[Range<usize>; 2]>);
+/// Ranges that neither touch nor are empty. A call costs a search, and a step for each range that it meets.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ranges {
+    set: RangeSet<usize>,
+    /// The set as a list, from when one is asked for until the next change.
+    list: OnceLock<Vec<Range<usize>>>,
+}
+
+impl PartialEq for Ranges {
+    fn eq(&self, other: &Self) -> bool {
+        self.set == other.set
+    }
+}
+
+impl Eq for Ranges {}
 
 impl From<Range<usize>> for Ranges {
     fn from(range: Range<usize>) -> Self {
-        Self(Some(range).into_iter().filter(|range| !range.is_empty()).collect())
+        Self::from_iter([range])
+    }
+}
+
+impl FromIterator<Range<usize>> for Ranges {
+    fn from_iter<I: IntoIterator<Item = Range<usize>>>(ranges: I) -> Self {
+        Self { set: ranges.into_iter().filter(|range| !range.is_empty()).collect(), list: OnceLock::new() }
     }
 }
 
 impl Ranges {
+    /// Every range, in order.
     pub fn as_slice(&self) -> &[Range<usize>] {
-        &self.0
+        self.list.get_or_init(|| self.set.iter().cloned().collect())
     }
 
     /// How many indices there are.
     pub fn count(&self) -> usize {
-        self.0.iter().map(Range::len).sum()
+        self.set.iter().map(Range::len).sum()
     }
 
     pub fn contains(&self, range: &Range<usize>) -> bool {
-        range.is_empty() || self.0.iter().any(|held| held.start <= range.start && range.end <= held.end)
+        range.is_empty() || self.set.get(&range.start).is_some_and(|held| range.end <= held.end)
     }
 
-    pub fn insert(&mut self, mut range: Range<usize>) {
-        if self.contains(&range) {
-            return;
+    pub fn insert(&mut self, range: Range<usize>) {
+        if !self.contains(&range) {
+            self.list.take();
+            self.set.insert(range);
         }
-        let first = self.0.partition_point(|held| held.end < range.start);
-        let last = self.0.partition_point(|held| held.start <= range.end);
-        for held in self.0.drain(first..last) {
-            range = range.start.min(held.start)..range.end.max(held.end);
-        }
-        self.0.insert(first, range);
     }
 
     pub fn remove(&mut self, range: &Range<usize>) {
-        let first = self.0.partition_point(|held| held.end <= range.start);
-        let last = self.0.partition_point(|held| held.start < range.end);
-        if first < last && !range.is_empty() {
-            let ends = [self.0[first].start..range.start, range.end..self.0[last - 1].end];
-            self.0.drain(first..last);
-            self.0.insert_many(first, ends.into_iter().filter(|end| !end.is_empty()));
+        if !range.is_empty() {
+            self.list.take();
+            self.set.remove(range.clone());
         }
     }
 
     /// The parts of `range` that are in the set.
     pub fn within(&self, range: &Range<usize>) -> Self {
-        let clipped = self.0.iter().map(|held| held.start.max(range.start)..held.end.min(range.end));
-        Self(clipped.filter(|part| !part.is_empty()).collect())
+        self.set.overlapping(range).map(|held| held.start.max(range.start)..held.end.min(range.end)).collect()
     }
 
     /// The parts of `range` that are not.
     pub fn gaps(&self, range: &Range<usize>) -> Self {
-        let mut gaps = Self::from(range.clone());
-        self.0.iter().for_each(|held| gaps.remove(held));
-        gaps
+        self.set.gaps(range).collect()
     }
 }
 
@@ -72,7 +81,7 @@ mod tests {
     fn agrees_with_a_table_of_flags() {
         let mut random = fastrand::Rng::with_seed(2);
         let (mut set, mut flags) = (Ranges::default(), [false; 40]);
-        let members = |set: &Ranges| set.0.iter().cloned().flatten().collect::<Vec<_>>();
+        let members = |set: &Ranges| set.as_slice().iter().cloned().flatten().collect::<Vec<_>>();
         for _ in 0..5000 {
             let start = random.usize(0..=40);
             let range = start..random.usize(start..=40.min(start + 12));
@@ -87,7 +96,23 @@ mod tests {
             } else {
                 set.remove(&range)
             }
-            assert!(set.0.windows(2).all(|pair| pair[0].end < pair[1].start));
+            assert!(set.as_slice().windows(2).all(|pair| pair[0].end < pair[1].start));
         }
+    }
+
+    /// Calls that each walked the whole set would take many minutes here.
+    #[test]
+    fn many_scattered_ranges() {
+        const COUNT: usize = 100_000;
+        let mut starts: Vec<usize> = (0..COUNT).map(|at| 4 * at).collect();
+        fastrand::Rng::with_seed(3).shuffle(&mut starts);
+        let (mut host, mut device) = (Ranges::default(), Ranges::from(0..4 * COUNT));
+        for range in starts.into_iter().map(|start| start..start + 2) {
+            assert_eq!(host.gaps(&range), device.within(&range));
+            device.remove(&range);
+            host.insert(range);
+        }
+        assert_eq!((host.count(), host.as_slice().len()), (2 * COUNT, COUNT));
+        assert_eq!(host.gaps(&(0..4 * COUNT)), device);
     }
 }
