@@ -29,8 +29,10 @@ mod abi;
 pub mod custom;
 mod device;
 mod error;
+mod executor;
 mod job;
 mod lang;
+mod launcher;
 pub mod math;
 mod program;
 pub mod random;
@@ -41,10 +43,10 @@ mod task;
 pub use gpu_mem::{self, Pod, bytemuck};
 
 pub use self::abi::{Combine, Kernel};
-pub use self::device::Launcher;
 pub use self::error::{Cause, Error, Result};
 pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
 pub use self::lang::{Bins, CStruct, Counter, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
+pub use self::launcher::Launcher;
 
 /// What the macros need. It may change in any release.
 #[doc(hidden)]

@@ -6,6 +6,7 @@
 //! task's [`Program`] compiles to. Either way it adds to a [`Partial`], from which the task makes the job's value.
 
 pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
+pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::job::{Memory, RawArray};
 pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};

@@ -2,7 +2,6 @@
 
 mod entry;
 mod launch;
-mod launcher;
 mod plan;
 mod receipt;
 mod variant;
@@ -15,7 +14,6 @@ use gpu_mem::raw::Span;
 use gpu_mem::{Device, Queue};
 
 use self::launch::Compiled;
-pub use self::launcher::Launcher;
 pub(crate) use self::plan::launches;
 pub use self::receipt::Receipt;
 pub(crate) use self::variant::LONGEST_LAUNCH;
@@ -77,7 +75,7 @@ impl Program {
         }
     }
 
-    fn compile(&self, device: &Device) -> Result<DeviceKernel, Error> {
+    pub(crate) fn compile(&self, device: &Device) -> Result<DeviceKernel, Error> {
         // Tracing a kernel folds its constants.
         let _mode = gpu_sys::FloatMode::standard();
         let loaded = match &self.0 {
