@@ -120,7 +120,7 @@ pub enum Dialect {
 }
 
 /// One item's work in C. It is placed after `device/prelude.h` and before the entry points.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ItemSource {
     /// Types, helpers, the item function and the combine function. Names that start with `tdm_` are
     /// the prelude's and the entry points'.
@@ -153,8 +153,14 @@ pub struct ItemSource {
     /// Whether an item is long: it has a loop, or some hundreds of operations. Short items are run
     /// several to a thread.
     pub costly: bool,
-    /// At most this many bytes of variables are alive while a thread runs an item or merges two results.
-    pub private_bytes: usize,
+    /// The least and the most bytes of variables that are alive while a thread runs an item or merges two results.
+    pub private_bytes: [usize; 2],
+    /// The size of each parameter that is passed by value, or of a window's element.
+    pub parameter_bytes: Vec<usize>,
+    /// The C type and the bytes of each big constant. The item and the combine function take them last, as a `&[T]`.
+    pub tables: Vec<(String, Vec<u8>)>,
+    /// Why no device can run it, if so.
+    pub problem: Option<String>,
     /// Whether it uses `f64`.
     pub needs_f64: bool,
     /// Whether it is `#[kernel(fast)]`.

@@ -39,6 +39,7 @@ pub mod random;
 #[doc(hidden)]
 pub mod runtime;
 mod task;
+mod tuning;
 
 pub use gpu_mem::{self, Pod, bytemuck};
 

@@ -33,6 +33,16 @@ pub(super) fn program(variant: &Variant, item: &ItemSource, tile: Tile) -> Strin
     // The item's lines were attributed to its Rust file.
     text += &format!("#line {} \"{}.generated\"\n", text.lines().count() + 2, entry_name(variant));
     text += include_str!("entry.h");
+    let tables = |each: fn(usize, &str) -> String| {
+        item.tables.iter().enumerate().map(|(n, (ty, _))| each(n, ty)).collect::<String>()
+    };
+    text += &format!(
+        "#define TDM_TABLES {}\n#define TDM_PASS_TABLES {}\n#define TDM_TABLE_ARRAYS {}\n#define TDM_OPEN_TABLES {}\n",
+        tables(|n, ty| format!(", TDM_GLOBAL const {ty}* t{n}, u64 t{n}_len")),
+        tables(|n, _| format!(", t{n}, 1")),
+        tables(|n, ty| format!(", TDM_ARRAY(const {ty}, t{n})")),
+        tables(|n, ty| format!("TDM_OPEN(const {ty}, t{n});")),
+    );
     if let (Some(result), Some(combine)) = (&item.output, &item.combine) {
         let radix = if variant.kernel.output_size <= 32 { 8 } else { 2 };
         text += &format!(
@@ -66,11 +76,12 @@ impl Entry {
     fn new(variant: &Variant, item: &ItemSource) -> Self {
         let mut entry = Self::default();
         entry.parameters.push("tdm_launch l".into());
+        entry.opening.push("TDM_OPEN_TABLES".into());
         entry.arguments.push("&fault".into());
         for (n, (slot, element)) in variant.slots.iter().zip(&item.params).enumerate() {
             entry.add(*slot, &format!("p{n}"), element);
         }
-        entry.call = format!("{}({});", item.item, entry.arguments.join(", "));
+        entry.call = format!("{}({} TDM_PASS_TABLES);", item.item, entry.arguments.join(", "));
         if let Some(result) = &item.output {
             entry.registers.push(format!("{result} result[TDM_EACH];"));
             entry.call.insert_str(0, "result[k] = ");
@@ -180,7 +191,7 @@ impl Entry {
         }
         if variant.is_reduction() {
             items.push(
-                "tdm_fold(l, index, tile, out, (TDM_GLOBAL TDM_RESULT*)(status + nodes), status);".into(),
+                "tdm_fold(l, index, tile, out, (TDM_GLOBAL TDM_RESULT*)(status + nodes), status TDM_PASS_TABLES);".into(),
             );
             items.extend(local_bins.then(|| "TDM_BARRIER;".into()));
         }
@@ -197,7 +208,7 @@ impl Entry {
             body.extend(items);
         }
         let head = format!(
-            "TDM_ENTRY(TDM_THREADS) {}(\n    {})",
+            "TDM_ENTRY(TDM_THREADS) {}(\n    {} TDM_TABLE_ARRAYS)",
             entry_name(variant),
             self.parameters.join(",\n    ")
         );

@@ -9,7 +9,7 @@
 #define TDM_PAD(place) ((place) + (place) / 32)
 
 /* Each thread merges up to TDM_RADIX nodes of `size` places. */
-TDM_FN void tdm_fold_level(tdm_fault* fault, TDM_LOCAL TDM_RESULT* tile, u32 low, u32 high, u32 size) {
+TDM_FN void tdm_fold_level(tdm_fault* fault, TDM_LOCAL TDM_RESULT* tile, u32 low, u32 high, u32 size TDM_TABLES) {
     for (u32 base = TDM_THREAD * TDM_RADIX * size; base < TDM_TILE; base += TDM_THREADS * TDM_RADIX * size) {
         TDM_RESULT node[TDM_RADIX];
 #pragma unroll
@@ -22,7 +22,7 @@ TDM_FN void tdm_fold_level(tdm_fault* fault, TDM_LOCAL TDM_RESULT* tile, u32 low
 #pragma unroll
             for (u32 j = 0; j < TDM_RADIX; j += span) {
                 if (base + j * size >= low && base + (j + span) * size <= high) {
-                    node[j] = TDM_COMBINE(fault, node[j], node[j + span / 2]);
+                    node[j] = TDM_COMBINE(fault, node[j], node[j + span / 2] TDM_PASS_TABLES);
                     tile[TDM_PAD(base + j * size)] = node[j];
                 }
             }
@@ -31,14 +31,14 @@ TDM_FN void tdm_fold_level(tdm_fault* fault, TDM_LOCAL TDM_RESULT* tile, u32 low
 }
 
 TDM_FN void tdm_fold(tdm_launch l, u32 index, TDM_LOCAL TDM_RESULT* tile, TDM_GLOBAL TDM_RESULT* roots,
-                     TDM_GLOBAL TDM_RESULT* nodes, TDM_GLOBAL u64* status) {
+                     TDM_GLOBAL TDM_RESULT* nodes, TDM_GLOBAL u64* status TDM_TABLES) {
     u32 low = index == 0 ? l.lead : 0;
     u32 high = index == l.tiles - 1 ? l.lead + l.count - index * TDM_TILE : TDM_TILE;
     tdm_fault fault = {0, 0, 0};
 #pragma unroll
     for (u32 size = 1; size < TDM_TILE; size *= TDM_RADIX) {
         TDM_BARRIER;
-        tdm_fold_level(&fault, tile, low, high, size);
+        tdm_fold_level(&fault, tile, low, high, size TDM_PASS_TABLES);
     }
     TDM_BARRIER;
     tdm_report(status, l.blame + index * TDM_THREADS + TDM_THREAD, fault);
@@ -56,7 +56,8 @@ TDM_FN void tdm_fold(tdm_launch l, u32 index, TDM_LOCAL TDM_RESULT* tile, TDM_GL
 
 /* A later pass: the items are the roots of the pass before, which start at `from` in `scratch`. */
 TDM_ENTRY(TDM_THREADS) tdm_merge(tdm_launch l, TDM_ARRAY(TDM_RESULT, scratch), u64 from, u64 to,
-                                 TDM_ARRAY(u64, status), u64 nodes) {
+                                 TDM_ARRAY(u64, status), u64 nodes TDM_TABLE_ARRAYS) {
+    TDM_OPEN_TABLES
     TDM_OPEN(TDM_RESULT, scratch);
     TDM_OPEN(u64, status);
     TDM_SHARED TDM_RESULT tile[TDM_PAD(TDM_TILE)];
@@ -66,5 +67,5 @@ TDM_ENTRY(TDM_THREADS) tdm_merge(tdm_launch l, TDM_ARRAY(TDM_RESULT, scratch), u
         u32 offset = TDM_GROUP * TDM_TILE + place - l.lead;
         if (offset < l.count) tile[TDM_PAD(place)] = scratch[from + offset];
     }
-    tdm_fold(l, TDM_GROUP, tile, scratch + to, (TDM_GLOBAL TDM_RESULT*)(status + nodes), status);
+    tdm_fold(l, TDM_GROUP, tile, scratch + to, (TDM_GLOBAL TDM_RESULT*)(status + nodes), status TDM_PASS_TABLES);
 }

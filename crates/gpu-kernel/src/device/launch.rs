@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use gpu_mem::raw::Span;
 use gpu_mem::{Device, Queue};
-use gpu_sys::{Api, DeviceInfo, DeviceKind};
+use gpu_sys::{Api, DeviceInfo};
 use smallvec::{SmallVec, smallvec};
 
+use super::limits::{self, Limits};
 use super::plan::{self, Header};
 use super::receipt::{NODES_AT, Receipt, Report, STATUS_BYTES};
 use super::variant::{LARGEST_RESULT, LONGEST_LAUNCH, Tile, Variant, can_fail};
@@ -19,10 +20,6 @@ use crate::task::{Access, Param, Task};
 /// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
 const GROUPS_PER_UNIT: usize = 8;
 
-/// A driver for CPUs keeps the variables of a whole work-group on one thread's stack, and crashes if that overflows.
-/// Such a stack has 2 MiB or more.
-const GROUP_STACK_BYTES: usize = 1 << 20;
-
 type Args<'a> = SmallVec<[RawArg<'a>; 16]>;
 
 /// A generated kernel, compiled for one device.
@@ -33,6 +30,8 @@ pub(super) struct Compiled {
     pub can_fail: bool,
     pub run: Function,
     merge: Option<Function>,
+    /// The big constants, which every launch passes last.
+    tables: Vec<RawArg<'static>>,
 }
 
 /// The whole program of a variant, with the item that it was made from.
@@ -46,15 +45,14 @@ pub(super) fn source(
     (entry::program(variant, &item, tile), item, tile)
 }
 
-/// How many threads of a work-group have room for their variables.
-fn room_for(info: &DeviceInfo, item: &ItemSource) -> usize {
-    if info.kind == DeviceKind::Gpu { usize::MAX } else { GROUP_STACK_BYTES / item.private_bytes.max(1) }
-}
-
-fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<String> {
+fn lack(info: &DeviceInfo, limits: Limits, variant: &Variant, item: &ItemSource) -> Option<String> {
     let atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
     let size = variant.kernel.output_size;
-    if variant.sizeless {
+    let parameters = size_of::<Header>()
+        + item.parameter_bytes.iter().map(|size| size.next_multiple_of(8).max(8)).sum::<usize>();
+    if item.problem.is_some() {
+        item.problem.clone()
+    } else if variant.sizeless {
         Some("one of the job's values or arrays has a type of no size".into())
     } else if item.needs_f64 && !info.f64 {
         Some("the kernel uses f64, which the device lacks".into())
@@ -65,12 +63,28 @@ fn lack(info: &DeviceInfo, variant: &Variant, item: &ItemSource) -> Option<Strin
         Some("checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into())
     } else if variant.is_reduction() && !(1..=LARGEST_RESULT).contains(&size) {
         Some(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"))
-    } else if room_for(info, item) < 2 {
-        let (needed, most) = (item.private_bytes, GROUP_STACK_BYTES / 2);
-        Some(format!("an item's variables take {needed} bytes, and the device has room for {most}"))
+    } else if parameters > limits.parameters {
+        Some(format!(
+            "its arguments take {parameters} bytes, and the device has room for {}: pass large values as a `&[T]`",
+            limits.parameters
+        ))
+    } else if let Some((_, table)) = item.tables.iter().find(|(_, it)| it.len() as u64 > info.max_allocation)
+    {
+        Some(format!(
+            "a constant takes {} bytes, and the device allocates at most {}",
+            table.len(),
+            info.max_allocation
+        ))
     } else {
-        None
+        limits::lack_of_private_memory(info, item.private_bytes[0], item.private_bytes[1])
     }
+}
+
+fn upload(device: &Device, bytes: &[u8]) -> Result<RawArg<'static>, Error> {
+    let span = Span::allocate(device, bytes.len())?;
+    // SAFETY: the span is new, and the bytes outlive the wait.
+    unsafe { device.queue().upload_raw(bytes.as_ptr(), &span) }?.wait()?;
+    Ok(RawArg::array(span, false))
 }
 
 impl Compiled {
@@ -78,8 +92,8 @@ impl Compiled {
         let (info, name) = (device.info(), variant.kernel.name);
         let dialect = if info.api == Api::Cuda { Dialect::Cuda } else { Dialect::OpenCl };
         let (text, item, tile) =
-            source(variant, dialect, |item| info.max_work_group_size.min(room_for(info, item)));
-        if let Some(lack) = lack(info, variant, &item) {
+            source(variant, dialect, |item| limits::most_threads(info, item.private_bytes[1]));
+        if let Some(lack) = lack(info, Limits::of(device), variant, &item) {
             return Err(Error::unsupported(name, device, lack));
         }
         let mut source =
@@ -99,6 +113,7 @@ impl Compiled {
             can_fail: can_fail(&item),
             run: module.function(&entry::entry_name(variant))?,
             merge: variant.is_reduction().then(|| module.function(entry::MERGE)).transpose()?,
+            tables: item.tables.iter().map(|(_, bytes)| upload(device, bytes)).collect::<Result<_, _>>()?,
         })
     }
 
@@ -136,6 +151,7 @@ impl Compiled {
             }
             let grid = Grid::line(groups, self.tile.threads);
             if !self.can_fail && passes.is_empty() {
+                args.extend(self.tables.iter().cloned());
                 // SAFETY: the arguments are those that the entry point declares, and the caller vouches for the views.
                 unsafe { self.run.enqueue(queue, grid, &args, started) }?;
                 continue;
@@ -149,7 +165,7 @@ impl Compiled {
             let copy = Report::new(queue.device(), report.len(), items.start, nodes)?;
             let report_args = [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)];
             args.extend(roots.clone().map(|roots| RawArg::array(roots, true)));
-            args.extend(report_args.clone());
+            args.extend(report_args.iter().chain(&self.tables).cloned());
             // SAFETY: as above, and the report and the roots are new, and as long as the plan needs.
             unsafe {
                 if self.can_fail {
@@ -161,7 +177,7 @@ impl Compiled {
                         let mut args: Args<'_> = smallvec![RawArg::bytes(bytemuck::bytes_of(&pass.header))];
                         args.push(RawArg::array(roots.clone(), true));
                         args.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
-                        args.extend(report_args.clone());
+                        args.extend(report_args.iter().chain(&self.tables).cloned());
                         merge.enqueue(
                             queue,
                             Grid::line(pass.header.tiles as usize, self.tile.threads),
@@ -184,7 +200,7 @@ fn arguments<'a>(
     views: &[DeviceView],
     args: &mut Args<'a>,
 ) -> Result<(), Error> {
-    static ZEROS: [u8; 4096] = [0; 4096];
+    static ZEROS: [u8; 32 << 10] = [0; 32 << 10];
     let array = |at: usize| -> Result<_, Error> {
         Ok(RawArg::array(views[at].footprint(task, at, items)?, task.operands()[at].writes))
     };
@@ -244,10 +260,10 @@ mod tests {
         let (_, item, _) = source(variant, Dialect::OpenCl, |_| 256);
         let mut info = gpu_sys::devices(Api::Cpu).unwrap()[0].clone();
         (info.api, info.f64) = (Api::OpenCl, false);
-        assert!(lack(&info, variant, &item).unwrap().contains("f64"));
+        assert!(lack(&info, Limits::USUAL, variant, &item).unwrap().contains("f64"));
         info.f64 = true;
-        assert!(lack(&info, variant, &item).unwrap().contains("64-bit atomics"));
+        assert!(lack(&info, Limits::USUAL, variant, &item).unwrap().contains("64-bit atomics"));
         info.extensions = vec!["cl_khr_int64_base_atomics".into(), "cl_khr_int64_extended_atomics".into()];
-        assert_eq!(lack(&info, variant, &item), None);
+        assert_eq!(lack(&info, Limits::USUAL, variant, &item), None);
     }
 }

@@ -2,6 +2,7 @@
 
 mod entry;
 mod launch;
+mod limits;
 mod plan;
 mod receipt;
 mod variant;
@@ -76,7 +77,7 @@ impl Program {
     }
 
     pub(crate) fn compile(&self, device: &Device) -> Result<DeviceKernel, Error> {
-        // Tracing a kernel folds its constants.
+        // A compiler folds constants.
         let _mode = gpu_sys::FloatMode::standard();
         let loaded = match &self.0 {
             Code::Generated(variant) => Loaded::Generated(Box::new(Compiled::new(device, variant)?)),

@@ -19,6 +19,7 @@ typedef unsigned long u64;
 #else
 #define TDM_FN static inline __attribute__((always_inline))
 #endif
+#define TDM_CALLED static __attribute__((noinline))
 #define TDM_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define TDM_GLOBAL __global
 #define TDM_LOCAL __local
@@ -36,6 +37,7 @@ typedef signed char i8;
 typedef long long i64;
 typedef unsigned long long u64;
 #define TDM_FN static __device__ __forceinline__
+#define TDM_CALLED static __device__ __noinline__
 #define TDM_ENTRY(threads) extern "C" __global__ __launch_bounds__(threads) void
 #define TDM_GLOBAL
 #define TDM_LOCAL

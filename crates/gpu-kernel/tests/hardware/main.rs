@@ -4,6 +4,7 @@ mod arguments;
 mod custom;
 mod debugging;
 mod failures;
+mod limits;
 mod maps;
 mod pieces;
 mod reductions;
@@ -17,6 +18,7 @@ fn main() -> std::process::ExitCode {
     windows::register(&mut suite);
     reductions::register(&mut suite);
     failures::register(&mut suite);
+    limits::register(&mut suite);
     custom::register(&mut suite);
     sources::register(&mut suite);
     debugging::register(&mut suite);

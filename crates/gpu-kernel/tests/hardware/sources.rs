@@ -4,7 +4,7 @@ use gpu_kernel::__private::Dialect;
 use gpu_kernel::{Edges, IntoJob, Ragged};
 use testkit::{Need, Suite};
 
-use crate::{failures, maps, reductions, windows};
+use crate::{failures, limits, maps, reductions, windows};
 
 fn compiles<'a>(job: impl IntoJob<'a>) -> testkit::Result {
     let source = job.into_job().into_task()?.program().source(Dialect::Cuda).ok_or("it is not generated")?;
@@ -36,6 +36,8 @@ pub fn register(suite: &mut Suite) {
                 reductions::affine().over(8).reduce::<reductions::compose>(bytemuck::Zeroable::zeroed()),
             )?;
             compiles(reductions::spread(&words, &mut [0; 16]).sum())?;
+            compiles(limits::look_up(&words).reduce::<limits::mix>(0))?;
+            compiles(limits::deep(&words).sum())?;
             compiles(failures::gather(&[0], &[0], &[0]).reduce::<failures::ratio>(1))?;
             compiles(failures::reach(&[0], &[0], &mut [0]).over(1))
         })

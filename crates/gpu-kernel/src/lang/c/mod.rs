@@ -10,9 +10,10 @@ mod types;
 use std::collections::{HashMap, HashSet};
 
 use self::statement::FunctionWriter;
-use super::ir::{Op, Program, Role, Ty};
+use super::ir::{Expansion, Function, Op, Program, Role, Ty};
 use super::trace::{FunctionId, Tracer};
 use crate::abi::{Combine, Dialect, ItemSource, Kernel};
+use crate::tuning::{SOURCE_STACK_BYTES, USUAL_CONSTANT_BYTES};
 
 /// The number of operations from which an item counts as long.
 const COSTLY: usize = 200;
@@ -30,13 +31,45 @@ pub fn reduction_source<K: Kernel, C: Combine<K::Output>>(dialect: Dialect) -> I
 type Define = fn(&Tracer) -> FunctionId;
 
 fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) -> ItemSource {
+    let work = || {
+        // Tracing folds constants.
+        let _mode = gpu_sys::FloatMode::standard();
+        write_here(dialect, fast, item, combine)
+    };
+    let thread = std::thread::Builder::new().name("tandem-source".into()).stack_size(SOURCE_STACK_BYTES);
+    std::thread::scope(|scope| match thread.spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => work(),
+    })
+}
+
+fn write_here(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) -> ItemSource {
     let tracer = Tracer::new(fast);
     let (item, combine) = (item(&tracer).0, combine.map(|define| define(&tracer).0));
-    let program = tracer.into_program();
+    let mut program = tracer.into_program();
+    let invalid =
+        || Some(format!("its code is invalid, which is a bug in Tandem: {}", program.validate().err()?));
+    if let Some(problem) = program.problem.clone().or_else(invalid) {
+        return ItemSource {
+            text: format!("#error {problem:?}\n"),
+            problem: Some(problem),
+            ..Default::default()
+        };
+    }
+    let (roots, parameters) =
+        (Vec::from_iter(combine.into_iter().chain([item])), program.functions[item].parameters);
+    // The compiler keeps literals of its own in constant memory.
+    let tables = program.take_tables(&roots, USUAL_CONSTANT_BYTES / 2);
+    program.functions.iter_mut().for_each(Function::limit_nesting);
+    let expansions = program.expansions();
+    let bytes = |of: fn(&Expansion) -> usize| {
+        roots.iter().map(|&id| of(&expansions[id])).fold(0, usize::saturating_add)
+    };
     let mut names = Names::default();
     let functions = program.functions.iter().map(|function| names.unique(function.name, "_fn")).collect();
     let mut unit = Unit {
         program: &program,
+        expansions: &expansions,
         dialect,
         fast,
         names,
@@ -51,13 +84,21 @@ fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) ->
     let bodies: String =
         (0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)).collect();
     let function = &program.functions[item];
-    let parameters = function.variables[..function.parameters].iter();
+    let parameters = function.variables[..parameters].iter();
+    let parameter_bytes = parameters
+        .clone()
+        .map(|it| match (it.role, it.ty.layout(&program.aggregates).0) {
+            (Role::Local, size) => size,
+            (Role::Window { .. }, size) => size,
+            _ => 0,
+        })
+        .collect();
     let params =
         parameters.map(|it| if it.role == Role::Index { String::new() } else { unit.ty(it.ty) }).collect();
     let output = (function.output != Ty::Unit).then(|| unit.ty(function.output));
-    let problem = program.problem.iter().map(|problem| format!("#error {problem:?}\n")).collect::<String>();
+    let tables = tables.into_iter().map(|(ty, bytes)| (unit.ty(ty), bytes)).collect();
     ItemSource {
-        text: format!("{problem}{}{bodies}#line 1 \"entry points\"\n", unit.declarations),
+        text: format!("{}{bodies}#line 1 \"entry points\"\n", unit.declarations),
         item: unit.functions[item].clone(),
         params,
         output,
@@ -65,10 +106,10 @@ fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) ->
         can_fail: function.can_fail,
         combine_can_fail: combine.is_some_and(|id| program.functions[id].can_fail),
         costly: function.cost >= COSTLY,
-        private_bytes: combine
-            .iter()
-            .map(|&id| program.functions[id].private_bytes)
-            .fold(function.private_bytes, usize::saturating_add),
+        private_bytes: [bytes(|it| it.least_bytes), bytes(|it| it.most_bytes)],
+        parameter_bytes,
+        tables,
+        problem: None,
         needs_f64: unit.needs_f64,
         fast,
     }
@@ -77,6 +118,7 @@ fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) ->
 /// One translation unit. Types, constants and intrinsics are declared as they are first used.
 struct Unit<'a> {
     program: &'a Program,
+    expansions: &'a [Expansion],
     dialect: Dialect,
     fast: bool,
     names: Names,

@@ -75,7 +75,8 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         let output =
             if self.function.output == Ty::Unit { "void".into() } else { self.unit.ty(self.function.output) };
         let list = if list.is_empty() { "void".into() } else { list.join(", ") };
-        format!("TDM_FN {output} {}({list})", self.unit.functions[self.id])
+        let linkage = if self.unit.expansions[self.id].is_inlined { "TDM_FN" } else { "TDM_CALLED" };
+        format!("{linkage} {output} {}({list})", self.unit.functions[self.id])
     }
 
     /// What to pass for a callee's fault. A function that has none calls only those that cannot fail.

@@ -2,9 +2,15 @@
 //!
 //! Every check is a statement of its own, so an expression can be written wherever it is used.
 
+mod inlining;
 mod interval;
+mod nesting;
+mod tables;
 mod types;
+mod validate;
+mod walk;
 
+pub use self::inlining::Expansion;
 pub use self::interval::Interval;
 pub use self::types::{Aggregate, Scalar, Shape, Ty};
 
