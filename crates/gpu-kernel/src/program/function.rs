@@ -1,5 +1,7 @@
 //! One compiled kernel on one device.
 
+use std::cell::Cell;
+
 use gpu_mem::raw::NativeQueue;
 use gpu_mem::{Device, Event, Queue};
 
@@ -116,7 +118,8 @@ impl Function {
         }
     }
 
-    /// Sets `started` once the kernel is handed to the driver. An error before that leaves the arrays as they were.
+    /// Sets `started` if the kernel may have run, or the device is lost. After any other error, such as a launch that
+    /// the driver refused, the arrays are as they were.
     ///
     /// # Safety
     ///
@@ -136,14 +139,16 @@ impl Function {
             );
             return Err(Error::arguments(&self.name, problem));
         }
+        let queued = Cell::new(false);
         let mut submit = |args: &[RawArg<'_>], launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
             let spans = |written| args.iter().filter_map(move |arg| arg.span(written));
-            let launch = |native: NativeQueue<'_>| {
-                *started = true;
-                if grid.groups.contains(&0) { Ok(()) } else { launch(native) }
-            };
+            let launch =
+                |native: NativeQueue<'_>| if grid.groups.contains(&0) { Ok(()) } else { launch(native) };
             // SAFETY: the kernel goes on this queue, and the caller vouches that it touches only these spans.
-            unsafe { queue.submit(spans(false), spans(true), launch) }
+            let submitted = unsafe { queue.submit(spans(false), spans(true), launch) };
+            *started |=
+                queued.get() || submitted.as_ref().map_or_else(gpu_mem::Error::is_device_lost, |_| true);
+            submitted
         };
         match self.entry {
             #[cfg(feature = "cudarc")]
@@ -175,7 +180,9 @@ impl Function {
                         unreachable!("the device is an OpenCL device")
                     };
                     // SAFETY: `submit` checked the spans' device, and the caller vouches for the rest.
-                    unsafe { super::opencl::launch(&mut kernel.lock(), native, grid, &passed, &views) }
+                    unsafe {
+                        super::opencl::launch(&mut kernel.lock(), native, grid, &passed, &views, &queued)
+                    }
                 })?;
                 // SAFETY: each copy is apart from its span, which the caller keeps other threads from.
                 Ok(copies

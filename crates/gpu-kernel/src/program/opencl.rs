@@ -1,5 +1,6 @@
 //! Compiles and launches with an OpenCL driver.
 
+use std::cell::Cell;
 use std::path::{Component, Path};
 use std::{fs, io};
 
@@ -104,13 +105,15 @@ impl Start {
 /// # Safety
 ///
 /// As for [`Kernel::launch`]. The arguments match the parameters, and every span is on the queue's device.
-/// `views` has the objects to pass in place of some arguments' own.
+/// `views` has the objects to pass in place of some arguments' own. `queued` is set once the driver has
+/// accepted the kernel, since an error may still follow.
 pub(super) unsafe fn launch(
     kernel: &mut Kernel,
     queue: &Queue,
     grid: Grid,
     args: &[RawArg<'_>],
     views: &[(usize, Mem)],
+    queued: &Cell<bool>,
 ) -> gpu_sys::Result<()> {
     let mut indices = 0..;
     let mut next = || indices.next().unwrap_or_default();
@@ -139,5 +142,6 @@ pub(super) unsafe fn launch(
     let turn = (queue.context().info().platform == "Portable Computing Language").then(|| POCL.lock());
     // SAFETY: the caller vouches for what the kernel does.
     unsafe { kernel.launch(queue, &global[..grid.rank], Some(&grid.threads[..grid.rank])) }?;
+    queued.set(true);
     turn.map_or(Ok(()), |_turn| queue.finish())
 }
