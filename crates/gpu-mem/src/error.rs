@@ -176,6 +176,16 @@ impl Error {
     }
 }
 
+/// Fails in a child that was forked after `device`'s driver had started. It comes before any lock of the device's is
+/// taken, since the thread that held one at the fork is not there to release it.
+#[inline]
+pub(crate) fn check_not_forked(device: &DeviceInfo) -> Result<()> {
+    match gpu_sys::process::check_not_forked() {
+        Err(cause) if device.api != gpu_sys::Api::Cpu => Err(Error::driver(device, cause)),
+        _ => Ok(()),
+    }
+}
+
 /// The size of `len` elements.
 pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
     let element = size_of::<T>();

@@ -152,6 +152,19 @@ mod tests {
     }
 
     #[test]
+    fn a_request_above_the_largest_allocation_trims_nothing() {
+        let device = crate::Device::builder().open("cpu").unwrap();
+        drop((device.zeros::<u8>(100).unwrap(), device.pinned::<u8>(100).unwrap()));
+        let len = device.info().max_allocation as usize + 1;
+        for error in
+            [device.zeros::<u8>(len).err(), device.pinned::<u8>(len).err(), device.mapped::<u8>(len).err()]
+        {
+            assert!(matches!(error, Some(crate::Error::NeverFits { .. })), "{error:?}");
+        }
+        assert_eq!(device.trim(), 200);
+    }
+
+    #[test]
     fn room_that_another_thread_has_just_trimmed_is_found() {
         let (pool, attempts) = (Pool::new(true, 100), std::cell::Cell::new(0));
         pool.give_back(take(&pool, 50));

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use gpu_mem::__private::process::{PerProcess, generation};
 use gpu_mem::Device;
 use parking_lot::Mutex;
 
@@ -30,14 +31,18 @@ struct Output {
 #[derive(Debug)]
 pub(crate) struct Trace {
     began: Instant,
-    output: Mutex<Output>,
+    /// The process that opened it. A forked child shares the file's position, and must write nothing.
+    generation: u32,
+    /// `None` only while it is dropped.
+    output: Option<Mutex<Output>>,
 }
 
 impl Trace {
     /// Schedulers that are alive at once, and name one file, share it.
     pub fn open(path: &Path) -> io::Result<Arc<Self>> {
-        static OPEN: Mutex<Vec<(PathBuf, Weak<Trace>)>> = Mutex::new(Vec::new());
-        let mut open = OPEN.lock();
+        type Open = Vec<(PathBuf, Weak<Trace>)>;
+        static OPEN: PerProcess<Mutex<Open>> = PerProcess::new();
+        let mut open = OPEN.get().lock();
         open.retain(|(_, trace)| trace.strong_count() > 0);
         if let Some(trace) =
             open.iter().find(|(other, _)| other == path).and_then(|(_, trace)| trace.upgrade())
@@ -48,14 +53,20 @@ impl Trace {
         write!(file, r#"[{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"Tandem"}}}}"#)?;
         let trace = Arc::new(Self {
             began: Instant::now(),
-            output: Mutex::new(Output { file, tracks: HashMap::new() }),
+            generation: generation(),
+            output: Some(Mutex::new(Output { file, tracks: HashMap::new() })),
         });
         trace.flush();
         open.push((path.to_owned(), Arc::downgrade(&trace)));
         Ok(trace)
     }
 
+    fn output(&self) -> Option<&Mutex<Output>> {
+        self.output.as_ref().filter(|_| self.generation == generation())
+    }
+
     pub fn span(&self, track: Track<'_>, name: &str, time: Range<Instant>, (unit, amount): (&str, usize)) {
+        let Some(output) = self.output() else { return };
         let track = match track {
             Track::Thread => format!("cpu {:?}", std::thread::current().id()),
             Track::Queue(device, slot) => format!("{device} queue {slot}"),
@@ -63,7 +74,7 @@ impl Trace {
         };
         let micros = |from: Instant, to: Instant| to.saturating_duration_since(from).as_secs_f64() * 1e6;
         let (start, length) = (micros(self.began, time.start), micros(time.start, time.end));
-        let Output { file, tracks } = &mut *self.output.lock();
+        let Output { file, tracks } = &mut *output.lock();
         let next = tracks.len() + 1;
         let mut text = String::new();
         let row = *tracks.entry(track).or_insert_with_key(|track| {
@@ -77,7 +88,8 @@ impl Trace {
 
     /// Leaves the file complete, with a closing bracket that the next event overwrites.
     pub fn flush(&self) {
-        let file = &mut self.output.lock().file;
+        let Some(output) = self.output() else { return };
+        let file = &mut output.lock().file;
         report(file.write_all(b"]").and_then(|()| file.seek(SeekFrom::Current(-1)).map(drop)));
     }
 }
@@ -85,6 +97,10 @@ impl Trace {
 impl Drop for Trace {
     fn drop(&mut self) {
         self.flush();
+        if self.output().is_none() {
+            // Dropping it would write out what the parent had buffered.
+            std::mem::forget(self.output.take());
+        }
     }
 }
 

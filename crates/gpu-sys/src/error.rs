@@ -43,6 +43,10 @@ pub enum Error {
     /// An argument cannot be given to the driver.
     #[error("{0}")]
     Invalid(String),
+    /// The drivers can no longer be used in this process, for this reason.
+    #[doc(hidden)]
+    #[error("{0}")]
+    Stopped(&'static str),
 }
 
 /// What a failed call means for the caller.
@@ -68,6 +72,7 @@ impl Error {
     pub fn failure(&self) -> Failure {
         match self {
             Self::Call { failure, .. } => *failure,
+            Self::Stopped(_) => Failure::DeviceLost,
             _ => Failure::Other,
         }
     }

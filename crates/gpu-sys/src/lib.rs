@@ -29,6 +29,8 @@ mod layout;
 pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
+#[doc(hidden)] // Only for the crates above; it may change in any release.
+pub mod process;
 #[cfg(all(feature = "_gl", target_os = "linux"))]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod sharing;

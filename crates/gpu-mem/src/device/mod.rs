@@ -10,7 +10,7 @@ use gpu_sys::DeviceInfo;
 
 pub use self::open::{DeviceBuilder, find};
 use crate::backend::{Allocator, Budget, NativeContext, Stream};
-use crate::error::bytes_of;
+use crate::error::{bytes_of, check_not_forked};
 use crate::faults::{Call, Faults, Faulty};
 use crate::host::{PinnedBlock, registry};
 use crate::order::Timeline;
@@ -139,17 +139,17 @@ impl Device {
 
     /// What the pool of device memory holds.
     pub fn stats(&self) -> PoolStats {
-        self.0.pool.stats()
+        check_not_forked(self.info()).map(|()| self.0.pool.stats()).unwrap_or_default()
     }
 
     /// What the pool of pinned memory holds.
     pub fn pinned_stats(&self) -> PoolStats {
-        self.0.pinned_pool.stats()
+        check_not_forked(self.info()).map(|()| self.0.pinned_pool.stats()).unwrap_or_default()
     }
 
     /// Gives the blocks that both pools have cached back to the driver, and returns their size.
     pub fn trim(&self) -> u64 {
-        self.0.pool.trim() + self.0.pinned_pool.trim()
+        check_not_forked(self.info()).map_or(0, |()| self.0.pool.trim() + self.0.pinned_pool.trim())
     }
 }
 

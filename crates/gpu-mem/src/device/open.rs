@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
+use gpu_sys::process::PerProcess;
 use gpu_sys::{Api, DeviceInfo};
 use parking_lot::Mutex;
 
 use super::{Device, Shared, timeline};
 use crate::backend::{Budget, Limited, NativeContext, Stream};
+use crate::error::check_not_forked;
 use crate::faults::{Call, Faults, Faulty};
 use crate::pool::Pool;
 use crate::transfer::Staging;
@@ -157,17 +159,19 @@ pub fn find(name: &str) -> Result<&'static DeviceInfo> {
 
 /// One value for each device, for as long as somebody else holds it. Each has its own lock, so that one
 /// driver's slow start does not hold up another's.
-struct Live<T>(Mutex<BTreeMap<(Api, usize), Slot<T>>>);
+struct Live<T>(PerProcess<Slots<T>>);
 
+type Slots<T> = Mutex<BTreeMap<(Api, usize), Slot<T>>>;
 type Slot<T> = Arc<Mutex<Weak<T>>>;
 
-impl<T> Live<T> {
+impl<T: Send + Sync> Live<T> {
     const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(PerProcess::new())
     }
 
     fn get_or_make(&self, info: &DeviceInfo, make: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
-        let slot = self.0.lock().entry((info.api, info.index)).or_default().clone();
+        check_not_forked(info)?;
+        let slot = self.0.get().lock().entry((info.api, info.index)).or_default().clone();
         let mut slot = slot.lock();
         let value = slot.upgrade().map_or_else(make, Ok)?;
         *slot = Arc::downgrade(&value);

@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::error::check_not_forked;
 use crate::raw::Span;
 use crate::{Error, Place, PlaceMut, Queue, Result};
 
@@ -40,7 +41,9 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.span.tracker().end_loan(self.id);
+        if check_not_forked(self.queue.device().info()).is_ok() {
+            self.span.tracker().end_loan(self.id);
+        }
     }
 }
 

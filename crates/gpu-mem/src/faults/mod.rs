@@ -42,7 +42,7 @@ pub enum Call {
     Upload,
     /// A copy to the host.
     Download,
-    /// A kernel launch, a fill or a copy on the device.
+    /// A kernel launch, a fill or a copy on the device. When this fails, the work was refused and has not run.
     Submit,
     /// The host learning that work has ended. The work has really run when this fails.
     Wait,

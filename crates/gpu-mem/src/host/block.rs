@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 
 use super::{PageLock, Pages};
 use crate::backend::{NativeContext, Owner};
+use crate::error::check_not_forked;
 use crate::faults::Call;
 use crate::pool::Pooled;
 use crate::{Device, Error, Result};
@@ -42,6 +43,7 @@ impl PinnedBlock {
 
     /// Takes a block from the first device's pool, and under its limit. It must go back there.
     pub fn pooled(devices: &[&Device], bytes: usize, write_combined: bool) -> Result<Self> {
+        devices.iter().try_for_each(|device| check_not_forked(device.info()))?;
         let suits = |block: &Self| {
             block.write_combined == write_combined
                 && block.contexts.iter().eq(devices.iter().map(|it| it.native()))

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::pages::aligned;
-use crate::error::bytes_of;
+use crate::error::{bytes_of, check_not_forked};
 use crate::raw::Span;
 use crate::view::Block;
 use crate::{Buffer, Device, Error, ReadOnly, ReadWrite, Result, Slice, SliceMut};
@@ -46,6 +46,7 @@ pub struct Mapped<T> {
 
 impl<T: Pod> Mapped<T> {
     pub(crate) fn zeros(device: &Device, len: usize) -> Result<Self> {
+        check_not_forked(device.info())?;
         let (bytes, largest) = (bytes_of::<T>(len)?, device.info().max_allocation);
         if bytes as u64 > largest {
             return Err(Error::NeverFits { device: device.to_string(), requested: bytes as u64, largest });

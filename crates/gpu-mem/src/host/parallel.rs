@@ -5,8 +5,10 @@
 //! caller claims pieces like any other thread and then waits only for pieces that are being worked on.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
+
+use gpu_sys::process::PerProcess;
 
 const PIECE: usize = 128 << 10;
 /// Below this, waking another thread costs more than it saves.
@@ -119,52 +121,60 @@ impl Job {
     }
 }
 
-static JOBS: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
-static POSTED: Condvar = Condvar::new();
-static POSTS: AtomicUsize = AtomicUsize::new(0);
+/// The copy threads, and the jobs that they can help with.
+#[derive(Default)]
+struct Threads {
+    started: OnceLock<()>,
+    jobs: Mutex<Vec<Arc<Job>>>,
+    posted: Condvar,
+    posts: AtomicUsize,
+}
 
-fn jobs() -> MutexGuard<'static, Vec<Arc<Job>>> {
-    JOBS.lock().unwrap_or_else(PoisonError::into_inner)
+impl Threads {
+    fn jobs(&self) -> MutexGuard<'_, Vec<Arc<Job>>> {
+        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// # Safety
 /// As for `copy` or `fill`.
 unsafe fn share(work: Work, dst: *mut u8, bytes: usize) {
-    static START: Once = Once::new();
+    static THREADS: PerProcess<Threads> = PerProcess::new();
     if bytes < SMALLEST_SHARED {
         // SAFETY: the one piece is the whole range.
         return unsafe { work.run(dst, 0, bytes) };
     }
-    START.call_once(|| {
+    let threads = THREADS.get();
+    threads.started.get_or_init(|| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         for _ in 1..(cores - cores / 4).min(MOST_THREADS) {
             // With fewer threads than planned, copies are only slower.
-            let _ = std::thread::Builder::new().name("gpu-mem copy".into()).spawn(serve);
+            let _ = std::thread::Builder::new().name("gpu-mem copy".into()).spawn(|| serve(threads));
         }
     });
     let job = Arc::new(Job { work, dst, bytes, claimed: AtomicUsize::new(0), finished: AtomicUsize::new(0) });
-    jobs().push(job.clone());
-    POSTS.fetch_add(1, Ordering::Release);
-    POSTED.notify_all();
+    threads.jobs().push(job.clone());
+    threads.posts.fetch_add(1, Ordering::Release);
+    threads.posted.notify_all();
     job.help();
-    jobs().retain(|other| !Arc::ptr_eq(other, &job));
+    threads.jobs().retain(|other| !Arc::ptr_eq(other, &job));
     let start = Instant::now();
     while job.finished.load(Ordering::Acquire) < bytes {
         if start.elapsed() < LINGER { std::hint::spin_loop() } else { std::thread::yield_now() }
     }
 }
 
-fn serve() {
+fn serve(threads: &Threads) {
     let open = |job: &&Arc<Job>| job.claimed.load(Ordering::Relaxed) < job.bytes;
     loop {
         let idle = |jobs: &mut Vec<Arc<Job>>| !jobs.iter().any(|job| open(&job));
-        let waiting = POSTED.wait_while(jobs(), idle).unwrap_or_else(PoisonError::into_inner);
-        let (seen, more) = (POSTS.load(Ordering::Acquire), waiting.len() > 1);
+        let waiting = threads.posted.wait_while(threads.jobs(), idle).unwrap_or_else(PoisonError::into_inner);
+        let (seen, more) = (threads.posts.load(Ordering::Acquire), waiting.len() > 1);
         let job = waiting.iter().find(open).cloned();
         drop(waiting);
         job.inspect(|job| job.help());
         let start = Instant::now();
-        while !more && POSTS.load(Ordering::Acquire) == seen && start.elapsed() < LINGER {
+        while !more && threads.posts.load(Ordering::Acquire) == seen && start.elapsed() < LINGER {
             std::hint::spin_loop();
         }
     }

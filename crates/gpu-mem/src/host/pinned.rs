@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::pages::aligned;
 use super::{PageLock, PinnedBlock, parallel};
-use crate::error::bytes_of;
+use crate::error::{bytes_of, check_not_forked};
 use crate::{Device, Error, Rejected, Result};
 
 /// Host memory that devices copy directly, at the full speed of the bus. It derefs to a slice, and any part
@@ -40,8 +40,9 @@ struct Lease(Option<PinnedBlock>, Device);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(block) = self.0.take() {
-            self.1.0.pinned_pool.give_back(block);
+        match self.0.take() {
+            Some(block) if check_not_forked(self.1.info()).is_ok() => self.1.0.pinned_pool.give_back(block),
+            block => std::mem::forget(block),
         }
     }
 }

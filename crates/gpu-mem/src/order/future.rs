@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use gpu_sys::process::generation;
 use parking_lot::Mutex;
 
 use crate::{Error, Event, Result};
@@ -22,6 +23,8 @@ pub struct EventFuture {
     event: Event,
     shared: Arc<Mutex<Shared>>,
     watcher: Option<JoinHandle<()>>,
+    /// The process that it was made in. A forked child lacks the watcher.
+    generation: u32,
 }
 
 #[derive(Debug, Default)]
@@ -36,7 +39,15 @@ impl IntoFuture for Event {
     type IntoFuture = EventFuture;
 
     fn into_future(self) -> EventFuture {
-        EventFuture { event: self, shared: Arc::default(), watcher: None }
+        EventFuture { event: self, shared: Arc::default(), watcher: None, generation: generation() }
+    }
+}
+
+impl EventFuture {
+    fn leave_the_parents_watcher(&mut self) {
+        if std::mem::replace(&mut self.generation, generation()) != generation() {
+            std::mem::forget((self.watcher.take(), std::mem::take(&mut self.shared)));
+        }
     }
 }
 
@@ -44,6 +55,7 @@ impl Future for EventFuture {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        self.leave_the_parents_watcher();
         if self.watcher.is_none() && self.event.is_done()? {
             return Poll::Ready(Ok(()));
         }
@@ -84,6 +96,7 @@ fn watch(event: Event, shared: &Mutex<Shared>) {
 
 impl Drop for EventFuture {
     fn drop(&mut self) {
+        self.leave_the_parents_watcher();
         let mut shared = self.shared.lock();
         let (waker, has_ended) = (shared.waker.take(), shared.outcome.is_some());
         drop((shared, waker));

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Conflicts, Event, Timeline};
 use crate::backend::{Command, NativeQueue};
+use crate::error::check_not_forked;
 use crate::raw::Span;
 use crate::{Device, Error, Result};
 
@@ -105,6 +106,7 @@ impl Queue {
 
     /// Makes this queue's later work wait for whatever conflicts with the given uses.
     pub(crate) fn follow_conflicts(&self, uses: &[(&Span, bool)]) -> Result<()> {
+        check_not_forked(self.device.info())?;
         let mut conflicts = Conflicts::new();
         for &(span, write) in uses.iter().filter(|(span, _)| !span.is_empty()) {
             span.give_to_device()?;

@@ -8,6 +8,7 @@ use gpu_sys::DeviceInfo;
 use parking_lot::Mutex;
 
 use crate::backend::{Marker, Stream};
+use crate::error::check_not_forked;
 use crate::{Error, Result};
 
 /// Older markers are dropped: any later one can stand in for them.
@@ -57,6 +58,7 @@ impl Timeline {
 
     /// Records a marker now.
     pub fn mark(&self, timed: bool) -> Result<(u64, Arc<Marker>)> {
+        check_not_forked(self.info)?;
         let mut markers = self.markers.lock();
         let covers = self.submitted.load(Ordering::Acquire);
         let marker = Arc::new(self.stream.mark(timed).map_err(|cause| self.failed(cause))?);
@@ -79,6 +81,7 @@ impl Timeline {
     }
 
     pub fn poll(&self, number: u64) -> Result<bool> {
+        check_not_forked(self.info)?;
         if self.is_complete(number) {
             return Ok(true);
         }
@@ -92,6 +95,7 @@ impl Timeline {
 
     /// Blocks until the work has ended. Whatever the result, it touches no memory afterwards.
     pub fn wait(&self, number: u64) -> Result<()> {
+        check_not_forked(self.info)?;
         if self.is_complete(number) {
             return Ok(());
         }
@@ -118,6 +122,7 @@ impl Timeline {
 
     /// Makes this stream's later work wait for work of `other`.
     pub fn follow(&self, other: &Self, number: u64) -> Result<()> {
+        check_not_forked(self.info).and_then(|()| check_not_forked(other.info))?;
         let follows = || self.followed.lock().iter().any(|&(id, upto)| id == other.id && upto >= number);
         if other.id == self.id || other.is_complete(number) || follows() {
             return Ok(());

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use parking_lot::{Condvar, Mutex};
 
 use super::chunks;
+use crate::error::check_not_forked;
 use crate::host::{PinnedBlock, parallel};
 use crate::pool::Pooled;
 use crate::raw::Span;
@@ -27,6 +28,7 @@ impl Staging {
     /// # Safety
     /// As for [`Queue::upload_raw`], with `dst` on the queue's device.
     pub unsafe fn upload(&self, queue: &Queue, src: *const u8, dst: &Span) -> Result<Event> {
+        check_not_forked(queue.device().info())?;
         let mut last = None;
         for chunk in chunks(dst.len()) {
             let mut lease = self.up.take();
@@ -45,6 +47,7 @@ impl Staging {
     /// # Safety
     /// As for [`Queue::download_raw`], with `src` on the queue's device.
     pub unsafe fn download(&self, queue: &Queue, src: &Span, dst: *mut u8) -> Result<Event> {
+        check_not_forked(queue.device().info())?;
         let (mut chunks, mut in_flight, mut last) = (chunks(src.len()).peekable(), VecDeque::new(), None);
         loop {
             while let Some(chunk) = chunks.peek().cloned()

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 
 use super::Mode;
 use crate::backend::Memory;
+use crate::error::check_not_forked;
 use crate::order::Tracker;
 use crate::pool::Pooled;
 use crate::{Device, Result};
@@ -80,6 +81,9 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        if check_not_forked(self.device.info()).is_err() {
+            return;
+        }
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
         if self.pooled {

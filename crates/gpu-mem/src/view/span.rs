@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::allocation::Allocation;
 use super::{Block, Mode};
 use crate::backend::{Address, Memory, NativeContext};
+use crate::error::check_not_forked;
 use crate::order::{Conflicts, Tracker};
 use crate::pool::Pooled;
 use crate::{Device, Error, Result};
@@ -42,6 +43,7 @@ pub struct Span {
 impl Span {
     /// Takes `bytes` from the device's pool. Their contents are whatever an earlier owner left.
     pub fn allocate(device: &Device, bytes: usize) -> Result<Self> {
+        check_not_forked(device.info())?;
         // Drivers refuse empty allocations, and a kernel's empty argument still needs an object.
         let size = bytes.max(1);
         let block = device.0.pool.take(
@@ -113,6 +115,7 @@ impl Span {
 
     /// Blocks until every queued read and write of these bytes has ended.
     pub fn wait(&self) -> Result<()> {
+        check_not_forked(self.device().info())?;
         let mut conflicts = Conflicts::new();
         if !self.is_empty() {
             self.tracker().conflicts(&self.range(), true, None, &mut conflicts);
@@ -128,6 +131,7 @@ impl Span {
     }
 
     pub(crate) fn with_mode(&self, mode: Mode) -> Result<Self> {
+        check_not_forked(self.device().info())?;
         self.allocation.prepare(mode)?;
         Ok(Self { mode, ..self.clone() })
     }

@@ -17,20 +17,27 @@ macro_rules! cu {
     (@infer $arg:expr) => { _ };
     ($name:ident($($arg:expr),* $(,)?)) => {{
         static FOUND: ::std::sync::OnceLock<$crate::Result<unsafe extern "C" fn()>> = ::std::sync::OnceLock::new();
-        match FOUND.get_or_init(|| $crate::cuda::symbol(stringify!($name))) {
-            Ok(entry) => {
-                let declared: unsafe fn($($crate::cu!(@infer $arg)),*) -> _ = $crate::cudarc::driver::sys::$name;
-                $crate::cuda::check(stringify!($name), $crate::cuda::Signature::apply(declared, *entry)($($arg),*))
-            }
-            Err(missing) => Err(missing.clone()),
+        // A macro's arguments may return early, so they are not put in a closure.
+        match $crate::process::Call::enter() {
+            Ok(_call) => match FOUND.get_or_init(|| $crate::cuda::symbol(stringify!($name))) {
+                Ok(entry) => {
+                    let declared: unsafe fn($($crate::cu!(@infer $arg)),*) -> _ = $crate::cudarc::driver::sys::$name;
+                    $crate::cuda::check(stringify!($name), $crate::cuda::Signature::apply(declared, *entry)($($arg),*))
+                }
+                Err(missing) => Err(missing.clone()),
+            },
+            Err(stopped) => Err(stopped),
         }
     }};
     (extern $name:ident($($arg:expr => $type:ty),* $(,)?)) => {{
         type Entry = unsafe extern "C" fn($($type),*) -> u32;
         static FOUND: ::std::sync::OnceLock<$crate::Result<Entry>> = ::std::sync::OnceLock::new();
-        match FOUND.get_or_init(|| $crate::cuda::symbol(stringify!($name))) {
-            Ok(entry) => $crate::cuda::check(stringify!($name), entry($($arg),*)),
-            Err(missing) => Err(missing.clone()),
+        match $crate::process::Call::enter() {
+            Ok(_call) => match FOUND.get_or_init(|| $crate::cuda::symbol(stringify!($name))) {
+                Ok(entry) => $crate::cuda::check(stringify!($name), entry($($arg),*)),
+                Err(missing) => Err(missing.clone()),
+            },
+            Err(stopped) => Err(stopped),
         }
     }};
 }

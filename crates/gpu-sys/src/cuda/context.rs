@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, sys};
 
+use crate::process::{Call, Guarded};
 use crate::{Api, DeviceInfo, Error, Result, cu};
 
 /// A counted reference to a CUDA context.
@@ -17,7 +18,7 @@ use crate::{Api, DeviceInfo, Error, Result, cu};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Context {
-    inner: Arc<CudaContext>,
+    inner: Arc<Guarded<Arc<CudaContext>>>,
     info: &'static DeviceInfo,
 }
 
@@ -25,12 +26,14 @@ impl Context {
     /// Retains the primary context of the device at `index`, which the CUDA runtime and cudarc share.
     pub fn new(index: usize) -> Result<Self> {
         let info = crate::inventory::device(Api::Cuda, index)?;
+        let _call = Call::enter()?;
         let inner = through_cudarc("cuDevicePrimaryCtxRetain", CudaContext::new(index))?;
-        Ok(Self { inner, info })
+        Ok(Self { inner: Arc::new(Guarded::new(inner)), info })
     }
 
     /// Shares a context that the caller made with cudarc.
     pub fn from_cudarc(inner: Arc<CudaContext>) -> Result<Self> {
+        let inner = Arc::new(Guarded::new(inner));
         Ok(Self { info: crate::inventory::device(Api::Cuda, inner.ordinal())?, inner })
     }
 
@@ -93,12 +96,13 @@ impl Context {
 
     /// Runs a call that destroys an object. A destructor has nobody to tell of a failure.
     pub(crate) fn release(&self, destroy: impl FnOnce() -> Result<()>) {
-        let _ = self.despite_captures(destroy);
+        let _ = Call::try_enter().map(|_call| self.despite_captures(destroy));
     }
 
     /// Runs a wait or a release in this context. In a thread's default mode the driver may refuse those while
     /// any other stream is being captured into a graph, which would leave memory in use unseen.
     pub(super) fn despite_captures(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _call = Call::enter()?;
         self.bind()?;
         let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
         // SAFETY: the call swaps one integer with this thread's mode.

@@ -12,7 +12,7 @@ const OLDEST_DRIVER: (u32, u32) = (12, 0);
 
 pub(crate) fn devices() -> Result<&'static [DeviceInfo]> {
     static FOUND: OnceLock<Result<Vec<DeviceInfo>>> = OnceLock::new();
-    FOUND.get_or_init(|| enumerate().map_err(explain)).as_deref().map_err(Error::clone)
+    Ok(crate::process::start_once(&FOUND, || enumerate().map_err(explain))?)
 }
 
 fn explain(error: Error) -> Error {

@@ -6,24 +6,35 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
 
+use super::call::NOT_READY;
 use super::context::through_cudarc;
 use super::{Context, Event};
+use crate::process::{Call, Guarded, Watch};
 use crate::{Error, Layout, Result, cu};
 
 /// A counted reference to a stream. Copies are queued and return at once.
 #[derive(Clone, Debug)]
 pub struct Stream {
-    inner: Arc<CudaStream>,
+    inner: Arc<(Watch, Guarded<Arc<CudaStream>>)>,
     context: Context,
 }
 
 impl Stream {
     /// Makes a stream that does not synchronise with the legacy default stream.
     pub fn new(context: &Context) -> Result<Self> {
-        Ok(Self {
-            inner: through_cudarc("cuStreamCreate", context.cudarc().new_stream())?,
-            context: context.clone(),
-        })
+        let call = Call::enter()?;
+        let inner = through_cudarc("cuStreamCreate", context.cudarc().new_stream())?;
+        Ok(Self::watched(&call, Guarded::new(inner), context.clone()))
+    }
+
+    fn watched(call: &Call, inner: Guarded<Arc<CudaStream>>, context: Context) -> Self {
+        let (stream, its_context) = (inner.clone(), context.clone());
+        let watch = Watch::new(call, move || {
+            // SAFETY: the closure keeps the stream alive.
+            let state = its_context.despite_captures(|| unsafe { cu!(cuStreamQuery(stream.cu_stream())) });
+            !matches!(state, Err(Error::Call { code: NOT_READY, .. }))
+        });
+        Self { inner: Arc::new((watch, inner)), context }
     }
 
     /// Shares a stream that the caller made with cudarc.
@@ -32,10 +43,12 @@ impl Stream {
     /// As for [`Stream::cudarc`]. For the legacy default stream that goes for every blocking stream as well.
     pub unsafe fn from_cudarc(inner: Arc<CudaStream>) -> Result<Self> {
         const PER_THREAD: usize = 2;
+        let inner = Guarded::new(inner);
         if inner.cu_stream().addr() == PER_THREAD {
             return Err(Error::Invalid("the per-thread stream is another stream on each thread".into()));
         }
-        Ok(Self { context: Context::from_cudarc(inner.context().clone())?, inner })
+        let context = Context::from_cudarc(inner.context().clone())?;
+        Ok(Self::watched(&Call::enter()?, inner, context))
     }
 
     /// The same stream for cudarc.
@@ -44,12 +57,12 @@ impl Stream {
     /// The stream must not be captured into a graph while this value or a clone of it lives. Captured work can
     /// run at any later time, and earlier work cannot be waited for during a capture.
     pub unsafe fn cudarc(&self) -> &Arc<CudaStream> {
-        &self.inner
+        &self.inner.1
     }
 
     /// The driver's handle.
     pub fn raw(&self) -> CUstream {
-        self.inner.cu_stream()
+        self.inner.1.cu_stream()
     }
 
     /// The stream's context.

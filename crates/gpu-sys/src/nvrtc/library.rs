@@ -38,10 +38,9 @@ pub(super) struct Nvrtc {
 
 pub(super) fn get() -> Result<&'static Nvrtc> {
     static LOADED: OnceLock<Result<Nvrtc>> = OnceLock::new();
-    LOADED
-        .get_or_init(|| find(std::env::var_os(OVERRIDE).filter(|path| !path.is_empty()).map(PathBuf::from)))
-        .as_ref()
-        .map_err(Error::clone)
+    crate::process::start_once(&LOADED, || {
+        find(std::env::var_os(OVERRIDE).filter(|path| !path.is_empty()).map(PathBuf::from))
+    })
 }
 
 fn find(chosen: Option<PathBuf>) -> Result<Nvrtc> {

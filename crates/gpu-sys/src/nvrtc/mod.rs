@@ -28,6 +28,7 @@ pub fn compile(
     compute_capability: (u32, u32),
 ) -> Result<Vec<u8>> {
     const COMPILATION_FAILED: [c_int; 2] = [5, 6];
+    let _call = crate::process::Call::enter()?;
     let nvrtc = library::get()?;
     let wanted = compute_capability.0 * 10 + compute_capability.1;
     let (target, output) = match nvrtc.architectures.iter().filter(|&&known| known <= wanted).max() {

@@ -1,11 +1,12 @@
 //! Calls into the OpenCL library that name themselves in the error.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use cl3::OpenClRuntime;
 use cl3::error_codes::*;
 
+use crate::process::Call;
 use crate::{Error, Failure, Result};
 
 /// Calls an OpenCL function with its C signature, in an `unsafe` block of the caller's.
@@ -35,21 +36,22 @@ macro_rules! cl {
 /// Set for Oclgrind, which is not thread-safe.
 pub(super) static ONE_AT_A_TIME: AtomicBool = AtomicBool::new(false);
 
-/// The library, and the turn to call it if the driver takes one call at a time.
+/// The library, and what a thread holds while it calls it: the turn, if the driver takes one call at a time.
 ///
 /// # Safety
 /// The library's methods are C functions although they are not marked unsafe: each call must follow the
 /// OpenCL specification.
 #[inline]
-pub unsafe fn enter() -> Result<(&'static OpenClRuntime, Option<MutexGuard<'static, ()>>)> {
+pub unsafe fn enter() -> Result<(&'static OpenClRuntime, impl Sized)> {
     static TURN: Mutex<()> = Mutex::new(());
+    let call = Call::enter()?;
     let library = cl3::load_library().as_ref().map_err(|error| Error::Unavailable {
         what: "OpenCL",
         reason: format!("the ICD loader did not load ({error})"),
         remedy: "install it (`ocl-icd-libopencl1` on Debian) and a driver, or set OPENCL_DYLIB_PATH",
     })?;
     let serial = ONE_AT_A_TIME.load(Ordering::Relaxed);
-    Ok((library, serial.then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))))
+    Ok((library, (serial.then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner)), call)))
 }
 
 /// The error for an entry point that the library lacks.
@@ -120,6 +122,7 @@ macro_rules! owns_handle {
 
         impl Drop for $type {
             fn drop(&mut self) {
+                let Some(_call) = $crate::process::Call::try_enter() else { return };
                 // SAFETY: this value owns one reference. A destructor has nobody to tell of a failure.
                 let _ = unsafe { $crate::cl!($release(self.raw)) };
             }

@@ -32,7 +32,7 @@ unsafe impl Sync for Found {}
 /// PoCL's first enumeration races with itself, so there is one per process.
 fn found() -> Result<&'static Found> {
     static FOUND: OnceLock<Result<Found>> = OnceLock::new();
-    FOUND.get_or_init(|| driver_list::kept_whole(enumerate)).as_ref().map_err(Error::clone)
+    crate::process::start_once(&FOUND, || driver_list::kept_whole(enumerate))
 }
 
 pub(crate) fn devices() -> Result<&'static [DeviceInfo]> {

@@ -1,6 +1,7 @@
 //! An in-order OpenCL queue and the copies that it can run.
 
 use std::ptr::{NonNull, null, null_mut};
+use std::sync::Arc;
 
 use cl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
@@ -11,20 +12,44 @@ use cl3::types::{CL_FALSE, CL_TRUE, cl_command_queue, cl_mem};
 
 use super::call::{owns_handle, value};
 use super::{Context, Event};
+use crate::process::{Call, Watch};
 use crate::{Error, Layout, Result, cl};
 
 /// One reference to a queue. Copies are queued and return at once; a place is a buffer and a byte offset.
 #[derive(Debug)]
 pub struct Queue {
-    raw: cl_command_queue,
+    _watch: Option<Watch>,
+    owned: Arc<Owned>,
     context: Context,
 }
 
-owns_handle!(Queue, cl_command_queue, clReleaseCommandQueue);
+#[derive(Debug)]
+struct Owned {
+    raw: cl_command_queue,
+}
+
+owns_handle!(Owned, cl_command_queue, clReleaseCommandQueue);
 
 impl Queue {
+    /// Takes over one reference.
+    fn watched(call: &Call, raw: cl_command_queue, context: Context) -> Self {
+        let owned = Arc::new(Owned { raw });
+        let (queue, mut end) = (Self { _watch: None, owned: owned.clone(), context: context.clone() }, None);
+        let is_idle = move || {
+            let end = end.get_or_insert_with(|| Event::record(&queue));
+            end.as_ref().map_or(true, |end| end.is_done() != Ok(false))
+        };
+        Self { _watch: Some(Watch::new(call, is_idle)), owned, context }
+    }
+
+    /// The driver's handle, valid while `self` lives.
+    pub fn raw(&self) -> cl_command_queue {
+        self.owned.raw()
+    }
+
     /// Makes a queue whose events carry timestamps.
     pub fn new(context: &Context) -> Result<Self> {
+        let call = Call::enter()?;
         let properties = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE, 0];
         // SAFETY: the context holds the device, the list ends in zero, and each version gets the call it has.
         let raw = unsafe {
@@ -34,7 +59,7 @@ impl Queue {
                 cl!(new clCreateCommandQueue(context.raw(), context.device(), CL_QUEUE_PROFILING_ENABLE))
             }
         }?;
-        Ok(Self { raw, context: context.clone() })
+        Ok(Self::watched(&call, raw, context.clone()))
     }
 
     /// Takes a reference of its own to the caller's queue, which must be in order, and to its context.
@@ -42,6 +67,7 @@ impl Queue {
     /// # Safety
     /// `raw` must be a live queue.
     pub unsafe fn retain(raw: cl_command_queue) -> Result<Self> {
+        let call = Call::enter()?;
         // SAFETY: the caller vouches for the queue, which keeps its context alive; `value` passes enough room.
         unsafe {
             let property = |which, n, to, len| cl!(clGetCommandQueueInfo(raw, which, n, to, len));
@@ -56,7 +82,7 @@ impl Queue {
                 value(|n, to, len| property(CL_QUEUE_DEVICE, n, to, len))?,
             )?;
             cl!(clRetainCommandQueue(raw))?;
-            Ok(Self { raw, context })
+            Ok(Self::watched(&call, raw, context))
         }
     }
 
@@ -68,13 +94,13 @@ impl Queue {
     /// Sends the queued work to the device.
     pub fn flush(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        unsafe { cl!(clFlush(self.raw)) }
+        unsafe { cl!(clFlush(self.raw())) }
     }
 
     /// Blocks until the queued work has ended.
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        unsafe { cl!(clFinish(self.raw)) }
+        unsafe { cl!(clFinish(self.raw())) }
     }
 
     /// Makes later work wait for `event`. One of another context is an error.
@@ -84,7 +110,7 @@ impl Queue {
             return Err(Error::Invalid("an OpenCL queue cannot wait for an event of another context".into()));
         }
         // SAFETY: the queue is alive, and the list holds one live event of its context.
-        unsafe { cl!(clEnqueueBarrierWithWaitList(self.raw, 1, &event.raw(), null_mut())) }
+        unsafe { cl!(clEnqueueBarrierWithWaitList(self.raw(), 1, &event.raw(), null_mut())) }
     }
 
     /// Copies from the host to the device.
@@ -94,7 +120,7 @@ impl Queue {
     pub unsafe fn upload(&self, src: *const u8, (dst, at): (cl_mem, usize), bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for the ranges.
         unsafe {
-            cl!(clEnqueueWriteBuffer(self.raw, dst, CL_FALSE, at, bytes, src.cast(), 0, null(), null_mut()))
+            cl!(clEnqueueWriteBuffer(self.raw(), dst, CL_FALSE, at, bytes, src.cast(), 0, null(), null_mut()))
         }
     }
 
@@ -105,7 +131,7 @@ impl Queue {
     pub unsafe fn download(&self, (src, at): (cl_mem, usize), dst: *mut u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for the ranges.
         unsafe {
-            cl!(clEnqueueReadBuffer(self.raw, src, CL_FALSE, at, bytes, dst.cast(), 0, null(), null_mut()))
+            cl!(clEnqueueReadBuffer(self.raw(), src, CL_FALSE, at, bytes, dst.cast(), 0, null(), null_mut()))
         }
     }
 
@@ -120,7 +146,7 @@ impl Queue {
         bytes: usize,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the ranges.
-        unsafe { cl!(clEnqueueCopyBuffer(self.raw, src, dst, from, to, bytes, 0, null(), null_mut())) }
+        unsafe { cl!(clEnqueueCopyBuffer(self.raw(), src, dst, from, to, bytes, 0, null(), null_mut())) }
     }
 
     /// Copies a box of `[planes, rows, bytes]` between two buffers of the context.
@@ -137,7 +163,7 @@ impl Queue {
         // SAFETY: the caller vouches for the boxes; the three lists have three sizes each.
         unsafe {
             cl!(clEnqueueCopyBufferRect(
-                self.raw,
+                self.raw(),
                 src,
                 dst,
                 origins[0].as_ptr(),
@@ -161,7 +187,7 @@ impl Queue {
     pub unsafe fn fill(&self, (dst, at): (cl_mem, usize), bytes: usize, pattern: &[u8]) -> Result<()> {
         let (size, pattern) = (pattern.len(), pattern.as_ptr().cast());
         // SAFETY: the caller vouches for the range; the driver copies the pattern before it returns.
-        unsafe { cl!(clEnqueueFillBuffer(self.raw, dst, pattern, size, at, bytes, 0, null(), null_mut())) }
+        unsafe { cl!(clEnqueueFillBuffer(self.raw(), dst, pattern, size, at, bytes, 0, null(), null_mut())) }
     }
 
     /// Blocks until the first `bytes` of a buffer are mapped for the host to read and write.
@@ -172,7 +198,7 @@ impl Queue {
         let flags = CL_MAP_READ | CL_MAP_WRITE;
         // SAFETY: the caller vouches for the buffer.
         let ptr = unsafe {
-            cl!(new clEnqueueMapBuffer(self.raw, mem, CL_TRUE, flags, 0, bytes, 0, null(), null_mut()))
+            cl!(new clEnqueueMapBuffer(self.raw(), mem, CL_TRUE, flags, 0, bytes, 0, null(), null_mut()))
         }?;
         NonNull::new(ptr.cast())
             .ok_or_else(|| Error::Invalid("clEnqueueMapBuffer returned no address".into()))
@@ -184,7 +210,7 @@ impl Queue {
     /// `ptr` must be a live mapping of `mem`, and is not to be used again.
     pub unsafe fn unmap(&self, mem: cl_mem, ptr: NonNull<u8>) -> Result<()> {
         // SAFETY: the caller vouches for the mapping.
-        unsafe { cl!(clEnqueueUnmapMemObject(self.raw, mem, ptr.as_ptr().cast(), 0, null(), null_mut())) }?;
+        unsafe { cl!(clEnqueueUnmapMemObject(self.raw(), mem, ptr.as_ptr().cast(), 0, null(), null_mut())) }?;
         self.finish()
     }
 }

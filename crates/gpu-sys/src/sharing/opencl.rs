@@ -15,6 +15,7 @@ use cl3::types::{
 use super::{Shape, Texels};
 use crate::gl::Binding;
 use crate::opencl::{Context, Mem, Queue, check, enter, value};
+use crate::process::Call;
 use crate::{Error, Result, cl};
 
 fn describe(texels: Texels) -> (cl_image_format, cl_image_desc) {
@@ -148,7 +149,7 @@ pub unsafe fn renders_gl(context: &Context, gl: Binding) -> Result<bool> {
     const CURRENT_DEVICE: u32 = 0x2006;
     let platform = [cl3::context::CL_CONTEXT_PLATFORM, context.platform() as _];
     let properties = [&platform[..], &gl_properties(gl), &[0]].concat();
-    let mut device: cl_device_id = null_mut();
+    let (mut device, _call): (cl_device_id, _) = (null_mut(), Call::enter()?);
     // SAFETY: this is the extension's signature; the list ends in zero, and there is room for one device.
     let code = unsafe {
         let ask = std::mem::transmute::<*mut c_void, Ask>(extension(context, c"clGetGLContextInfoKHR")?);
@@ -196,7 +197,7 @@ impl Turns {
     /// # Safety
     /// `mem` must be of this kind and of the queue's context. No other API may use it in between.
     pub unsafe fn enqueue(self, queue: &Queue, mem: &Mem, take: bool) -> Result<()> {
-        let (queue, mem) = (queue.raw(), &mem.raw());
+        let (queue, mem, _call) = (queue.raw(), &mem.raw(), Call::enter()?);
         // SAFETY: the list holds one live object, for which the caller vouches.
         unsafe {
             match (self.0, take) {
