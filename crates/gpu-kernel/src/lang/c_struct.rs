@@ -28,12 +28,13 @@ pub trait CStruct: Pod {
     fn c_declaration() -> String {
         let mut fields = Fields::default();
         Self::__fields(&mut fields);
-        let Fields { nested, members, offsets } = fields;
-        let (name, size, aligned) = (Self::__NAME, size_of::<Self>(), aligned(align_of::<Self>()));
+        let Fields { nested, members, offsets, align } = fields;
+        let (name, size) = (Self::__NAME, size_of::<Self>());
+        let layout = layout(align_of::<Self>(), align > align_of::<Self>());
         // The layout is part of the guard, so two different structs of one name clash, as they should.
         let guard = format!("TDM_STRUCT_{name}_{:016x}", fingerprint(&members));
         let mut text = format!("{nested}#ifndef {guard}\n#define {guard}\n{LONG}");
-        let _ = writeln!(text, "typedef struct {aligned} {name} {{\n{members}}} {name};");
+        let _ = writeln!(text, "typedef struct {layout} {name} {{\n{members}}} {name};");
         let _ = writeln!(text, "typedef char {name}_has_{size}_bytes[sizeof({name}) == {size} ? 1 : -1];");
         // NVRTC has no `offsetof`. A `Pod` has no padding, so if its size and those of its fields are
         // right, then so are the offsets.
@@ -55,9 +56,10 @@ pub trait CStruct: Pod {
 const LONG: &str =
     "#ifdef __OPENCL_VERSION__\n#define TDM_LONG long\n#else\n#define TDM_LONG long long\n#endif\n";
 
-/// The attribute that sets a struct's alignment, in both dialects.
-pub(super) fn aligned(align: usize) -> String {
-    format!("__attribute__((aligned({align})))")
+/// The attribute that sets a struct's alignment, in both dialects. The fields of a packed one lie at any
+/// address, and both compilers then reach them, and all within them, byte by byte.
+pub(super) fn layout(align: usize, is_packed: bool) -> String {
+    format!("__attribute__(({}aligned({align})))", if is_packed { "packed, " } else { "" })
 }
 
 fn fingerprint(text: &str) -> u64 {
@@ -73,6 +75,8 @@ pub struct Fields {
     members: String,
     /// Each one's name in C, offset and size.
     offsets: Vec<(String, usize, usize)>,
+    /// The greatest alignment of their types.
+    align: usize,
 }
 
 impl Fields {
@@ -85,6 +89,7 @@ impl Fields {
             if KEYWORDS.split_whitespace().any(|it| it == name) { format!("{name}_") } else { name.into() };
         let _ = writeln!(self.members, "    {};", T::declare(name.clone(), &mut self.nested));
         self.offsets.push((name, offset, size_of::<T>()));
+        self.align = self.align.max(align_of::<T>());
     }
 }
 

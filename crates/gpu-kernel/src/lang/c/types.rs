@@ -50,7 +50,7 @@ impl Unit<'_> {
     }
 
     fn declare_aggregate(&mut self, aggregate: &Aggregate) -> String {
-        let mut members = String::new();
+        let (mut members, mut is_packed) = (String::new(), false);
         match &aggregate.shape {
             Shape::Array(element, len) => members = format!(" {} at[{len}];", self.ty(*element)),
             Shape::Fields(fields) => {
@@ -58,14 +58,16 @@ impl Unit<'_> {
                 for ((&offset, &(_, ty)), name) in fields.iter().zip(field_names(fields).into_values()) {
                     let _ =
                         write!(members, "{} {} {name};", filler(end, offset, aggregate.align), self.ty(ty));
-                    end = offset + ty.layout(&self.program.aggregates).0;
+                    let (size, align) = ty.layout(&self.program.aggregates);
+                    is_packed |= align > aggregate.align || offset % align != 0;
+                    end = offset + size;
                 }
                 members += &filler(end, aggregate.size, aggregate.align);
             }
         }
         let (name, align) = (self.names.unique(&short_name(aggregate.name), "_type"), aggregate.align);
-        let aligned = crate::lang::c_struct::aligned(align);
-        let _ = writeln!(self.declarations, "typedef struct {aligned} {{{members} }} {name};");
+        let layout = crate::lang::c_struct::layout(align, is_packed);
+        let _ = writeln!(self.declarations, "typedef struct {layout} {{{members} }} {name};");
         name
     }
 
