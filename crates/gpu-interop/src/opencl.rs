@@ -158,13 +158,14 @@ impl GlSharing {
     /// keeps the context alive, a later call frees `gl`.
     pub(crate) fn close(self, gl: Native) {
         thread_local! {
-            // What is still in use when the thread ends is never freed.
-            static OUTLIVED: RefCell<Vec<(Context, ManuallyDrop<Native>)>> = RefCell::default();
+            // What is still in use when the thread ends is never freed: by then the GL driver may have ended its
+            // own part of the thread, which releasing an OpenCL context that shares with GL needs.
+            static OUTLIVED: RefCell<Vec<ManuallyDrop<(Context, Native)>>> = RefCell::default();
         }
         let mut open = OUTLIVED.try_with(RefCell::take).unwrap_or_default();
-        open.extend(self.0.into_inner().map(|(_, counted)| (counted, ManuallyDrop::new(gl))));
-        for (counted, gl) in open.extract_if(.., |(counted, _)| sharing::references(counted) == Ok(1)) {
-            drop((counted, ManuallyDrop::into_inner(gl)));
+        open.extend(self.0.into_inner().map(|(_, counted)| ManuallyDrop::new((counted, gl))));
+        for unused in open.extract_if(.., |pair| sharing::references(&pair.0) == Ok(1)) {
+            drop(ManuallyDrop::into_inner(unused));
         }
         let _ = OUTLIVED.try_with(|outlived| outlived.replace(open));
     }

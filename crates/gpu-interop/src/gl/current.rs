@@ -10,30 +10,32 @@ use std::rc::Rc;
 use gpu_sys::gl::{Binding, glow};
 
 use super::Context;
+use super::displaced::Displaced;
 use crate::Result;
 
-type Displaced = Rc<Cell<Option<Binding>>>;
+type Slot = Rc<Cell<Option<Displaced>>>;
 
 thread_local! {
-    static ENTRIES: RefCell<Vec<Displaced>> = const { RefCell::new(Vec::new()) };
+    static ENTRIES: RefCell<Vec<Slot>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Debug)]
 pub(super) struct Entry {
     binding: Binding,
-    displaced: Displaced,
+    displaced: Slot,
 }
 
 impl Entry {
     /// # Safety
     /// The handles in `binding` must outlive the result, and the context must not be current on another thread.
     pub(super) unsafe fn new(binding: Binding) -> Result<Self> {
-        let before = Binding::current();
+        let displaced = Displaced::current();
+        let before = displaced.map(|displaced| displaced.binding);
         // A caller who has given the context another surface keeps that surface.
         let binding = before.filter(|before| before.context == binding.context).unwrap_or(binding);
         // SAFETY: the caller vouches for `binding`, and `before` was current a moment ago.
         unsafe { Binding::make_current(Some(binding)).inspect_err(|_| drop(Binding::make_current(before))) }?;
-        let displaced = Rc::new(Cell::new(before));
+        let displaced = Rc::new(Cell::new(displaced));
         // The list is gone only while the thread ends, when entries nest.
         let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push(displaced.clone()));
         Ok(Self { binding, displaced })
@@ -51,15 +53,8 @@ impl Drop for Entry {
         let is_ours =
             |other: Option<Binding>| other.is_some_and(|other| other.context == self.binding.context);
         match successor.ok().flatten() {
-            Some(next) if is_ours(next.get()) => next.set(self.displaced.get()),
-            None if is_ours(Binding::current()) => {
-                // SAFETY: a displaced context of ours still has an entry, which keeps it alive. The caller's
-                // own was current when this entry was made. EGL checks its handle; under GLX it must outlive
-                // the guard, as the manual says.
-                let _ = unsafe {
-                    Binding::make_current(self.displaced.get()).or_else(|_| Binding::make_current(None))
-                };
-            }
+            Some(next) if is_ours(next.get().map(|next| next.binding)) => next.set(self.displaced.get()),
+            None if is_ours(Binding::current()) => Displaced::restore(self.displaced.get()),
             // The caller has chosen another context since.
             _ => {}
         }

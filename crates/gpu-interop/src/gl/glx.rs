@@ -17,13 +17,13 @@ use raw_window_handle::XlibDisplayHandle;
 use x11_dl::xlib::{self, XErrorEvent, Xlib};
 
 use super::Context;
+use super::displaced::ErrorHandler;
 use crate::{Error, Result};
 
-type Handler = unsafe extern "C" fn(*mut xlib::Display, *mut XErrorEvent) -> c_int;
 type Hook = Box<dyn Fn(*mut c_void, *mut c_void) -> bool + Send + Sync>;
 
 static CONNECTION: AtomicPtr<xlib::Display> = AtomicPtr::new(std::ptr::null_mut());
-static EARLIER_HANDLER: OnceLock<Option<Handler>> = OnceLock::new();
+static EARLIER_HANDLER: OnceLock<Option<ErrorHandler>> = OnceLock::new();
 static GLUTIN_HOOK: OnceLock<Hook> = OnceLock::new();
 
 fn unavailable(reason: impl ToString) -> Error {
@@ -53,7 +53,26 @@ pub(super) fn open() -> Result<Rc<Context>> {
         read: drawable,
     };
     // SAFETY: the connection is never closed, and the result owns the context and the surface.
-    unsafe { Context::new(binding, |name| display.get_proc_address(name), Some(Box::new((native, surface)))) }
+    unsafe {
+        Context::new(
+            binding,
+            |name| display.get_proc_address(name),
+            Some(Box::new((native, surface, SyncOnDrop))),
+        )
+    }
+}
+
+/// Has the server act on what was asked of it so far. The connection is never closed, so the requests that destroy a
+/// context would otherwise wait in Xlib's buffer for the next call, which may be a driver's exit handler.
+struct SyncOnDrop;
+
+impl Drop for SyncOnDrop {
+    fn drop(&mut self) {
+        if let Ok(x) = Xlib::open() {
+            // SAFETY: this value is made only once the connection is open, and that is never closed.
+            unsafe { (x.XSync)(CONNECTION.load(Ordering::Acquire), 0) };
+        }
+    }
 }
 
 /// One connection serves the process and stays open, because drivers keep pointers to it.

@@ -2,6 +2,7 @@
 
 mod context;
 mod current;
+mod displaced;
 mod egl;
 mod glx;
 mod object;

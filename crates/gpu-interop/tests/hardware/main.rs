@@ -2,6 +2,7 @@
 
 mod buffers;
 mod callers_gl;
+mod displaced;
 mod faults;
 mod kernels;
 mod lifetimes;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
         textures::register(&mut suite, rig);
         lifetimes::register(&mut suite, rig);
         callers_gl::register(&mut suite, rig);
+        displaced::register(&mut suite, rig);
     }
     suite.run()
 }
