@@ -73,10 +73,11 @@ impl DeviceBuilder {
     }
 
     /// Makes a device in the context of the caller's in-order opencl3 queue, which becomes its default queue.
+    /// A wrapper around a null, dangling or made-up handle gives an error, as far as OpenCL lets that be told.
     #[cfg(feature = "opencl")]
     pub fn adopt_opencl_queue(self, queue: &gpu_sys::opencl3::command_queue::CommandQueue) -> Result<Device> {
-        // SAFETY: a `CommandQueue` holds a reference to a live queue. opencl3 lets safe code wrap any pointer
-        // as one, but its own `Drop` and every one of its methods rely on the same.
+        // SAFETY: `retain` refuses an address that is no driver's object. What is left is a forgery of one, on which
+        // the wrapper's own `Drop` and every one of its safe methods would fail in the same way.
         let queue = unsafe { gpu_sys::opencl::Queue::retain(queue.get()) }.map_err(not_adopted)?;
         let context = queue.context().clone();
         self.build(context.info(), Arc::new(NativeContext::OpenCl(context)), Some(Box::new(queue)))

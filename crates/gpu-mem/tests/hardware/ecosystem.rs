@@ -17,6 +17,21 @@ use crate::kernel::{OPENCL, PTX, slow_rounds, step};
 use crate::ordering::Busy;
 
 pub fn register(suite: &mut Suite) {
+    suite
+        .each(On::OpenCl, "ecosystem::a_made_up_queue_is_refused", |device| {
+            let (platform, id) = handles(Device::open(&device.name)?.info().index)?;
+            let (zeros, table) = ([0usize; 64], [0x1234usize; 64]);
+            let object = [table.as_ptr(); 64];
+            let memory = [zeros.as_ptr().cast_mut().cast(), object.as_ptr().cast_mut().cast()];
+            let unmapped = [0, 8, usize::MAX - 3].map(std::ptr::without_provenance_mut);
+            for raw in unmapped.into_iter().chain(memory).chain([platform, id]) {
+                let queue = std::mem::ManuallyDrop::new(CommandQueue::new(raw, 3));
+                let error = Device::builder().adopt_opencl_queue(&queue).expect_err("it was adopted");
+                assert!(error.to_string().contains("is not a live OpenCL queue"), "{error}");
+            }
+            Ok(())
+        })
+        .needs(testkit::Need::Unchecked);
     each(suite, On::Cuda, "ecosystem::cudarc_kernel", cudarc_kernel);
     each(suite, On::Cuda, "ecosystem::cudarc_on_another_stream", cudarc_on_another_stream);
     each(suite, On::Cuda, "ecosystem::waits_outlast_a_capture_elsewhere", waits_beside_a_capture);

@@ -5,6 +5,7 @@ mod context;
 mod device;
 mod driver_list;
 mod event;
+mod handle;
 mod memory;
 mod program;
 mod queue;

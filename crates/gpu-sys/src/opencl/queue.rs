@@ -11,7 +11,7 @@ use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
 use cl3::types::{CL_FALSE, CL_TRUE, cl_command_queue, cl_mem};
 
 use super::call::{owns_handle, value};
-use super::{Context, Event};
+use super::{Context, Event, handle};
 use crate::process::{Call, Watch};
 use crate::{Error, Layout, Result, cl};
 
@@ -65,22 +65,24 @@ impl Queue {
     /// Takes a reference of its own to the caller's queue, which must be in order, and to its context.
     ///
     /// # Safety
-    /// `raw` must be a live queue.
+    /// `raw` must be a live queue. Most other addresses give an error, but not one that is laid out as a queue is.
     pub unsafe fn retain(raw: cl_command_queue) -> Result<Self> {
         let call = Call::enter()?;
+        handle::check("queue", raw)?;
         // SAFETY: the caller vouches for the queue, which keeps its context alive; `value` passes enough room.
         unsafe {
             let property = |which, n, to, len| cl!(clGetCommandQueueInfo(raw, which, n, to, len));
+            // A driver may take one of its other objects for a queue, and answer with whatever lies there.
+            let context = value(|n, to, len| property(CL_QUEUE_CONTEXT, n, to, len))?;
+            handle::check("context of a queue", context)?;
             let flags: u64 = value(|n, to, len| property(CL_QUEUE_PROPERTIES, n, to, len))?;
             if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
                 return Err(Error::Invalid(
                     "the OpenCL queue runs out of order; pass an in-order one".into(),
                 ));
             }
-            let context = Context::retain(
-                value(|n, to, len| property(CL_QUEUE_CONTEXT, n, to, len))?,
-                value(|n, to, len| property(CL_QUEUE_DEVICE, n, to, len))?,
-            )?;
+            let context =
+                Context::retain(context, value(|n, to, len| property(CL_QUEUE_DEVICE, n, to, len))?)?;
             cl!(clRetainCommandQueue(raw))?;
             Ok(Self::watched(&call, raw, context))
         }
