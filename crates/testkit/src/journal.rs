@@ -10,12 +10,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{env, process, thread};
+use std::{env, thread};
 
 use serde::{Deserialize, Serialize};
 
 use crate::report::Measurements;
-use crate::variables;
+use crate::{hang, variables};
 
 /// How a test or a benchmark group ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,9 +121,8 @@ impl Journal {
             let (_running, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
                 if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                    eprintln!("\n{} is still running after {limit:?}", hung.label());
                     self.append(&hung);
-                    process::abort();
+                    hang::abort(&format!("{} is still running after {limit:?}", hung.label()));
                 }
             });
             attempt(|| work(&mut entry))

@@ -22,6 +22,7 @@
 
 mod bench;
 mod device;
+mod hang;
 pub mod journal;
 mod suite;
 pub mod table;

@@ -1,11 +1,11 @@
 //! Starting this test program again: for one isolated test, a helper program, or MPI ranks.
 
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
-use crate::{device, variables};
+use crate::{device, hang, variables};
 
 /// The first argument of a child that runs a helper program.
 pub(super) const PROGRAM: &str = "--testkit-program";
@@ -59,8 +59,7 @@ pub(super) fn isolate(label: &str, variables: &[(String, String)]) -> crate::Res
 pub(super) fn limit_exit(limit: Duration) {
     thread::spawn(move || {
         thread::sleep(limit);
-        eprintln!("the test has ended, but its process has not exited after {limit:?}");
-        process::abort();
+        hang::abort(&format!("the test has ended, but its process has not exited after {limit:?}"));
     });
 }
 
