@@ -21,7 +21,7 @@ const DEVICE_COLOURS: [(&str, [u8; 3]); 6] = [
 #[derive(Parser)]
 struct Options {
     /// The picture to write.
-    #[arg(default_value = "mandelbrot.png")]
+    #[arg(default_value_os_t = examples_basics::unused_name("mandelbrot"))]
     output: PathBuf,
     /// Its width in pixels, without the margin.
     #[arg(long, default_value_t = 3200, value_parser = clap::value_parser!(u32).range(2..=32768))]

@@ -3,6 +3,10 @@
 pub mod denoise;
 pub mod mandelbrot;
 pub mod picture;
+#[path = "../../unused_name.rs"]
+mod unused_name;
+
+pub use unused_name::unused_name;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -213,8 +213,25 @@ impl ApplicationHandler for App {
     }
 }
 
+/// winit panics where it cannot set up a keyboard, though this window needs none.
+fn check_keyboard_support() -> Result<()> {
+    let xkb =
+        xkbcommon_dl::xkbcommon_option().filter(|_| xkbcommon_dl::x11::xkbcommon_x11_option().is_some());
+    let xkb = xkb.context("a window needs libxkbcommon-x11; install it (`libxkbcommon-x11-0` on Debian)")?;
+    // SAFETY: the call takes only flags.
+    let context = unsafe { (xkb.xkb_context_new)(xkbcommon_dl::xkb_context_flags::XKB_CONTEXT_NO_FLAGS) };
+    ensure!(
+        !context.is_null(),
+        "a window needs the XKB keyboard data; install it (`xkb-data` on Debian), or set XKB_CONFIG_ROOT to its folder"
+    );
+    // SAFETY: the context is ours, and is not used again.
+    unsafe { (xkb.xkb_context_unref)(context) };
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let mut app = App { options: Options::parse(), scene: None, outcome: Ok(()) };
+    check_keyboard_support()?;
     EventLoop::new().context("a window needs an X display; try xvfb-run")?.run_app(&mut app)?;
     app.outcome
 }

@@ -91,7 +91,8 @@ fn draw(canvas: &mut SharedTexture) -> Result<image::RgbaImage> {
 }
 
 fn main() -> Result<()> {
-    let file = std::env::args_os().nth(1).unwrap_or("shared_texture.png".into());
+    let file =
+        std::env::args_os().nth(1).unwrap_or_else(|| examples_interop::unused_name("shared_texture").into());
     let cuda = cuda_or_leave_out("the blur");
     let builder = Bridge::builder().opencl(&opencl_beside(cuda.as_ref())?).headless_gl();
     let bridge = cuda.iter().fold(builder, |builder, cuda| builder.cuda(cuda)).build()?;

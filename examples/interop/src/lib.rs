@@ -3,6 +3,10 @@
 
 pub mod compute;
 pub mod draw;
+#[path = "../../unused_name.rs"]
+mod unused_name;
+
+pub use unused_name::unused_name;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/interop.md")]

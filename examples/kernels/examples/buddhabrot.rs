@@ -71,7 +71,8 @@ fn plain_visits(samples: usize) -> Vec<u32> {
 }
 
 fn main() -> anyhow::Result<()> {
-    let path = std::env::args_os().nth(1).unwrap_or("buddhabrot.png".into());
+    let path =
+        std::env::args_os().nth(1).unwrap_or_else(|| examples_kernels::unused_name("buddhabrot").into());
     let sched = Scheduler::new()?;
     let mut visits = vec![0u32; 3 * SIDE * SIDE];
     sched.warm(trace(&mut visits).over(SAMPLES))?;

@@ -1,4 +1,9 @@
-//! Runs the code in the manual's pages on math and debugging. The examples are in `examples/`.
+//! Names the examples' pictures, and runs the code in the manual's pages on math and debugging. The examples are in `examples/`.
+
+#[path = "../../unused_name.rs"]
+mod unused_name;
+
+pub use unused_name::unused_name;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/math.md")]

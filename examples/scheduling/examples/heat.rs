@@ -28,7 +28,7 @@ struct Options {
     side: u32,
     #[arg(long, default_value_t = 2000)]
     steps: usize,
-    #[arg(default_value = "heat.png")]
+    #[arg(default_value_os_t = examples_scheduling::unused_name("heat"))]
     picture: PathBuf,
 }
 

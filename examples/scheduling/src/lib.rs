@@ -1,6 +1,10 @@
-//! The progress bar that the long examples draw.
+//! What the long examples share: a progress bar, and a name for a picture.
+
+#[path = "../../unused_name.rs"]
+mod unused_name;
 
 use indicatif::{ProgressBar, ProgressStyle};
+pub use unused_name::unused_name;
 
 /// A bar of `len` steps. It is drawn only on a terminal.
 pub fn progress_bar(what: &'static str, len: usize) -> anyhow::Result<ProgressBar> {
