@@ -10,6 +10,7 @@ use testkit::report;
 
 use crate::chart;
 use crate::display::Display;
+use crate::outputs::Outputs;
 use crate::programs::Program;
 use crate::supervisor::{self, Supervisor};
 
@@ -65,10 +66,22 @@ pub fn run(benches: &[Program], options: &Options) -> Result<()> {
     write(&options.json, &serde_json::to_string_pretty(&json)?)?;
     let headlines: Vec<_> = measurements().flat_map(|m| &m.races).filter(|race| race.headline).collect();
     if !headlines.is_empty() {
-        write(&options.json.with_extension("svg"), &chart::draw(&headlines, &machine))?;
+        let name = Path::new(options.json.file_name().unwrap_or_default()).with_extension("svg");
+        let mut outputs = Outputs::in_folder(&options.json.with_file_name(""))?;
+        println!(
+            "wrote {}",
+            outputs.write_beside(&name, chart::draw(&headlines, &machine).as_bytes())?.display()
+        );
     }
     let failed: usize = results.iter().map(|(name, entries)| supervisor::print_failures(name, entries)).sum();
     ensure!(failed == 0, "{failed} benchmark groups failed");
+    check_targets(measurements().flat_map(|m| &m.targets))
+}
+
+/// A target that could not be measured here is not missed.
+fn check_targets<'a>(targets: impl Iterator<Item = &'a report::Target>) -> Result<()> {
+    let missed: Vec<_> = targets.filter(|it| it.holds == Some(false)).map(|it| it.name.as_str()).collect();
+    ensure!(missed.is_empty(), "{} targets were missed:\n{}", missed.len(), missed.join("\n"));
     Ok(())
 }
 
@@ -77,4 +90,18 @@ fn write(path: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))?;
     println!("wrote {}", path.display());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_missed_target_fails() {
+        let (bound, figure) = (report::Bound::AtLeast(1.0), report::Figure::Value(1.0));
+        let targets = [("held", Some(true)), ("not run", None), ("slow", Some(false))]
+            .map(|(name, holds)| report::Target { name: name.into(), bound, figure: figure.clone(), holds });
+        assert!(check_targets(targets[..2].iter()).is_ok());
+        assert_eq!(check_targets(targets.iter()).unwrap_err().to_string(), "1 targets were missed:\nslow");
+    }
 }

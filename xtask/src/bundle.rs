@@ -2,13 +2,14 @@
 //!
 //! Its `run` is a copy of this program, which knows by the manifest beside it that nothing needs building.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::outputs::Outputs;
 use crate::process;
 use crate::programs::{self, Program, Selection};
 use crate::workspace::Workspace;
@@ -20,6 +21,9 @@ pub struct Bundle {
     /// What `run` does when given no task.
     pub default_command: Vec<String>,
     programs: Vec<Program>,
+    /// What was selected, but needs MPI to build.
+    #[serde(default)]
+    left_out: Vec<Program>,
 }
 
 impl Bundle {
@@ -42,6 +46,7 @@ impl Bundle {
     }
 
     pub fn select(self, selection: &Selection) -> Result<Vec<Program>> {
+        programs::report_left_out(self.left_out.iter().filter(|program| selection.includes(program)));
         selection.validate(&self.programs)?;
         let programs: Vec<_> =
             self.programs.into_iter().filter(|program| selection.includes(program)).collect();
@@ -59,20 +64,20 @@ pub fn write(
     default_command: Vec<String>,
 ) -> Result<()> {
     let built = programs::build(&Workspace::load()?, selections, release)?;
-    let manifest = folder.join(MANIFEST);
-    if let Ok(earlier) = Bundle::read(&manifest) {
-        for path in
-            earlier.programs.iter().map(|program| folder.join(&program.path)).filter(|path| path.exists())
-        {
-            fs::remove_file(path)?;
-        }
+    let place =
+        |program: &Program| Path::new(program.kind.target_kind()).join(program.name.replace('/', "-"));
+    let programs: Vec<_> =
+        built.programs.iter().map(|it| Program { path: place(it), ..it.clone() }).collect();
+    let mut outputs = Outputs::in_folder(folder)?;
+    for name in programs.iter().map(|program| &*program.path).chain(["run", MANIFEST].map(Path::new)) {
+        outputs.check_free(name)?;
     }
-    let mut bytes = strip(&env::current_exe()?, &folder.join("run"))?;
-    let mut programs = Vec::new();
+    if let Ok(earlier) = Bundle::read(&folder.join(MANIFEST)) {
+        earlier.programs.iter().try_for_each(|program| outputs.remove(&program.path))?;
+    }
+    let mut bytes = strip(&env::current_exe()?, &mut outputs, Path::new("run"))?;
     for program in &built.programs {
-        let path = PathBuf::from(program.kind.target_kind()).join(program.name.replace('/', "-"));
-        bytes += strip(&program.path, &folder.join(&path))?;
-        programs.push(Program { path, ..program.clone() });
+        bytes += strip(&program.path, &mut outputs, &place(program))?;
     }
     println!(
         "{}: {} programs, {:.1} MiB",
@@ -80,16 +85,19 @@ pub fn write(
         programs.len(),
         bytes as f64 / 1048576.0
     );
-    fs::write(manifest, serde_json::to_vec_pretty(&Bundle { default_command, programs })?)?;
+    let bundle = Bundle { default_command, programs, left_out: built.left_out.clone() };
+    outputs.write(Path::new(MANIFEST), &serde_json::to_vec_pretty(&bundle)?)?;
     built.complete().map(drop)
 }
 
 /// Copies a program without its symbols, and returns the copy's size.
-fn strip(from: &Path, to: &Path) -> Result<u64> {
-    fs::create_dir_all(to.with_file_name(""))
-        .with_context(|| format!("cannot make room for {}", to.display()))?;
-    process::read(Command::new("strip").arg("-o").args([to, from]))?;
-    Ok(fs::metadata(to)?.len())
+fn strip(from: &Path, outputs: &mut Outputs, name: &Path) -> Result<usize> {
+    let scratch = tempfile::tempdir()?;
+    let stripped = scratch.path().join("program");
+    process::read(Command::new("strip").arg("-o").args([&stripped, from]))?;
+    let bytes = fs::read(stripped)?;
+    fs::set_permissions(outputs.write(name, &bytes)?, fs::metadata(from)?.permissions())?;
+    Ok(bytes.len())
 }
 
 /// The arguments of a command line, less `--bundle DIR`.

@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use testkit::{Need, table};
 
+use crate::outputs::Outputs;
 use crate::process;
 use crate::programs::Program;
 
@@ -27,10 +28,10 @@ fn arguments(name: &str, environment: &[(&str, OsString)]) -> Result<&'static [&
     }
 }
 
-/// Runs them in `folder`, which receives their pictures.
+/// Runs them in a new folder, and then puts their pictures in `folder`.
 pub fn run(examples: &[Program], folder: &Path, environment: &[(&str, OsString)]) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    fs::write(folder.join("noisy.png"), include_bytes!("../noisy.png"))?;
+    let (mut outputs, scratch) = (Outputs::in_folder(folder)?, tempfile::tempdir()?);
+    fs::write(scratch.path().join("noisy.png"), include_bytes!("../noisy.png"))?;
     let mut rows = Vec::new();
     let mut failed = 0;
     for example in examples {
@@ -42,13 +43,19 @@ pub fn run(examples: &[Program], folder: &Path, environment: &[(&str, OsString)]
                     true => testkit::on_ranks(3, &example.path),
                     false => Command::new(&example.path),
                 };
-                command.args(arguments).current_dir(folder).envs(environment.iter().cloned());
+                command.args(arguments).current_dir(&scratch).envs(environment.iter().cloned());
                 let result = process::run(&mut command);
                 failed += usize::from(result.is_err());
                 result.map_or_else(|error| format!("FAILED: {error}"), |()| "ok".into())
             }
         };
         rows.push(vec![example.name.clone(), format!("{:.1} s", start.elapsed().as_secs_f64()), verdict]);
+    }
+    for entry in fs::read_dir(&scratch)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            outputs.write_beside(entry.file_name().as_ref(), &fs::read(entry.path())?)?;
+        }
     }
     println!(
         "\n{}\nThe pictures are in {}",

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::process;
 use crate::workspace::Workspace;
+use crate::{imports, process};
 
 /// Each published crate, and the workspace crates that lie under it.
 const LAYERS: [(&str, &[&str]); 7] = [
@@ -23,10 +23,13 @@ const LAYERS: [(&str, &[&str]); 7] = [
 /// Outside crates, and the only one of ours that may bring each in by default.
 const CONFINED: [(&str, &str); 3] = [("glow", "gpu-interop"), ("glutin", "gpu-interop"), ("mpi", "gpu-mpi")];
 
+/// The crates whose modules must import one way.
+const ONE_WAY: &[&str] = &["gpu-sys"];
+
 const MOST_LINES: usize = 500;
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "common", "helpers", "manager"];
 
-/// Checks the direction of dependencies and every source file.
+/// Checks the direction of dependencies and of imports, and every source file.
 pub fn check(workspace: &Workspace) -> Result<()> {
     let ours: Vec<_> = workspace.packages.iter().map(|package| package.name.as_str()).collect();
     let mut problems = Vec::new();
@@ -39,6 +42,13 @@ pub fn check(workspace: &Workspace) -> Result<()> {
         used.dedup();
         let forbidden = used.into_iter().filter(|used| !may_use(&package.name, used, &ours));
         problems.extend(forbidden.map(|used| format!("{} must not depend on {used}", package.name)));
+        if ONE_WAY.contains(&package.name.as_str()) {
+            let root = workspace.root.join("crates").join(&package.name).join("src/lib.rs");
+            let cycles = imports::cycles(&root, &|file| fs::read_to_string(file))?;
+            problems.extend(
+                cycles.iter().map(|cycle| format!("{} has a cycle of imports: {cycle}", package.name)),
+            );
+        }
     }
 
     let mut git = Command::new("git");

@@ -7,7 +7,9 @@ mod display;
 mod dist;
 mod examples;
 mod hardware;
+mod imports;
 mod layout;
+mod outputs;
 mod process;
 mod programs;
 mod setup;
@@ -40,7 +42,7 @@ enum Task {
         #[command(flatten)]
         build: Build,
     },
-    /// Run benchmarks, print their targets, and write JSON and a chart.
+    /// Run benchmarks, print their targets, and write JSON and a chart. Fails if a target is missed.
     Bench {
         /// Only these benchmarks.
         names: Vec<String>,
@@ -61,7 +63,7 @@ enum Task {
     Examples {
         /// Only these.
         names: Vec<String>,
-        /// Where to run them, and so where their pictures go.
+        /// Where their pictures go.
         #[arg(long, value_name = "DIR", default_value = "target/pictures")]
         folder: PathBuf,
         #[command(flatten)]

@@ -119,6 +119,8 @@ fn names(name: &str, program: &Program) -> bool {
 pub struct Built {
     pub programs: Vec<Program>,
     pub failed: Vec<String>,
+    /// What was selected, but needs MPI to build.
+    pub left_out: Vec<Program>,
 }
 
 impl Built {
@@ -129,9 +131,22 @@ impl Built {
     }
 }
 
+/// Says which programs are missing for want of MPI, if any are.
+pub fn report_left_out<'a>(programs: impl IntoIterator<Item = &'a Program>) {
+    let names: Vec<_> = programs.into_iter().map(|program| program.name.as_str()).collect();
+    if !names.is_empty() {
+        eprintln!("warning: left out, as MPI's `mpicc` was not found at build time: {}", names.join(", "));
+    }
+}
+
 /// Builds the selected programs with one call of Cargo.
 pub fn build(workspace: &Workspace, selections: &[Selection], release: bool) -> Result<Built> {
     let selected = |program: &Program| selections.iter().any(|selection| selection.includes(program));
+    let left_out: Vec<_> = (workspace.packages.iter().filter(|package| !package.can_build()))
+        .flat_map(|package| package.targets.iter().filter_map(|it| Program::new(package, it, PathBuf::new())))
+        .filter(selected)
+        .collect();
+    report_left_out(&left_out);
     let targets = workspace.buildable().flat_map(|package| package.targets.iter().map(move |t| (package, t)));
     let (targets, known): (Vec<_>, Vec<_>) = targets
         .filter_map(|(package, target)| Some((target, Program::new(package, target, PathBuf::new())?)))
@@ -167,7 +182,7 @@ pub fn build(workspace: &Workspace, selections: &[Selection], release: bool) -> 
     programs.sort_by(|a, b| a.name.cmp(&b.name));
     let is_built = |wanted: &Program| programs.iter().any(|p| p.kind == wanted.kind && p.name == wanted.name);
     let failed = wanted().filter(|(_, program)| !is_built(program)).map(|(_, p)| p.name.clone()).collect();
-    Ok(Built { programs, failed })
+    Ok(Built { programs, failed, left_out })
 }
 
 #[cfg(test)]
