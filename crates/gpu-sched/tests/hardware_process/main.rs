@@ -1,9 +1,11 @@
-//! Processes that exit or fork while drivers work, and launches that a driver refuses.
+//! Drivers in a process that exits, forks or changes its floating-point mode, and launches that they refuse.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod exits;
 #[cfg(unix)]
 mod forks;
+#[cfg(target_arch = "x86_64")]
+mod modes;
 mod refusals;
 
 #[gpu_sched::kernel]
@@ -17,6 +19,8 @@ fn main() -> std::process::ExitCode {
     exits::register(&mut suite);
     #[cfg(unix)]
     forks::register(&mut suite);
+    #[cfg(target_arch = "x86_64")]
+    modes::register(&mut suite);
     refusals::register(&mut suite);
     suite.run()
 }
