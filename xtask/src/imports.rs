@@ -25,6 +25,8 @@ struct Module {
     /// Every path that it writes.
     paths: BTreeSet<Names>,
     children: Vec<syn::ItemMod>,
+    /// Its macros that are named from the crate's root.
+    exported: BTreeSet<String>,
 }
 
 /// Describes each cycle in the crate whose root is the file `root`.
@@ -121,6 +123,11 @@ impl Tree {
                 inside
             }
             _ if module.defined.contains(first) => return Some(inside),
+            _ if at.is_empty()
+                && let Some((owner, _)) = self.0.iter().find(|(_, it)| it.exported.contains(first)) =>
+            {
+                return Some([&owner[..], std::slice::from_ref(first)].concat());
+            }
             _ => match module.aliases.get(first) {
                 Some(alias) => follow(alias)?,
                 None => module.globs.iter().find_map(|glob| {
@@ -216,6 +223,9 @@ impl Visit<'_> for Module {
             return;
         }
         self.defined.extend(name.map(ToString::to_string));
+        if attributes.iter().any(|it| it.path().is_ident("macro_export")) {
+            self.exported.extend(name.map(ToString::to_string));
+        }
         match item {
             Item::Mod(child) => self.children.push(child.clone()),
             Item::Use(it) if it.leading_colon.is_none() => self.add_use(Names::new(), &it.tree),
@@ -262,7 +272,7 @@ mod tests {
         in_files(&[
             ("src/lib.rs", "mod a; mod b; pub use a::{A as Renamed, inner::*}; pub struct Root;"),
             ("src/a/mod.rs", "pub mod inner; use crate::b::B; pub struct A;"),
-            ("src/a/inner.rs", "pub fn deep() {}"),
+            ("src/a/inner.rs", "pub fn deep() {} #[macro_export] macro_rules! exported { () => {} }"),
             ("src/b.rs", &format!("pub struct B; {text}")),
         ])
     }
@@ -274,6 +284,7 @@ mod tests {
             "use super::{Root, a::{self}};",
             "use crate::a::*;",
             "use crate::Renamed;",
+            "crate::exported!();",
             "fn f() { crate::deep() }",
             "use super::*; fn f(_: Vec<Renamed>) {}",
             "fn f() { assert!(matches!(x, crate::a::A)); }",

@@ -24,7 +24,7 @@ const LAYERS: [(&str, &[&str]); 7] = [
 const CONFINED: [(&str, &str); 3] = [("glow", "gpu-interop"), ("glutin", "gpu-interop"), ("mpi", "gpu-mpi")];
 
 /// The crates whose modules must import one way.
-const ONE_WAY: &[&str] = &["gpu-sys"];
+const ONE_WAY: &[&str] = &["gpu-sys", "gpu-mem", "gpu-interop"];
 
 const MOST_LINES: usize = 500;
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "common", "helpers", "manager"];

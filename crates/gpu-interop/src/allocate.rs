@@ -6,7 +6,7 @@ use gpu_mem::Device;
 use gpu_sys::sharing::Shape;
 
 use crate::allocation::{Allocation, Parts, Side};
-use crate::route::{Facts, Identity, Policy};
+use crate::route::{Facts, Policy, identity};
 use crate::{Closed, Error, Result, Route, Routing, gl};
 
 /// A bridge's devices and context.
@@ -21,10 +21,6 @@ pub(crate) struct Ends {
     twin: std::sync::OnceLock<Device>,
     facts: Facts,
     policy: Policy,
-}
-
-pub(crate) fn identity(info: &gpu_mem::DeviceInfo) -> Identity {
-    Identity { name: info.to_string(), uuid: info.uuid }
 }
 
 impl Ends {

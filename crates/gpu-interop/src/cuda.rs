@@ -9,16 +9,10 @@ use gpu_sys::cuda::{Context, Stream};
 use gpu_sys::cudarc::driver::sys::{CUarray, CUsurfObject};
 use gpu_sys::sharing::{self, Array, Exportable, GraphicsResource, Shape, Surface, Texels};
 
-use crate::allocate::identity;
 use crate::error::on;
-use crate::route::CudaFacts;
+use crate::route::{CudaFacts, identity};
 use crate::view::{Image, Link, Memory, View, submit, wrong_api};
-use crate::{Error, Result, TextureGuard, gl};
-
-/// Marks a [`TextureGuard`] that gives CUDA an array and a surface.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Cuda;
+use crate::{Cuda, Error, Result, TextureGuard, gl};
 
 fn context(device: &Device) -> gpu_sys::Result<&Context> {
     if let NativeContext::Cuda(context) = device.native() { Ok(context) } else { Err(wrong_api("CUDA")) }

@@ -36,6 +36,7 @@ mod builder;
 #[cfg(feature = "cudarc")]
 mod cuda;
 mod error;
+mod free_of_gl;
 mod gl;
 mod gl_guards;
 #[cfg(feature = "opencl")]
@@ -53,13 +54,13 @@ pub use gpu_sys::sharing::Format;
 pub use bridge::Bridge;
 pub use buffer::{BufferGuard, SharedBuffer};
 pub use builder::BridgeBuilder;
-#[cfg(feature = "cudarc")]
-pub use cuda::Cuda;
 pub use error::{Error, Result};
 pub use gl::CurrentGl;
 pub use gl_guards::{GlBuffer, GlTexture};
-#[cfg(feature = "opencl")]
-pub use opencl::OpenCl;
 pub use route::{Closed, Route, Routing};
+#[cfg(feature = "cudarc")]
+pub use texture::Cuda;
+#[cfg(feature = "opencl")]
+pub use texture::OpenCl;
 pub use texture::{SharedTexture, TextureGuard};
 pub use threads::{NoGl, WithGl};

@@ -1,8 +1,5 @@
 //! OpenCL's view on each route.
 
-use std::any::Any;
-use std::cell::{OnceCell, RefCell};
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use gpu_mem::raw::{NativeContext, NativeQueue, Span};
@@ -12,16 +9,10 @@ use gpu_sys::opencl3::types::cl_mem;
 use gpu_sys::sharing::opencl::{self as sharing, Turns};
 use gpu_sys::sharing::{Shape, Texels};
 
-use crate::allocate::identity;
 use crate::error::on;
-use crate::route::OpenClFacts;
+use crate::route::{OpenClFacts, identity};
 use crate::view::{Image, Link, Memory, View, submit, wrong_api};
-use crate::{Error, Result, TextureGuard, gl};
-
-/// Marks a [`TextureGuard`] that gives OpenCL an image.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct OpenCl;
+use crate::{Error, OpenCl, Result, TextureGuard, gl};
 
 fn context(device: &Device) -> gpu_sys::Result<&Context> {
     if let NativeContext::OpenCl(context) = device.native() { Ok(context) } else { Err(wrong_api("OpenCL")) }
@@ -118,14 +109,7 @@ impl Link for Borrowed {
     }
 }
 
-/// The objects that keep a GL context alive.
-type Native = Option<Box<dyn Any>>;
-
-/// The OpenCL context made for a GL context, since sharing can be asked for only when a context is made.
-#[derive(Debug, Default)]
-pub(crate) struct GlSharing(OnceCell<(Device, Context)>);
-
-impl GlSharing {
+impl gl::GlSharing {
     /// `like` itself if it shares with `gl`, or else the same device in a context that does.
     fn device(&self, like: &Device, gl: &gl::Context) -> Result<Device> {
         if let Some((device, _)) = self.0.get() {
@@ -152,22 +136,6 @@ impl GlSharing {
         };
         let device = Device::builder().adopt_context(NativeContext::OpenCl(adopted))?;
         Ok(self.0.get_or_init(|| (device, counted)).0.clone())
-    }
-
-    /// Lets go of the context, and frees `gl`, without which it is undefined. If a caller's clone of the device
-    /// keeps the context alive, a later call frees `gl`.
-    pub(crate) fn close(self, gl: Native) {
-        thread_local! {
-            // What is still in use when the thread ends is never freed: by then the GL driver may have ended its
-            // own part of the thread, which releasing an OpenCL context that shares with GL needs.
-            static OUTLIVED: RefCell<Vec<ManuallyDrop<(Context, Native)>>> = RefCell::default();
-        }
-        let mut open = OUTLIVED.try_with(RefCell::take).unwrap_or_default();
-        open.extend(self.0.into_inner().map(|(_, counted)| ManuallyDrop::new((counted, gl))));
-        for unused in open.extract_if(.., |pair| sharing::references(&pair.0) == Ok(1)) {
-            drop(ManuallyDrop::into_inner(unused));
-        }
-        let _ = OUTLIVED.try_with(|outlived| outlived.replace(open));
     }
 }
 

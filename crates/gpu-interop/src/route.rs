@@ -217,6 +217,10 @@ impl Facts {
     }
 }
 
+pub(crate) fn identity(info: &gpu_mem::DeviceInfo) -> Identity {
+    Identity { name: info.to_string(), uuid: info.uuid }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -61,13 +61,13 @@ impl<G> SharedTexture<G> {
 
     /// Gives the texture to CUDA.
     #[cfg(feature = "cudarc")]
-    pub fn cuda(&mut self) -> Result<TextureGuard<'_, crate::Cuda>> {
+    pub fn cuda(&mut self) -> Result<TextureGuard<'_, Cuda>> {
         self.guard(Side::Cuda)
     }
 
     /// Gives the texture to OpenCL.
     #[cfg(feature = "opencl")]
-    pub fn opencl(&mut self) -> Result<TextureGuard<'_, crate::OpenCl>> {
+    pub fn opencl(&mut self) -> Result<TextureGuard<'_, OpenCl>> {
         self.guard(Side::OpenCl)
     }
 
@@ -146,3 +146,15 @@ impl<A> TextureGuard<'_, A> {
         Ok(self.view.rows()?.cast()?.to_vec()?)
     }
 }
+
+/// Marks a [`TextureGuard`] that gives CUDA an array and a surface.
+#[cfg(feature = "cudarc")]
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Cuda;
+
+/// Marks a [`TextureGuard`] that gives OpenCL an image.
+#[cfg(feature = "opencl")]
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct OpenCl;

@@ -27,8 +27,10 @@ mod ecosystem;
 mod error;
 pub mod faults;
 mod host;
+mod native;
 mod order;
 mod pool;
+mod queue;
 pub mod raw;
 mod transfer;
 mod view;
@@ -48,13 +50,13 @@ pub use ecosystem::CudaArg;
 #[cfg(feature = "opencl")]
 pub use ecosystem::OpenClArg;
 pub use error::{Error, Rejected, Result};
-pub use host::{Mapped, Pinned};
-pub use order::{Event, EventFuture, Queue};
+pub use order::{Event, EventFuture};
 pub use pool::PoolStats;
+pub use queue::Queue;
 pub use transfer::{Pitch, Transfer};
 pub use view::{
-    Access, Buffer, Destination, Place, PlaceMut, ReadOnly, ReadWrite, Readable, Slice, SliceMut, Source,
-    Writable, WriteOnly,
+    Access, Buffer, Destination, Mapped, Pinned, Place, PlaceMut, ReadOnly, ReadWrite, Readable, Slice,
+    SliceMut, Source, Writable, WriteOnly,
 };
 
 #[cfg(doctest)]

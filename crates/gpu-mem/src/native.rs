@@ -1,9 +1,6 @@
-//! The driver's own contexts and queues, and the one place where a back end is chosen.
+//! The driver's own contexts and queues.
 
 use gpu_sys::{Api, DeviceInfo};
-
-use super::host::Host;
-use super::{Allocator, Stream};
 
 /// The driver's context behind a [`Device`](crate::Device).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,26 +43,6 @@ impl NativeContext {
                 Err(gpu_sys::Error::Invalid(format!("gpu-mem was built without the `{}` feature", info.api)))
             }
         }
-    }
-
-    pub(crate) fn allocator(&self) -> gpu_sys::Result<Box<dyn Allocator>> {
-        Ok(match self {
-            Self::Host => Box::new(Host),
-            #[cfg(feature = "cudarc")]
-            Self::Cuda(context) => Box::new(context.clone()),
-            #[cfg(feature = "opencl")]
-            Self::OpenCl(context) => Box::new(super::opencl::Service::new(context)?),
-        })
-    }
-
-    pub(crate) fn stream(&self) -> gpu_sys::Result<Box<dyn Stream>> {
-        Ok(match self {
-            Self::Host => Box::new(Host),
-            #[cfg(feature = "cudarc")]
-            Self::Cuda(context) => Box::new(gpu_sys::cuda::Stream::new(context)?),
-            #[cfg(feature = "opencl")]
-            Self::OpenCl(context) => Box::new(gpu_sys::opencl::Queue::new(context)?),
-        })
     }
 
     /// Whether a stream of this context can copy from memory of `other` with no help from the host.

@@ -3,10 +3,9 @@
 pub use gpu_sys::process;
 
 pub use crate::device::find;
-use crate::error::check_not_forked;
 use crate::faults::Call;
 pub use crate::view::resolve;
-use crate::{Device, Error, Result};
+use crate::{Device, Result};
 
 /// Copies `src` to `dst` on the threads that stage transfers.
 ///
@@ -22,7 +21,5 @@ pub fn copy_parallel(src: &[u8], dst: &mut [u8]) -> Result<()> {
 /// Comes before a step of the caller's on the device. It fails in a forked child, and lets the device's
 /// [injected faults](crate::faults), if it has any, count and fail the step.
 pub fn checkpoint(device: &Device, call: Call) -> Result<()> {
-    check_not_forked(device.info())?;
-    let Some(faults) = &device.0.faults else { return Ok(()) };
-    faults.check_blocking(call).map_err(|cause| Error::driver(device.info(), cause))
+    device.checkpoint(call)
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Conflicts, Event, Timeline};
 use crate::backend::{Command, NativeQueue};
 use crate::error::check_not_forked;
+use crate::faults::Call;
+use crate::order::{Conflicts, Event, Timeline};
 use crate::raw::Span;
 use crate::{Device, Error, Result};
 
@@ -29,6 +30,23 @@ use crate::{Device, Error, Result};
 pub struct Queue {
     pub(crate) timeline: Arc<Timeline>,
     pub(crate) device: Device,
+}
+
+impl Device {
+    /// The queue on which the methods of buffers and slices run.
+    pub fn queue(&self) -> Queue {
+        Queue { timeline: self.0.timeline.clone(), device: self.clone() }
+    }
+
+    /// Makes another queue, whose work can overlap that of the others.
+    pub fn new_queue(&self) -> Result<Queue> {
+        self.checkpoint(Call::Open)?;
+        let stream = self.native().stream().map_err(|cause| Error::driver(self.info(), cause))?;
+        Ok(Queue {
+            timeline: crate::device::timeline(stream, self.info(), self.0.faults.as_ref()),
+            device: self.clone(),
+        })
+    }
 }
 
 impl Queue {

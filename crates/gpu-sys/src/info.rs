@@ -129,6 +129,14 @@ pub(crate) fn cores_per_multiprocessor(compute_capability: (u32, u32)) -> Option
     }
 }
 
+/// The device at `index` among `all` of one interface.
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
+pub(crate) fn pick(api: Api, all: &[DeviceInfo], index: usize) -> crate::Result<&DeviceInfo> {
+    all.get(index).ok_or_else(|| {
+        crate::Error::Invalid(format!("there is no {api}:{index}; {api} has {} device(s)", all.len()))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -51,15 +51,6 @@ fn left_out(what: &'static str, remedy: &'static str) -> Error {
     Error::Unavailable { what, reason: "this program was built without it".into(), remedy }
 }
 
-/// The device at `index` of one interface.
-#[cfg(any(feature = "cudarc", feature = "opencl"))]
-pub(crate) fn device(api: Api, index: usize) -> Result<&'static DeviceInfo> {
-    let all = devices(api)?;
-    all.get(index).ok_or_else(|| {
-        Error::Invalid(format!("there is no {api}:{index}; {api} has {} device(s)", all.len()))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,34 +4,13 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::rc::Rc;
 
-use gpu_sys::Uuid;
 use gpu_sys::gl::glow::{self, HasContext};
 use gpu_sys::gl::{Binding, Functions};
 
 use super::current::Entry;
-use super::staging::Scratch;
-use super::{egl, glx};
+use super::scratch::Scratch;
 use crate::route::{GlFacts, Identity};
 use crate::{Error, Result};
-
-/// Where a bridge gets its context.
-#[derive(Debug)]
-pub(crate) enum Source {
-    Headless,
-    Glx,
-    Callers(Result<Rc<Context>>),
-}
-
-impl Source {
-    /// Opens the context, on the GPU `near` if there is a choice.
-    pub(crate) fn open(self, near: Option<Uuid>) -> Result<Rc<Context>> {
-        match self {
-            Self::Headless => egl::open(near),
-            Self::Glx => glx::open(),
-            Self::Callers(context) => context,
-        }
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct Context {
@@ -39,7 +18,7 @@ pub(crate) struct Context {
     pub(crate) functions: Functions,
     pub(crate) facts: GlFacts,
     #[cfg(feature = "opencl")]
-    pub(crate) opencl: crate::opencl::GlSharing,
+    pub(crate) opencl: super::GlSharing,
     pub(super) scratch: Scratch,
     /// glutin's objects, which destroy the context; `None` for the caller's.
     native: Option<Box<dyn Any>>,
@@ -118,7 +97,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.scratch.delete(self);
+        for buffer in self.scratch.take() {
+            // SAFETY: the context is current, and the buffer is ours.
+            let _ = self.enter().map(|gl| unsafe { gl.glow().delete_buffer(buffer) });
+        }
         #[cfg(feature = "opencl")]
         std::mem::take(&mut self.opencl).close(self.native.take());
         drop(self.native.take());
@@ -136,5 +118,36 @@ impl std::ops::Deref for Entered<'_> {
 
     fn deref(&self) -> &Functions {
         self.functions
+    }
+}
+
+/// Keeps a bridge's GL context current on this thread, and restores the previous one when dropped.
+///
+/// ```no_run
+/// use gpu_interop::glow::{self, HasContext};
+///
+/// # let device = gpu_mem::Device::open("opencl:0")?;
+/// let bridge = gpu_interop::Bridge::builder().opencl(&device).headless_gl().build()?;
+/// let current = bridge.gl()?;
+/// println!("{}", unsafe { current.glow().get_parameter_string(glow::RENDERER) });
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "the context is current only while this lives"]
+pub struct CurrentGl {
+    // Declared first, so that it leaves while the context is alive.
+    _entry: Entry,
+    context: Rc<Context>,
+}
+
+impl CurrentGl {
+    pub(crate) fn new(context: &Rc<Context>) -> Result<Self> {
+        // SAFETY: the result keeps the context alive, and neither can leave this thread.
+        Ok(Self { _entry: unsafe { Entry::new(context.binding) }?, context: context.clone() })
+    }
+
+    /// The context's entry points.
+    pub fn glow(&self) -> &glow::Context {
+        self.context.functions.glow()
     }
 }

@@ -7,9 +7,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use gpu_sys::gl::{Binding, glow};
+use gpu_sys::gl::Binding;
 
-use super::Context;
 use super::displaced::Displaced;
 use crate::Result;
 
@@ -58,36 +57,5 @@ impl Drop for Entry {
             // The caller has chosen another context since.
             _ => {}
         }
-    }
-}
-
-/// Keeps a bridge's GL context current on this thread, and restores the previous one when dropped.
-///
-/// ```no_run
-/// use gpu_interop::glow::{self, HasContext};
-///
-/// # let device = gpu_mem::Device::open("opencl:0")?;
-/// let bridge = gpu_interop::Bridge::builder().opencl(&device).headless_gl().build()?;
-/// let current = bridge.gl()?;
-/// println!("{}", unsafe { current.glow().get_parameter_string(glow::RENDERER) });
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Debug)]
-#[must_use = "the context is current only while this lives"]
-pub struct CurrentGl {
-    // Declared first, so that it leaves while the context is alive.
-    _entry: Entry,
-    context: Rc<Context>,
-}
-
-impl CurrentGl {
-    pub(crate) fn new(context: &Rc<Context>) -> Result<Self> {
-        // SAFETY: the result keeps the context alive, and neither can leave this thread.
-        Ok(Self { _entry: unsafe { Entry::new(context.binding) }?, context: context.clone() })
-    }
-
-    /// The context's entry points.
-    pub fn glow(&self) -> &glow::Context {
-        self.context.functions.glow()
     }
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use gpu_sys::gl::glow::{self, HasContext, NativeBuffer, NativeTexture};
 use gpu_sys::sharing::{Format, Shape, Texels};
 
-use super::{Context, pixels};
+use super::{Context, signed};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -21,9 +21,13 @@ pub(crate) struct Object {
     memory: u32,
 }
 
-/// A size as GL takes it. One that does not fit becomes one that GL rejects.
-pub(super) fn signed<T: TryFrom<usize> + From<i8>>(size: usize) -> T {
-    T::try_from(size).unwrap_or(T::from(-1))
+fn gl_format(format: Format) -> u32 {
+    match (format.channels(), format.is_float()) {
+        (1, false) => glow::R8,
+        (1, true) => glow::R32F,
+        (_, false) => glow::RGBA8,
+        (_, true) => glow::RGBA32F,
+    }
 }
 
 impl Object {
@@ -59,7 +63,7 @@ impl Object {
                     gl.clear_buffer(this.name.get(), glow::R8, glow::RED, glow::UNSIGNED_BYTE, null())
                 }
                 Shape::Image(Texels { width, height, format }) => gl.checked("glTextureStorage2D", |gl| {
-                    let (texture, internal) = (NativeTexture(this.name), pixels::internal_format(format));
+                    let (texture, internal) = (NativeTexture(this.name), gl_format(format));
                     gl.texture_storage_2d(texture, 1, internal, signed(width), signed(height));
                 }),
             }
@@ -88,7 +92,7 @@ impl Object {
             match shape {
                 Shape::Buffer(bytes) => gl.buffer_storage_in(name, signed(bytes), this.memory, 0),
                 Shape::Image(Texels { width, height, format }) => {
-                    let internal = pixels::internal_format(format);
+                    let internal = gl_format(format);
                     gl.texture_storage_in(name, 1, internal, signed(width), signed(height), this.memory, 0)
                 }
             }
@@ -138,8 +142,7 @@ impl Object {
             )));
         }
         let internal_format = level(glow::TEXTURE_INTERNAL_FORMAT)?;
-        let format =
-            Format::ALL.iter().copied().find(|&format| pixels::internal_format(format) == internal_format);
+        let format = Format::ALL.iter().copied().find(|&format| gl_format(format) == internal_format);
         let format = format.ok_or(Error::UnsupportedFormat { texture: name.get(), internal_format })?;
         let texels = Texels { width, height, format };
         Ok((

@@ -3,20 +3,10 @@
 use std::ptr::null_mut;
 
 use gpu_sys::gl::glow::{self, HasContext, NativeBuffer, NativeTexture, PixelUnpackData};
-use gpu_sys::sharing::{Format, Texels};
+use gpu_sys::sharing::Texels;
 
-use super::Object;
-use super::object::signed;
+use super::{Object, signed};
 use crate::Result;
-
-pub(super) fn internal_format(format: Format) -> u32 {
-    match (format.channels(), format.is_float()) {
-        (1, false) => glow::R8,
-        (1, true) => glow::R32F,
-        (_, false) => glow::RGBA8,
-        (_, true) => glow::RGBA32F,
-    }
-}
 
 /// The state that one direction of transfer reads, with the values that mean packed rows.
 struct State {

@@ -4,56 +4,16 @@
 //! answers later ones from a stale copy on the host; a copy on the GPU always sees the real bytes. While the
 //! host works on one scratch buffer, the GPU fills or drains the other.
 
-use std::cell::Cell;
-use std::num::NonZeroU32;
 use std::ops::Range;
-use std::ptr::{NonNull, null};
+use std::ptr::NonNull;
 
 use gpu_sys::gl::Functions;
-use gpu_sys::gl::glow::{self, HasContext, NativeBuffer};
+use gpu_sys::gl::glow::{self, HasContext};
 use gpu_sys::sharing::Shape;
 
-use super::object::signed;
-use super::{Context, Object};
+use super::scratch::CHUNK;
+use super::{Object, signed};
 use crate::{Error, Result};
-
-const CHUNK: usize = 32 << 20;
-
-/// A context's two scratch buffers, which grow to at most one chunk each.
-#[derive(Debug, Default)]
-pub(super) struct Scratch {
-    names: Cell<[u32; 2]>,
-    bytes: Cell<usize>,
-}
-
-impl Scratch {
-    /// # Safety
-    /// `gl` must be of this value's context, which must be current.
-    unsafe fn reserve(&self, gl: &Functions, bytes: usize) -> Result<[u32; 2]> {
-        let bytes = bytes.min(CHUNK);
-        // SAFETY: the context is current, there is room for two names, and null means no data.
-        unsafe {
-            if self.names.get() == [0; 2] {
-                gl.create_buffers(2, self.names.as_ptr().cast())?;
-            }
-            if self.bytes.get() < bytes {
-                self.bytes.set(0);
-                for name in self.names.get() {
-                    gl.buffer_data(name, signed(bytes), null(), glow::STREAM_READ)?;
-                }
-                self.bytes.set(bytes);
-            }
-        }
-        Ok(self.names.get())
-    }
-
-    pub(super) fn delete(&self, context: &Context) {
-        for name in self.names.take().into_iter().filter_map(NonZeroU32::new) {
-            // SAFETY: the context is current, and the buffer is ours.
-            let _ = context.enter().map(|gl| unsafe { gl.glow().delete_buffer(NativeBuffer(name)) });
-        }
-    }
-}
 
 fn chunks(bytes: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     (0..bytes).step_by(CHUNK).map(move |start| start..bytes.min(start + CHUNK))

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use gpu_mem::raw::NativeQueue;
 use gpu_mem::{Device, Event, Queue};
 
-use super::{Arg, Code, Module, RawArg, Refusal, Source};
+use super::{Arg, Code, Grid, Module, RawArg, Refusal, Source};
 use crate::error::Error;
 use crate::job::Shape;
 
@@ -39,21 +39,6 @@ enum Entry {
     /// The object holds its arguments, so one thread at a time launches it.
     #[cfg(feature = "opencl")]
     OpenCl(parking_lot::Mutex<gpu_sys::opencl::Kernel>),
-}
-
-/// The work-groups of a launch and the threads of each, innermost axis first.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Grid {
-    pub groups: [usize; 3],
-    pub threads: [usize; 3],
-    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
-    pub rank: usize,
-}
-
-impl Grid {
-    pub fn line(groups: usize, threads: usize) -> Self {
-        Self { groups: [groups, 1, 1], threads: [threads, 1, 1], rank: 1 }
-    }
 }
 
 impl Module {

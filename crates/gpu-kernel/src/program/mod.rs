@@ -5,6 +5,7 @@ mod cache;
 #[cfg(feature = "cudarc")]
 mod cuda;
 mod function;
+mod grid;
 mod includes;
 #[cfg(feature = "opencl")]
 mod opencl;
@@ -19,7 +20,7 @@ pub use self::arg::Arg;
 pub(crate) use self::arg::RawArg;
 pub use self::cache::{DiskCache, cache_dir};
 pub use self::function::Function;
-pub(crate) use self::function::Grid;
+pub(crate) use self::grid::Grid;
 pub use self::source::Source;
 use crate::error::Error;
 

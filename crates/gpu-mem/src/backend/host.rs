@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::{Allocator, Command, Mapping, Marker, Memory, NativeQueue, Stream};
 use crate::Result;
-use crate::host::{Pages, parallel};
+use crate::host::{Pages, copy_rows, parallel};
 
 pub(super) struct Host;
 
@@ -40,7 +40,7 @@ impl Stream for Host {
                 Command::Upload { src, dst, bytes } => parallel::copy(src, dst.flat(), bytes),
                 Command::Download { src, dst, bytes } => parallel::copy(src.flat(), dst, bytes),
                 Command::Copy { src, dst, bytes, .. } => parallel::copy(src.flat(), dst.flat(), bytes),
-                Command::Pitched { src, dst, extent } => crate::transfer::copy_rows(src, dst, extent),
+                Command::Pitched { src, dst, extent } => copy_rows(src, dst, extent),
                 Command::Fill { dst, bytes, pattern } => parallel::fill(dst.flat(), bytes, pattern),
                 Command::Foreign => {}
             }

@@ -1,10 +1,10 @@
 //! The thin, unchecked interface that the host, CUDA and OpenCL each implement.
 
+mod choice;
 #[cfg(feature = "cudarc")]
 mod cuda;
 mod host;
 mod limit;
-mod native;
 #[cfg(feature = "opencl")]
 pub(crate) mod opencl;
 
@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use gpu_sys::Layout;
 
 pub(crate) use self::limit::{Budget, Limited};
-pub use self::native::{NativeContext, NativeQueue};
 use crate::Result;
+pub(crate) use crate::native::{NativeContext, NativeQueue};
 
 /// Whatever must be dropped to free some memory.
 pub(crate) type Owner = Box<dyn Any + Send + Sync>;

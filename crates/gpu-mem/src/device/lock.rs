@@ -4,8 +4,8 @@ use std::ptr::NonNull;
 
 use gpu_sys::DeviceKind;
 
-use super::registry::Entry;
 use crate::backend::NativeContext;
+use crate::host::registry::Entry;
 use crate::{Device, Result};
 
 /// Keeps the caller's host memory pinned in place.

@@ -1,24 +1,28 @@
 //! A device: its queues, its pools and the buffers that it makes.
 
+mod block;
+mod lock;
 mod open;
+mod pinned_block;
+mod ring;
 
 use std::fmt;
 use std::sync::Arc;
 
-use bytemuck::Pod;
 use gpu_sys::DeviceInfo;
 
+pub(crate) use self::block::{Block, Mode};
+pub use self::lock::PageLock;
 pub use self::open::{DeviceBuilder, find};
+pub(crate) use self::pinned_block::PinnedBlock;
+pub(crate) use self::ring::Staging;
 use crate::backend::{Allocator, Budget, NativeContext, Stream};
-use crate::error::{bytes_of, check_not_forked};
+use crate::error::check_not_forked;
 use crate::faults::{Call, Faults, Faulty};
-use crate::host::{PinnedBlock, registry};
+use crate::host::registry;
 use crate::order::Timeline;
 use crate::pool::Pool;
-use crate::raw::Span;
-use crate::transfer::Staging;
-use crate::view::Block;
-use crate::{Buffer, Error, Mapped, Pinned, PoolStats, Queue, Result, Source};
+use crate::{Error, PoolStats, Result};
 
 /// The host, a CUDA device or an OpenCL device. Clones are the same device, and any thread may use one.
 ///
@@ -36,7 +40,7 @@ pub struct Device(pub(crate) Arc<Shared>);
 
 /// Fields drop in order: first the work ends, then its memory goes, then the context.
 pub(crate) struct Shared {
-    timeline: Arc<Timeline>,
+    pub timeline: Arc<Timeline>,
     pub staging: Staging,
     pub pool: Pool<Block>,
     pub pinned_pool: Pool<PinnedBlock>,
@@ -69,59 +73,14 @@ impl Device {
         &self.0.context
     }
 
-    /// The queue on which the methods of buffers and slices run.
-    pub fn queue(&self) -> Queue {
-        Queue { timeline: self.0.timeline.clone(), device: self.clone() }
+    /// Fails in a forked child, and lets injected faults count and fail a step.
+    pub(crate) fn checkpoint(&self, call: Call) -> Result<()> {
+        check_not_forked(self.info())?;
+        let Some(faults) = &self.0.faults else { return Ok(()) };
+        faults.check_blocking(call).map_err(|cause| Error::driver(self.info(), cause))
     }
 
-    /// Makes another queue, whose work can overlap that of the others.
-    pub fn new_queue(&self) -> Result<Queue> {
-        crate::__private::checkpoint(self, Call::Open)?;
-        let stream = self.native().stream().map_err(|cause| Error::driver(self.info(), cause))?;
-        Ok(Queue { timeline: timeline(stream, self.info(), self.0.faults.as_ref()), device: self.clone() })
-    }
-
-    /// Allocates `len` elements whose bytes are all zero.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let span = self.span_for::<T>(len)?;
-        // SAFETY: nothing else knows of the span, and the fill initialises all of it.
-        unsafe {
-            self.queue().fill_raw(&span, &[0])?;
-            Ok(Buffer::from_span(span, len))
-        }
-    }
-
-    /// Allocates a copy of `source`, which may be on the host or on any device.
-    pub fn upload<S: Source + ?Sized>(&self, source: &S) -> Result<Buffer<S::Item>> {
-        let source = source.place();
-        let span = self.span_for::<S::Item>(source.len())?;
-        // SAFETY: nothing else knows of the span, and the buffer is given out only after the copy covers it.
-        let mut buffer = unsafe { Buffer::from_span(span, source.len()) };
-        self.queue().copy(&source, &mut buffer)?;
-        Ok(buffer)
-    }
-
-    fn span_for<T>(&self, len: usize) -> Result<Span> {
-        let (align, most) = (align_of::<T>(), self.info().base_alignment);
-        if align > most {
-            return Err(Error::Invalid(format!(
-                "{self} aligns memory to {most} bytes, and the elements need {align}"
-            )));
-        }
-        Span::allocate(self, bytes_of::<T>(len)?)
-    }
-
-    /// Allocates zeroed host memory that this device copies at full speed. [`Pinned`] has more ways to get it.
-    pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
-        Pinned::zeros([self], len)
-    }
-
-    /// Allocates zeroed, page-aligned host memory that this device's kernels use in place.
-    pub fn mapped<T: Pod>(&self, len: usize) -> Result<Mapped<T>> {
-        Mapped::zeros(self, len)
-    }
-
-    /// Whether `bytes` at `ptr` lie within [`Pinned`] memory that this device copies directly.
+    /// Whether `bytes` at `ptr` lie within [`Pinned`](crate::Pinned) memory that this device copies directly.
     pub fn is_pinned(&self, ptr: *const u8, bytes: usize) -> bool {
         registry::covers(self.native(), ptr.addr(), bytes)
     }
@@ -153,7 +112,11 @@ impl Device {
     }
 }
 
-fn timeline(stream: Box<dyn Stream>, info: &'static DeviceInfo, faults: Option<&Faults>) -> Arc<Timeline> {
+pub(crate) fn timeline(
+    stream: Box<dyn Stream>,
+    info: &'static DeviceInfo,
+    faults: Option<&Faults>,
+) -> Arc<Timeline> {
     match faults {
         Some(faults) => Timeline::new(Box::new(Faulty { inner: stream, faults: faults.clone(), info }), info),
         None => Timeline::new(stream, info),

@@ -7,12 +7,11 @@ use gpu_sys::process::PerProcess;
 use gpu_sys::{Api, DeviceInfo};
 use parking_lot::Mutex;
 
-use super::{Device, Shared, timeline};
+use super::{Device, Shared, Staging, timeline};
 use crate::backend::{Budget, Limited, NativeContext, Stream};
 use crate::error::check_not_forked;
 use crate::faults::{Call, Faults, Faulty};
 use crate::pool::Pool;
-use crate::transfer::Staging;
 use crate::{Error, Result};
 
 /// Options for a device of its own, with its own pools and queues. Made by [`Device::builder`].

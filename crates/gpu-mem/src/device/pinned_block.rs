@@ -2,10 +2,11 @@
 
 use std::ptr::NonNull;
 
-use super::{PageLock, Pages};
+use super::PageLock;
 use crate::backend::{NativeContext, Owner};
 use crate::error::check_not_forked;
 use crate::faults::Call;
+use crate::host::Pages;
 use crate::pool::Pooled;
 use crate::{Device, Error, Result};
 

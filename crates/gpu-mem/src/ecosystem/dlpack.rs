@@ -9,9 +9,9 @@ use dlpark::versioned::Dlpack;
 use dlpark::{DlpackElement, DlpackFlags};
 use gpu_sys::Api;
 
+use crate::device::Mode;
 use crate::error::bytes_of;
 use crate::raw::Span;
-use crate::view::Mode;
 use crate::{Buffer, Device, Error, Readable, Rejected, Result};
 
 fn refused(why: impl Display) -> Error {

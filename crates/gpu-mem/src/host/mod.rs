@@ -1,15 +1,9 @@
-//! Host memory that devices can reach quickly, and the threads that copy it.
+//! Host memory: allocating it, copying it on several threads, and knowing which of it is pinned.
 
-mod block;
-mod lock;
-mod mapped;
 mod pages;
 pub(crate) mod parallel;
-mod pinned;
 pub(crate) mod registry;
+mod rows;
 
-pub(crate) use self::block::PinnedBlock;
-pub use self::lock::PageLock;
-pub use self::mapped::Mapped;
-pub(crate) use self::pages::{Pages, zeroed_vec};
-pub use self::pinned::Pinned;
+pub(crate) use self::pages::{Pages, aligned, zeroed_vec};
+pub(crate) use self::rows::copy_rows;

@@ -51,7 +51,7 @@ pub(crate) fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
 }
 
 /// Checks that memory which a driver handed out can hold a `T`.
-pub(super) fn aligned<T>(ptr: NonNull<u8>) -> Result<NonNull<T>> {
+pub(crate) fn aligned<T>(ptr: NonNull<u8>) -> Result<NonNull<T>> {
     let misaligned = || Error::Invalid(format!("this memory cannot be aligned to {} bytes", align_of::<T>()));
     Some(ptr.cast::<T>()).filter(|ptr| ptr.is_aligned()).ok_or_else(misaligned)
 }

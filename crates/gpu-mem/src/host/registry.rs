@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gpu_sys::process::PerProcess;
 use parking_lot::RwLock;
 
-use crate::backend::NativeContext;
+use crate::native::NativeContext;
 
 /// By start address: the length, and the contexts that copy the range directly.
 type Ranges = BTreeMap<usize, (usize, Vec<NativeContext>)>;
@@ -14,7 +14,7 @@ static RANGES: PerProcess<RwLock<Ranges>> = PerProcess::new();
 
 /// Keeps a range listed.
 #[derive(Debug)]
-pub(super) struct Entry(usize);
+pub(crate) struct Entry(usize);
 
 impl Entry {
     /// Lists a range that is not empty and overlaps no other.

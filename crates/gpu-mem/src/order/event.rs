@@ -22,9 +22,9 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    pub(super) timeline: Arc<Timeline>,
-    pub(super) number: u64,
-    pub(super) timestamp: Option<Arc<Marker>>,
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) number: u64,
+    pub(crate) timestamp: Option<Arc<Marker>>,
 }
 
 impl Event {

@@ -1,4 +1,4 @@
-//! Queues, events, and the bookkeeping that keeps queues from racing.
+//! Events, and the bookkeeping that keeps queues from racing.
 //!
 //! Each queue numbers the work given to it, and each allocation lists which ranges were last read and
 //! written under which numbers. Before a queue runs something, it waits for the listed uses of other queues
@@ -10,12 +10,10 @@
 
 mod event;
 mod future;
-mod queue;
 mod timeline;
 mod tracker;
 
 pub use self::event::Event;
 pub use self::future::EventFuture;
-pub use self::queue::Queue;
 pub(crate) use self::timeline::Timeline;
 pub(crate) use self::tracker::{Conflicts, Tracker};

@@ -10,8 +10,6 @@ mod untyped;
 
 pub use self::owned::Transfer;
 pub use self::pitched::Pitch;
-pub(crate) use self::pitched::copy_rows;
-pub(crate) use self::staging::Staging;
 use crate::{Error, Result};
 
 pub(crate) fn check_lengths(from: usize, to: usize) -> Result<()> {

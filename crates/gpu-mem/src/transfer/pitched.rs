@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gpu_sys::Layout;
 
 use crate::backend::Command;
-use crate::host::zeroed_vec;
+use crate::host::{copy_rows, zeroed_vec};
 use crate::raw::Span;
 use crate::{Destination, Error, Event, Place, PlaceMut, Queue, Result, Source};
 
@@ -221,22 +221,4 @@ fn padded_len(at: Layout, [planes, ..]: [usize; 3]) -> usize {
 
 fn first_byte<T: Pod>(values: &[T]) -> *mut u8 {
     cast_slice::<T, u8>(values).as_ptr().cast_mut()
-}
-
-/// Copies a box of `[planes, rows, bytes]` in host memory.
-///
-/// # Safety
-/// Both boxes must be valid, distinct, and used by nothing else during the call.
-pub(crate) unsafe fn copy_rows(
-    src: (*mut u8, Layout),
-    dst: (*mut u8, Layout),
-    [planes, rows, bytes]: [usize; 3],
-) {
-    for (z, y) in (0..planes).flat_map(|z| (0..rows).map(move |y| (z, y))) {
-        let row = |(base, at): (*mut u8, Layout)| {
-            base.wrapping_add(at.offset + (z * at.plane_rows + y) * at.row_bytes)
-        };
-        // SAFETY: the caller vouches for every row of both boxes.
-        unsafe { row(dst).copy_from_nonoverlapping(row(src), bytes) };
-    }
 }

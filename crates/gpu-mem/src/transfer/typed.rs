@@ -1,8 +1,9 @@
 //! The queue's safe copy and fill.
 
-use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
+use bytemuck::bytes_of;
 
 use super::check_lengths;
+use crate::host::parallel;
 use crate::{Destination, Event, Place, PlaceMut, Queue, Result, Source};
 
 impl Queue {
@@ -24,7 +25,7 @@ impl Queue {
             match (src, dst) {
                 _ if size_of::<S::Item>() == 0 => (self.now(), false),
                 (Place::Host(src), PlaceMut::Host(dst)) => {
-                    crate::__private::copy_parallel(cast_slice(src), cast_slice_mut(dst))?;
+                    parallel::copy(src.as_ptr().cast(), dst.as_mut_ptr().cast(), size_of_val(src));
                     (self.now(), false)
                 }
                 (Place::Host(src), PlaceMut::Device(dst)) => {

@@ -1,15 +1,9 @@
 //! Access flags as types.
 
-pub(crate) use self::sealed::Mode;
+use crate::device::Mode;
 
 mod sealed {
-    /// An access type as a value.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub enum Mode {
-        ReadOnly,
-        WriteOnly,
-        ReadWrite,
-    }
+    use super::Mode;
 
     pub trait Sealed {
         const MODE: Mode;

@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use super::place::{destinations, sources};
 use super::slice::Part;
 use super::{Access, ReadOnly, ReadWrite, Readable, Slice, SliceMut, Span, Writable, WriteOnly};
-use crate::{Device, Rejected, Result};
+use crate::error::bytes_of;
+use crate::{Device, Error, Place, PlaceMut, Rejected, Result, Source};
 
 /// An array on a device, with the access flags `A`.
 ///
@@ -127,4 +129,44 @@ impl<T: Pod, A: Readable> Buffer<T, A> {
     }
 
     crate::read_methods!();
+}
+
+impl Device {
+    /// Allocates `len` elements whose bytes are all zero.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let span = self.span_for::<T>(len)?;
+        // SAFETY: nothing else knows of the span, and the fill initialises all of it.
+        unsafe {
+            self.queue().fill_raw(&span, &[0])?;
+            Ok(Buffer::from_span(span, len))
+        }
+    }
+
+    /// Allocates a copy of `source`, which may be on the host or on any device.
+    pub fn upload<S: Source + ?Sized>(&self, source: &S) -> Result<Buffer<S::Item>> {
+        let source = source.place();
+        let span = self.span_for::<S::Item>(source.len())?;
+        // SAFETY: nothing else knows of the span, and the buffer is given out only after the copy covers it.
+        let mut buffer = unsafe { Buffer::from_span(span, source.len()) };
+        self.queue().copy(&source, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    fn span_for<T>(&self, len: usize) -> Result<Span> {
+        let (align, most) = (align_of::<T>(), self.info().base_alignment);
+        if align > most {
+            return Err(Error::Invalid(format!(
+                "{self} aligns memory to {most} bytes, and the elements need {align}"
+            )));
+        }
+        Span::allocate(self, bytes_of::<T>(len)?)
+    }
+}
+
+sources! {
+    [A: Readable] Buffer<T, A>: |buffer| Place::Device(buffer.as_slice());
+}
+
+destinations! {
+    [A: Writable] Buffer<T, A>: |buffer| PlaceMut::Device(buffer.as_slice_mut().into_write_only());
 }

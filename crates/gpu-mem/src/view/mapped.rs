@@ -2,11 +2,12 @@
 
 use bytemuck::Pod;
 
-use super::pages::aligned;
+use super::place::{destinations, sources};
+use crate::device::Block;
 use crate::error::{bytes_of, check_not_forked};
+use crate::host::aligned;
 use crate::raw::Span;
-use crate::view::Block;
-use crate::{Buffer, Device, Error, ReadOnly, ReadWrite, Result, Slice, SliceMut};
+use crate::{Buffer, Device, Error, Place, PlaceMut, ReadOnly, ReadWrite, Result, Slice, SliceMut};
 
 /// Page-aligned host memory that a device's kernels read and write with no copy call: mapped memory under
 /// CUDA, and a `CL_MEM_USE_HOST_PTR` buffer under OpenCL. Made by [`Device::mapped`].
@@ -94,4 +95,19 @@ impl<T: Pod> Mapped<T> {
 
     crate::read_methods!();
     crate::write_methods!(ReadWrite);
+}
+
+impl Device {
+    /// Allocates zeroed, page-aligned host memory that this device's kernels use in place.
+    pub fn mapped<T: Pod>(&self, len: usize) -> Result<Mapped<T>> {
+        Mapped::zeros(self, len)
+    }
+}
+
+sources! {
+    [] Mapped<T>: |mapped| Place::Device(mapped.as_slice());
+}
+
+destinations! {
+    [] Mapped<T>: |mapped| PlaceMut::Device(mapped.as_slice_mut().into_write_only());
 }

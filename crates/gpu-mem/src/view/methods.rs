@@ -2,6 +2,11 @@
 //!
 //! They come from macros because `DerefMut` to a `SliceMut` would let safe code swap it out of its owner.
 
+use bytemuck::Pod;
+
+use super::{Destination, Slice, SliceMut, Writable};
+use crate::Result;
+
 /// Adds the reading methods to an `impl<T: Pod>` block whose type has `as_slice(&self)`.
 #[doc(hidden)]
 #[macro_export]
@@ -73,4 +78,26 @@ macro_rules! write_methods {
             all.device().queue().fill(&mut all, value).map(drop)
         }
     };
+}
+
+impl<T: Pod> Slice<'_, T> {
+    /// Copies the elements to `destination`, on the host or on any device.
+    pub fn read(&self, destination: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
+        self.device().queue().copy(self, destination).map(drop)
+    }
+
+    /// Copies the elements to a new vector.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = crate::host::zeroed_vec(self.len())?;
+        self.read(&mut values)?;
+        Ok(values)
+    }
+}
+
+impl<T: Pod> SliceMut<'_, T> {
+    read_methods!();
+}
+
+impl<T: Pod, A: Writable> SliceMut<'_, T, A> {
+    write_methods!(A);
 }

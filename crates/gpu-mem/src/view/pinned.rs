@@ -6,10 +6,11 @@ use std::ptr::NonNull;
 
 use bytemuck::Pod;
 
-use super::pages::aligned;
-use super::{PageLock, PinnedBlock, parallel};
+use super::place::{destinations, sources};
+use crate::device::{PageLock, PinnedBlock};
 use crate::error::{bytes_of, check_not_forked};
-use crate::{Device, Error, Rejected, Result};
+use crate::host::{aligned, parallel};
+use crate::{Device, Error, Place, PlaceMut, Rejected, Result};
 
 /// Host memory that devices copy directly, at the full speed of the bus. It derefs to a slice, and any part
 /// of that slice is recognised as pinned wherever it is passed.
@@ -139,4 +140,19 @@ impl<T> fmt::Debug for Pinned<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pinned").field("len", &self.len).finish_non_exhaustive()
     }
+}
+
+impl Device {
+    /// Allocates zeroed host memory that this device copies at full speed. [`Pinned`] has more ways to get it.
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        Pinned::zeros([self], len)
+    }
+}
+
+sources! {
+    [] Pinned<T>: |values| Place::Host(values);
+}
+
+destinations! {
+    [] Pinned<T>: |values| PlaceMut::Host(values);
 }

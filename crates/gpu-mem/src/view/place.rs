@@ -2,8 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Buffer, Readable, Slice, SliceMut, Writable, WriteOnly};
-use crate::{Mapped, Pinned};
+use super::{Slice, SliceMut, Writable, WriteOnly};
 
 /// Where the elements of a [`Source`] are.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +66,7 @@ place!(PlaceMut);
 
 macro_rules! sources {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $place:expr;)*) => {$(
-        impl<T: Pod, $($generics)*> Source for $type {
+        impl<T: Pod, $($generics)*> $crate::Source for $type {
             type Item = T;
 
             fn place(&self) -> Place<'_, T> {
@@ -82,9 +81,7 @@ sources! {
     [] [T]: |values| Place::Host(values);
     [const N: usize] [T; N]: |values| Place::Host(values);
     [] Vec<T>: |values| Place::Host(values);
-    [] Pinned<T>: |values| Place::Host(values);
-    [] Mapped<T>: |mapped| Place::Device(mapped.as_slice());
-    [A: Readable] Buffer<T, A>: |buffer| Place::Device(buffer.as_slice());
+    [] Slice<'_, T>: |slice| Place::Device(*slice);
     [] SliceMut<'_, T>: |slice| Place::Device(slice.as_slice());
     [] Place<'_, T>: |place| *place;
     [S: Source<Item = T> + ?Sized] &S: |source| S::place(source);
@@ -95,7 +92,7 @@ sources! {
 
 macro_rules! destinations {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $place:expr;)*) => {$(
-        impl<T: Pod, $($generics)*> Destination for $type {
+        impl<T: Pod, $($generics)*> $crate::Destination for $type {
             type Item = T;
 
             fn place_mut(&mut self) -> PlaceMut<'_, T> {
@@ -110,10 +107,9 @@ destinations! {
     [] [T]: |values| PlaceMut::Host(values);
     [const N: usize] [T; N]: |values| PlaceMut::Host(values);
     [] Vec<T>: |values| PlaceMut::Host(values);
-    [] Pinned<T>: |values| PlaceMut::Host(values);
-    [] Mapped<T>: |mapped| PlaceMut::Device(mapped.as_slice_mut().into_write_only());
-    [A: Writable] Buffer<T, A>: |buffer| PlaceMut::Device(buffer.as_slice_mut().into_write_only());
     [A: Writable] SliceMut<'_, T, A>: |slice| PlaceMut::Device(slice.as_slice_mut().into_write_only());
     [D: Destination<Item = T> + ?Sized] &mut D: |destination| D::place_mut(destination);
     [D: Destination<Item = T> + ?Sized] Box<D>: |destination| D::place_mut(destination);
 }
+
+pub(super) use {destinations, sources};

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::span::resolve;
 use super::{ReadWrite, Span, Writable};
-use crate::{Destination, Device, Error, Result, Source};
+use crate::{Device, Error, Result};
 
 /// Some elements of a span: a root and an offset, so that any range can be one.
 #[derive(Clone, Copy, Debug)]
@@ -101,18 +101,6 @@ impl<'a, T: Pod> Slice<'a, T> {
     pub fn cast<U: Pod>(&self) -> Result<Slice<'a, U>> {
         self.part.cast::<T, U>().map(Slice::new)
     }
-
-    /// Copies the elements to `destination`, on the host or on any device.
-    pub fn read(&self, destination: &mut (impl Destination<Item = T> + ?Sized)) -> Result<()> {
-        self.device().queue().copy(self, destination).map(drop)
-    }
-
-    /// Copies the elements to a new vector.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut values = crate::host::zeroed_vec(self.len())?;
-        self.read(&mut values)?;
-        Ok(values)
-    }
 }
 
 /// An exclusive borrow of some elements on a device, like `&mut [T]`.
@@ -166,27 +154,15 @@ impl<'a, T: Pod, A: Writable> SliceMut<'a, T, A> {
         self.part.cast::<T, U>().map(SliceMut::new)
     }
 
-    /// The same elements with reading given up, as a [`Destination`] hands them out.
+    /// The same elements with reading given up, as a [`Destination`](crate::Destination) hands them out.
     pub fn into_write_only(self) -> SliceMut<'a, T, super::WriteOnly> {
         SliceMut::new(self.part)
     }
-
-    crate::write_methods!(A);
 }
 
 impl<T: Pod> SliceMut<'_, T> {
     /// The same elements, for reading.
     pub fn as_slice(&self) -> Slice<'_, T> {
         Slice::new(self.part)
-    }
-
-    crate::read_methods!();
-}
-
-impl<T: Pod> Source for Slice<'_, T> {
-    type Item = T;
-
-    fn place(&self) -> crate::Place<'_, T> {
-        crate::Place::Device(*self)
     }
 }

@@ -8,8 +8,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::allocation::Allocation;
-use super::{Block, Mode};
 use crate::backend::{Address, Memory, NativeContext};
+use crate::device::{Block, Mode};
 use crate::error::check_not_forked;
 use crate::order::{Conflicts, Tracker};
 use crate::pool::Pooled;

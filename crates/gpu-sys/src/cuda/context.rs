@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, sys};
 
 use crate::process::{Call, Guarded};
-use crate::{Api, DeviceInfo, Error, Result, cu};
+use crate::{DeviceInfo, Error, Result, cu};
 
 /// A counted reference to a CUDA context.
 ///
@@ -25,7 +25,7 @@ pub struct Context {
 impl Context {
     /// Retains the primary context of the device at `index`, which the CUDA runtime and cudarc share.
     pub fn new(index: usize) -> Result<Self> {
-        let info = crate::inventory::device(Api::Cuda, index)?;
+        let info = super::device::info(index)?;
         let _call = Call::enter()?;
         let inner = through_cudarc("cuDevicePrimaryCtxRetain", CudaContext::new(index))?;
         Ok(Self { inner: Arc::new(Guarded::new(inner)), info })
@@ -34,7 +34,7 @@ impl Context {
     /// Shares a context that the caller made with cudarc.
     pub fn from_cudarc(inner: Arc<CudaContext>) -> Result<Self> {
         let inner = Arc::new(Guarded::new(inner));
-        Ok(Self { info: crate::inventory::device(Api::Cuda, inner.ordinal())?, inner })
+        Ok(Self { info: super::device::info(inner.ordinal())?, inner })
     }
 
     /// The same context for cudarc.

@@ -10,6 +10,10 @@ use crate::{Api, DeviceInfo, DeviceKind, Error, Result, Uuid, cu};
 
 const OLDEST_DRIVER: (u32, u32) = (12, 0);
 
+pub(crate) fn info(index: usize) -> Result<&'static DeviceInfo> {
+    crate::info::pick(Api::Cuda, devices()?, index)
+}
+
 pub(crate) fn devices() -> Result<&'static [DeviceInfo]> {
     static FOUND: OnceLock<Result<Vec<DeviceInfo>>> = OnceLock::new();
     Ok(crate::process::start_once(&FOUND, || enumerate().map_err(explain))?)

@@ -74,3 +74,12 @@ impl Drop for Event {
         self.context.release(|| unsafe { cu!(cuEventDestroy_v2(self.raw)) });
     }
 }
+
+impl Stream {
+    /// Makes later work wait for `event`, which may be of another context.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.context().bind()?;
+        // SAFETY: the stream and the event are alive.
+        unsafe { cu!(cuStreamWaitEvent(self.raw(), event.raw(), 0)) }
+    }
+}

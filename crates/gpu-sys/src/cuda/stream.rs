@@ -6,9 +6,9 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUdeviceptr, CUmemorytype, CUstream};
 
+use super::Context;
 use super::call::NOT_READY;
 use super::context::through_cudarc;
-use super::{Context, Event};
 use crate::process::{Call, Guarded, Watch};
 use crate::{Error, Layout, Result, cu};
 
@@ -74,13 +74,6 @@ impl Stream {
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the stream is alive.
         self.context.despite_captures(|| unsafe { cu!(cuStreamSynchronize(self.raw())) })
-    }
-
-    /// Makes later work wait for `event`, which may be of another context.
-    pub fn wait_for(&self, event: &Event) -> Result<()> {
-        self.context.bind()?;
-        // SAFETY: the stream and the event are alive.
-        unsafe { cu!(cuStreamWaitEvent(self.raw(), event.raw(), 0)) }
     }
 
     /// Copies from the host to the device.

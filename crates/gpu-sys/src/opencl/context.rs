@@ -8,7 +8,7 @@ use cl3::types::{cl_context, cl_context_properties, cl_device_id, cl_platform_id
 
 use super::call::owns_handle;
 use super::device::{handles, index_of};
-use crate::{Api, DeviceInfo, Result, cl};
+use crate::{DeviceInfo, Result, cl};
 
 /// A counted reference to a context.
 ///
@@ -46,7 +46,7 @@ impl Context {
     /// # Safety
     /// Each handle among the values must be valid for its key, and outlive the context.
     pub unsafe fn with_properties(index: usize, more: &[cl_context_properties]) -> Result<Self> {
-        let (info, (platform, device)) = (crate::inventory::device(Api::OpenCl, index)?, handles(index)?);
+        let (info, (platform, device)) = (super::device::info(index)?, handles(index)?);
         let properties = [&[CL_CONTEXT_PLATFORM, platform as cl_context_properties], more, &[0]].concat();
         // SAFETY: the list ends in zero and the caller vouches for its values; there is one device.
         let raw = unsafe { cl!(new clCreateContext(properties.as_ptr(), 1, &device, None, null_mut())) }?;
@@ -59,7 +59,7 @@ impl Context {
     /// `raw` must be a live context that includes `device`.
     pub unsafe fn retain(raw: cl_context, device: cl_device_id) -> Result<Self> {
         let index = index_of(device)?;
-        let (info, (platform, _)) = (crate::inventory::device(Api::OpenCl, index)?, handles(index)?);
+        let (info, (platform, _)) = (super::device::info(index)?, handles(index)?);
         // SAFETY: the caller vouches for the context.
         unsafe { cl!(clRetainContext(raw)) }?;
         Ok(Self(Arc::new(Owned { raw, platform, device, info })))

@@ -35,13 +35,17 @@ fn found() -> Result<&'static Found> {
     crate::process::start_once(&FOUND, || driver_list::kept_whole(enumerate))
 }
 
+pub(crate) fn info(index: usize) -> Result<&'static DeviceInfo> {
+    crate::info::pick(Api::OpenCl, devices()?, index)
+}
+
 pub(crate) fn devices() -> Result<&'static [DeviceInfo]> {
     Ok(&found()?.infos)
 }
 
 /// The platform and device handles of `opencl:index`.
 pub fn handles(index: usize) -> Result<(cl_platform_id, cl_device_id)> {
-    crate::inventory::device(Api::OpenCl, index)?;
+    info(index)?;
     Ok(found()?.handles[index])
 }
 

@@ -1,35 +1,24 @@
 //! A point in an OpenCL queue.
 
-use std::ptr::{null, null_mut};
 use std::time::Duration;
 
 use cl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END};
 use cl3::types::cl_event;
 
+use super::Context;
 use super::call::{check, owns_handle, value};
-use super::{Context, Queue};
 use crate::{Result, cl};
 
 /// The event of a marker command.
 #[derive(Debug)]
 pub struct Event {
-    raw: cl_event,
-    context: Context,
+    pub(super) raw: cl_event,
+    pub(super) context: Context,
 }
 
 owns_handle!(Event, cl_event, clReleaseEvent);
 
 impl Event {
-    /// Marks the end of the work now in `queue`, and flushes it so that others may wait for the mark.
-    pub fn record(queue: &Queue) -> Result<Self> {
-        let mut raw = null_mut();
-        // SAFETY: the queue is alive, and the call stores one handle.
-        unsafe { cl!(clEnqueueMarkerWithWaitList(queue.raw(), 0, null(), &mut raw)) }?;
-        let event = Self { raw, context: queue.context().clone() };
-        queue.flush()?;
-        Ok(event)
-    }
-
     /// The event's context. Only its queues can wait for the event.
     pub fn context(&self) -> &Context {
         &self.context

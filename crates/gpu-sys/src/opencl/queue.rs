@@ -216,3 +216,15 @@ impl Queue {
         self.finish()
     }
 }
+
+impl Event {
+    /// Marks the end of the work now in `queue`, and flushes it so that others may wait for the mark.
+    pub fn record(queue: &Queue) -> Result<Self> {
+        let mut raw = null_mut();
+        // SAFETY: the queue is alive, and the call stores one handle.
+        unsafe { cl!(clEnqueueMarkerWithWaitList(queue.raw(), 0, null(), &mut raw)) }?;
+        let event = Self { raw, context: queue.context().clone() };
+        queue.flush()?;
+        Ok(event)
+    }
+}
