@@ -13,16 +13,28 @@ use crate::lower::lower;
 use crate::scalar::Scalar;
 use crate::signature::{Access, Signature};
 use crate::trace::trace;
-use crate::tree::{Body, Expr};
+use crate::tree::{Body, Expr, Kind};
 
-/// A variable of the expansion, which the user's code cannot name.
+/// What a loop and a math function weigh beside other nodes, for the time that the CPU's code takes to optimise.
+const LOOP_WEIGHT: usize = 500;
+const MATH_WEIGHT: usize = 100;
+const MATH: [&str; 12] =
+    ["exp", "exp2", "ln", "log2", "sin", "cos", "tan", "tanh", "erf", "powf", "powi", "atan2"];
+
+/// A variable of the expansion, which the user's code cannot name. Hygiene alone would not keep it from being taken
+/// for a user's constant.
 pub(crate) fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+    Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
 /// The hidden type of the helper with this place in [`Body::callees`].
 pub(crate) fn callee(id: usize) -> Ident {
     format_ident!("__Callee{id}")
+}
+
+/// The type whose `item` and `lanes` call that helper on the CPU, inlined or not.
+pub(crate) fn called(id: usize) -> Ident {
+    format_ident!("__Called{id}")
 }
 
 /// Every identifier in `tokens`.
@@ -85,9 +97,21 @@ impl Function {
         let tokens = self.syntax.to_token_stream().to_string();
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(tokens);
         let callees = (0..self.body.callees.len()).map(callee);
+        let (mut nodes, mut weight, mut calls) = (0usize, 0, vec![0; callees.len()]);
+        self.body.root.walk_unrolled(1, &mut |expr, copies| {
+            if let Kind::Call { callee, .. } = expr.kind {
+                calls[callee] += copies;
+            }
+            nodes += 1;
+            weight += match expr.kind {
+                Kind::Op { name, .. } if MATH.contains(&name) => copies * MATH_WEIGHT,
+                _ if expr.is_loop() => LOOP_WEIGHT,
+                _ => copies,
+            };
+        });
         quote! {
-            pub const HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE: __lang::Summary = __lang::Summary::new(#has_loops, #hash)
-                #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE))*;
+            pub const HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE: __lang::Summary = __lang::Summary::new(#has_loops, #hash, #nodes, #weight)
+                #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE, #calls))*;
             const SUMMARY: __lang::Summary = Self::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE;
         }
     }
@@ -137,18 +161,20 @@ impl Function {
         // `#[kernel_fn]` gives a function's name to a type as well. Importing any other function
         // brings no type, so the name then means the outer one, whose error says what to do.
         let imports = self.body.callees.iter().zip(&names).enumerate().map(|(id, (path, name))| {
-            let (callee, span) = (callee(id), path.span());
+            let (callee, called, span) = (callee(id), called(id), path.span());
             let name = Ident::new(&name.to_string(), span);
             quote_spanned! {span=>
                 #[allow(unused_imports)]
                 use #path as #name;
                 type #callee = <#name as __lang::KernelFn<{ <#name as __lang::KernelFn>::MARKED }>>::Body;
+                type #called = <#callee as __lang::Called<{ #callee::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE.is_apart() }>>::Version;
             }
         });
         let has_loops = self.body.root.any(&Expr::is_loop);
         let lints = self.attributes(&["allow", "warn", "deny"], true);
         let (summary, item, define) = (self.summary(has_loops), self.item(), self.define());
         let lanes = self.has_lanes().then(|| self.lanes(has_loops));
+        let (apart, assumptions) = ((!self.is_kernel).then(|| self.apart()), &self.body.assumptions);
         quote! {
             #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
             #[allow(dead_code, private_interfaces, private_bounds, unreachable_pub, missing_debug_implementations)]
@@ -157,6 +183,8 @@ impl Function {
             #(#lints)*
             const _: () = {
                 use #library::lang as __lang;
+                #[allow(unused_imports)]
+                use __lang::{OwnFields as _, UnprobedFields as _};
                 #(type #names = __lang::PlainFunction;)*
                 const _: () = {
                     #(#imports)*
@@ -174,7 +202,11 @@ impl Function {
                     #[allow(warnings, overflowing_literals)]
                     impl __Body {
                         #lanes
+
+                        fn names_mean_what_was_assumed() { #assumptions }
                     }
+
+                    #apart
 
                     #users
                 };
@@ -182,18 +214,52 @@ impl Function {
         }
     }
 
+    /// The parameters of the scalar expansion, under these names.
+    fn parameters(&self, name: impl Fn(usize) -> TokenStream) -> TokenStream {
+        let cx = local("cx");
+        let params = self.signature.params.iter().enumerate().map(|(id, param)| {
+            let (name, ty) = (name(id), &param.ty);
+            if param.access == Access::ElementMut { quote!(#name: &mut #ty) } else { quote!(#name: #ty) }
+        });
+        quote!(#cx: &__lang::Status, #(#params),*)
+    }
+
     /// The parameters and the body of the scalar expansion.
     fn scalar(&self) -> (TokenStream, TokenStream) {
-        let (cx, mut scalar) = (local("cx"), Scalar::item(&self.body.variables));
-        let params = self.signature.params.iter().enumerate().map(|(id, param)| {
-            let (binding, ty) = (scalar.binding(id), &param.ty);
-            if param.access == Access::ElementMut {
-                quote!(#binding: &mut #ty)
-            } else {
-                quote!(#binding: #ty)
+        let mut scalar = Scalar::item(&self.body.variables);
+        (self.parameters(|id| scalar.binding(id)), scalar.expr(&self.body.root))
+    }
+
+    /// The version of a helper that stays a function of its own.
+    fn apart(&self) -> TokenStream {
+        let (cx, inline, output, turbofish) =
+            (local("cx"), inline(), &self.signature.output, self.turbofish());
+        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
+        let params = self.parameters(|id| parameter(id).to_token_stream());
+        let args = (0..self.signature.params.len()).map(parameter);
+        let lanes = self.has_lanes().then(|| self.lanes_after(TokenStream::new()));
+        quote! {
+            #[doc(hidden)]
+            pub struct __Apart;
+
+            #[allow(warnings)]
+            impl __Apart {
+                #[inline]
+                pub fn item #generics(#params) -> #output #bounds {
+                    __lang::apart(#inline move || __Body::item #turbofish(#cx, #(#args),*))
+                }
+
+                #lanes
             }
-        });
-        (quote!(#cx: &__lang::Status, #(#params),*), scalar.expr(&self.body.root))
+
+            impl __lang::Called<false> for __Body {
+                type Version = __Body;
+            }
+
+            impl __lang::Called<true> for __Body {
+                type Version = __Apart;
+            }
+        }
     }
 
     fn item(&self) -> TokenStream {
@@ -226,6 +292,7 @@ impl Function {
         let (statements, compiles) = (trace(&self.signature, &self.body), self.compiles());
         quote! {
             pub fn define #generics(#cx: &__lang::Tracer) -> __lang::FunctionId #bounds {
+                #cx.expect(Self::SUMMARY);
                 // It runs once, and optimising it for speed would take far longer than that.
                 #cx.function::<#output>(#name, #file, #line, #[cold] #[inline(never)] |#cx| {
                     let #cx: &<__lang::Tracer as __lang::Provided<#compiles>>::Same = #cx;
@@ -236,6 +303,14 @@ impl Function {
     }
 
     fn lanes(&self, has_loops: bool) -> TokenStream {
+        let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
+        let (lifted, inlined) =
+            ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
+        self.lanes_after(quote!(if const { Self::SUMMARY.helpers_loop } { #lifted } else { #inlined }))
+    }
+
+    /// The function `lanes`, which runs `item` for each lane unless `attempt` returns.
+    fn lanes_after(&self, attempt: TokenStream) -> TokenStream {
         let [cx, mask, lane] = ["cx", "mask", "lane"].map(local);
         let (inline, output, turbofish) = (inline(), &self.signature.output, self.turbofish());
         let mut generics = self.syntax.sig.generics.clone();
@@ -249,15 +324,12 @@ impl Function {
                 (name, ty) => (quote!(#name: impl Fn(usize) -> #ty), quote!(#name(#lane))),
             })
             .unzip();
-        let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
-        let (lifted, inlined) =
-            ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
         quote! {
             #inline
             pub fn lanes #generics(#cx: &__lang::Status, #mask: &__lang::Mask, #(#params),*) -> __lang::Lanes<#output>
             #bounds
             {
-                if const { Self::SUMMARY.helpers_loop } { #lifted } else { #inlined }
+                #attempt
                 #mask.each(#cx, #inline |#cx, #lane| Self::item #turbofish(#cx, #(#args),*))
             }
         }

@@ -16,7 +16,7 @@ mod signature;
 mod trace;
 mod tree;
 
-use proc_macro::TokenStream;
+use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::Parser;
 use syn::{Error, ItemFn, Path, Result, parse_quote};
@@ -35,7 +35,7 @@ fn attribute(mut root: Path, is_kernel: bool, options: TokenStream, item: TokenS
         Ok(())
     });
     let options = option.parse(options);
-    let syntax: ItemFn = match syn::parse(item) {
+    let syntax: ItemFn = match syn::parse(with_plain_labels(item.clone()).unwrap_or(item)) {
         Ok(syntax) => syntax,
         Err(error) => {
             return Error::new(error.span(), "this attribute goes on a function").into_compile_error().into();
@@ -46,13 +46,36 @@ fn attribute(mut root: Path, is_kernel: bool, options: TokenStream, item: TokenS
         let function = Function::new(syntax, &root, is_kernel)?;
         if is_kernel { kernel::expand(&function, fast) } else { Ok(helper::expand(&function)) }
     };
-    expand(syntax.clone()).unwrap_or_else(|error| stand_in(&syntax, error)).into()
+    let (visibility, name) = (syntax.vis.clone(), syntax.sig.ident.clone());
+    expand(syntax).unwrap_or_else(|error| stand_in(&visibility, &name, error)).into()
+}
+
+/// `tokens` without the invisible brackets that `macro_rules!` puts around a label, which syn cannot parse; or nothing
+/// if there are none.
+fn with_plain_labels(tokens: TokenStream) -> Option<TokenStream> {
+    let mut is_changed = false;
+    let tokens = tokens.into_iter().map(|token| {
+        let TokenTree::Group(group) = &token else { return token.into() };
+        let plain = match &Vec::from_iter(group.stream())[..] {
+            [TokenTree::Punct(mark), _] if *mark == '\'' && group.delimiter() == Delimiter::None => {
+                Some(group.stream())
+            }
+            _ => with_plain_labels(group.stream()).map(|inner| {
+                let mut plain = Group::new(group.delimiter(), inner);
+                plain.set_span(group.span());
+                TokenTree::from(plain).into()
+            }),
+        };
+        is_changed |= plain.is_some();
+        plain.unwrap_or_else(|| token.into())
+    });
+    Some(tokens.collect()).filter(|_| is_changed)
 }
 
 /// Reports `error`, and declares the function's name as a failed import, so that rustc says nothing
 /// more about the places that use it.
-fn stand_in(syntax: &ItemFn, error: Error) -> proc_macro2::TokenStream {
-    let (visibility, name, error) = (&syntax.vis, &syntax.sig.ident, error.into_compile_error());
+fn stand_in(visibility: &syn::Visibility, name: &syn::Ident, error: Error) -> proc_macro2::TokenStream {
+    let error = error.into_compile_error();
     let module = quote::format_ident!("__refused_{}", name);
     quote! {
         mod #module { #error }

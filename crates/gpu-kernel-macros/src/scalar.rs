@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Ident, Lifetime};
 
-use crate::function::{callee, local};
+use crate::function::{called, local};
 use crate::signature::Access;
 use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
 
@@ -47,8 +47,9 @@ impl<'a> Scalar<'a> {
     /// The name to declare a variable with.
     pub(crate) fn binding(&self, id: VarId) -> TokenStream {
         let (variable, name) = (&self.variables[id], self.name(id));
+        let is_changed = variable.mutable && !(variable.is_late && self.kept.is_none());
         let mutable =
-            variable.access == Access::RowMut || variable.mutable && variable.access != Access::ElementMut;
+            variable.access == Access::RowMut || is_changed && variable.access != Access::ElementMut;
         if mutable { quote!(mut #name) } else { quote!(#name) }
     }
 
@@ -71,6 +72,28 @@ impl<'a> Scalar<'a> {
         }
     }
 
+    /// What a field is read from. A constant is borrowed, as naming it would copy all of it to the stack.
+    fn whole(&mut self, whole: &Expr) -> TokenStream {
+        let tokens = self.expr(whole);
+        if matches!(whole.kind, Kind::Const(_)) { quote_spanned!(whole.span=> *&(#tokens)) } else { tokens }
+    }
+
+    /// `array[index]` with no reference to the array, which a packed struct's field does not allow.
+    fn element_in_field(
+        &mut self,
+        array: TokenStream,
+        source: &Expr,
+        index: &Expr,
+        span: Span,
+    ) -> TokenStream {
+        let mut like = source.clone();
+        like.indices().into_iter().for_each(|index| index.kind = Kind::Const(quote!(0)));
+        let (cx, like, index) = (local("cx"), self.expr(&like), self.expr(index));
+        // Code that cannot be reached has types, but borrows nothing.
+        let ty = quote!(if true { ::core::marker::PhantomData } else { loop {} __lang::type_of(#like) });
+        quote_spanned!(span=> (#array)[__lang::index_in(#cx, #index, #ty)])
+    }
+
     pub(crate) fn expr(&mut self, expr: &Expr) -> TokenStream {
         let (span, cx) = (expr.span, local("cx"));
         match &expr.kind {
@@ -79,6 +102,10 @@ impl<'a> Scalar<'a> {
                 let (variable, read) =
                     (self.variable(*id, span), self.slots.contains(id).then(|| quote!(.get())));
                 quote!(#variable #read)
+            }
+            Kind::Op { name: "len", args, .. } => {
+                let array = self.array(&args[0], Self::expr);
+                quote_spanned!(span=> __lang::ops::len(#cx, &(#array)))
             }
             Kind::Op { name, args, result } => {
                 let (name, args) = (Ident::new(name, span), self.all(args));
@@ -89,8 +116,12 @@ impl<'a> Scalar<'a> {
                 }
             }
             Kind::Field(base, member) => {
-                let base = self.expr(base);
+                let base = self.whole(base);
                 quote_spanned!(span=> (#base).#member)
+            }
+            Kind::Index(base, index) if base.is_in_field() => {
+                let array = self.expr(base);
+                self.element_in_field(array, base, index, span)
             }
             Kind::Index(base, index) => {
                 let (base, index) = (self.array(base, Self::expr), self.expr(index));
@@ -115,7 +146,7 @@ impl<'a> Scalar<'a> {
             }
             Kind::Call { callee: id, generics, args } => {
                 let lends = args.iter().any(|arg| matches!(arg.kind, Kind::Lend(_)));
-                let (callee, args, value) = (callee(*id), self.all(args), local("value"));
+                let (callee, args, value) = (called(*id), self.all(args), local("value"));
                 let call = quote_spanned!(span=> #callee::item #generics(#cx, #(#args),*));
                 // An element of a row is lent through a guard, which must not outlive the call.
                 if lends { quote_spanned!(span=> ({ let #value = #call; #value })) } else { call }
@@ -123,6 +154,14 @@ impl<'a> Scalar<'a> {
             Kind::Lend(place) => {
                 let place = self.place(place);
                 quote_spanned!(span=> &mut #place)
+            }
+            Kind::Matches(value, name) => {
+                let value = self.expr(value);
+                quote!((match (#value) { #[allow(warnings)] #name => true, #[allow(warnings)] _ => false }))
+            }
+            Kind::Named(value, name) => {
+                let (value, other) = (self.expr(value), local("other"));
+                quote!((match (#value) { #[allow(warnings)] #name => #name, #[allow(warnings)] #other => #other }))
             }
             Kind::Shared(id) => {
                 let (value, status) = (numbered(*id), crate::lanes::status_of(*id));
@@ -152,7 +191,13 @@ impl<'a> Scalar<'a> {
                 };
                 let (right, left) = (local("right"), local("left"));
                 let in_slot = target.root().is_some_and(|id| self.slots.contains(&id));
-                if in_slot || target.any(&|it| matches!(it.kind, Kind::Index(..))) {
+                let is_checked = in_slot || target.any(&|it| matches!(it.kind, Kind::Index(..)));
+                if is_checked && target.is_in_field() {
+                    let new = quote_spanned!(span=> __lang::ops::#op(#cx, ::core::ptr::read_unaligned(#left), #right));
+                    // SAFETY: the pointer is to a place that can be written, and lasts as long as the `match`.
+                    let update = quote!(unsafe { ::core::ptr::write_unaligned(#left, #new) });
+                    quote_spanned!(span=> match (#value, &raw mut #place) { (#right, #left) => #update })
+                } else if is_checked {
                     quote_spanned!(span=> match (#value, &mut #place) {
                         (#right, #left) => *#left = __lang::ops::#op(#cx, *#left, #right),
                     })
@@ -161,7 +206,9 @@ impl<'a> Scalar<'a> {
                 }
             }
             Kind::Block(statements, tail) => {
-                let (statements, tail) = (self.all(statements), self.all(tail.as_deref()));
+                let statements: Vec<_> =
+                    statements.iter().map(|statement| self.statement(statement)).collect();
+                let tail = self.all(tail.as_deref());
                 quote_spanned!(span=> { #(#statements;)* #(#tail)* })
             }
             Kind::If { condition, then, otherwise } => {
@@ -190,9 +237,10 @@ impl<'a> Scalar<'a> {
                 let value = self.all(value.as_deref());
                 quote_spanned!(span=> return #(#value)*)
             }
-            Kind::Patterns(id, arms) if self.kept.is_none() => {
+            Kind::Patterns(id, arms, items) if self.kept.is_none() => {
                 let value = self.variable(*id, span);
-                quote_spanned!(span=> match #value { #arms })
+                let check = items.around(quote_spanned!(span=> match #value { #arms }), span);
+                quote_spanned!(span=> #[allow(unused_variables)] let () = if false { #check })
             }
             Kind::Suspend(until) => {
                 let (state, label) = (local("state"), lane_label());
@@ -200,6 +248,12 @@ impl<'a> Scalar<'a> {
             }
             _ => TokenStream::new(),
         }
+    }
+
+    /// A place on its own has its indices checked, and is not copied.
+    fn statement(&mut self, statement: &Expr) -> TokenStream {
+        let tokens = self.expr(statement);
+        if matches!(statement.kind, Kind::Index(..)) { quote!(let _ = #tokens) } else { tokens }
     }
 
     fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<TokenStream> {
@@ -212,6 +266,10 @@ impl<'a> Scalar<'a> {
             Kind::Field(base, member) => {
                 let base = self.place(base);
                 quote_spanned!(span=> #base.#member)
+            }
+            Kind::Index(base, index) if base.is_in_field() => {
+                let array = self.place(base);
+                self.element_in_field(array, base, index, span)
             }
             Kind::Index(base, index) => {
                 let (base, index) = (self.array(base, Self::place), self.expr(index));

@@ -10,7 +10,7 @@ use syn::{Ident, Member, Type};
 use crate::function::{callee, local};
 use crate::scalar::numbered;
 use crate::signature::{Access, Signature};
-use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable};
+use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, is_literal};
 
 /// Where the value of a branch or a loop goes.
 #[derive(Clone)]
@@ -41,15 +41,16 @@ pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
         let mutable = body.variables[id].mutable;
         match param.access {
             Access::Value | Access::Element => {
-                quote!(let #variable = #cx.value_parameter::<#ty>(#name, #mutable);)
+                quote!(__lang::admit::<#ty, _>(); let #variable = #cx.value_parameter::<#ty>(#name, #mutable);)
             }
-            Access::ElementMut => quote!(let #variable = #cx.lent_parameter::<#ty>(#name);),
+            Access::ElementMut => quote!(__lang::admit::<#ty, _>(); let #variable = #cx.lent_parameter::<#ty>(#name);),
             _ => quote!(let #variable = #cx.view_parameter::<#ty>(#name);),
         }
     });
     let params: TokenStream = params.collect();
     let statements = this.flow(&body.root, &Destination::Caller);
-    quote!(#params #statements)
+    let output = &signature.output;
+    quote!(__lang::admit::<#output, _>(); #params #statements)
 }
 
 /// Errors point at the user's code, but a debugger does not take this for a line of it.
@@ -101,7 +102,7 @@ impl Trace<'_> {
                 }
             }
             Kind::Assign { place, op, value } => {
-                let (value, place) = (self.value(value), self.place(place));
+                let (value, place) = (self.value(value), self.place(place, true));
                 match op {
                     Some(name) => {
                         let operation = operation(name, span);
@@ -137,6 +138,10 @@ impl Trace<'_> {
                 let value = self.optional(value.as_deref(), &Destination::Caller);
                 quote_spanned!(span=> #value #cx.finish();)
             }
+            Kind::Index(..) if matches!(to, Destination::Nowhere) => {
+                let place = self.place(expr, false);
+                quote_spanned!(span=> #cx.discard(#place);)
+            }
             _ => {
                 let (value, output) = (self.value(expr), self.output);
                 match to {
@@ -161,14 +166,24 @@ impl Trace<'_> {
     fn value(&mut self, expr: &Expr) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
         match &expr.kind {
-            Kind::Const(tokens) => quote_spanned!(span=> #cx.constant(#tokens)),
-            Kind::Var(_) | Kind::Field(..) | Kind::Index(..) => {
-                let place = self.place(expr);
+            Kind::Const(tokens) if is_literal(tokens) => quote_spanned!(span=> #cx.constant(#tokens)),
+            Kind::Const(_) | Kind::Var(_) | Kind::Field(..) | Kind::Index(..) => {
+                let place = self.place(expr, false);
                 quote_spanned!(span=> #cx.load(#place))
             }
-            Kind::Lend(place) => self.place(place),
+            Kind::Lend(place) => self.place(place, true),
+            Kind::Matches(value, name) | Kind::Named(value, name) => {
+                let method = if let Kind::Matches(..) = expr.kind { quote!(matches) } else { quote!(named) };
+                let (value, met) = (self.value(value), local("met"));
+                let arm = quote!(|#met| match #met {
+                    #name => ::core::option::Option::Some(move || #name),
+                    _ => ::core::option::Option::None,
+                });
+                // SAFETY: the inner closure captures nothing but the value.
+                quote!(#cx.#method(#value, unsafe { __lang::Name::new(#arm) }))
+            }
             Kind::Op { name: "len", args, .. } => {
-                let array = self.place(&args[0]);
+                let array = self.place(&args[0], false);
                 quote_spanned!(span=> #cx.length(#array))
             }
             Kind::Op { name, args, result } => {
@@ -196,13 +211,13 @@ impl Trace<'_> {
             }
             Kind::Block(statements, Some(tail)) => {
                 let (statements, tail) = (self.statements(statements), self.value(tail));
-                quote!({ #statements #tail })
+                quote!(({ #statements #tail }))
             }
             _ => {
                 let result = self.temporary();
                 let ty = if expr.yields() { quote!(_) } else { quote!(()) };
                 let statements = self.flow(expr, &Destination::Variable(result.clone()));
-                quote_spanned!(span=> { let #result = #cx.declare::<#ty>(""); #statements #cx.collect(#result) })
+                quote_spanned!(span=> ({ let #result = #cx.declare::<#ty>(""); #statements #cx.collect(#result) }))
             }
         }
     }
@@ -212,16 +227,17 @@ impl Trace<'_> {
     }
 
     /// A `Val<T>` that names where a value is, and has not read it yet.
-    fn place(&mut self, expr: &Expr) -> TokenStream {
+    fn place(&mut self, expr: &Expr, is_written: bool) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
         match &expr.kind {
             Kind::Var(id) => {
                 let variable = numbered(*id);
                 quote_spanned!(span=> #cx.place(#variable))
             }
-            Kind::Field(base, member) => field(self.place(base), member, span),
+            Kind::Const(tokens) if !is_literal(tokens) => quote_spanned!(span=> #cx.constant_at(&(#tokens))),
+            Kind::Field(base, member) => field(self.place(base, is_written), member, is_written, span),
             Kind::Index(base, index) => {
-                let (base, index) = (self.place(base), self.value(index));
+                let (base, index) = (self.place(base, is_written), self.value(index));
                 quote_spanned!(span=> #cx.element(#base, #index))
             }
             _ => self.value(expr),
@@ -246,7 +262,7 @@ impl Trace<'_> {
             None => quote_spanned!(span=> (#(#names.witness(),)*)),
         };
         let base = base.map(|base| self.value(base)).map_or(quote!(None), |base| quote!(Some(#base)));
-        let places = fields.iter().map(|(member, _)| field(quote!(#cx.place(#record)), member, span));
+        let places = fields.iter().map(|(member, _)| field(quote!(#cx.place(#record)), member, false, span));
         quote_spanned!(span=> {
             #(let #names = #values;)*
             let #record = #cx.record(|| #shape, ::core::option::Option::#base);
@@ -256,9 +272,11 @@ impl Trace<'_> {
     }
 }
 
-fn field(base: TokenStream, member: &Member, span: Span) -> TokenStream {
+/// A field that is written may be reached through `DerefMut`, and one that is read through `Deref`.
+fn field(base: TokenStream, member: &Member, is_written: bool, span: Span) -> TokenStream {
     let (cx, name, whole) = (local("cx"), member_name(member), local("whole"));
-    quote_spanned!(span=> #cx.field(#base, #name, |#whole| &#whole.#member))
+    let borrow = if is_written { quote!(mut) } else { quote!(const) };
+    quote_spanned!(span=> #cx.field(#base.probed(), #name, |#whole| &raw #borrow #whole.#member))
 }
 
 /// An operation's name in the IR, and its scalar function, which gives its types and folds constants.

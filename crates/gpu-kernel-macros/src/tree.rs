@@ -3,7 +3,7 @@
 //! It is much smaller than Rust: shared references are erased, operators and methods are named
 //! operations, and patterns, `match`, `while` and range adapters are spelled out.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::{Ident, Member, Path, Type};
 
 use crate::signature::Access;
@@ -24,6 +24,8 @@ pub(crate) struct Body {
     /// The helpers that it calls.
     pub(crate) callees: Vec<Path>,
     pub(crate) root: Expr,
+    /// Statements that compile only if rustc gives each name the meaning that the front end did.
+    pub(crate) assumptions: TokenStream,
 }
 
 #[derive(Clone)]
@@ -31,14 +33,16 @@ pub(crate) struct Variable {
     pub(crate) name: Ident,
     pub(crate) ty: Option<Type>,
     pub(crate) mutable: bool,
+    /// Whether it is mutable only to get its one value after `let name;`.
+    pub(crate) is_late: bool,
     pub(crate) access: Access,
 }
 
 impl Variable {
     /// A variable that the user did not write and cannot name.
     pub(crate) fn temporary(id: VarId, mutable: bool) -> Self {
-        let name = Ident::new(&format!("_t{id}"), Span::mixed_site());
-        Self { name, ty: None, mutable, access: Access::Value }
+        let name = Ident::new(&format!("__t{id}"), Span::mixed_site());
+        Self { name, ty: None, mutable, is_late: false, access: Access::Value }
     }
 }
 
@@ -46,6 +50,31 @@ impl Variable {
 pub(crate) struct Expr {
     pub(crate) kind: Kind,
     pub(crate) span: Span,
+    /// What was erased around it, innermost first. Only the check of borrows reads this.
+    pub(crate) references: Vec<Reference>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reference {
+    /// `&`
+    Borrow,
+    /// `*`
+    Deref,
+    /// `&` after as many `*` as it takes, as for the receiver of `iter`.
+    Reborrow,
+    /// `&` if it is a part of what a reference points at, as for a name in a pattern.
+    Inherit,
+}
+
+/// Some of the function's own `const` and `static` items, block by block from the outermost.
+#[derive(Clone)]
+pub(crate) struct HostItems(pub(crate) Vec<TokenStream>);
+
+impl HostItems {
+    /// `tokens` within blocks like the user's, so that each item hides and sees the same ones as there.
+    pub(crate) fn around(&self, tokens: TokenStream, span: Span) -> TokenStream {
+        self.0.iter().rev().fold(tokens, |inner, items| quote::quote_spanned!(span=> { #items #inner }))
+    }
 }
 
 #[derive(Clone)]
@@ -94,7 +123,11 @@ pub(crate) enum Kind {
     Continue(LoopId),
     Return(Option<Box<Expr>>),
     /// The arms of a `match` with empty bodies, so that rustc still checks the user's patterns.
-    Patterns(VarId, TokenStream),
+    Patterns(VarId, TokenStream, HostItems),
+    /// Whether the value matches a lone name. Only rustc knows if that binds it, or is a constant.
+    Matches(Box<Expr>, Ident),
+    /// What such a name then stands for: the value, or the constant.
+    Named(Box<Expr>, Ident),
     /// Lanes only: this lane sleeps until it is woken with the number.
     Suspend(u32),
     /// Lanes only: a value computed once for all lanes. Reading it takes on its fault, if any.
@@ -133,6 +166,7 @@ macro_rules! children {
             Kind::Field(one, _) | Kind::Repeat(one, _) | Kind::Lend(one) | Kind::Loop(_, one) => {
                 all.push($($borrow)+ **one);
             }
+            Kind::Matches(one, _) | Kind::Named(one, _) => all.push($($borrow)+ **one),
             Kind::Index(first, second)
             | Kind::Assign { value: first, place: second, .. } => {
                 all.extend([$($borrow)+ **first, $($borrow)+ **second]);
@@ -160,11 +194,16 @@ macro_rules! children {
 
 impl Kind {
     pub(crate) fn at(self, span: Span) -> Expr {
-        Expr { kind: self, span }
+        Expr { kind: self, span, references: Vec::new() }
     }
 }
 
 impl Expr {
+    pub(crate) fn with(mut self, reference: Reference) -> Self {
+        self.references.push(reference);
+        self
+    }
+
     pub(crate) fn op(name: &'static str, args: impl Into<Vec<Expr>>, span: Span) -> Self {
         Kind::Op { name, args: args.into(), result: None }.at(span)
     }
@@ -253,12 +292,26 @@ impl Expr {
         if let Kind::Var(id) = self.kind { Some(id) } else { None }
     }
 
+    /// What this is a field or an element of, at any depth; or else itself.
+    pub(crate) fn base(&self) -> &Expr {
+        if let Kind::Field(base, _) | Kind::Index(base, _) = &self.kind { base.base() } else { self }
+    }
+
     /// The variable that this place is a part of.
     pub(crate) fn root(&self) -> Option<VarId> {
+        self.base().variable()
+    }
+
+    /// Whether this is a named constant or a part of one. It may be a table, too large to copy.
+    pub(crate) fn is_in_constant(&self) -> bool {
+        matches!(&self.base().kind, Kind::Const(tokens) if !is_literal(tokens))
+    }
+
+    /// Whether this place lies within a field, which in a packed struct can have any address.
+    pub(crate) fn is_in_field(&self) -> bool {
         match &self.kind {
-            Kind::Var(id) => Some(*id),
-            Kind::Field(base, _) | Kind::Index(base, _) => base.root(),
-            _ => None,
+            Kind::Index(base, _) => base.is_in_field(),
+            kind => matches!(kind, Kind::Field(..)),
         }
     }
 
@@ -281,8 +334,26 @@ impl Expr {
         syn::parse2::<syn::LitInt>(tokens.clone()).ok()?.base10_parse().ok()
     }
 
+    /// Calls `visit` on this node and on all below it, with how often the CPU's code has each.
+    pub(crate) fn walk_unrolled(&self, copies: usize, visit: &mut impl FnMut(&Expr, usize)) {
+        visit(self, copies);
+        let trips = if let Kind::For(it) = &self.kind { it.unrolled().unwrap_or(1) } else { 1 };
+        self.children().into_iter().for_each(|child| child.walk_unrolled(copies * trips, visit));
+    }
+
     fn nodes(&self) -> usize {
-        let copies = if let Kind::For(it) = &self.kind { it.unrolled().unwrap_or(1) } else { 1 };
-        1 + copies * self.children().into_iter().map(Expr::nodes).sum::<usize>()
+        let mut nodes = 0;
+        self.walk_unrolled(1, &mut |_, copies| nodes += copies);
+        nodes
+    }
+}
+
+/// Whether the tokens of a [`Kind::Const`] are a literal, perhaps with a sign or a cast.
+pub(crate) fn is_literal(tokens: &TokenStream) -> bool {
+    match tokens.clone().into_iter().next() {
+        Some(TokenTree::Group(group)) if group.delimiter() != Delimiter::Brace => is_literal(&group.stream()),
+        Some(TokenTree::Ident(word)) => word == "true" || word == "false",
+        Some(TokenTree::Punct(mark)) => matches!(mark.as_char(), '-' | '!'),
+        first => matches!(first, Some(TokenTree::Literal(_))),
     }
 }

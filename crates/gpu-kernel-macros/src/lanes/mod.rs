@@ -15,7 +15,7 @@ use syn::Ident;
 
 use self::plan::{Counter, FINISHED, Plan, Step};
 use self::uses::{Uses, Waiting};
-use crate::function::{callee, local};
+use crate::function::{called, local};
 use crate::scalar::{Scalar, lane_label, numbered, range};
 use crate::signature::{Access, Signature};
 use crate::tree::{Body, Expr, VarId};
@@ -151,7 +151,7 @@ impl<'a> Writer<'a> {
                 quote!(let #outer = #mask.focus; #head { #exit #body } #mask.focus = #outer;)
             }
             Step::Call { result, callee: id, generics, args } => {
-                let (result, callee, lane) = (array(*result), callee(*id), local("lane"));
+                let (result, callee, lane) = (array(*result), called(*id), local("lane"));
                 let args = args.iter().map(|&id| self.read(id));
                 quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
             }

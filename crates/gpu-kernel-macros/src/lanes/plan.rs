@@ -152,12 +152,32 @@ impl Plan {
             self.steps.push(Step::Call { result, callee, generics, args });
             return Kind::Var(result).at(span);
         }
+        if matches!(expr.kind, Kind::Field(..) | Kind::Index(..)) {
+            self.pin(&mut expr);
+            return expr;
+        }
         let mut operands = expr.children_mut();
         let count = operands.iter().rposition(|operand| self.lifts(operand)).map_or(0, |last| last + 1);
-        for operand in operands.iter_mut().take(count).filter(|it| !matches!(it.kind, Kind::Lend(_))) {
-            operand.kind = Kind::Var(self.settle(operand.clone()));
+        for operand in operands.iter_mut().take(count) {
+            match &mut operand.kind {
+                Kind::Lend(place) => self.pin(place),
+                _ => operand.kind = Kind::Var(self.settle(operand.clone())),
+            }
         }
         expr
+    }
+
+    /// Evaluates now all that decides which place this is, but does not read it.
+    fn pin(&mut self, place: &mut Expr) {
+        match &mut place.kind {
+            Kind::Var(_) | Kind::Const(_) => {}
+            Kind::Field(base, _) => self.pin(base),
+            Kind::Index(base, index) => {
+                self.pin(base);
+                index.kind = Kind::Var(self.settle((**index).clone()));
+            }
+            _ => place.kind = Kind::Var(self.settle(place.clone())),
+        }
     }
 
     /// Evaluates `expr` now, into a variable that nothing changes afterwards.
@@ -235,7 +255,19 @@ impl Plan {
             let id = self.variable(false);
             return self.share(id, expr);
         }
-        expr.children_mut().into_iter().for_each(|child| self.rewrite(child));
+        // Sharing a part of a table that is not read whole would copy it.
+        let unread = match &expr.kind {
+            Kind::Field(..) | Kind::Index(..) | Kind::Op { name: "len", .. } => 1,
+            Kind::Block(statements, _) => statements.len(),
+            _ => 0,
+        };
+        for (at, child) in expr.children_mut().into_iter().enumerate() {
+            if at < unread && child.is_in_constant() {
+                child.indices().into_iter().for_each(|index| self.rewrite(index));
+            } else {
+                self.rewrite(child);
+            }
+        }
         let (value, to, until) = match &mut expr.kind {
             Kind::Return(value) => (value.take(), Some(self.result), FINISHED),
             Kind::Break(id, value) if self.exits.contains_key(id) => {

@@ -1,6 +1,6 @@
 //! Lowers calls: built-in methods, associated functions and `#[kernel_fn]` helpers.
 
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Ident, PathArguments, Result, Type, parse_quote};
 
@@ -38,10 +38,6 @@ const RENAMED: [(&str, &str, usize); 11] = [
 const PRIMITIVES: [&str; 13] =
     ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64", "bool"];
 
-pub(super) fn is_primitive(ty: &Type) -> bool {
-    PRIMITIVES.contains(&ty.to_token_stream().to_string().as_str())
-}
-
 /// The operation behind a method that is given `operands`, the receiver among them.
 fn operation(method: &Ident, operands: usize) -> Result<&'static str> {
     let plain = METHODS.iter().zip(1..).flat_map(|(names, n)| names.split(' ').map(move |it| (it, it, n)));
@@ -60,8 +56,8 @@ fn operation(method: &Ident, operands: usize) -> Result<&'static str> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Expr> {
-        let mut args = vec![self.expr(&call.receiver)?];
+    pub(super) fn method(&mut self, receiver: Expr, call: &syn::ExprMethodCall) -> Result<Expr> {
+        let mut args = vec![receiver];
         let name = operation(&call.method, 1 + call.args.len())?;
         for arg in &call.args {
             args.push(self.expr(arg)?);
@@ -77,7 +73,9 @@ impl Lowering<'_> {
         let span = call.func.span();
         let refuse = |why: &str| Err(Error::new_spanned(&call.func, why));
         let mut path = match bare(&call.func) {
-            Syn::Path(it) if it.qself.is_none() && self.meaning(&it.path).is_none() => it.path.clone(),
+            Syn::Path(it) if it.qself.is_none() && !self.hides_function(&it.path) => {
+                self.host_path(it.path.clone())
+            }
             _ => {
                 return refuse("kernel code calls `#[kernel_fn]` helpers by name: it has no function values");
             }

@@ -1,13 +1,18 @@
 //! Lowers operators, literals, places and branches.
 
-use quote::{ToTokens, quote};
-use syn::parse::{ParseStream, Parser};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr as Syn, Lit, Member, Result, UnOp};
 
-use super::{Lowering, Meaning, bare, refuse_cfg};
+use super::{Lowering, Meaning, bare, refuse_cfg, span_of};
+use crate::function::words;
 use crate::signature::{NO_ENUMS, NO_HEAP, sort};
-use crate::tree::{Expr, Kind};
+use crate::tree::{Expr, Kind, Reference};
+
+/// The most expressions that may lie one inside the other. Chains of operators, methods and arms do not count.
+const DEEPEST: usize = 256;
+/// The most operators or methods in a chain before its value so far goes into a variable.
+const MOST_CHAINED: usize = 32;
 
 impl Lowering<'_> {
     /// Lowers an expression that is stored or returned, which a view cannot be.
@@ -22,8 +27,39 @@ impl Lowering<'_> {
     }
 
     pub(super) fn expr(&mut self, expr: &Syn) -> Result<Expr> {
-        refuse_cfg(&attributes(expr)?)?;
-        let span = expr.span();
+        refuse_cfg(attributes(expr))?;
+        if self.depth == DEEPEST {
+            let why = format!("kernel code nests at most {DEEPEST} deep: give a part a name, with `let`");
+            return Err(Error::new(span_of(expr), why));
+        }
+        self.depth += 1;
+        let lowered = if operand(expr).is_some() { self.chain(expr) } else { self.term(expr) };
+        self.depth -= 1;
+        lowered
+    }
+
+    /// Lowers `a + b - c` or `a.min(b).abs()` from the left, in a loop.
+    fn chain(&mut self, mut first: &Syn) -> Result<Expr> {
+        let (mut links, mut statements) = (Vec::new(), Vec::new());
+        while let Some(inner) = operand(first) {
+            links.push(std::mem::replace(&mut first, inner));
+        }
+        let mut value = self.expr(first)?;
+        for (at, link) in links.into_iter().rev().enumerate() {
+            if at > 0 && at % MOST_CHAINED == 0 {
+                value = self.temporary(value, &mut statements);
+            }
+            value = match link {
+                Syn::Binary(binary) => self.binary(value, binary)?,
+                Syn::MethodCall(call) => self.method(value, call)?,
+                _ => value,
+            };
+        }
+        Ok(if statements.is_empty() { value } else { Expr::block(statements, Some(value), span_of(first)) })
+    }
+
+    fn term(&mut self, expr: &Syn) -> Result<Expr> {
+        let span = span_of(expr);
         let refuse = |why: &str| Err(Error::new_spanned(expr, why));
         let kind = match expr {
             Syn::Paren(_) | Syn::Group(_) => return self.expr(bare(expr)),
@@ -33,29 +69,29 @@ impl Lowering<'_> {
             },
             Syn::Const(block) => Kind::Const(self.on_host(quote!(#block), span)),
             Syn::Path(path) => match self.meaning(&path.path) {
-                Some(Meaning::Variable(id)) => Kind::Var(*id),
+                Some(Meaning::Variable(id) | Meaning::Matched(id)) => Kind::Var(id),
+                Some(Meaning::Borrowed(place)) => return Ok(place),
+                Some(Meaning::Static) => {
+                    let reference = self.on_host(quote!(&#path), span);
+                    Kind::Const(quote!((*#reference)))
+                }
                 _ if path.path.is_ident("None") => return refuse(NO_ENUMS),
                 _ => Kind::Const(self.on_host(quote!(#path), span)),
             },
             Syn::Unary(unary) => match unary.op {
-                UnOp::Deref(_) => return self.expr(&unary.expr),
-                UnOp::Neg(_) if is_literal(expr) => Kind::Const(quote!(#unary)),
+                UnOp::Deref(_) => return Ok(self.expr(&unary.expr)?.with(Reference::Deref)),
+                UnOp::Neg(_) if matches!(bare(&unary.expr), Syn::Lit(_)) => Kind::Const(quote!(#unary)),
                 UnOp::Neg(_) => return Ok(Expr::op("neg", [self.expr(&unary.expr)?], span)),
                 _ => return Ok(Expr::op("not", [self.expr(&unary.expr)?], span)),
             },
-            Syn::Reference(reference) if reference.mutability.is_none() => return self.expr(&reference.expr),
+            Syn::Reference(reference) if reference.mutability.is_none() => {
+                return Ok(self.expr(&reference.expr)?.with(Reference::Borrow));
+            }
             Syn::Reference(_) => {
                 return refuse("`&mut` can only be an argument of a helper: assign to the place itself");
             }
-            Syn::Binary(binary) => return self.binary(binary),
-            // Rust takes the type of a literal from the cast around it.
-            Syn::Cast(cast) if is_literal(&cast.expr) && super::call::is_primitive(&cast.ty) => {
-                Kind::Const(quote!((#cast)))
-            }
-            Syn::Cast(cast) => {
-                let result = Some(sort(&cast.ty)?.1.into());
-                Kind::Op { name: "cast", args: vec![self.expr(&cast.expr)?], result }
-            }
+            Syn::Binary(binary) => return self.compound(binary),
+            Syn::Cast(cast) => return self.cast(cast),
             Syn::Field(field) => Kind::Field(self.expr(&field.base)?.into(), field.member.clone()),
             Syn::Index(index) => Kind::Index(self.expr(&index.expr)?.into(), self.expr(&index.index)?.into()),
             Syn::Array(array) if array.elems.is_empty() => return refuse("devices have no empty arrays"),
@@ -67,13 +103,13 @@ impl Lowering<'_> {
             Syn::Tuple(tuple) if tuple.elems.is_empty() => Kind::Block(Vec::new(), None),
             Syn::Tuple(tuple) => self.numbered(None, &tuple.elems)?,
             Syn::Struct(literal) => {
+                literal.fields.iter().try_for_each(|it| refuse_cfg(&it.attrs))?;
                 let fields = literal.fields.iter().map(|it| Ok((it.member.clone(), self.value(&it.expr)?)));
                 let fields = fields.collect::<Result<_>>()?;
                 let base = self.optional(literal.rest.as_deref())?;
-                Kind::Record { path: Some(literal.path.clone()), fields, base }
+                Kind::Record { path: Some(self.host_path(literal.path.clone())), fields, base }
             }
             Syn::Call(call) => return self.call(call),
-            Syn::MethodCall(call) => return self.method(call),
             Syn::Assign(assign) => {
                 let (value, mut statements) = (self.value(&assign.right)?, Vec::new());
                 self.assign(&assign.left, value, &mut statements)?;
@@ -83,11 +119,7 @@ impl Lowering<'_> {
                 Some(label) => return self.labelled_block(label, &block.block),
                 None => return self.block(&block.block),
             },
-            Syn::If(branch) => {
-                let (condition, then) = (self.expr(&branch.cond)?, self.block(&branch.then_branch)?);
-                let otherwise = branch.else_branch.as_ref().map(|(_, it)| self.expr(it)).transpose()?;
-                return Ok(Expr::branch(condition, then, otherwise));
-            }
+            Syn::If(branch) => return self.branches(branch),
             Syn::Match(choice) => return self.choice(choice),
             Syn::Loop(it) => return self.repeat_while(it.label.as_ref(), None, &it.body, span),
             Syn::While(it) => return self.repeat_while(it.label.as_ref(), Some(&it.cond), &it.body, span),
@@ -142,34 +174,66 @@ impl Lowering<'_> {
             return Err(Error::new_spanned(target, why));
         };
         // The indices of `a[a[0]] = …` are worked out first, while `a` is not yet borrowed.
-        let (mut indices, mut before) = (place.indices(), Vec::new());
-        if indices.iter().any(|index| index.mentions(root)) {
+        let mut before = Vec::new();
+        if place.indices().iter().any(|index| index.mentions(root)) {
             value = self.temporary(value, &mut before);
-            indices.iter_mut().for_each(|index| **index = self.temporary(index.clone(), &mut before));
+            self.pin(&mut place, &mut before);
         }
         before.push(Kind::Assign { place: place.into(), op, value: value.into() }.at(target.span()));
         Ok(Expr::block(before, None, target.span()))
     }
 
-    fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Expr> {
-        let span = binary.op.span();
-        if let BinOp::And(_) | BinOp::Or(_) = binary.op {
-            let (left, right) = (self.expr(&binary.left)?, self.expr(&binary.right)?);
-            return Ok(Expr::short_circuit(matches!(binary.op, BinOp::And(_)), left, right));
+    fn cast(&mut self, cast: &syn::ExprCast) -> Result<Expr> {
+        let (span, ty) = (span_of(&cast.expr), self.host_type(sort(&cast.ty)?.1));
+        let is_generic = words(quote!(#ty)).iter().any(|word| self.type_parameters.contains(word));
+        let mut value = self.expr(&cast.expr)?;
+        // Rust takes the type of a literal from the cast around it, through signs and blocks.
+        let (mut written, mut lowered) = (bare(&cast.expr), &mut value);
+        while let Syn::Block(syn::ExprBlock { label: None, block, .. }) = written
+            && let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last()
+        {
+            (written, lowered) = (bare(tail), lowered.children_mut().pop().expect("the block has a tail"));
         }
-        let symbol = binary.op.to_token_stream().to_string();
-        let named =
-            |symbol: &str| OPERATORS.iter().find(|(known, _)| *known == symbol).map(|(_, name)| *name);
-        if let Some(name) = named(&symbol) {
-            return Ok(Expr::op(name, [self.expr(&binary.left)?, self.expr(&binary.right)?], span));
+        if is_literal(written) && !is_generic {
+            *lowered = Kind::Const(quote_spanned!(span=> (#written as #ty))).at(span);
+            return Ok(value);
         }
-        let op = named(symbol.trim_end_matches('='));
+        Ok(Kind::Op { name: "cast", args: vec![value], result: Some(ty.into()) }.at(span))
+    }
+
+    fn binary(&mut self, left: Expr, binary: &syn::ExprBinary) -> Result<Expr> {
+        let right = self.expr(&binary.right)?;
+        Ok(match operator(&binary.op.to_token_stream().to_string()) {
+            Some(name) => Expr::op(name, [left, right], binary.op.span()),
+            None => Expr::short_circuit(matches!(binary.op, BinOp::And(_)), left, right),
+        })
+    }
+
+    fn compound(&mut self, binary: &syn::ExprBinary) -> Result<Expr> {
+        let op = operator(binary.op.to_token_stream().to_string().trim_end_matches('='));
         if op.is_none() {
-            return Err(Error::new(span, "this operator is outside the kernel language"));
+            return Err(Error::new(binary.op.span(), "this operator is outside the kernel language"));
         }
         let value = self.expr(&binary.right)?;
         self.store(&binary.left, op, value)
     }
+}
+
+/// The left operand or the receiver, if `expr` is a link of a chain.
+fn operand(expr: &Syn) -> Option<&Syn> {
+    match expr {
+        Syn::Binary(binary) => {
+            let is_logical = matches!(binary.op, BinOp::And(_) | BinOp::Or(_));
+            (is_logical || operator(&binary.op.to_token_stream().to_string()).is_some())
+                .then_some(&binary.left)
+        }
+        Syn::MethodCall(call) => Some(&call.receiver),
+        _ => None,
+    }
+}
+
+fn operator(symbol: &str) -> Option<&'static str> {
+    OPERATORS.iter().find(|(known, _)| *known == symbol).map(|(_, name)| *name)
 }
 
 #[rustfmt::skip]
@@ -180,18 +244,23 @@ const OPERATORS: [(&str, &str); 16] = [
 
 fn is_literal(expr: &Syn) -> bool {
     match bare(expr) {
-        Syn::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => matches!(bare(expr), Syn::Lit(_)),
+        Syn::Unary(syn::ExprUnary { op: UnOp::Neg(_) | UnOp::Not(_), expr, .. }) => is_literal(expr),
         other => matches!(other, Syn::Lit(_)),
     }
 }
 
 /// The attributes in front of an expression of any kind.
-fn attributes(expr: &Syn) -> Result<Vec<syn::Attribute>> {
-    let leading = |input: ParseStream| {
-        let attributes = input.call(syn::Attribute::parse_outer)?;
-        input.parse::<proc_macro2::TokenStream>().map(|_| attributes)
-    };
-    leading.parse2(expr.to_token_stream())
+fn attributes(expr: &Syn) -> &[syn::Attribute] {
+    macro_rules! of {
+        ($($kind:ident)*) => {
+            match expr {
+                $(Syn::$kind(it) => &it.attrs,)*
+                _ => &[],
+            }
+        };
+    }
+    of!(Array Assign Binary Block Break Call Cast Const Continue Field ForLoop Group If Index Lit Loop Match MethodCall
+        Paren Path Reference Repeat Return Struct Tuple Unary While)
 }
 
 pub(super) fn refuse_macro(call: &syn::Macro) -> Error {

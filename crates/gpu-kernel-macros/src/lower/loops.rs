@@ -1,12 +1,13 @@
 //! Lowers loops to `loop` and to a `for` that counts up by one.
 
 use proc_macro2::Span;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Label, Lifetime, Pat, RangeLimits, Result};
 
+use super::scope::{choose, mark};
 use super::{Lowering, bare};
-use crate::tree::{Expr, For, Kind, LoopId, Variable};
+use crate::tree::{Expr, For, Kind, LoopId, Reference, Variable};
 
 /// A loop or a labelled block around the code that is being lowered.
 pub(super) struct Target {
@@ -19,6 +20,10 @@ pub(super) struct Target {
 struct Sequence<'s> {
     source: &'s Syn,
     adapters: Vec<&'s syn::ExprMethodCall>,
+    /// Whether it has `iter`.
+    borrows: bool,
+    /// Whether it has `copied` or `cloned`.
+    copies: bool,
 }
 
 /// A sequence whose element number `k`, below `count`, is `first ± k * stride`.
@@ -46,10 +51,26 @@ fn size(value: usize, span: Span) -> Expr {
 }
 
 impl Lowering<'_> {
-    pub(super) fn target(&self, label: Option<&Lifetime>, span: Span) -> Result<LoopId> {
-        let reached = |it: &&Target| if label.is_some() { it.label.as_ref() == label } else { it.is_loop };
-        let found = self.targets.iter().rev().find(reached);
-        found.map(|it| it.id).ok_or_else(|| Error::new(span, "there is no such loop around this"))
+    pub(super) fn target(&mut self, label: Option<&Lifetime>, span: Span) -> Result<LoopId> {
+        let missing = || Error::new(span, "there is no such loop around this");
+        let Some(label) = label else {
+            return self.targets.iter().rev().find(|it| it.is_loop).map(|it| it.id).ok_or_else(missing);
+        };
+        let (ids, labels): (Vec<_>, Vec<_>) = self
+            .targets
+            .iter()
+            .filter_map(|it| Some((it.id, it.label.as_ref().filter(|&it| it == label)?)))
+            .unzip();
+        let names: Vec<_> = labels.iter().map(|it| &it.ident).collect();
+        let (chosen, is_certain) = choose(&label.ident, &names).ok_or_else(missing)?;
+        if !is_certain {
+            let jump = quote!(break #label __lang::Meant;);
+            self.assumptions.extend(labels.iter().enumerate().rev().fold(jump, |inner, (at, label)| {
+                let mark = mark(at == chosen);
+                quote!(let #mark = #label: { #inner #mark };)
+            }));
+        }
+        Ok(ids[chosen])
     }
 
     fn inside(
@@ -100,8 +121,13 @@ impl Lowering<'_> {
                 return Err(Error::new_spanned(range, "give the range both ends, or use `loop`"));
             }
             array => {
-                let array = self.expr(array)?;
-                let array = self.temporary(array, &mut before);
+                let mut array = self.expr(array)?;
+                array.references.extend(sequence.borrows.then_some(Reference::Reborrow));
+                if array.is_in_constant() {
+                    self.pin(&mut array, &mut before);
+                } else {
+                    array = self.temporary(array, &mut before);
+                }
                 (Some(array.clone()), size(0, span), Expr::op("len", [array], span), false)
             }
         };
@@ -117,7 +143,7 @@ impl Lowering<'_> {
                 (until, None)
             };
             let mut progression = Progression { first, count, last, stride: None, descending: false };
-            for adapter in sequence.adapters {
+            for adapter in &sequence.adapters {
                 self.adapt(&mut progression, adapter, &mut before)?;
             }
             let count = progression.count.clone();
@@ -127,6 +153,7 @@ impl Lowering<'_> {
             let mut statements = Vec::new();
             let counter = match &*it.pat {
                 Pat::Ident(name) if name.mutability.is_none() && array.is_none() && progression.is_none() => {
+                    this.refuse_constant(&name.ident)?;
                     this.declare(&name.ident, false, crate::signature::Access::Value)
                 }
                 pattern => {
@@ -135,7 +162,8 @@ impl Lowering<'_> {
                     let number = Kind::Var(counter).at(span);
                     let position = progression.map_or(number.clone(), |it| it.element(number.clone()));
                     let element = array.into_iter().fold(position, |position, array| {
-                        Kind::Index(array.into(), position.into()).at(span)
+                        let element = Kind::Index(array.into(), position.into()).at(span);
+                        if sequence.copies { element } else { element.with(Reference::Inherit) }
                     });
                     let element = if numbered {
                         let fields = vec![(0.into(), number), (1.into(), element)];
@@ -201,13 +229,15 @@ impl<'s> Sequence<'s> {
         match bare(expr) {
             Syn::MethodCall(call) => {
                 let mut sequence = Self::of(&call.receiver);
-                // References are erased, so these change nothing.
-                if !["iter", "into_iter", "copied", "cloned"].iter().any(|name| call.method == name) {
-                    sequence.adapters.push(call);
+                match call.method.to_string().as_str() {
+                    "iter" => sequence.borrows = true,
+                    "copied" | "cloned" => sequence.copies = true,
+                    "into_iter" => {}
+                    _ => sequence.adapters.push(call),
                 }
                 sequence
             }
-            source => Self { source, adapters: Vec::new() },
+            source => Self { source, adapters: Vec::new(), borrows: false, copies: false },
         }
     }
 }

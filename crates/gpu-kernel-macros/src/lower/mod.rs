@@ -1,44 +1,50 @@
 //! The front end: turns a function's syntax into the tree, or into one error at the first thing
 //! that is outside the kernel language.
 
+mod borrows;
+mod branch;
 mod call;
 mod expr;
 mod loops;
 mod pattern;
 mod rows;
+mod scope;
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 use syn::{Error, Ident, ItemFn, Pat, Path, Result, Stmt};
 
+use self::scope::Meaning;
 use crate::signature::{Access, Signature};
 use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable};
 
 struct Lowering<'a> {
     name: &'a Ident,
+    type_parameters: Vec<Ident>,
     variables: Vec<Variable>,
     callees: Vec<Path>,
     /// The names in scope, innermost last.
     scope: Vec<(Ident, Meaning)>,
+    /// The items of the blocks around, innermost last.
+    items: Vec<Vec<scope::Declared>>,
+    assumptions: TokenStream,
+    /// How many expressions are around the one that is being lowered.
+    depth: usize,
     /// What `break` and `continue` can reach, innermost last.
     targets: Vec<loops::Target>,
     loops: LoopId,
 }
 
-/// What a name that the function itself declares stands for.
-#[derive(Clone)]
-enum Meaning {
-    Variable(VarId),
-    /// A `const` item, as a block that declares it again wherever it is used.
-    Constant(Box<syn::ItemConst>),
-}
-
 pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
     let mut this = Lowering {
         name: &function.sig.ident,
+        type_parameters: function.sig.generics.type_params().map(|it| it.ident.clone()).collect(),
         variables: Vec::new(),
         callees: Vec::new(),
         scope: Vec::new(),
+        items: Vec::new(),
+        assumptions: TokenStream::new(),
+        depth: 0,
         targets: Vec::new(),
         loops: 0,
     };
@@ -54,14 +60,16 @@ pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
         }
     }
     let root = this.block_after(statements, &function.block)?;
-    let body = Body { variables: this.variables, callees: this.callees, root };
-    rows::refuse_overlaps(&body).map(|()| body)
+    let body = Body { variables: this.variables, callees: this.callees, root, assumptions: this.assumptions };
+    rows::refuse_overlaps(&body)?;
+    borrows::check(&body, signature.params.len())?;
+    Ok(body)
 }
 
 impl Lowering<'_> {
     fn declare(&mut self, name: &Ident, mutable: bool, access: Access) -> VarId {
         let id = self.variables.len();
-        self.variables.push(Variable { name: name.clone(), ty: None, mutable, access });
+        self.variables.push(Variable { name: name.clone(), ty: None, mutable, is_late: false, access });
         self.scope.push((name.clone(), Meaning::Variable(id)));
         id
     }
@@ -75,21 +83,21 @@ impl Lowering<'_> {
         Kind::Var(id).at(span)
     }
 
-    fn meaning(&self, path: &Path) -> Option<&Meaning> {
-        let name = path.get_ident()?;
-        self.scope.iter().rev().find(|(known, _)| known == name).map(|(_, meaning)| meaning)
+    /// Evaluates the indices of a place, so that it stays the same place. A bad one fails before the next is evaluated.
+    fn pin(&mut self, place: &mut Expr, statements: &mut Vec<Expr>) {
+        match &mut place.kind {
+            Kind::Field(base, _) => self.pin(base, statements),
+            Kind::Index(base, index) => {
+                self.pin(base, statements);
+                **index = self.temporary((**index).clone(), statements);
+                statements.push(Expr::block(vec![place.clone()], None, place.span));
+            }
+            _ => {}
+        }
     }
 
     fn access(&self, expr: &Expr) -> Access {
         if let Kind::Var(id) = expr.kind { self.variables[id].access } else { Access::Value }
-    }
-
-    /// Runs `lower`, then forgets the names that it declared.
-    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outer = self.scope.len();
-        let result = lower(self);
-        self.scope.truncate(outer);
-        result
     }
 
     fn block(&mut self, block: &syn::Block) -> Result<Expr> {
@@ -98,11 +106,7 @@ impl Lowering<'_> {
 
     fn block_after(&mut self, mut statements: Vec<Expr>, block: &syn::Block) -> Result<Expr> {
         self.scoped(|this| {
-            for statement in &block.stmts {
-                if let Stmt::Item(syn::Item::Const(item)) = statement {
-                    this.scope.push((item.ident.clone(), Meaning::Constant(item.clone().into())));
-                }
-            }
+            this.declare_items(block)?;
             let mut tail = None;
             for (at, statement) in block.stmts.iter().enumerate() {
                 match statement {
@@ -110,30 +114,29 @@ impl Lowering<'_> {
                     Stmt::Expr(expr, None) if at + 1 == block.stmts.len() => tail = Some(this.value(expr)?),
                     Stmt::Expr(expr, _) => statements.push(this.expr(expr)?),
                     Stmt::Macro(statement) => return Err(expr::refuse_macro(&statement.mac)),
-                    Stmt::Item(syn::Item::Const(_)) => {}
-                    Stmt::Item(item) => {
-                        let why = "kernel code can declare only `const` items: move this out of the function";
-                        return Err(Error::new_spanned(item, why));
-                    }
+                    Stmt::Item(_) => {}
                 }
             }
             Ok(Expr::block(statements, tail, block.brace_token.span.close()))
         })
     }
+}
 
-    /// Host Rust, with the function's own `const` items that it may name declared around it.
-    fn on_host(&self, tokens: proc_macro2::TokenStream, span: Span) -> proc_macro2::TokenStream {
-        let mut items: Vec<&syn::ItemConst> = Vec::new();
-        let mut words = crate::function::words(tokens.clone());
-        while let Some(word) = words.pop() {
-            if let Some(Meaning::Constant(item)) = self.meaning(&word.into())
-                && items.iter().all(|known| known.ident != item.ident)
-            {
-                words.extend(crate::function::words(quote::quote!(#item)));
-                items.push(item);
-            }
+/// Where an expression starts. `Spanned` would print all of it to find that, at each level of a deep one.
+fn span_of(mut expr: &syn::Expr) -> Span {
+    use syn::Expr as Syn;
+    loop {
+        expr = match expr {
+            Syn::Binary(syn::ExprBinary { left: first, .. })
+            | Syn::Assign(syn::ExprAssign { left: first, .. })
+            | Syn::Cast(syn::ExprCast { expr: first, .. })
+            | Syn::MethodCall(syn::ExprMethodCall { receiver: first, .. }) => first,
+            Syn::Paren(it) => return it.paren_token.span.join(),
+            Syn::If(it) => return it.if_token.span,
+            Syn::Match(it) => return it.match_token.span,
+            Syn::Block(it) if it.label.is_none() => return it.block.brace_token.span.join(),
+            _ => return expr.span(),
         }
-        if items.is_empty() { tokens } else { quote::quote_spanned!(span=> { #(#items)* #tokens }) }
     }
 }
 

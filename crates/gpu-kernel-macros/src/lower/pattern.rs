@@ -1,23 +1,27 @@
-//! Lowers patterns: `let`, destructuring assignment and `match`.
+//! Lowers patterns: in `let`, in destructuring assignment and in the arms of a `match`.
 
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{VisitMut, visit_pat_mut};
-use syn::{Error, Expr as Syn, Member, Pat, RangeLimits, Result};
+use syn::{Error, Expr as Syn, Ident, Member, Pat, RangeLimits, Result};
 
-use super::{Lowering, bare, is_capitalised, refuse_cfg};
+use super::{Lowering, Meaning, bare, refuse_cfg};
 use crate::signature::{Access, NO_ENUMS, sort};
-use crate::tree::{Expr, Kind};
+use crate::tree::{Expr, Kind, Reference, Variable};
+
+/// The most patterns that one arm may come to, when its alternatives are taken one by one.
+const MOST_ALTERNATIVES: usize = 4096;
 
 impl Lowering<'_> {
     pub(super) fn local(&mut self, local: &syn::Local, statements: &mut Vec<Expr>) -> Result<()> {
         refuse_cfg(&local.attrs)?;
-        let (pattern, ty) = match &local.pat {
-            Pat::Type(typed) => (&*typed.pat, Some(self.local_type(&typed.ty)?)),
+        let (pattern, written) = match &local.pat {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
             pattern => (pattern, None),
         };
-        let value = match &local.init {
+        let ty = written.map(sort).transpose()?.map(|(_, ty)| self.host_type(ty));
+        let mut value = match &local.init {
             Some(syn::LocalInit { diverge: Some((keyword, _)), .. }) => {
                 return Err(Error::new_spanned(keyword, "kernel code has no `let … else`: use `if`"));
             }
@@ -33,14 +37,29 @@ impl Lowering<'_> {
                 "a `&mut` parameter cannot be renamed: copy it with `*`",
             ));
         }
+        if let Some(value) = &mut value
+            && matches!(written, Some(syn::Type::Reference(it)) if !matches!(*it.elem, syn::Type::Reference(_)))
+        {
+            value.references.push(Reference::Reborrow);
+        }
         let first = self.variables.len();
         match (pattern, value) {
             (Pat::Ident(name), None) => {
+                self.refuse_constant(&name.ident)?;
                 let id = self.declare(&name.ident, true, Access::Value);
+                self.variables[id].is_late = name.mutability.is_none();
                 statements.push(Kind::Let(id, None).at(name.span()));
             }
             (_, None) => {
                 return Err(Error::new_spanned(pattern, "give this pattern a value, or declare each name"));
+            }
+            (Pat::Ident(name), Some(mut table))
+                if is_lone(name) && table.is_in_constant() && !table.references.is_empty() =>
+            {
+                self.refuse_constant(&name.ident)?;
+                self.pin(&mut table, statements);
+                self.scope.push((name.ident.clone(), Meaning::Borrowed(table)));
+                return Ok(());
             }
             (Pat::Ident(_), Some(value)) => self.destructure(pattern, value, statements)?,
             (_, Some(value)) => {
@@ -52,17 +71,10 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A written type, whose array lengths may name the function's own `const` items.
-    fn local_type(&self, ty: &syn::Type) -> Result<syn::Type> {
-        struct Lengths<'l>(&'l Lowering<'l>);
-        impl VisitMut for Lengths<'_> {
-            fn visit_expr_mut(&mut self, length: &mut Syn) {
-                *length = Syn::Verbatim(self.0.on_host(length.to_token_stream(), length.span()));
-            }
-        }
-        let mut ty = sort(ty)?.1;
-        Lengths(self).visit_type_mut(&mut ty);
-        Ok(ty)
+    /// For a name that has to bind. rustc refuses any constant here that the function does not declare itself.
+    pub(super) fn refuse_constant(&self, name: &Ident) -> Result<()> {
+        let why = "this names a constant, so it cannot be a variable: rename one of them";
+        if self.is_own_item(name) { Err(Error::new(name.span(), why)) } else { Ok(()) }
     }
 
     /// Binds the names of a pattern that cannot fail.
@@ -74,18 +86,18 @@ impl Lowering<'_> {
     ) -> Result<()> {
         match pattern {
             Pat::Ident(name) if name.subpat.is_none() => self.bind_name(name, value, statements),
-            Pat::Reference(inner) => self.destructure(&inner.pat, value, statements),
+            Pat::Reference(inner) => self.destructure(&inner.pat, value.with(Reference::Deref), statements),
             _ => {
                 let whole = self.whole(value, statements);
                 statements.push(self.checked(&whole, [(pattern, false, pattern.span())]));
-                self.bind_all(pattern, whole, statements)
+                self.bind_all(pattern, whole, &bound_names(pattern), false, statements)
             }
         }
     }
 
     /// `value` as a variable that does not change while a pattern takes it apart.
-    fn whole(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
-        let unnamed = |id: usize| self.variables[id].name == crate::tree::Variable::temporary(id, false).name;
+    pub(super) fn whole(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
+        let unnamed = |id: usize| self.variables[id].name == Variable::temporary(id, false).name;
         if matches!(value.kind, Kind::Var(id) if unnamed(id)) {
             value
         } else {
@@ -97,35 +109,56 @@ impl Lowering<'_> {
         if name.by_ref.is_some() {
             return Err(Error::new_spanned(name, "kernel code binds by value: remove `ref`"));
         }
+        self.refuse_constant(&name.ident)?;
         let access = Some(self.access(&value)).filter(|access| access.is_view()).unwrap_or(Access::Value);
         let id = self.declare(&name.ident, name.mutability.is_some(), access);
         statements.push(Kind::Let(id, Some(value.into())).at(name.span()));
         Ok(())
     }
 
-    fn bind_all(&mut self, pattern: &Pat, value: Expr, statements: &mut Vec<Expr>) -> Result<()> {
-        if let Pat::Ident(name) = pattern
-            && !is_capitalised(&name.ident)
-        {
-            self.bind_name(name, value.clone(), statements)?;
-        }
-        if let Pat::Or(cases) = pattern {
-            let before = statements.len();
-            cases.cases.iter().try_for_each(|case| self.bind_all(case, value.clone(), statements))?;
-            if statements.len() > before {
-                return Err(Error::new_spanned(
-                    cases,
-                    "alternatives cannot bind names here: write one arm each",
-                ));
+    /// Binds those of a pattern's names that are among `names`. In an arm, they may yet turn out to be constants.
+    pub(super) fn bind_all(
+        &mut self,
+        pattern: &Pat,
+        value: Expr,
+        names: &[Ident],
+        in_arm: bool,
+        statements: &mut Vec<Expr>,
+    ) -> Result<()> {
+        match pattern {
+            Pat::Ident(name) if !names.contains(&name.ident) => {}
+            Pat::Ident(name) if name.mutability.is_some() => {
+                self.bind_name(name, value.clone(), statements)?
             }
+            Pat::Ident(name) if !in_arm || !is_lone(name) => {
+                self.bind_name(name, value.clone().with(Reference::Inherit), statements)?;
+            }
+            Pat::Ident(name) if !self.is_own_item(&name.ident) => {
+                let (id, name) = (self.variables.len(), &name.ident);
+                // If it is a constant, no variable can be spelled the same.
+                let spelling = format!("{}_{id}", syn::ext::IdentExt::unraw(name)).to_lowercase();
+                let variable = Ident::new(&spelling, Span::mixed_site());
+                self.variables.push(Variable { name: variable, ..Variable::temporary(id, false) });
+                self.scope.push((name.clone(), Meaning::Matched(id)));
+                let part = value.clone().with(Reference::Inherit);
+                statements.push(Expr::bind(id, Kind::Named(part.into(), name.clone()).at(name.span())));
+            }
+            // An arm is lowered once for each alternative, and until then any will do.
+            Pat::Or(cases) if in_arm => {
+                self.bind_all(&cases.cases[0], value.clone(), names, true, statements)?
+            }
+            Pat::Or(_) if !bound_names(pattern).is_empty() => {
+                return Err(Error::new_spanned(pattern, "alternatives cannot bind names here: use `match`"));
+            }
+            _ => {}
         }
         parts(pattern, &value)?
             .into_iter()
-            .try_for_each(|(part, value)| self.bind_all(part, value, statements))
+            .try_for_each(|(part, value)| self.bind_all(part, value, names, in_arm, statements))
     }
 
-    /// The condition under which `pattern` matches, unless it always does.
-    fn test(&mut self, pattern: &Pat, value: &Expr) -> Result<Option<Expr>> {
+    /// The condition under which `pattern` matches, unless it always does. Only its `names` can bind.
+    pub(super) fn test(&mut self, pattern: &Pat, value: &Expr, names: &[Ident]) -> Result<Option<Expr>> {
         let span = pattern.span();
         let compare = |this: &Self, name, bound: &dyn ToTokens| {
             let bound = Kind::Const(this.on_host(bound.to_token_stream(), span)).at(span);
@@ -133,7 +166,10 @@ impl Lowering<'_> {
         };
         let mut tests = Vec::new();
         match pattern {
-            Pat::Ident(name) if !is_capitalised(&name.ident) => {}
+            Pat::Ident(name) if !is_lone(name) => {}
+            Pat::Ident(name) if names.contains(&name.ident) && !self.is_own_item(&name.ident) => {
+                tests.push(Kind::Matches(value.clone().into(), name.ident.clone()).at(span));
+            }
             Pat::Ident(_) | Pat::Lit(_) | Pat::Path(_) => tests.push(compare(self, "eq", pattern)),
             Pat::Range(range) => {
                 let below = if matches!(range.limits, RangeLimits::Closed(_)) { "le" } else { "lt" };
@@ -141,64 +177,32 @@ impl Lowering<'_> {
                 tests.extend(range.end.iter().map(|end| compare(self, below, end)));
             }
             Pat::Or(cases) => {
-                let cases = cases.cases.iter().map(|case| self.test(case, value));
+                let cases = cases.cases.iter().map(|case| self.test(case, value, names));
                 tests.extend(cases.collect::<Result<Option<Vec<_>>>>()?.and_then(|cases| join(false, cases)));
             }
             _ => {}
         }
         for (part, value) in parts(pattern, value)? {
-            tests.extend(self.test(part, &value)?);
+            tests.extend(self.test(part, &value, names)?);
         }
         Ok(join(true, tests))
     }
 
-    /// Has rustc check that the patterns fit `whole` and leave no case out.
-    fn checked<'p>(&self, whole: &Expr, arms: impl IntoIterator<Item = (&'p Pat, bool, Span)>) -> Expr {
-        let mut local_constants = false;
+    /// Has rustc check that the patterns fit the variable `whole` and leave no case out.
+    pub(super) fn checked<'p>(
+        &self,
+        whole: &Expr,
+        arms: impl IntoIterator<Item = (&'p Pat, bool, Span)>,
+    ) -> Expr {
         let arms = arms.into_iter().map(|(pattern, guarded, body)| {
             let mut pattern = pattern.clone();
-            Unbind.visit_pat_mut(&mut pattern);
-            local_constants |= self.on_host(quote!(#pattern), whole.span).to_string().contains("const ");
+            EraseReferences.visit_pat_mut(&mut pattern);
             let guard = guarded.then(|| quote!(if true));
             quote_spanned!(body=> #pattern #guard => (),)
         });
         let arms = arms.collect();
-        match whole.root() {
-            Some(id) if !local_constants => Kind::Patterns(id, arms).at(whole.span),
-            _ => Expr::block(Vec::new(), None, whole.span),
-        }
-    }
-
-    pub(super) fn choice(&mut self, choice: &syn::ExprMatch) -> Result<Expr> {
-        let (value, mut statements) = (self.value(&choice.expr)?, Vec::new());
-        let whole = self.whole(value, &mut statements);
-        statements.push(
-            self.checked(
-                &whole,
-                choice.arms.iter().map(|arm| (&arm.pat, arm.guard.is_some(), arm.body.span())),
-            ),
-        );
-        let mut arms = Vec::new();
-        for arm in &choice.arms {
-            refuse_cfg(&arm.attrs)?;
-            let test = self.test(&arm.pat, &whole)?;
-            let mut bound = |expr: &Syn| {
-                self.scoped(|this| {
-                    let mut names = Vec::new();
-                    this.bind_all(&arm.pat, whole.clone(), &mut names)?;
-                    let value = this.value(expr)?;
-                    Ok(Expr::block(names, Some(value), expr.span()))
-                })
-            };
-            let guard = arm.guard.as_ref().map(|(_, guard)| bound(guard)).transpose()?;
-            arms.push((join(true, test.into_iter().chain(guard)), bound(&arm.body)?));
-        }
-        // The patterns leave no case out, so the last arm needs no test.
-        let chain = arms.into_iter().rev().fold(None, |rest, (test, body)| match (test, rest) {
-            (Some(test), rest @ Some(_)) => Some(Expr::branch(test, body, rest)),
-            _ => Some(body),
-        });
-        Ok(Expr::block(statements, chain, choice.match_token.span))
+        let items = self.items_for(&arms);
+        Kind::Patterns(whole.root().expect("`whole` gives a variable"), arms, items).at(whole.span)
     }
 
     pub(super) fn assign(&mut self, target: &Syn, value: Expr, statements: &mut Vec<Expr>) -> Result<()> {
@@ -215,13 +219,74 @@ impl Lowering<'_> {
             }
         };
         let whole = self.whole(value, statements);
+        let blanks = targets.iter().map(|_| quote!(_));
+        let shape = Pat::Verbatim(if is_array { quote!([#(#blanks),*]) } else { quote!((#(#blanks,)*)) });
+        statements.push(self.checked(&whole, [(&shape, false, whole.span)]));
         let mut numbered = targets.iter().enumerate();
         numbered.try_for_each(|(at, target)| self.assign(target, part(&whole, at, is_array), statements))
     }
 }
 
-fn join(all: bool, tests: impl IntoIterator<Item = Expr>) -> Option<Expr> {
-    tests.into_iter().reduce(|left, right| Expr::short_circuit(all, left, right))
+/// All of the tests or any of them, in order, as a balanced tree.
+pub(super) fn join(all: bool, mut tests: Vec<Expr>) -> Option<Expr> {
+    if tests.len() <= 1 {
+        return tests.pop();
+    }
+    let later = tests.split_off(tests.len().div_ceil(2));
+    Some(Expr::short_circuit(all, join(all, tests)?, join(all, later)?))
+}
+
+/// Whether the pattern is a name and nothing more, which binds unless there is a constant of that name.
+fn is_lone(name: &syn::PatIdent) -> bool {
+    name.by_ref.is_none() && name.mutability.is_none() && name.subpat.is_none()
+}
+
+/// The patterns directly inside `pattern`.
+fn inner(pattern: &mut Pat) -> Vec<&mut Pat> {
+    match pattern {
+        Pat::Ident(name) => name.subpat.iter_mut().map(|(_, inner)| &mut **inner).collect(),
+        Pat::Paren(syn::PatParen { pat, .. }) | Pat::Reference(syn::PatReference { pat, .. }) => vec![pat],
+        Pat::Tuple(syn::PatTuple { elems, .. })
+        | Pat::TupleStruct(syn::PatTupleStruct { elems, .. })
+        | Pat::Slice(syn::PatSlice { elems, .. }) => elems.iter_mut().collect(),
+        Pat::Struct(record) => record.fields.iter_mut().map(|it| &mut *it.pat).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The names that `pattern` may bind. One that some alternative lacks can only be a constant.
+pub(super) fn bound_names(pattern: &Pat) -> Vec<Ident> {
+    if let Pat::Or(cases) = pattern {
+        let common = |mut names: Vec<Ident>, others: Vec<Ident>| {
+            names.retain(|name| others.contains(name));
+            names
+        };
+        return cases.cases.iter().map(bound_names).reduce(common).unwrap_or_default();
+    }
+    let own = if let Pat::Ident(name) = pattern { Some(name.ident.clone()) } else { None };
+    own.into_iter().chain(inner(&mut pattern.clone()).into_iter().flat_map(|it| bound_names(it))).collect()
+}
+
+/// The patterns with no `|` that `pattern` stands for, in the order in which Rust tries them.
+pub(super) fn alternatives(pattern: &Pat) -> Result<Vec<Pat>> {
+    if let Pat::Or(cases) = pattern {
+        return Ok(cases.cases.iter().map(alternatives).collect::<Result<Vec<_>>>()?.concat());
+    }
+    let mut all = vec![pattern.clone()];
+    for (at, part) in inner(&mut pattern.clone()).into_iter().enumerate() {
+        let choices = alternatives(part)?;
+        if all.len() * choices.len() > MOST_ALTERNATIVES {
+            let why = format!("this comes to more than {MOST_ALTERNATIVES} alternatives: nest two `match`es");
+            return Err(Error::new_spanned(pattern, why));
+        }
+        let with = |whole: &Pat, choice: &Pat| {
+            let mut whole = whole.clone();
+            *inner(&mut whole)[at] = choice.clone();
+            whole
+        };
+        all = all.iter().flat_map(|whole| choices.iter().map(|choice| with(whole, choice))).collect();
+    }
+    Ok(all)
 }
 
 fn part(whole: &Expr, at: usize, is_array: bool) -> Expr {
@@ -246,9 +311,8 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
     };
     match pattern {
         Pat::Ident(name) => Ok(name.subpat.iter().map(|(_, inner)| (&**inner, value.clone())).collect()),
-        Pat::Paren(syn::PatParen { pat, .. }) | Pat::Reference(syn::PatReference { pat, .. }) => {
-            Ok(vec![(&**pat, value.clone())])
-        }
+        Pat::Paren(inner) => Ok(vec![(&*inner.pat, value.clone())]),
+        Pat::Reference(inner) => Ok(vec![(&*inner.pat, value.clone().with(Reference::Deref))]),
         Pat::TupleStruct(it) if ["Some", "Ok", "Err"].iter().any(|name| it.path.is_ident(name)) => {
             Err(Error::new_spanned(pattern, NO_ENUMS))
         }
@@ -257,6 +321,7 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
         }
         Pat::Slice(slice) => numbered(&slice.elems, true),
         Pat::Struct(record) => {
+            record.fields.iter().try_for_each(|it| refuse_cfg(&it.attrs))?;
             let field = |member: &Member| Kind::Field(value.clone().into(), member.clone()).at(value.span);
             Ok(record.fields.iter().map(|it| (&*it.pat, field(&it.member))).collect())
         }
@@ -265,21 +330,13 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
     }
 }
 
-/// Takes the names and references out of a pattern.
-struct Unbind;
+struct EraseReferences;
 
-impl VisitMut for Unbind {
+impl VisitMut for EraseReferences {
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
         visit_pat_mut(self, pattern);
-        match pattern {
-            Pat::Reference(inner) => *pattern = (*inner.pat).clone(),
-            Pat::Ident(name) if !is_capitalised(&name.ident) => {
-                *pattern = name.subpat.take().map_or(Pat::Verbatim(quote!(_)), |(_, inner)| *inner);
-            }
-            Pat::Struct(record) => {
-                record.fields.iter_mut().for_each(|it| it.colon_token = Some(Default::default()))
-            }
-            _ => {}
+        if let Pat::Reference(inner) = pattern {
+            *pattern = (*inner.pat).clone();
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Checked indexing on the CPU, which fails the item and never panics.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
-use super::number::{Value, zeroed};
 use super::params::{Bins, Row, RowMut};
 use super::status::Status;
+use super::value::zeroed;
 use crate::error::Cause;
 
 /// What has a `len()`.
@@ -25,7 +26,7 @@ pub trait Counted {
     note = "it indexes arrays, `&[T]` parameters and rows"
 )]
 pub trait Indexed: Counted {
-    type Item: Value;
+    type Item: Copy + 'static;
     type Element<'a>: Deref<Target = Self::Item>
     where
         Self: 'a;
@@ -75,6 +76,12 @@ pub(super) fn within<const N: usize>(cx: &Status, index: usize) -> usize {
     if checked(cx, &[(); N], index).is_some() { index } else { 0 }
 }
 
+/// `index` for an array of this type, or 0 after failing the item.
+#[inline(always)]
+pub fn index_in<T, const N: usize>(cx: &Status, index: usize, _: PhantomData<[T; N]>) -> usize {
+    within::<N>(cx, index)
+}
+
 impl<T, const N: usize> Counted for [T; N] {
     const FIXED: Option<usize> = Some(N);
 
@@ -84,7 +91,7 @@ impl<T, const N: usize> Counted for [T; N] {
     }
 }
 
-impl<T: Value, const N: usize> Indexed for [T; N] {
+impl<T: Copy + 'static, const N: usize> Indexed for [T; N] {
     type Item = T;
     type Element<'a> = &'a T;
 
@@ -94,7 +101,7 @@ impl<T: Value, const N: usize> Indexed for [T; N] {
     }
 }
 
-impl<T: Value, const N: usize> IndexedMut for [T; N] {
+impl<T: Copy + 'static, const N: usize> IndexedMut for [T; N] {
     type ElementMut<'a> = &'a mut T;
 
     #[inline(always)]

@@ -17,6 +17,20 @@ pub trait KernelFn<const OK: bool = true> {
     type Body;
 }
 
+/// Gives the type through which the CPU calls a helper: inlined, or as a function `APART`.
+pub trait Called<const APART: bool> {
+    /// The type with the functions `item` and `lanes`.
+    type Version;
+}
+
+/// The type of the variable or label that the macro takes a name to mean.
+#[derive(Debug, Clone, Copy)]
+pub struct Meant;
+
+/// The type of the others of that spelling. It shows in the error if rustc finds one of those.
+#[derive(Debug, Clone, Copy)]
+pub struct NameFromAnotherMacroRenameIt;
+
 /// What the name of a function without `#[kernel_fn]` means as a type.
 #[derive(Debug)]
 pub struct PlainFunction;

@@ -16,6 +16,7 @@ mod profile;
 mod reduce;
 mod status;
 mod trace;
+mod value;
 
 pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 
@@ -31,15 +32,16 @@ pub use self::trace::{FunctionId, Tracer};
 pub mod private {
     pub use bytemuck::Pod;
 
-    pub use super::access::{at, at_mut};
+    pub use super::access::{at, at_mut, index_in};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{CpuLoop, Lanes, Mask, run_items, views};
+    pub use super::cpu::{CpuLoop, Lanes, Mask, apart, run_items, views};
     pub use super::ir::Op;
-    pub use super::marks::{KernelFn, PlainFunction, Provided};
-    pub use super::number::{nth, typed, zeroed};
+    pub use super::marks::{Called, KernelFn, Meant, NameFromAnotherMacroRenameIt, PlainFunction, Provided};
+    pub use super::number::nth;
     pub use super::profile::{Profile, Summary, largest};
     pub use super::status::Status;
-    pub use super::trace::{FunctionId, Tracer, Val};
+    pub use super::trace::{FunctionId, Name, OwnFields, Tracer, UnprobedFields, Val};
+    pub use super::value::{admit, type_of, typed, zeroed};
     pub use super::{Bins, Row, RowMut, Window, reduction_source, source};
     pub use crate::abi::{Combine, Fault, Frame, Kernel};
     pub use crate::error::Cause;

@@ -10,6 +10,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::marks::KernelFn;
 use super::status::Status;
+pub(super) use super::value::{Value, zeroed};
 use crate::error::Cause;
 use crate::math;
 
@@ -64,28 +65,6 @@ pub trait Float:
     fn of(value: f64) -> Self;
 }
 
-/// What a variable can hold. A struct's fields are found by looking at a zeroed one.
-#[diagnostic::on_unimplemented(
-    message = "kernel code cannot hold a `{Self}`",
-    note = "it works on numbers, `bool`, arrays, tuples and structs that derive `bytemuck::Pod`"
-)]
-pub trait Value: Zeroable + Copy + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Zeroable + Copy + 'static> Value for T {}
-
-/// A stand-in for the result of an item that has failed.
-#[inline(always)]
-pub fn zeroed<T: Value>() -> T {
-    T::zeroed()
-}
-
-/// Fixes the type of an expression.
-#[inline(always)]
-pub fn typed<T>(value: T) -> T {
-    value
-}
-
 /// The counter in one copy of an unrolled loop.
 #[inline(always)]
 pub fn nth<T: Integer>(first: T, trip: usize) -> T {
@@ -97,7 +76,7 @@ pub fn nth<T: Integer>(first: T, trip: usize) -> T {
     message = "kernel code can only compare and cast numbers and `bool`, not `{Self}`",
     note = "work on its fields or elements, perhaps in a `#[kernel_fn]` helper"
 )]
-pub trait Primitive: Value + PartialOrd {
+pub trait Primitive: Value + Zeroable + PartialOrd {
     fn __convert<U: Arithmetic>(self) -> U;
 }
 

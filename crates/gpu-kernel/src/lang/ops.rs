@@ -109,7 +109,7 @@ operations! { cx;
     is_sign_negative[T: Real](a: T) -> bool = a.__is_sign_negative();
     is_sign_positive[T: Real](a: T) -> bool = a.__is_sign_positive();
 
-    len[A: Counted](array: A) -> usize = array.count();
+    len[A: Counted](array: &A) -> usize = array.count();
     flat[](at: Index) -> usize = at.flat();
     x[](at: Index) -> usize = at.x();
     y[](at: Index) -> usize = at.y();

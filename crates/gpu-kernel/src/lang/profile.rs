@@ -30,26 +30,59 @@ pub const fn largest(values: &[usize]) -> usize {
     if *first > others { *first } else { others }
 }
 
+/// A helper is inlined up to this weight, which is about its number of operands and operators.
+const LIGHT: usize = 4000;
+/// A heavier one is if inlining has made it no more than this many times its source,
+const MOST_GROWTH: usize = 4;
+/// and what it has taken in weighs no more than this.
+const HEAVY: usize = 20_000;
+
 /// What is known of a function together with all that it calls.
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
-    /// Whether it or a helper has a loop that is not unrolled.
+    /// Whether it or an inlined helper has a loop that is not unrolled.
     pub loops: bool,
-    /// Whether a helper has.
+    /// Whether an inlined helper has.
     pub helpers_loop: bool,
     /// Stands for its tokens and those of its helpers.
     pub hash: u64,
+    /// The nodes of its own tree, and the most in any chain of calls from it.
+    nodes: usize,
+    nodes_below: usize,
+    weight: usize,
+    /// The weight of its inlined helpers: once for each call, and once for each helper.
+    inlined: usize,
+    written: usize,
 }
 
 impl Summary {
     /// The function alone.
-    pub const fn new(loops: bool, hash: u64) -> Self {
-        Self { loops, helpers_loop: false, hash }
+    pub const fn new(loops: bool, hash: u64, nodes: usize, weight: usize) -> Self {
+        Self { loops, helpers_loop: false, hash, nodes, nodes_below: 0, weight, inlined: 0, written: 0 }
     }
 
-    /// With one more helper.
-    pub const fn calling(self, helper: Self) -> Self {
-        let hash = self.hash.rotate_left(1).wrapping_add(helper.hash);
-        Self { loops: self.loops | helper.loops, helpers_loop: self.helpers_loop | helper.loops, hash }
+    /// With one more helper, which it calls in that many places.
+    pub const fn calling(mut self, helper: Self, calls: usize) -> Self {
+        self.hash = self.hash.rotate_left(1).wrapping_add(helper.hash);
+        self.nodes_below = largest(&[self.nodes_below, helper.deepest()]);
+        if !helper.is_apart() {
+            self.loops |= helper.loops;
+            self.helpers_loop |= helper.loops;
+            self.inlined = self.inlined.saturating_add(calls.saturating_mul(helper.weight + helper.inlined));
+            self.written += helper.weight + helper.written;
+        }
+        self
+    }
+
+    /// Whether it stays a function of its own on the CPU. Inlining everything would multiply the code at each level of
+    /// calls; this way it grows with the source.
+    pub const fn is_apart(&self) -> bool {
+        let whole = self.inlined.saturating_add(self.weight);
+        self.inlined > HEAVY || whole > LIGHT && whole > MOST_GROWTH * (self.weight + self.written)
+    }
+
+    /// The most nodes that are being traced at once.
+    pub(super) const fn deepest(&self) -> usize {
+        self.nodes + self.nodes_below
     }
 }

@@ -5,7 +5,9 @@ mod control;
 mod data;
 mod declarations;
 mod failures;
+mod layouts;
 mod limits;
+mod names;
 mod target;
 mod views;
 
@@ -16,7 +18,9 @@ fn main() -> std::process::ExitCode {
     data::register(&mut suite);
     declarations::register(&mut suite);
     failures::register(&mut suite);
+    layouts::register(&mut suite);
     limits::register(&mut suite);
+    names::register(&mut suite);
     views::register(&mut suite);
     suite.run()
 }

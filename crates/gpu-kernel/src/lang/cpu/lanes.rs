@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::lang::access::{Copied, Counted, Home, Indexed, IndexedMut, WriteBack, within};
-use crate::lang::number::Value;
 use crate::lang::status::Status;
+use crate::lang::value::Value;
 
 /// The items in a group. Several vectors' worth keeps the processor busy while each waits for its
 /// last result; many more would waste work on items that have left a loop.
@@ -25,10 +25,13 @@ const fn word<T>() -> usize {
     if align_of::<T>() > 8 { 4 } else { align_of::<T>() }
 }
 
-impl<T: Value> Lanes<T> {
+impl<T: Copy + 'static> Lanes<T> {
     /// Zero in every lane.
     #[inline(always)]
-    pub fn zeroed() -> Self {
+    pub fn zeroed<How>() -> Self
+    where
+        T: Value<How>,
+    {
         Self(MaybeUninit::zeroed())
     }
 
@@ -64,7 +67,7 @@ pub struct Slot<'a, T> {
     borrow: PhantomData<&'a mut T>,
 }
 
-impl<T: Value> Slot<'_, T> {
+impl<T: Copy + 'static> Slot<'_, T> {
     #[inline(always)]
     fn new(lanes: *mut [T; LANES], lane: usize) -> Self {
         assert!(lane < LANES);
@@ -91,7 +94,7 @@ impl<T: Value> Slot<'_, T> {
     }
 }
 
-impl<T: Value> Home for Slot<'_, T> {
+impl<T: Copy + 'static> Home for Slot<'_, T> {
     type Item = T;
 
     #[inline(always)]
@@ -127,7 +130,7 @@ unsafe fn copy_words<T>(from: *const u8, from_step: usize, to: *mut u8, to_step:
     }
 }
 
-impl<T: Value, const N: usize> Slot<'_, [T; N]> {
+impl<T: Copy + 'static, const N: usize> Slot<'_, [T; N]> {
     #[inline(always)]
     fn part(&self, cx: &Status, index: usize) -> Slot<'_, T> {
         let offset = within::<N>(cx, index) * size_of::<T>() * LANES;
@@ -143,7 +146,7 @@ impl<T, const N: usize> Counted for Slot<'_, [T; N]> {
     }
 }
 
-impl<T: Value, const N: usize> Indexed for Slot<'_, [T; N]> {
+impl<T: Copy + 'static, const N: usize> Indexed for Slot<'_, [T; N]> {
     type Item = T;
     type Element<'a>
         = Copied<T>
@@ -156,7 +159,7 @@ impl<T: Value, const N: usize> Indexed for Slot<'_, [T; N]> {
     }
 }
 
-impl<T: Value, const N: usize> IndexedMut for Slot<'_, [T; N]> {
+impl<T: Copy + 'static, const N: usize> IndexedMut for Slot<'_, [T; N]> {
     type ElementMut<'a>
         = WriteBack<Slot<'a, T>>
     where

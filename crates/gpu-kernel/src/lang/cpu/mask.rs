@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::ops::{Index, IndexMut, Range};
 
 use super::lanes::{LANES, Lanes};
-use crate::lang::number::{Value, zeroed};
 use crate::lang::status::Status;
+use crate::lang::value::{Value, zeroed};
 
 /// With no more lanes running than this, it is quicker to visit them one by one.
 const FEW: u32 = 5;
@@ -123,7 +123,11 @@ impl Mask {
 
     /// Runs a whole function for each running lane.
     #[inline(always)]
-    pub fn each<T: Value>(&self, cx: &Status, mut item: impl FnMut(&Status, usize) -> T) -> Lanes<T> {
+    pub fn each<T: Value<How>, How>(
+        &self,
+        cx: &Status,
+        mut item: impl FnMut(&Status, usize) -> T,
+    ) -> Lanes<T> {
         let (mut results, mut failed) = (Lanes::zeroed(), false);
         for run in self.runs() {
             for lane in run {
@@ -164,7 +168,7 @@ impl Blender {
     /// `value`, in a form that the compiler cannot see to be unchanged in the lanes that wait. If it
     /// could, it would store under a mask, and the next pass would stall on loading from that.
     #[inline(always)]
-    pub fn blended<T: Value>(self, mut value: T) -> T {
+    pub fn blended<T: 'static>(self, mut value: T) -> T {
         macro_rules! disguise {
             ($($ty:ty: $bits:ty),*) => {$(
                 if let Some(number) = (&mut value as &mut dyn Any).downcast_mut::<$ty>() {

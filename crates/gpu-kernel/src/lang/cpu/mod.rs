@@ -8,6 +8,7 @@
 mod isa;
 mod lanes;
 mod mask;
+mod stack;
 pub mod views;
 
 use std::mem::MaybeUninit;
@@ -18,7 +19,6 @@ use self::isa::Supported;
 pub use self::lanes::Lanes;
 use self::lanes::{LANES, WIDEST};
 pub use self::mask::Mask;
-use super::number::Value;
 use super::params::Index;
 use super::profile::Profile;
 use super::status::Status;
@@ -65,6 +65,16 @@ pub unsafe fn run_items<K: Kernel>(
     let out: &mut Out<K::Output> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
     let way = Supported::current(K::PROFILE.debug);
     let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
+    if let Some(bytes) = stack::needed::<K>() {
+        let one_by_one = &mut || {
+            while let Some((at, len)) = runs.next_run() {
+                exact(way, at.index, &mut out[at.index.flat - items.start..][..len], item)?;
+            }
+            Ok(())
+        };
+        // SAFETY: a kernel's items run on any thread.
+        return unsafe { stack::run_on(bytes, one_by_one) };
+    }
     while let Some((at, len)) = runs.next_run() {
         let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
         if way.is_scalar() || !at.interior {
@@ -87,6 +97,16 @@ pub unsafe fn run_items<K: Kernel>(
         }
     }
     Ok(())
+}
+
+/// Runs a helper that is not inlined. Its code is there once for each instruction set, however many call it.
+#[inline(never)]
+pub fn apart<R>(helper: impl FnOnce() -> R) -> R {
+    Supported::current(false).run(
+        &mut [(); 0],
+        #[inline(always)]
+        move |_| helper(),
+    )
 }
 
 #[inline(never)]
@@ -136,7 +156,7 @@ fn straight<T>(
 }
 
 #[inline(always)]
-fn in_lanes<K: Kernel<Output: Value>>(
+fn in_lanes<K: Kernel>(
     way: Supported,
     index: Index,
     out: &mut Out<K::Output>,

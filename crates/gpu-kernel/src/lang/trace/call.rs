@@ -7,7 +7,6 @@ use bytemuck::Pod;
 use super::frame::Frame;
 use super::{FunctionId, Handle, Tracer, Val, Var};
 use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, StatementKind, Ty};
-use crate::lang::number::Value;
 use crate::lang::params::{Bins, Index, Row, RowMut, Window};
 
 /// A parameter that is a view of the job's arrays, or its position.
@@ -37,7 +36,7 @@ views! {
 impl Tracer {
     /// Traces a function that returns an `R`, unless it has been already. The type of `body` differs
     /// for each function and each choice of its generic parameters.
-    pub fn function<R: Value>(
+    pub fn function<R: 'static>(
         &self,
         name: &'static str,
         file: &'static str,
@@ -71,11 +70,13 @@ impl Tracer {
             private_bytes: 0,
         };
         self.frames.borrow_mut().push(Frame::new(function));
-        body(self);
+        if !self.is_out_of_room() {
+            body(self);
+        }
         let Program { functions, aggregates, .. } = &mut *self.program.borrow_mut();
-        functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, .. }| {
+        functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, copies, .. }| {
             let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
-            let sizes = own.map(|variable| variable.ty.layout(aggregates).0);
+            let sizes = own.map(|variable| variable.ty).chain(copies).map(|ty| ty.layout(aggregates).0);
             function.private_bytes = sizes.fold(function.private_bytes, usize::saturating_add);
             function
         }));
@@ -91,12 +92,12 @@ impl Tracer {
     }
 
     /// `name: T` or `name: &T`.
-    pub fn value_parameter<T: Value>(&self, name: &'static str, mutable: bool) -> Var<T> {
+    pub fn value_parameter<T: 'static>(&self, name: &'static str, mutable: bool) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Local, mutable)
     }
 
     /// `name: &mut T`.
-    pub fn lent_parameter<T: Value>(&self, name: &'static str) -> Var<T> {
+    pub fn lent_parameter<T: 'static>(&self, name: &'static str) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Lent, true)
     }
 
@@ -119,7 +120,7 @@ impl Tracer {
         let callee = &program.functions[id];
         let roles = || callee.variables[..callee.parameters].iter().map(|parameter| parameter.role);
         frame.function.cost = frame.function.cost.saturating_add(callee.cost).min(usize::MAX / 2);
-        frame.function.private_bytes = frame.function.private_bytes.saturating_add(callee.private_bytes);
+        frame.function.private_bytes = frame.function.private_bytes.max(callee.private_bytes);
         let changes = roles().any(|role| matches!(role, Role::Lent | Role::RowMut | Role::Bins));
         if !changes && !callee.can_fail {
             return Expr::new(ExprKind::Call(id, args), callee.output);

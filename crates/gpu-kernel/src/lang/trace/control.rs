@@ -3,10 +3,12 @@
 use super::frame::Frame;
 use super::{Handle, Tracer, Val, Var};
 use crate::lang::ir::{Counter, Expr, ExprKind, Interval, Op, Role, Statement, StatementKind, Ty};
-use crate::lang::number::{Integer, Value};
+use crate::lang::number::Integer;
 
 /// What a loop adds to a function's cost: enough to make any kernel with one a long one.
 const LOOP_COST: usize = 1000;
+/// The bytes of the largest value that a kernel may make. The CPU keeps it on a stack, several times over.
+const LARGEST_VALUE: usize = 64 << 20;
 
 impl Tracer {
     /// The statements that follow are on this line.
@@ -20,7 +22,8 @@ impl Tracer {
     }
 
     /// `let name;`
-    pub fn declare<T: Value>(&self, name: &'static str) -> Var<T> {
+    pub fn declare<T: 'static>(&self, name: &'static str) -> Var<T> {
+        const { assert!(size_of::<T>() <= LARGEST_VALUE, "a value in kernel code has at most 64 MiB") };
         let ty = self.ty::<T>();
         let place = self.frame().declare(name, ty, true, None);
         self.var(place)

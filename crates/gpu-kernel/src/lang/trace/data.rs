@@ -4,15 +4,15 @@ use super::frame::Frame;
 use super::{Handle, Tracer, Val, Var};
 use crate::lang::access::{Counted, Indexed};
 use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, Shape, Ty};
-use crate::lang::number::{Value, zeroed};
+use crate::lang::value::Value;
 
 /// The id of a loop that nothing jumps out of.
 const UNLABELLED: u32 = u32::MAX;
 
-impl<T: Value> Val<T> {
+impl<T> Val<T> {
     /// A stand-in of the same type, for rustc to infer from.
     pub fn witness(&self) -> T {
-        zeroed()
+        unreachable!("the closure that gives a record's type is never called")
     }
 }
 
@@ -28,48 +28,7 @@ impl Tracer {
     pub fn load<T>(&self, place: Val<T>) -> Val<T> {
         let mut frame = self.frame();
         let value = frame.take(place.handle);
-        Val { handle: frame.hold(value, false), known: place.known }
-    }
-
-    /// `whole.name`. The field is found by where `project` points in a zeroed value.
-    pub fn field<T: Value, F: Value>(
-        &self,
-        whole: Val<T>,
-        name: &'static str,
-        project: fn(&T) -> &F,
-    ) -> Val<F> {
-        if let Some(known) = whole.known.as_ref().and_then(|whole| self.literal(*project(whole))) {
-            self.take(whole);
-            return known;
-        }
-        let sample = bytemuck::zeroed_box::<T>();
-        let offset =
-            std::ptr::from_ref(project(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
-        Val::new(self.field_at(whole.handle, offset, name, self.ty::<F>()))
-    }
-
-    fn field_at(&self, whole: Handle, offset: usize, name: &'static str, ty: Ty) -> Handle {
-        let whole = self.frame().take(whole);
-        self.learn_field(whole.ty, offset, name, ty);
-        self.frame().hold(Expr::new(ExprKind::Field(whole.into(), offset), ty), true)
-    }
-
-    fn learn_field(&self, whole: Ty, offset: usize, name: &'static str, ty: Ty) {
-        let (Ty::Aggregate(at), false) = (whole, ty == Ty::Unit) else { return };
-        let program = &mut *self.program.borrow_mut();
-        let end = |offset: usize, ty: Ty| offset.saturating_add(ty.layout(&program.aggregates).0);
-        let aggregate = &program.aggregates[at];
-        let fits = end(offset, ty) <= aggregate.size
-            && matches!(&aggregate.shape, Shape::Fields(fields) if fields.iter().all(|(&start, &(_, known))| {
-                (start, known) == (offset, ty) || end(start, known) <= offset || end(offset, ty) <= start
-            }));
-        if !fits {
-            let whole = aggregate.name;
-            program.problem =
-                Some(format!("`{name}` is not a plain field of `{whole}`: do not reach it through `Deref`"));
-        } else if let Shape::Fields(fields) = &mut program.aggregates[at].shape {
-            fields.entry(offset).or_insert((name, ty));
-        }
+        Val { handle: frame.hold(value, false), ..place }
     }
 
     /// `array[index]`, with a check unless the index is known to be in range.
@@ -82,7 +41,9 @@ impl Tracer {
         if let (Some(len), Ty::Aggregate(at)) = (fixed, array.ty) {
             self.program.borrow_mut().aggregates[at].shape = Shape::Array(ty, len);
         }
-        if array.root().is_none() {
+        // On the CPU, a view gives a copy of its element.
+        self.frame().copies.extend(fixed.is_none().then_some(ty));
+        if !is_stored(&array) {
             // An array inside a temporary has no address space in OpenCL.
             array = self.frame().pin_place(array);
         }
@@ -108,12 +69,11 @@ impl Tracer {
 
     /// `array.len()`.
     pub fn length<A: Counted>(&self, array: Val<A>) -> Val<usize> {
-        let len = length_of(self.take(array), A::FIXED);
-        Val { known: A::FIXED, ..self.val(len) }
+        Val { is_known: true, ..self.val(length_of(self.take(array), A::FIXED)) }
     }
 
     /// `[a, b, c]`.
-    pub fn array<T: Value, const N: usize>(&self, elements: [Val<T>; N]) -> Val<[T; N]> {
+    pub fn array<T: Copy + 'static, const N: usize>(&self, elements: [Val<T>; N]) -> Val<[T; N]> {
         let array = self.declare("");
         for (position, element) in elements.into_iter().enumerate() {
             self.initialise(element, self.element(self.place(array), self.constant(position)));
@@ -122,7 +82,7 @@ impl Tracer {
     }
 
     /// `[element; N]`.
-    pub fn repeat<T: Value, const N: usize>(&self, element: Val<T>) -> Val<[T; N]> {
+    pub fn repeat<T: Copy + 'static, const N: usize>(&self, element: Val<T>) -> Val<[T; N]> {
         let element = self.bind("", false, element);
         let is_zero = {
             let value = &self.frame().places[element.place];
@@ -138,13 +98,21 @@ impl Tracer {
     }
 
     /// Starts a tuple or a struct of the type that `_shape` returns, from `base` or from zeros.
-    pub fn record<T: Value>(&self, _shape: impl FnOnce() -> T, base: Option<Val<T>>) -> Var<T> {
+    pub fn record<T: Value<How>, How>(&self, _shape: impl FnOnce() -> T, base: Option<Val<T>>) -> Var<T> {
         base.map_or_else(|| self.declare(""), |base| self.bind("", true, base))
     }
 
     /// Sets a part of a new array, tuple or struct, which nothing else can have read.
     pub fn initialise<T>(&self, value: Val<T>, place: Val<T>) {
         self.frame().assign(value.handle, place.handle, Frame::push);
+    }
+}
+
+/// Whether `expr` is a variable, a constant or a part of one.
+fn is_stored(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Field(base, _) | ExprKind::Element(base, _) => is_stored(base),
+        kind => matches!(kind, ExprKind::Variable(_) | ExprKind::Constant(_)),
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) struct Frame {
     /// For a loop's counter, the view whose length it stays below.
     pub below: HashMap<usize, usize>,
     pub line: u32,
+    /// The type of each value that the CPU may copy.
+    pub copies: Vec<Ty>,
     /// The expressions that are not used yet, and whether each is a place that is not read yet.
     pending: BTreeMap<usize, (Expr, bool)>,
     handles: usize,
@@ -25,11 +27,22 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn new(function: Function) -> Self {
-        let (open, places, below, pending) = Default::default();
-        Self { line: function.line, function, open, places, unclaimed: None, below, pending, handles: 0 }
+        let (open, places, below, copies, pending) = Default::default();
+        Self {
+            line: function.line,
+            function,
+            open,
+            places,
+            unclaimed: None,
+            below,
+            copies,
+            pending,
+            handles: 0,
+        }
     }
 
     pub fn hold(&mut self, expr: Expr, is_place: bool) -> Handle {
+        self.copies.extend((!is_place).then_some(expr.ty));
         self.handles += 1;
         self.pending.insert(self.handles, (expr, is_place));
         Handle(self.handles)
@@ -38,6 +51,10 @@ impl Frame {
     pub fn remember(&mut self, place: Expr) -> usize {
         self.places.push(place);
         self.places.len() - 1
+    }
+
+    pub fn peek(&self, handle: Handle) -> Option<&Expr> {
+        self.pending.get(&handle.0).map(|(expr, _)| expr)
     }
 
     pub fn take(&mut self, handle: Handle) -> Expr {

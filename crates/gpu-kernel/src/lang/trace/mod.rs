@@ -8,19 +8,24 @@ mod call;
 mod constant;
 mod control;
 mod data;
+mod field;
 mod frame;
+mod name;
 mod operation;
 
 use std::any::TypeId;
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashMap;
 use std::marker::PhantomData;
 
+pub use self::field::{OwnFields, UnprobedFields};
 use self::frame::Frame;
+pub use self::name::Name;
 use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
+use super::profile::Summary;
 
 /// Records one kernel, with its helpers.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Tracer {
     /// Whether math functions are left to the device.
     fast: bool,
@@ -28,6 +33,11 @@ pub struct Tracer {
     /// The functions that are being traced, innermost last.
     frames: RefCell<Vec<Frame>>,
     traced: RefCell<HashMap<TypeId, FunctionId>>,
+    /// The type and the name of each field that a `Deref` may have led to, and the name of what it is in.
+    through_deref: RefCell<Vec<(Ty, &'static str, &'static str)>>,
+    /// If only the size of the variables is wanted: the most nodes of source that the stack has room for.
+    measures: Option<usize>,
+    nodes: Cell<usize>,
 }
 
 /// A function that has been traced.
@@ -38,8 +48,9 @@ pub struct FunctionId(pub(super) usize);
 #[derive(Debug)]
 pub struct Val<T> {
     handle: Handle,
-    /// Its value, if it is a constant.
-    known: Option<T>,
+    /// Whether operations on it are folded, if it turns out to be a literal.
+    is_known: bool,
+    ty: PhantomData<fn() -> T>,
 }
 
 /// A [`Val`] without its type.
@@ -69,7 +80,7 @@ impl<T> Copy for Var<T> {}
 
 impl<T> Val<T> {
     fn new(handle: Handle) -> Self {
-        Self { handle, known: None }
+        Self { handle, is_known: false, ty: PhantomData }
     }
 
     /// Forgets the type, once rustc has checked it.
@@ -80,11 +91,36 @@ impl<T> Val<T> {
 
 impl Tracer {
     pub(super) fn new(fast: bool) -> Self {
-        Self { fast, program: RefCell::default(), frames: RefCell::default(), traced: RefCell::default() }
+        Self { fast, ..Self::default() }
     }
 
     pub(super) fn into_program(self) -> Program {
+        self.refuse_false_bools();
         self.program.into_inner()
+    }
+
+    /// The bytes of a function's variables and copies, in its deepest calls. If its source has more nodes than
+    /// `most_nodes`, their number instead.
+    pub(super) fn measure(define: fn(&Self) -> FunctionId, most_nodes: usize) -> Result<usize, usize> {
+        // The math functions are left out: they need next to no stack, and take longest to trace.
+        let tracer = Self { fast: true, measures: Some(most_nodes), ..Self::default() };
+        let FunctionId(id) = define(&tracer);
+        let bytes = tracer.program.borrow().functions[id].private_bytes;
+        if tracer.is_out_of_room() { Err(tracer.nodes.get()) } else { Ok(bytes) }
+    }
+
+    /// Announces the function that is traced next.
+    pub fn expect(&self, function: Summary) {
+        self.nodes.set(self.nodes.get().max(function.deepest()));
+    }
+
+    fn is_out_of_room(&self) -> bool {
+        self.measures.is_some_and(|most| self.nodes.get() > most)
+    }
+
+    /// Keeps every device from running the kernel.
+    fn refuse(&self, problem: String) {
+        self.program.borrow_mut().problem.get_or_insert(problem);
     }
 
     fn frame(&self) -> RefMut<'_, Frame> {

@@ -4,17 +4,18 @@ use super::data::length_of;
 use super::{FunctionId, Tracer, Val};
 use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Role, Scalar, StatementKind, Ty};
 use crate::lang::marks::KernelFn;
-use crate::lang::number::{Value, math_functions};
+use crate::lang::number::math_functions;
 use crate::lang::status::Status;
 use crate::math::{double, single};
 
 macro_rules! apply {
     ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
         /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
-        pub fn $name<$($ty,)* R: Value>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
-            let args = self.take_all(&[$($arg.handle),*]);
+        pub fn $name<$($ty,)* R: 'static>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
             let cx = &Status::exact();
-            let folded = (|| cx.result(on_cpu(cx, $($arg.known?),*)).ok())().and_then(|value| self.literal(value));
+            let folded = (|| cx.result(on_cpu(cx, $(self.known(&$arg)?),*)).ok())();
+            let args = self.take_all(&[$($arg.handle),*]);
+            let folded = folded.and_then(|value| self.literal(&value));
             folded.unwrap_or_else(|| self.val(self.operate(op, args, self.ty::<R>())))
         }
     )*};
@@ -45,13 +46,13 @@ impl Tracer {
     math_functions!(math_function);
 
     /// `place op= value;`
-    pub fn update<T: Value, B>(&self, op: Op, _on_cpu: fn(&Status, T, B) -> T, value: Val<B>, place: Val<T>) {
+    pub fn update<T, B>(&self, op: Op, _on_cpu: fn(&Status, T, B) -> T, value: Val<B>, place: Val<T>) {
         let (value, place) = (self.take(value), self.take(place));
         let result = self.operate(op, vec![place.clone(), value], place.ty);
         self.frame().store(place, result);
     }
 
-    fn operate(&self, op: Op, mut args: Vec<Expr>, ty: Ty) -> Expr {
+    pub(super) fn operate(&self, op: Op, mut args: Vec<Expr>, ty: Ty) -> Expr {
         if !self.fast
             && let Some(function) = self.math_function(op, ty)
         {

@@ -1,0 +1,77 @@
+//! Gives a kernel with large variables a stack that holds them, whichever thread runs it.
+//!
+//! Only rustc knows the types of a kernel's variables, so their size is learnt by tracing it, once.
+
+use std::any::TypeId;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use parking_lot::RwLock;
+
+use crate::abi::Kernel;
+use crate::lang::trace::{FunctionId, Tracer};
+
+/// Variables and copies of up to this many bytes go on the stack of the thread that calls.
+const SMALL: usize = 32 << 10;
+/// How often code that is not optimised may copy a value, with a wide margin. Pages that are not touched cost nothing.
+const COPIES: usize = 8;
+/// Room for the library's own frames.
+const SPARE: usize = 4 << 20;
+/// The most nodes of source that are traced on the thread that calls, and the stack that tracing may take for each.
+const SHORT_SOURCE: usize = 2000;
+const BYTES_PER_NODE: usize = 512;
+
+static KNOWN: RwLock<BTreeMap<TypeId, usize>> = RwLock::new(BTreeMap::new());
+
+thread_local! {
+    static LAST: Cell<Option<(TypeId, usize)>> = const { Cell::new(None) };
+}
+
+/// The size of the stack that `K` needs, if any thread's will not do.
+#[inline]
+pub(super) fn needed<K: Kernel>() -> Option<usize> {
+    let bytes = match LAST.get() {
+        Some((id, bytes)) if id == TypeId::of::<K>() => bytes,
+        _ => look_up(TypeId::of::<K>(), K::define),
+    };
+    (bytes > SMALL).then(|| bytes.saturating_mul(COPIES).saturating_add(SPARE))
+}
+
+/// It never waits for the lock, which in a forked process may be held for good.
+fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> usize {
+    let bytes = KNOWN.try_read().and_then(|known| known.get(&id).copied()).unwrap_or_else(|| {
+        let bytes = Tracer::measure(define, SHORT_SOURCE).unwrap_or_else(|nodes| {
+            let measure = &mut || Tracer::measure(define, nodes).unwrap_or(usize::MAX);
+            // SAFETY: `measure` holds only a function and a number.
+            unsafe { run_on(nodes.saturating_mul(BYTES_PER_NODE).saturating_add(SPARE), measure) }
+        });
+        KNOWN.try_write().map(|mut known| known.insert(id, bytes));
+        bytes
+    });
+    LAST.set(Some((id, bytes)));
+    bytes
+}
+
+/// Runs `work` on a new stack of this size, and waits for it.
+///
+/// # Safety
+///
+/// `work` could run on any thread.
+pub(super) unsafe fn run_on<R: Send>(bytes: usize, work: &mut dyn FnMut() -> R) -> R {
+    struct Work<'a, R>(&'a mut dyn FnMut() -> R);
+    // SAFETY: the caller vouches for it, and this thread touches nothing until the other has ended.
+    unsafe impl<R> Send for Work<'_, R> {}
+
+    let work = Work(work);
+    let run = move || {
+        let (_mode, work) = (gpu_sys::FloatMode::standard(), work);
+        work.0()
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("tandem-stack".into()).stack_size(bytes);
+        match thread.spawn_scoped(scope, run) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => panic!("a kernel's variables need a stack of {} MiB: {error}", bytes >> 20),
+        }
+    })
+}

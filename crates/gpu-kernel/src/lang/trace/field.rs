@@ -1,0 +1,156 @@
+//! Finds where the fields of tuples and structs lie.
+//!
+//! Rust shows that only by taking a field's address in a value. If the type has a `Deref`, that may run the user's
+//! code, which can answer anything. So no answer is trusted: devices refuse the kernel unless the field lies within the
+//! value, at the same place in all values that are tried, and holds nothing that some bytes are not a value of.
+
+use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use bytemuck::Pod;
+
+use super::{Handle, Tracer, Val};
+use crate::lang::ir::{Aggregate, Expr, ExprKind, Scalar, Shape, Ty};
+use crate::lang::value::Value;
+
+/// The values that a type with a `Deref` is tried with: first these bytes throughout, then mixed ones.
+const FILLS: [u8; 6] = [0, 1, 2, 0x7f, 0x80, 0xff];
+const PROBES: usize = 32;
+
+/// A value that a field is wanted of, with what is known of its type.
+#[derive(Debug)]
+pub struct Whole<T>(Val<T>, Fields);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Fields {
+    Own,
+    /// It has a `Deref`, and is `Pod`.
+    Probed,
+    /// It has a `Deref`, and cannot be given other values to try.
+    Unprobed,
+}
+
+// Method resolution takes the first `probed` that applies, in this order.
+impl<T: Deref + Pod> Val<T> {
+    /// Prepares to find a field.
+    pub fn probed(self) -> Whole<T> {
+        Whole(self, Fields::Probed)
+    }
+}
+
+/// For a type with a `Deref` that is not `Pod`.
+pub trait UnprobedFields<T> {
+    /// Prepares to find a field.
+    fn probed(self) -> Whole<T>;
+}
+
+impl<T: Deref> UnprobedFields<T> for Val<T> {
+    fn probed(self) -> Whole<T> {
+        Whole(self, Fields::Unprobed)
+    }
+}
+
+/// For a type with no `Deref`.
+pub trait OwnFields<T> {
+    /// Prepares to find a field.
+    fn probed(&self) -> Whole<T>;
+}
+
+impl<T> OwnFields<T> for Val<T> {
+    fn probed(&self) -> Whole<T> {
+        Whole(Val::new(self.handle), Fields::Own)
+    }
+}
+
+impl Tracer {
+    /// `whole.name`, whose address `project` takes.
+    pub fn field<T: Value<How>, F: 'static, How>(
+        &self,
+        Whole(whole, fields): Whole<T>,
+        name: &'static str,
+        project: fn(&mut T) -> *const F,
+    ) -> Val<F> {
+        // SAFETY: zero bytes are a `T`.
+        let mut sample = unsafe { Box::<T>::new_zeroed().assume_init() };
+        let offset = agreed(fields, &mut |probe| {
+            if fields == Fields::Probed {
+                // SAFETY: `T` is `Pod`, so it has no padding, and any bytes are one.
+                fill(
+                    unsafe { std::slice::from_raw_parts_mut((&raw mut *sample).cast(), size_of::<T>()) },
+                    probe,
+                );
+            }
+            let offset = project(&mut sample).addr().wrapping_sub((&raw const *sample).addr());
+            (offset.checked_add(size_of::<F>())? <= size_of::<T>()).then_some(offset)
+        });
+        let ty = self.ty::<F>();
+        if fields != Fields::Own {
+            self.through_deref.borrow_mut().push((ty, name, std::any::type_name::<T>()));
+        }
+        let field = self.field_at(whole.handle, offset, (name, std::any::type_name::<T>()), ty);
+        Val { is_known: true, ..Val::new(field) }
+    }
+
+    fn field_at(&self, whole: Handle, offset: Option<usize>, names: (&'static str, &str), ty: Ty) -> Handle {
+        let whole = self.frame().take(whole);
+        if !offset.is_some_and(|offset| self.learn_field(whole.ty, offset, names.0, ty)) {
+            self.refuse(not_plain(names.0, names.1));
+        }
+        let field = Expr::new(ExprKind::Field(whole.into(), offset.unwrap_or(0)), ty);
+        let field = self.number_in_constant(&field).unwrap_or(field);
+        self.frame().hold(field, true)
+    }
+
+    /// Notes a field, unless it overlaps another.
+    fn learn_field(&self, whole: Ty, offset: usize, name: &'static str, ty: Ty) -> bool {
+        let (Ty::Aggregate(at), false) = (whole, ty == Ty::Unit) else { return true };
+        let aggregates = &mut self.program.borrow_mut().aggregates;
+        let end = |offset: usize, ty: Ty| offset + ty.layout(aggregates).0;
+        let fits = ty != whole
+            && matches!(&aggregates[at].shape, Shape::Fields(fields) if fields.iter().all(|(&start, &(_, known))| {
+                (start, known) == (offset, ty) || end(start, known) <= offset || end(offset, ty) <= start
+            }));
+        if let (true, Shape::Fields(fields)) = (fits, &mut aggregates[at].shape) {
+            fields.entry(offset).or_insert((name, ty));
+        }
+        fits
+    }
+
+    /// A `Pod` has no `bool`, so one that is found in it would be any byte, where checks are removed for 0 and 1.
+    pub(super) fn refuse_false_bools(&self) {
+        for &(ty, name, whole) in self.through_deref.borrow().iter() {
+            if !is_numbers(ty, &self.program.borrow().aggregates, 0) {
+                self.refuse(not_plain(name, whole));
+            }
+        }
+    }
+}
+
+fn not_plain(name: &str, whole: &str) -> String {
+    format!("`{name}` is not a plain field of `{whole}`: do not reach it through `Deref`")
+}
+
+/// The offset that `find` gives for every probe.
+fn agreed(fields: Fields, find: &mut dyn FnMut(usize) -> Option<usize>) -> Option<usize> {
+    let all =
+        || find(0).filter(|&first| fields == Fields::Own || (1..PROBES).all(|it| find(it) == Some(first)));
+    if fields == Fields::Unprobed { None } else { catch_unwind(AssertUnwindSafe(all)).ok()? }
+}
+
+fn fill(bytes: &mut [u8], probe: usize) {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    for (at, byte) in bytes.iter_mut().enumerate() {
+        let mixed = || BuildHasherDefault::<DefaultHasher>::default().hash_one((probe, at)) as u8;
+        *byte = FILLS.get(probe).copied().unwrap_or_else(mixed);
+    }
+}
+
+/// Whether all that is known of a type is numbers. Two types that lead to each other would hold themselves.
+fn is_numbers(ty: Ty, aggregates: &[Aggregate], depth: usize) -> bool {
+    let Ty::Aggregate(at) = ty else { return ty != Ty::Scalar(Scalar::Bool) };
+    depth < aggregates.len()
+        && match &aggregates[at].shape {
+            Shape::Array(element, _) => is_numbers(*element, aggregates, depth + 1),
+            Shape::Fields(fields) => fields.values().all(|&(_, ty)| is_numbers(ty, aggregates, depth + 1)),
+        }
+}
