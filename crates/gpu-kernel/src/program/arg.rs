@@ -41,6 +41,7 @@ pub(crate) enum RawArg<'a> {
         span: Span,
         writes: bool,
         /// Whether OpenCL takes it as a buffer and a byte offset, as generated kernels do.
+        #[cfg_attr(not(feature = "opencl"), allow(dead_code, reason = "only OpenCL asks"))]
         with_offset: bool,
     },
     Local(usize),
