@@ -1,127 +1,166 @@
-//! Writes the random programs. `PROGRAM_SEEDS=100..200` chooses others than the usual ones.
+//! Writes the random programs, many to a kernel. `PROGRAM_SEEDS=100..200` chooses others than the usual ones.
 
-mod code;
 mod expression;
 mod scope;
+mod shape;
 mod statement;
 
+use std::env;
+use std::ops::Range;
 use std::path::Path;
 
-use code::Code;
-use scope::{Helper, RECORD, Scope};
+use scope::{CALLERS_NAMES, CONSTANTS, Helper, Parameter, Scope};
+use shape::{Bindings, PACKED, RECORD, Shape, list};
 
-/// A kernel parameter: its name, its type in the kernel and in the twin, and what the job, `item` and the twin are
-/// given for it, in terms of `data` and the item `i`.
-struct Parameter(&'static str, [&'static str; 2], [&'static str; 3]);
+/// The programs that share a kernel, and so its helpers, its first variables and one compile on each device.
+const PER_KERNEL: u64 = 20;
 
-const PARAMETERS: [Parameter; 10] = [
-    Parameter("input", ["&Record"; 2], ["&data.inputs", "&data.inputs[i]", "&data.inputs[i]"]),
-    Parameter("live", ["&u8"; 2], ["&data.live", "&data.live[i]", "&data.live[i]"]),
-    Parameter(
-        "state",
-        ["&mut Record"; 2],
-        ["&mut data.states", "&mut data.states[i]", "&mut data.states[i]"],
-    ),
-    Parameter("shared", ["Record"; 2], ["data.inputs[1]"; 3]),
-    Parameter("table", ["&[f32]"; 2], ["&data.table"; 3]),
-    Parameter("at", ["Index", "Position"], ["", "Index::new(SHAPE, position(i))", "Position(i)"]),
-    Parameter(
-        "row",
-        ["Row<u16>", "&[u16]"],
-        ["&data.rows", "Row::new(&data.rows[row(i)])", "&data.rows[row(i)]"],
-    ),
-    Parameter(
-        "out",
-        ["RowMut<i64>", "&mut [i64]"],
-        ["&mut data.outs", "RowMut::new(&mut data.outs[row(i)])", "&mut data.outs[row(i)]"],
-    ),
-    Parameter(
-        "cells",
-        ["Window<i32, 1>", "Neighbours"],
-        [
-            "&data.cells",
-            "Window::new(&data.cells, SHAPE, position(i))",
-            "Neighbours(&data.cells, Position(i))",
-        ],
-    ),
-    Parameter(
-        "bins",
-        ["Bins<u32>", "&mut [u32]"],
-        ["&mut data.bins", "Bins::new(&mut data.bins)", "&mut data.bins"],
-    ),
+/// The optimised package takes the first two of every so many kernels.
+const OPTIMISED_PERIOD: u64 = 40;
+
+/// A kernel's parameter: its name, its type, and what the job and one item are given for it.
+struct Input(&'static str, &'static str, [&'static str; 2]);
+
+/// Every kernel has the first three.
+const INPUTS: [Input; 12] = [
+    Input("program", "u64", ["seed"; 2]),
+    Input("live", "&u8", ["&data.live", "&data.live[i]"]),
+    Input("input", "&Record", ["&data.inputs", "&data.inputs[i]"]),
+    Input("own", "&mut Record", ["&mut data.states", "&mut data.states[i]"]),
+    Input("packed", "&mut Packed", ["&mut data.packed", "&mut data.packed[i]"]),
+    Input("shared", "Record", ["data.inputs[1]"; 2]),
+    Input("table", "&[f32]", ["&data.table"; 2]),
+    Input("at", "Index", ["", "Index::new(SHAPE, position(i))"]),
+    Input("row", "Row<u16>", ["&data.rows", "Row::new(&data.rows[row(i)])"]),
+    Input("out", "RowMut<i64>", ["&mut data.outs", "RowMut::new(&mut data.outs[row(i)])"]),
+    Input("cells", "Window<i32, 1>", ["&data.cells", "Window::new(&data.cells, SHAPE, position(i))"]),
+    Input("bins", "Bins<u32>", ["&mut data.bins", "Bins::new(&mut data.bins)"]),
 ];
 
-fn helper(scope: &mut Scope, name: String) -> Code {
-    let parameters: Vec<_> = (0..scope.rng.usize(1..=3)).map(|_| scope.any_type()).collect();
-    let (lends, result) = (scope.one_in(2).then(|| scope.number_type()), scope.any_type());
-    scope.result = Some(result);
-    let code = scope.nested(|scope| {
-        let mut list = String::new();
-        for (i, ty) in parameters.iter().enumerate() {
-            scope.declare_scalar(&format!("p{i}"), ty, true);
-            list += &format!("mut p{i}: {ty}, ");
-        }
-        if let Some(ty) = lends {
-            scope.declare("lent", true, &[("(*$)", ty, None)]);
-            list += &format!("lent: &mut {ty}");
-        }
-        Code::differing(
-            &format!("#[kernel_fn]\nfn {name}({list}) -> ({result}, u64) {{\nlet mut hash = 1u64;\n$0\n}}"),
-            &format!("fn {name}({list}) -> Result<({result}, u64), Cause> {{\nlet mut hash = 1u64;\n$0\n}}"),
-            &[scope.block(2, 1, Scope::outcome)],
-        )
-    });
-    scope.helpers.push(Helper { name, parameters, lends, result });
-    code
-}
+/// Variables for every program of a kernel to change.
+const VARIABLES: [(&str, Shape, &str); 3] = [
+    ("list", Shape::Array("u32", 3), "[input.uint, 5, 9]"),
+    ("n", Shape::Scalar("u32"), "input.ushort as u32"),
+    ("i", Shape::Scalar("usize"), "input.uchar as usize"),
+];
 
-fn declare(scope: &mut Scope, name: &'static str) {
+fn declare_input(scope: &mut Scope, name: &'static str) {
     scope.parameters.push(name);
+    let mut size = |method| scope.declare(&format!("{name}.{method}()"), &Shape::Scalar("usize"), false);
     match name {
-        "input" | "shared" | "state" => scope.declare(name, name == "state", &RECORD),
-        "table" => scope.declare(name, false, &[("$", "f32", Some(32)), ("$.len()", "usize", None)]),
-        "row" => scope.declare(name, false, &[("$", "u16", Some(3)), ("$.len()", "usize", None)]),
-        "out" => scope.declare(name, true, &[("$", "i64", Some(3))]),
-        "at" => scope.declare(name, false, &["$.flat()", "$.x()", "$.y()"].map(|text| (text, "usize", None))),
+        "table" | "row" => size("len"),
+        "at" => ["flat", "x", "y"].into_iter().for_each(size),
+        _ => {}
+    }
+    match name {
+        "input" | "shared" | "own" => scope.declare(name, &RECORD, name == "own"),
+        "packed" => scope.declare(name, &PACKED, true),
+        "table" => scope.declare(name, &Shape::Array("f32", 32), false),
+        "row" => scope.declare(name, &Shape::Array("u16", 3), false),
+        "out" => scope.declare(name, &Shape::Array("i64", 3), true),
         _ => {}
     }
 }
 
-fn program(seed: u64) -> String {
-    let scope = &mut Scope::new(seed);
-    let mut functions: Vec<Code> =
-        (0..scope.rng.usize(0..=2)).map(|i| helper(scope, format!("helper{i}"))).collect();
+fn helper(scope: &mut Scope, name: &str, lends: bool) -> String {
+    let (mut parameters, result) = (vec![Parameter::Value(scope.any_shape())], scope.any_type());
+    parameters.insert(
+        usize::from(scope.one_in(4)),
+        if lends { Parameter::Lent("u32") } else { Parameter::Value(Shape::Scalar(scope.any_type())) },
+    );
+    (scope.result, scope.risky) = (Some(result), scope.one_in(4));
+    let code = scope.nested(|scope| {
+        let mut bindings = Bindings::new();
+        let written = list(parameters.iter().map(|parameter| match parameter {
+            Parameter::Value(shape) => {
+                let pattern = scope.pattern(shape, Some(&mut bindings), false);
+                let pattern = if pattern.contains('@') { format!("({pattern})") } else { pattern };
+                format!("{pattern}: {}", scope.spell_shape(shape))
+            }
+            Parameter::Lent(ty) => {
+                scope.declare_as("lent", "(*lent)", &Shape::Scalar(ty), true);
+                format!("lent: &mut {ty}")
+            }
+        }));
+        scope.bind(&bindings);
+        let (arguments, change) = (scope.absorb(), if lends { "*lent ^= h as u32;" } else { "" });
+        let repetition = if scope.loops && scope.one_in(3) { scope.repetition(0) } else { String::new() };
+        let body = scope.block(1, 1, Scope::outcome);
+        format!(
+            "#[kernel_fn]\nfn {name}({written}) -> ({result}, u64) {{\n\
+             let mut h = 1u64;\n{arguments}\n{change}\n{repetition}\n{body}\n}}"
+        )
+    });
     scope.result = None;
-    let needed = |scope: &mut Scope, name| match name {
-        "input" => true,
-        "live" => scope.risky,
-        _ => scope.one_in(3),
+    scope.helpers.push(Helper { name: name.into(), parameters, result });
+    code
+}
+
+/// A program depends only on its seed and its kernel's number, so it is the same whichever others are chosen.
+fn program(kernel: &Scope, seed: u64) -> String {
+    let scope =
+        &mut Scope { rng: fastrand::Rng::with_seed(seed), risky: seed.is_multiple_of(2), ..kernel.clone() };
+    let (count, depth) = if scope.one_in(16) { (3, 2) } else { (1 + usize::from(scope.one_in(3)), 1) };
+    format!("if program == {seed} {}", scope.block(count, depth, |_| String::new()))
+}
+
+/// The text of a kernel with these programs, and its parameters.
+fn kernel(number: u64, seeds: Range<u64>) -> (String, Vec<&'static Input>) {
+    let scope = &mut Scope::new(!number, number % 3 != 1, number % 4 < 1);
+    let constants = |scope: &mut Scope, first| {
+        (first..CONSTANTS.len()).map(|which| scope.constant_item(which)).collect::<Vec<_>>().join("\n")
     };
-    let parameters: Vec<&Parameter> =
-        PARAMETERS.iter().filter(|parameter| needed(scope, parameter.0)).collect();
-    parameters.iter().for_each(|parameter| declare(scope, parameter.0));
-    let list = |part: &dyn Fn(&Parameter) -> String| {
-        parameters.iter().map(|&it| part(it)).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(", ")
-    };
-    let [kernel, plain] = [0, 1].map(|k| list(&|it| format!("{}: {}", it.0, it.1[k])));
-    let [job, item, twin] = [0, 1, 2].map(|k| list(&|it| it.2[k].into()));
-    let guard = Code::differing("if *live == 0 { return 0; }", "if *live == 0 { return Ok(0); }", &[]);
-    functions.push(Code::differing(
-        &format!("#[kernel]\npub fn program_{seed}({kernel}) -> u64 {{\n$0\nlet mut hash = 1u64;\n$1\n}}"),
-        &format!("pub fn program({plain}) -> Result<u64, Cause> {{\n$0\nlet mut hash = 1u64;\n$1\n}}"),
-        &[if scope.risky { guard } else { Code::default() }, scope.block(7, 2, Scope::outcome)],
-    ));
-    let Code { kernel, plain } = Code::join(functions, "\n");
+    let outside = constants(scope, 0);
+    let helpers = [helper(scope, "pure", false), helper(scope, "lending", true)].join("\n");
+    let mut inputs = Vec::new();
+    for (at, input) in INPUTS.iter().enumerate() {
+        // With a row the CPU runs one item at a time, so most kernels have none.
+        let is_row = input.1.starts_with("Row");
+        if at < 3 || if is_row { number % 5 == 2 && !scope.one_in(4) } else { scope.rng.bool() } {
+            declare_input(scope, input.0);
+            inputs.push(input);
+        }
+    }
+    let parameters = list(inputs.iter().map(|input| format!("{}: {}", input.0, input.1)));
+    let mut lines = vec!["if *live == 0 { return 0; }\nlet mut h = 1u64;".into(), constants(scope, 1)];
+    scope.level += 1;
+    for (name, shape, value) in &VARIABLES {
+        scope.declare(name, shape, true);
+        lines.push(format!("let mut {name} = {value};"));
+    }
+    lines.extend(seeds.map(|seed| program(scope, seed)).chain([scope.absorb()]));
+    let mut text = format!(
+        "{outside}\n{helpers}\n#[kernel]\npub fn programs_{number}({parameters}) -> u64 {{\n{}\nh\n}}",
+        lines.join("\n")
+    );
+    if scope.in_macro {
+        let names = list(CALLERS_NAMES.map(|name| format!("{name}:ident")));
+        let given = list(CALLERS_NAMES.map(|name| name[1..].to_owned()));
+        text = format!(
+            "macro_rules! define {{ ({names}, $label:lifetime, $real:ty, $sum:expr) => {{\n{text}\n}} }}\n\
+             define!({given}, 'a, f32, K + 2);"
+        );
+    }
+    (text, inputs)
+}
+
+/// A `Kernel`, in which the same text appears with the attributes and without them.
+fn entry(number: u64, seeds: Range<u64>) -> String {
+    let (text, inputs) = kernel(number, seeds.clone());
+    let plain = text.replace("#[kernel]\n", "").replace("#[kernel_fn]\n", "");
+    let [job, item] =
+        [0, 1].map(|k| list(inputs.iter().map(|it| it.2[k].to_owned()).filter(|it| !it.is_empty())));
     format!(
         "{{
-mod kernels {{\nuse crate::vocabulary::*;\n{kernel}\n}}
-mod twins {{\nuse crate::twin::*;\n{plain}\n}}
-Program {{
-    seed: {seed},
-    source: {kernel:?},
-    job: |data| kernels::program_{seed}({job}).over(SHAPE).write(&mut data.hashes),
-    item: |data, i| kernels::program_{seed}::item({item}),
-    twin: |data, i| twins::program({twin}),
+mod marked {{\nuse random_programs::marked::*;\n{text}\n}}
+mod plain {{\nuse random_programs::plain::*;\n{plain}\n}}
+use random_programs::{{SHAPE, position, row}};
+random_programs::Kernel {{
+    seeds: {seeds:?},
+    source: {text:?},
+    job: |data, seed| marked::programs_{number}({job}).over(SHAPE).write(&mut data.hashes),
+    item: |data, seed, i| {{ use random_programs::marked::*; marked::programs_{number}::item({item}) }},
+    plain: |data, seed, i| {{ use random_programs::plain::*; plain::programs_{number}({item}) }},
 }}
 }},\n"
     )
@@ -129,11 +168,13 @@ Program {{
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=PROGRAM_SEEDS");
-    let seeds = std::env::var("PROGRAM_SEEDS").unwrap_or("0..24".into());
+    let seeds = env::var("PROGRAM_SEEDS").unwrap_or("0..160".into());
     let (first, end) = seeds.split_once("..").ok_or("PROGRAM_SEEDS must be a range, such as 100..200")?;
-    let programs: String = (first.parse()?..end.parse()?).map(program).collect();
-    Ok(std::fs::write(
-        Path::new(&std::env::var("OUT_DIR")?).join("programs.rs"),
-        format!("&[\n{programs}]\n"),
-    )?)
+    let (first, end): (u64, u64) = (first.parse()?, end.parse()?);
+    let is_optimised = env::var("CARGO_PKG_NAME")?.ends_with("optimised");
+    let entries: String = (first / PER_KERNEL..end.div_ceil(PER_KERNEL))
+        .filter(|number| !is_optimised || number % OPTIMISED_PERIOD < 2)
+        .map(|number| entry(number, first.max(number * PER_KERNEL)..end.min((number + 1) * PER_KERNEL)))
+        .collect();
+    Ok(std::fs::write(Path::new(&env::var("OUT_DIR")?).join("kernels.rs"), format!("&[\n{entries}]\n"))?)
 }

@@ -1,18 +1,35 @@
-//! What the generator knows at a point in a function: its variables, loops and helpers.
+//! What the generator knows at a point in a function: its variables, labels and helpers.
 
 use fastrand::Rng;
 
-use crate::code::Code;
+use crate::shape::Shape;
 
 pub type Type = &'static str;
 
-pub const INTEGERS: [Type; 12] =
-    ["u8", "i8", "u16", "i16", "u32", "u32", "i32", "i32", "u64", "i64", "usize", "isize"];
+pub const INTEGERS: [Type; 14] =
+    ["u8", "i8", "u16", "i16", "u32", "u32", "u32", "i32", "i32", "u64", "i64", "usize", "usize", "isize"];
 pub const FLOATS: [Type; 2] = ["f32", "f64"];
 
-/// Words that mean something to a C compiler. Being few, they also shadow each other.
-const AWKWARD_NAMES: [&str; 10] =
-    ["int", "float", "half", "global", "local", "register", "fault", "min", "uint", "threadIdx"];
+/// Names for variables. Being few, they shadow each other.
+#[rustfmt::skip]
+const NAMES: [&[&str]; 4] = [
+    &["a", "b", "t", "r#loop"],
+    &["S", "I", "Total", "X_0"],
+    // These mean something to a C compiler.
+    &["int", "float", "half", "global", "register", "fault", "min", "uint", "threadIdx"],
+    // The macros' expansions have variables like these.
+    &["cx", "mask", "__cx", "__lane", "__v9", "state", "value", "whole", "v0", "v1", "v9", "t8", "p0", "a1", "s0", "copy0"],
+];
+
+/// Names that a `macro_rules!` kernel gets from its caller. Each is spelled as one of the macro's own: `$a` is `a`.
+pub const CALLERS_NAMES: [&str; 6] = ["$a", "$b", "$t", "$S", "$h", "$input"];
+
+/// The `u32` constants. The module declares them all, and a block may declare any again, in terms of those before it.
+pub const CONSTANTS: [&str; 3] = ["K", "TWICE", "lane"];
+
+pub fn alias(ty: Type) -> String {
+    ty[..1].to_uppercase() + &ty[1..]
+}
 
 /// Something that can be read, and perhaps assigned: a variable, a field, or an array of `len` elements.
 #[derive(Clone)]
@@ -22,38 +39,70 @@ pub struct Place {
     pub ty: Type,
     pub len: Option<usize>,
     pub mutable: bool,
+    /// Whether it is in a packed struct, so that nothing may refer to it.
+    pub packed: bool,
+    /// The number of blocks around its declaration.
+    pub level: usize,
 }
 
-/// A `#[kernel_fn]` that returns `(result, u64)`. If it `lends`, its last parameter is a `&mut`.
+#[derive(Clone)]
+pub enum Parameter {
+    Value(Shape),
+    Lent(Type),
+}
+
+/// A `#[kernel_fn]` that returns `(result, u64)`.
 #[derive(Clone)]
 pub struct Helper {
     pub name: String,
-    pub parameters: Vec<Type>,
-    pub lends: Option<Type>,
+    pub parameters: Vec<Parameter>,
     pub result: Type,
 }
 
+#[derive(Clone)]
 pub struct Scope {
     pub rng: Rng,
+    /// The newest are last.
     pub places: Vec<Place>,
-    pub labels: Vec<String>,
+    /// The labels of the loops that a jump can reach.
+    pub labels: Vec<&'static str>,
     pub helpers: Vec<Helper>,
     /// The kernel's parameters by name; none inside a helper.
     pub parameters: Vec<&'static str>,
     /// The first half of a helper's result. A kernel returns only its hash.
     pub result: Option<Type>,
+    /// The mutable place that was read last. Side effects aim at it, so that their order matters.
+    pub watched: Option<String>,
     /// Whether indices and divisors may be bad.
     pub risky: bool,
-    /// Whether loops may appear. Programs without them take another path through the CPU's compiler.
+    /// Whether loops may appear. Kernels without them take another path through the CPU's compiler.
     pub loops: bool,
-    names: usize,
+    /// Whether the code is the body of a `macro_rules!`.
+    pub in_macro: bool,
+    pub level: usize,
+    /// The number of labels around the code.
+    pub labelled: usize,
 }
 
 impl Scope {
-    pub fn new(seed: u64) -> Self {
-        let (places, labels, helpers, parameters) = Default::default();
-        let (rng, risky, loops) = (Rng::with_seed(seed), seed.is_multiple_of(2), !seed.is_multiple_of(3));
-        Self { rng, places, labels, helpers, parameters, result: None, risky, loops, names: 0 }
+    pub fn new(seed: u64, loops: bool, in_macro: bool) -> Self {
+        let (places, labels, helpers, parameters, result, watched, risky, level, labelled) =
+            Default::default();
+        let rng = Rng::with_seed(seed);
+        Self {
+            rng,
+            places,
+            labels,
+            helpers,
+            parameters,
+            result,
+            watched,
+            risky,
+            loops,
+            in_macro,
+            level,
+            labelled,
+        }
     }
 
     pub fn one_in(&mut self, n: u32) -> bool {
@@ -64,59 +113,72 @@ impl Scope {
         choices[self.rng.usize(..choices.len())].clone()
     }
 
-    pub fn number_type(&mut self) -> Type {
-        if self.one_in(3) { self.pick(&FLOATS) } else { self.pick(&INTEGERS) }
-    }
-
+    /// Most often the type of a variable, so that few casts are needed.
     pub fn any_type(&mut self) -> Type {
-        if self.one_in(10) { "bool" } else { self.number_type() }
-    }
-
-    pub fn fresh_name(&mut self) -> String {
-        self.names += 1;
-        format!("v{}", self.names)
-    }
-
-    pub fn any_name(&mut self) -> String {
-        if self.one_in(3) { self.pick(&AWKWARD_NAMES).into() } else { self.fresh_name() }
-    }
-
-    /// Declares `root`, whose parts are each a template for its text, a type and perhaps a length.
-    pub fn declare(&mut self, root: &str, mutable: bool, parts: &[(&str, Type, Option<usize>)]) {
-        self.places.retain(|place| place.root != root);
-        for &(text, ty, len) in parts {
-            self.places.push(Place { root: root.into(), text: text.replace('$', root), ty, len, mutable });
+        match self.rng.u32(0..12) {
+            0 => "bool",
+            1..4 => self.pick(&FLOATS),
+            4..7 if let Some(place) = self.place(|_| true) => place.ty,
+            _ => self.pick(&INTEGERS),
         }
     }
 
-    pub fn declare_scalar(&mut self, name: &str, ty: Type, mutable: bool) {
-        self.declare(name, mutable, &[("$", ty, None)]);
+    /// A type as it is, through its alias, or through a macro's argument.
+    pub fn spell(&mut self, ty: Type) -> String {
+        match self.rng.u32(0..5) {
+            0 if ty != "bool" => alias(ty),
+            1 if ty == "f32" && self.in_macro => "$real".into(),
+            _ => ty.into(),
+        }
     }
 
+    pub fn any_name(&mut self) -> &'static str {
+        if self.in_macro && !self.one_in(4) {
+            let name = self.pick(&CALLERS_NAMES);
+            return if name == "$h" || self.rng.bool() { name } else { &name[1..] };
+        }
+        let names = self.pick(&NAMES);
+        self.pick(names)
+    }
+
+    /// Gives `generate` a label that hides no other, which rustc would warn of. `$label` is spelled `'a`.
+    pub fn labelled(&mut self, generate: impl FnOnce(&mut Self, &'static str) -> String) -> String {
+        let all = ["$label", "'a", "'body", "'b", "'c", "'d", "'e", "'f", "'g", "'h"];
+        let label = all[self.labelled + usize::from(!self.in_macro)];
+        self.labelled += 1;
+        let code = self.nested(|scope| generate(scope, label));
+        self.labelled -= 1;
+        code
+    }
+
+    /// Declares a variable, which hides any other of its name.
+    pub fn declare(&mut self, name: &str, shape: &Shape, mutable: bool) {
+        self.declare_as(name, name, shape, mutable);
+    }
+
+    /// Declares a variable that is read as `text`.
+    pub fn declare_as(&mut self, name: &str, text: &str, shape: &Shape, mutable: bool) {
+        self.places.retain(|place| place.root != name);
+        let (root, text, level) = (name.into(), text.into(), self.level);
+        shape.flatten(
+            Place { root, text, ty: "", len: None, mutable, packed: false, level },
+            &mut self.places,
+        );
+    }
+
+    /// One of the places that fit, more often a new one than a part of a parameter.
     pub fn place(&mut self, fits: impl Fn(&Place) -> bool) -> Option<Place> {
         let fitting: Vec<&Place> = self.places.iter().filter(|place| fits(place)).collect();
-        self.rng.choice(fitting).cloned()
+        let oldest = if self.rng.bool() { fitting.len().saturating_sub(4) } else { 0 };
+        self.rng.choice(&fitting[oldest..]).map(|&place| place.clone())
     }
 
     /// Runs `generate`, and then forgets what it declared.
-    pub fn nested(&mut self, generate: impl FnOnce(&mut Self) -> Code) -> Code {
-        let (places, labels) = (self.places.clone(), self.labels.clone());
+    pub fn nested<T>(&mut self, generate: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (self.places.clone(), self.labels.clone(), self.level);
+        self.level += 1;
         let code = generate(self);
-        (self.places, self.labels) = (places, labels);
+        (self.places, self.labels, self.level) = outer;
         code
     }
 }
-
-/// The parts of a `Record`, for [`Scope::declare`].
-pub const RECORD: [(&str, Type, Option<usize>); 10] = [
-    ("$.double", "f64", None),
-    ("$.ulong", "u64", None),
-    ("$.long", "i64", None),
-    ("$.pair.float", "f32", None),
-    ("$.pair.int", "i32", None),
-    ("$.uint", "u32", None),
-    ("$.shorts", "i16", Some(4)),
-    ("$.ushort", "u16", None),
-    ("$.uchar", "u8", None),
-    ("$.char", "i8", None),
-];

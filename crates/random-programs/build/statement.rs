@@ -1,207 +1,224 @@
-//! Generates statements. Every variable ends up in the function's `hash`, so none is computed unseen.
+//! Generates statements. Every variable ends up in the function's hash `h`, so none is computed unseen.
 
-use crate::code::Code;
-use crate::expression::{WRAPPING, convert};
-use crate::scope::{FLOATS, Helper, INTEGERS, Scope, Type};
+use crate::scope::{CONSTANTS, FLOATS, INTEGERS, Parameter, Place, Scope};
+use crate::shape::{Bindings, Shape, list};
 
 impl Scope {
     /// `count` statements, nested at most `depth` deep, and then `tail`.
-    pub fn block(&mut self, count: usize, depth: u32, tail: impl FnOnce(&mut Self) -> Code) -> Code {
+    pub fn block(&mut self, count: usize, depth: u32, tail: impl FnOnce(&mut Self) -> String) -> String {
         self.nested(|scope| {
-            let outer: Vec<_> = scope.places.iter().map(|place| (place.text.clone(), place.ty)).collect();
-            let mut lines: Vec<Code> = (0..count).map(|_| scope.statement(depth)).collect();
-            for place in scope.places.iter().filter(|place| !outer.contains(&(place.text.clone(), place.ty)))
-            {
-                lines.push(match place.len {
-                    None => absorb(&place.text, place.ty),
-                    Some(len) => {
-                        Code::join((0..len).map(|i| absorb(&format!("{}[{i}]", place.text), place.ty)), " ")
-                    }
-                });
+            let mut lines: Vec<String> = (0..count).map(|_| scope.statement(depth)).collect();
+            if scope.one_in(5) {
+                // A constant is in scope before its declaration too.
+                let (at, which) = (scope.rng.usize(..=count), scope.rng.usize(..CONSTANTS.len()));
+                lines.insert(at, scope.constant_item(which));
+                lines.push(format!("h += {} as u64;", scope.pick(&CONSTANTS[which..])));
             }
-            lines.push(tail(scope));
-            Code::same("{\n$0\n}", &[Code::join(lines, "\n")])
+            lines.extend([scope.absorb(), tail(scope)]);
+            lines.retain(|line| !line.is_empty());
+            format!("{{\n{}\n}}", lines.join("\n"))
         })
     }
 
-    fn body(&mut self, depth: u32) -> Code {
-        let count = self.rng.usize(1..=2);
-        self.block(count, depth, |scope| if scope.one_in(3) { scope.exit() } else { Code::default() })
+    pub fn constant_item(&mut self, which: usize) -> String {
+        let term = self.rng.u32(1..4);
+        match self.rng.choice(&CONSTANTS[..which]) {
+            Some(earlier) => format!("const {}: u32 = {earlier} + {term};", CONSTANTS[which]),
+            None => format!("const {}: u32 = {term};", CONSTANTS[which]),
+        }
     }
 
-    fn statement(&mut self, depth: u32) -> Code {
-        let size = 1 + depth.min(2);
-        match (self.rng.u32(0..16), depth.checked_sub(1)) {
-            (0 | 1, Some(depth)) => {
-                let parts = [self.expression("bool", size), self.body(depth), self.body(depth)];
-                Code::same(self.pick(&["if $0 $1", "if $0 $1 else $2"]), &parts)
+    /// Adds the variables of the innermost scope to the hash.
+    pub fn absorb(&self) -> String {
+        let mut terms = Vec::new();
+        for place in self.places.iter().filter(|place| place.level == self.level) {
+            let elements = place.len.map(|len| (0..len).map(|at| format!("{}[{at}]", place.text)).collect());
+            terms.extend(elements.unwrap_or(vec![place.text.clone()]).into_iter().map(
+                |text| match place.ty {
+                    "u64" => text,
+                    "f32" | "f64" => format!("bits({text})"),
+                    _ => format!("{text} as u64"),
+                },
+            ));
+        }
+        // Short sums, because rustc and the macros recurse into them.
+        let sum = |terms: &[String]| terms.iter().fold("h".into(), |sum, it| format!("({sum} * 33 + {it})"));
+        terms.chunks(4).map(|terms| format!("h = {};", sum(terms))).collect::<Vec<_>>().join("\n")
+    }
+
+    fn body(&mut self, depth: u32) -> String {
+        self.block(1, depth, |scope| if scope.one_in(4) { scope.exit() } else { String::new() })
+    }
+
+    fn statement(&mut self, depth: u32) -> String {
+        let size = 1 + depth.min(1);
+        let kind = self.rng.u32(0..24);
+        match (kind, depth.checked_sub(1)) {
+            (0, Some(depth)) => format!("if {} {}", self.expression("bool", 1), self.body(depth)),
+            (1, Some(depth)) => {
+                format!("if {} {} else {}", self.expression("bool", 1), self.body(depth), self.body(0))
             }
-            (2, Some(depth)) => self.choice(|scope| scope.block(1, depth.min(1), |_| Code::default())),
-            (3..=6, Some(depth)) if self.loops => self.repetition(depth),
-            (7, _) if !self.labels.is_empty() || self.one_in(3) => self.exit(),
-            (8, _) if self.parameters.contains(&"bins") => {
-                let parts = [self.index(16, 1), self.expression("u32", 1)];
-                Code::differing(
-                    "bins.add($0, $1);",
-                    "{ let entry = ($0, $1); add_to_bin(bins, entry)?; }",
-                    &parts,
-                )
+            (2 | 3, Some(_)) => self.choice(|scope| format!("{{ {} {} }}", scope.absorb(), scope.effect())),
+            (4..8, Some(depth)) if self.loops => self.repetition(depth),
+            (8, _) if !self.labels.is_empty() || self.one_in(3) => self.exit(),
+            _ if self.parameters.contains(&"bins") && (8..11).contains(&kind) => {
+                format!("bins.add({}, {});", self.index(16, 1), self.expression("u32", 1))
             }
-            (8..=12, _) => self.assignment(size),
+            (10..14, _) if let Some((call, _)) = self.call(1) => format!("h ^= {call}.1;"),
+            (14..19, _) => self.assignment(size),
             _ => self.declaration(size),
         }
     }
 
-    fn declaration(&mut self, size: u32) -> Code {
-        let (name, ty, other) = (self.any_name(), self.any_type(), self.number_type());
-        let mutable = !self.one_in(3);
-        let pattern = if mutable { format!("mut {name}") } else { name.clone() };
-        let (value, parts) = match self.rng.u32(0..10) {
-            0 => (Code::same("[$0; 3]", &[self.expression(ty, size)]), vec![("$", ty, Some(3))]),
+    fn declaration(&mut self, size: u32) -> String {
+        let (name, shape) = (self.any_name(), self.any_shape());
+        match self.rng.u32(0..16) {
+            0 if let Some(place) = self.place(|it| !it.mutable && !it.packed && it.len.is_none()) => {
+                self.declare_as(name, &format!("(*{name})"), &Shape::Scalar(place.ty), false);
+                format!("let {name} = &{};", place.text)
+            }
             1 => {
-                let elements =
-                    [self.expression(ty, size), self.leaf(ty), self.leaf(ty), self.expression(ty, 1)];
-                (Code::same("[$0, $1, $2, $3]", &elements), vec![("$", ty, Some(4))])
+                self.places.retain(|place| place.root != name);
+                let value = self.value(&shape, size, Self::expression);
+                self.declare(name, &shape, false);
+                format!("let {name}: {}; {name} = {value};", self.spell_shape(&shape))
             }
-            2 => {
-                let fields = [self.expression(ty, size), self.expression(other, 1)];
-                (Code::same("($0, $1)", &fields), vec![("$.0", ty, None), ("$.1", other, None)])
-            }
-            3 => {
-                let fields = [self.expression("i32", size), self.expression("f32", 1)];
-                (
-                    Code::same("Pair { int: $0, float: $1 }", &fields),
-                    vec![("$.int", "i32", None), ("$.float", "f32", None)],
-                )
-            }
-            4 | 5 if !self.helpers.is_empty() => {
-                let helper = self.pick(&self.helpers.clone());
-                let call = self.call(&helper, 1);
-                self.declare_scalar(&name, helper.result, mutable);
-                return Code::same(
-                    &format!("let ({pattern}, inner) = $0; hash = mix(hash, inner);"),
-                    &[call],
-                );
-            }
-            _ => (self.expression(ty, size), vec![("$", ty, None)]),
-        };
-        self.declare(&name, mutable, &parts);
-        Code::same(&format!("let {pattern} = $0;"), &[value])
-    }
-
-    fn assignment(&mut self, size: u32) -> Code {
-        let Some(place) = self.place(|place| place.mutable) else { return self.declaration(size) };
-        let (target, ty) = (self.access(&place, 1), place.ty);
-        if INTEGERS.contains(&ty) && !self.one_in(3) {
-            let (operator, method) = self.pick(&WRAPPING);
-            let plain = format!("{{ let right = $1; let left = &mut $0; *left = left.{method}(right); }}");
-            return Code::differing(
-                &format!("$0 {operator}= $1;"),
-                &plain,
-                &[target, self.right_side(operator, ty, size)],
-            );
-        }
-        let operator = if FLOATS.contains(&ty) {
-            self.pick(&["", "+", "*", "-", "/"])
-        } else {
-            self.pick(&["", "^", "|"])
-        };
-        Code::same(&format!("$0 {operator}= $1;"), &[target, self.expression(ty, size)])
-    }
-
-    pub fn call(&mut self, helper: &Helper, depth: u32) -> Code {
-        let mut arguments: Vec<Code> =
-            helper.parameters.iter().map(|ty| self.expression(ty, depth)).collect();
-        let mut template = "$0".to_owned();
-        if let Some(ty) = helper.lends {
-            let lent = match self.place(|place| place.mutable && place.ty == ty) {
-                Some(place) => self.access(&place, 0),
-                None => {
-                    template = "({ let mut spare = $1; $0 })".into();
-                    "spare".into()
+            kind => {
+                let (value, mut bindings) = (self.value(&shape, size, Self::expression), Bindings::new());
+                let mut pattern = self.pattern(&shape, Some(&mut bindings), false);
+                if bindings.is_empty() {
+                    (pattern, bindings) = (format!("mut {name}"), vec![(name, shape.clone(), true)]);
                 }
-            };
-            arguments.push(Code::same("&mut $0", &[lent]));
+                self.bind(&bindings);
+                let ty = if kind < 5 { format!(": {}", self.spell_shape(&shape)) } else { String::new() };
+                format!("let {pattern}{ty} = {value};")
+            }
         }
-        let call =
-            Code::differing("$0($1)", "$0($1)?", &[helper.name.clone().into(), Code::join(arguments, ", ")]);
-        // The outer `spare` is never among the arguments, so an inner one may shadow it.
-        Code::same(&template, &[call, self.leaf(helper.lends.unwrap_or("u8"))])
+    }
+
+    pub fn assignment(&mut self, size: u32) -> String {
+        let Some(place) = self.place(|place| place.mutable) else { return self.effect() };
+        let (target, ty) = (self.access(&place, size - 1), place.ty);
+        if self.one_in(6)
+            && let Some(other) = self.place(|place| place.mutable)
+        {
+            let values = [self.expression(ty, size - 1), self.leaf(other.ty)];
+            return format!("({target}, {}) = ({});", self.access(&other, 0), list(values));
+        }
+        let operator = match ty {
+            "bool" => self.pick(&["", "^", "|", "&"]),
+            "f32" | "f64" => self.pick(&["", "+", "*", "-", "/"]),
+            _ => self.pick(&["", "+", "-", "*", "/", "%", "<<", ">>", "^", "|"]),
+        };
+        format!("{target} {operator}= {};", self.right_side(operator, ty, size))
+    }
+
+    /// A short statement that changes something, most often what has just been read.
+    pub fn effect(&mut self) -> String {
+        let watched = self.watched.clone().filter(|_| !self.one_in(4));
+        let place = self.place(|it| it.mutable && it.len.is_none() && Some(&it.text) == watched.as_ref());
+        match place.or_else(|| self.place(|it| it.mutable && it.len.is_none())) {
+            Some(place) if place.ty == "bool" => format!("{} ^= true;", place.text),
+            Some(place) if FLOATS.contains(&place.ty) => format!("{} -= 1.5;", place.text),
+            Some(place) if place.ty == "usize" && self.rng.bool() => format!("advance(&mut {});", place.text),
+            Some(place) => format!("{} += {};", place.text, self.rng.u8(1..4)),
+            None => "h += 1;".into(),
+        }
+    }
+
+    /// A call of a helper, and the type of the first half of its result.
+    pub fn call(&mut self, depth: u32) -> Option<(String, &'static str)> {
+        let helper = self.rng.choice(&self.helpers)?.clone();
+        self.nested(|scope| {
+            let (mut arguments, mut has_lent) = (Vec::new(), false);
+            for parameter in &helper.parameters {
+                arguments.push(match parameter {
+                    Parameter::Value(shape) if has_lent && !scope.one_in(4) => {
+                        scope.value(shape, 0, Self::with_effect)
+                    }
+                    Parameter::Value(shape) => scope.value(shape, depth, Self::expression),
+                    Parameter::Lent(ty) => {
+                        let element = !scope.one_in(3);
+                        let fits = |it: &Place| it.mutable && !it.packed && it.ty == *ty;
+                        let place = scope.place(|it| fits(it) && it.len.is_some() == element)?;
+                        // An index that later arguments can change.
+                        let index =
+                            scope.place(|it| it.mutable && it.len.is_none() && INTEGERS.contains(&it.ty));
+                        let lent = match (place.len, index) {
+                            (Some(len), Some(index)) if !scope.one_in(4) => {
+                                format!(
+                                    "{}[{} as usize % {len}]",
+                                    place.text,
+                                    scope.watched.insert(index.text)
+                                )
+                            }
+                            _ => scope.access(&place, 0),
+                        };
+                        // It is borrowed until the call.
+                        scope.places.retain(|it| it.root != place.root);
+                        has_lent = true;
+                        format!("&mut {lent}")
+                    }
+                });
+            }
+            Some((format!("{}({})", helper.name, list(arguments)), helper.result))
+        })
     }
 
     /// What the function returns at this point.
-    pub fn outcome(&mut self) -> Code {
-        let value =
-            self.result.map_or("hash".into(), |ty| Code::same("($0, hash)", &[self.expression(ty, 1)]));
-        Code::differing("$0", "Ok($0)", &[value])
+    pub fn outcome(&mut self) -> String {
+        self.result.map_or("h".into(), |ty| format!("({}, h)", self.leaf(ty)))
     }
 
     /// A `break`, `continue` or `return` that only some items take.
-    fn exit(&mut self) -> Code {
-        let condition = self.expression("bool", 1);
+    fn exit(&mut self) -> String {
         match self.rng.choice(self.labels.clone()) {
             Some(label) if !self.one_in(6) => {
-                let jump = self.pick(&["break", "continue"]);
-                let label = if self.one_in(2) { &label } else { "" };
-                Code::same(&format!("if $0 {{ {jump} {label}; }}"), &[condition])
+                let (jump, label) = (self.pick(&["break", "continue"]), self.pick(&[label, ""]));
+                format!("if {} {{ {jump} {label}; }}", self.expression("bool", 1))
             }
-            _ => Code::same(
-                "if $0 && $1 == 1 { return $2; }",
-                &[condition, self.below("u8", 3, 0), self.outcome()],
-            ),
+            _ => format!("if {} == 1 {{ return {}; }}", self.below("u8", 5, 0), self.outcome()),
         }
     }
 
-    fn repetition(&mut self, depth: u32) -> Code {
-        let (counter, ty) = (self.fresh_name(), self.pick(&INTEGERS));
-        let label = format!("'{counter}");
-        let (start, end) = (self.below(ty, 4, 0), self.below(ty, 9, 1));
-        let step = Code::same("$0 + 1", &[self.below("usize", 3, 0)]);
-        // An exit in a `while` condition would belong to no loop.
-        let labels = std::mem::take(&mut self.labels);
-        let condition = self.expression("bool", 1);
-        self.labels = labels;
-        let array = self.place(|place| place.len.is_some() && !place.mutable && place.ty == ty);
-        let body = self.nested(|scope| {
-            scope.labels.push(label.clone());
-            scope.declare_scalar(&counter, ty, false);
-            Code::same("$0\n$1", &[absorb(&counter, ty), scope.body(depth)])
-        });
-        let template = match array {
-            Some(array) => format!("@: for &# in {}.iter().rev() {{ $4 }}", array.text),
-            None => self
-                .pick(&[
-                    "@: for # in 0~..3 { $4 }",
-                    "@: for # in 1~..=19 { $4 }",
-                    "@: for # in $0..$1 { $4 }",
-                    "@: for # in ($0..=$1).rev() { $4 }",
-                    "@: for # in ($0..$1).step_by($2) { $4 }",
-                    "@: for # in ($0..=$1).step_by($2).rev() { $4 }",
-                    "@: for # in (~::MAX - $0)..=~::MAX { $4 }",
-                    "@: for # in (~::MIN..~::MIN + $1).rev().step_by($2) { $4 }",
-                    "let mut # = $0; @: while # < 7 && $3 { # += 1; $4 }",
-                    "let mut # = $1; @: loop { if # == 0 { break; } # -= 1; $4 }",
-                ])
-                .to_owned(),
-        };
-        // Ranges of 64-bit integers do not know their length, so they cannot be reversed after a step.
-        let template = if ty.ends_with("64") || ty.ends_with("size") {
-            template.replace("($2).rev()", "($2)")
-        } else {
-            template
-        };
-        let template =
-            if ty.ends_with("32") { template.replace("..=$1).step_by", "..$1).step_by") } else { template };
-        let template = template.replace('@', &label).replace('#', &counter).replace('~', ty);
-        Code::same(&template, &[start, end, step, condition, body])
+    pub fn repetition(&mut self, depth: u32) -> String {
+        let (counter, ty) = (self.any_name(), self.pick(&INTEGERS));
+        let (start, end) = (self.below(ty, 4, 0), self.below(ty, 9, 0));
+        let step = format!("{} + {}", self.below("usize", 3, 0), u8::from(!(self.risky && self.one_in(3))));
+        let array = self.place(|it| it.len.is_some_and(|len| len < 8) && !it.mutable && !it.packed);
+        let constant = self.pick(&CONSTANTS);
+        // Ranges of wide integers do not know their length, so they cannot be reversed after a step.
+        let reversed = if ty.ends_with('8') || ty.ends_with("16") { ".rev()" } else { "" };
+        self.labelled(|scope, label| {
+            let each = |range: String| (ty, format!("{label}: for {counter} in {range} {{"));
+            let kind = scope.rng.u32(0..14);
+            let (ty, head) = match kind {
+                0 | 1 => (ty, format!("let mut {counter} = {start}; {label}: while {counter} < 7")),
+                2 => (
+                    ty,
+                    format!("let mut {counter} = {end}; {label}: loop {{ if {counter} == 0 {{ break; }}"),
+                ),
+                3 if let Some(array) = array => {
+                    (array.ty, format!("{label}: for &{counter} in {}.iter().rev() {{", array.text))
+                }
+                4 => ("u32", each(format!("0..{constant}")).1),
+                5 => each(format!("0{ty}..3")),
+                6 => each(format!("1{ty}..=19")),
+                7 => each(format!("({start}..={end}).rev()")),
+                8 => each(format!("({start}..{end}).step_by({step})")),
+                9 => each(format!("({start}..={end}).step_by({step}){reversed}")),
+                10 => each(format!("({ty}::MAX - {start})..={ty}::MAX")),
+                11 => each(format!("({ty}::MIN..{ty}::MIN + {end}).rev().step_by({step})")),
+                _ => each(format!("{start}..{end}")),
+            };
+            scope.declare(counter, &Shape::Scalar(ty), false);
+            let head = match kind {
+                0 | 1 => format!("{head} && {} {{ {counter} += 1;", scope.leaf("bool")),
+                2 => format!("{head} {counter} -= 1;"),
+                _ => head,
+            };
+            scope.labels.push(label);
+            format!("{{ {head}\n{}\n{} }} }}", scope.absorb(), scope.body(depth))
+        })
     }
-}
-
-fn absorb(text: &str, ty: Type) -> Code {
-    let bits = if FLOATS.contains(&ty) {
-        format!("(settle({text}).to_bits() as u64)").into()
-    } else {
-        convert(text.into(), ty, "u64")
-    };
-    Code::same("hash = mix(hash, $0);", &[bits])
 }

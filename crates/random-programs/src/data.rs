@@ -5,19 +5,21 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use crate::twin::settle;
-use crate::vocabulary::{Pair, Record};
+use crate::plain::settle;
+use crate::types::{Packed, Pair, Record};
 
 /// Wide enough for a row to fill the lanes, and odd, so that some are left over.
-pub(crate) const SHAPE: [usize; 2] = [5, 83];
+pub const SHAPE: [usize; 2] = [3, 71];
 /// The number of items in every job.
 pub const ITEMS: usize = SHAPE[0] * SHAPE[1];
 
-pub(crate) fn position(item: usize) -> [usize; 2] {
+/// An item's row and column.
+pub fn position(item: usize) -> [usize; 2] {
     [item / SHAPE[1], item % SHAPE[1]]
 }
 
-pub(crate) fn row(item: usize) -> Range<usize> {
+/// Where an item's row is.
+pub fn row(item: usize) -> Range<usize> {
     3 * item..3 * (item + 1)
 }
 
@@ -64,20 +66,27 @@ fn any_record(rng: &mut Rng) -> Record {
     }
 }
 
+fn any_packed(rng: &mut Rng) -> Packed {
+    let halves = std::array::from_fn(|_| any_integer(rng) as u16);
+    Packed { tag: any_integer(rng) as u8, amount: any_integer(rng) as u32, halves }
+}
+
 /// Every argument that a program might take.
 #[derive(Debug, Clone)]
+#[allow(missing_docs, reason = "the generator's table of inputs says which is which")]
 pub struct Data {
     /// Each item's result.
     pub hashes: Vec<u64>,
-    /// An item of a program that can fail does nothing where this is 0.
+    /// An item does nothing where this is 0.
     pub live: Vec<u8>,
-    pub(crate) inputs: Vec<Record>,
-    pub(crate) states: Vec<Record>,
-    pub(crate) table: Vec<f32>,
-    pub(crate) rows: Vec<u16>,
-    pub(crate) outs: Vec<i64>,
-    pub(crate) cells: Vec<i32>,
-    pub(crate) bins: Vec<u32>,
+    pub inputs: Vec<Record>,
+    pub states: Vec<Record>,
+    pub packed: Vec<Packed>,
+    pub table: Vec<f32>,
+    pub rows: Vec<u16>,
+    pub outs: Vec<i64>,
+    pub cells: Vec<i32>,
+    pub bins: Vec<u32>,
 }
 
 impl Data {
@@ -89,6 +98,7 @@ impl Data {
             live: vec![1; ITEMS],
             inputs: repeat_with(|| any_record(rng)).take(ITEMS).collect(),
             states: repeat_with(|| any_record(rng)).take(ITEMS).collect(),
+            packed: repeat_with(|| any_packed(rng)).take(ITEMS).collect(),
             table: repeat_with(|| any_f32(rng)).take(32).collect(),
             rows: repeat_with(|| any_integer(rng) as u16).take(3 * ITEMS).collect(),
             outs: repeat_with(|| any_integer(rng) as i64).take(3 * ITEMS).collect(),
@@ -102,11 +112,16 @@ impl Data {
         let outputs = |data: &Self, i: usize| {
             let mut state = data.states[i];
             (state.double, state.pair.float) = (settle(state.double), settle(state.pair.float));
-            (data.hashes[i], bytemuck::cast::<_, [u64; 6]>(state), data.outs[row(i)].to_vec())
+            (
+                data.hashes[i],
+                bytemuck::cast::<_, [u64; 6]>(state),
+                data.packed[i],
+                data.outs.as_chunks::<3>().0[i],
+            )
         };
         match (0..ITEMS).find(|&i| outputs(self, i) != outputs(expected, i)) {
             Some(i) => Some(format!(
-                "item {i}, with input {:?}, gave the hash, state and row\n{:x?}, and not\n{:x?}",
+                "item {i}, with input {:?}, gave the hash, state, packed struct and row\n{:x?}, and not\n{:x?}",
                 self.inputs[i],
                 outputs(self, i),
                 outputs(expected, i)

@@ -1,37 +1,41 @@
-//! Seeded random programs over the kernel language, for testing its translations.
+//! Seeded random programs over the kernel language, for testing that a kernel means what Rust means.
 //!
-//! The build script writes each program twice: as a `#[kernel]`, and as a *twin* in ordinary Rust that spells out
-//! its wrapping and its checks. The twin owes nothing to the macro, so it says what every device must compute.
+//! The build script writes many small programs into each kernel, and a parameter chooses which one runs. The same
+//! text is compiled twice: with `#[kernel]`, and without it as plain Rust with overflow checks off. The second owes
+//! nothing to the macros, so it says what every device must compute, and its panics say which items must fail.
 //!
-//! `PROGRAM_SEEDS=100..200 cargo test -p random-programs --test hardware` tries other programs. This package is not
-//! optimised even in a release build, unless given `--config profile.release.package.random-programs.opt-level=3`
-//! and the same for `debug-assertions=false`.
+//! `PROGRAM_SEEDS=1000..1500 cargo test -p random-programs --test hardware programs` tries other programs, and a
+//! range of one seed gives that program alone. rustc's memory grows with the range, so take many seeds in batches:
+//!
+//! ```sh
+//! for first in $(seq 0 400 9600); do
+//!     PROGRAM_SEEDS=$first..$((first + 400)) cargo test -p random-programs --test hardware -- \
+//!         programs:: --skip opencl:1 --skip compile_for_cuda || break
+//! done
+//! ```
 
 mod data;
-mod twin;
-mod vocabulary;
+pub mod marked;
+pub mod plain;
+mod types;
 
-use gpu_kernel::{Bins, Cause, Index, Job, Row, RowMut, Window};
+use std::ops::Range;
 
-pub use crate::data::{Data, ITEMS, any_f32, any_f64};
-use crate::data::{SHAPE, position, row};
-use crate::twin::{Neighbours, Position};
+use gpu_kernel::Job;
 
-/// One random program, in each of its forms.
+pub use crate::data::{Data, ITEMS, SHAPE, any_f32, any_f64, position, row};
+
+/// Some random programs, in each of their forms. Each function is given the seed of the program to run.
 #[derive(Debug)]
-pub struct Program {
-    /// What the generator made it from.
-    pub seed: u64,
+pub struct Kernel {
+    /// One for each program.
+    pub seeds: Range<u64>,
     /// The kernel and its helpers.
     pub source: &'static str,
     /// The kernel over all the items, writing to [`Data::hashes`].
-    pub job: for<'a> fn(&'a mut Data) -> Job<'a>,
+    pub job: for<'a> fn(&'a mut Data, u64) -> Job<'a>,
     /// The kernel's `item`.
-    pub item: fn(&mut Data, usize) -> u64,
-    /// The twin of one item.
-    pub twin: fn(&mut Data, usize) -> Result<u64, Cause>,
+    pub item: fn(&mut Data, u64, usize) -> u64,
+    /// One item in plain Rust.
+    pub plain: fn(&mut Data, u64, usize) -> u64,
 }
-
-/// All the programs.
-#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "random code is odd code")]
-pub static PROGRAMS: &[Program] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));

@@ -103,7 +103,10 @@ draws_of!(single_draws, draw_singles, uniform_f32x4, normal_f32x4);
 draws_of!(double_draws, draw_doubles, uniform_f64x2, normal_f64x2);
 
 fn everywhere(test: fn(&Launcher, usize) -> Result) -> impl Fn(&Device) -> Result {
-    move |device| crate::in_every_way(device, |launcher| test(launcher, items(device)))
+    move |device| {
+        let launcher = crate::launcher(device)?;
+        crate::in_every_way(device, || test(&launcher, items(device)))
+    }
 }
 
 fn compile_for_cuda() -> Result {

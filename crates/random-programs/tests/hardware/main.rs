@@ -8,14 +8,17 @@ use gpu_kernel::__private::lang::CpuLoop;
 use gpu_kernel::{Job, Launcher, gpu_mem};
 use testkit::{Device, Result, Suite};
 
-/// Runs `check` on a device, or on the CPU once for each instruction set that it has.
-fn in_every_way(device: &Device, check: impl Fn(&Launcher) -> Result) -> Result {
-    let launcher = Launcher::new(&gpu_mem::Device::open(&device.name)?);
+fn launcher(device: &Device) -> Result<Launcher> {
+    Ok(Launcher::new(&gpu_mem::Device::open(&device.name)?))
+}
+
+/// Runs `check` once for a device, or for the CPU once with each instruction set that it has.
+fn in_every_way(device: &Device, check: impl Fn() -> Result) -> Result {
     if device.api != testkit::Api::Cpu {
-        return check(&launcher);
+        return check();
     }
     CpuLoop::available()
-        .try_for_each(|way| Ok(way.during(|| check(&launcher)).map_err(|why| format!("{way:?}: {why}"))?))
+        .try_for_each(|way| Ok(way.during(&check).map_err(|why| format!("{way:?}: {why}"))?))
 }
 
 /// Needs NVRTC, but no GPU.

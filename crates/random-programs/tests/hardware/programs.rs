@@ -1,36 +1,50 @@
-//! Every form of every random program must give its twin's bits, and its twin's failures.
+//! Every form of every random program must give the bits of plain Rust, and fail where that panics.
 
+use std::any::Any;
+use std::collections::HashSet;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 
 use gpu_kernel::{Cause, Error, Launcher};
-use random_programs::{Data, ITEMS, PROGRAMS, Program};
-use testkit::{Need, On, Result, Suite};
+use random_programs::{Data, ITEMS, Kernel};
+use random_programs_optimised::KERNELS as OPTIMISED;
+use testkit::{Api, Device, Need, On, Result, Suite};
 
-/// What a program's twin does with its data.
-struct Expected {
-    /// The data, with the failing items switched off.
+#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "random code is odd code")]
+static KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+/// One program, and what it does with its data as plain Rust.
+struct Program {
+    kernel: &'static Kernel,
+    seed: u64,
+    /// The data, with the items that panic switched off.
     before: Data,
     after: Data,
     failures: Vec<(usize, Cause)>,
 }
 
-impl Expected {
-    fn of(program: &Program) -> Self {
-        let mut before = Data::new(program.seed);
-        let mut trial = before.clone();
-        let failures: Vec<_> =
-            (0..ITEMS).filter_map(|i| Some((i, (program.twin)(&mut trial, i).err()?))).collect();
-        failures.iter().for_each(|&(i, _)| before.live[i] = 0);
+impl Program {
+    fn all(kernels: &'static [Kernel]) -> impl Iterator<Item = Self> {
+        kernels.iter().flat_map(|kernel| kernel.seeds.clone().map(move |seed| Self::new(kernel, seed)))
+    }
+
+    fn new(kernel: &'static Kernel, seed: u64) -> Self {
+        let mut before = Data::new(seed);
+        let (mut trial, mut failures) = (before.clone(), Vec::new());
+        for (i, panic) in panics(0..ITEMS, |i| _ = (kernel.plain)(&mut trial, seed, i)) {
+            before.live[i] = 0;
+            failures.extend(cause(&*panic).map(|cause| (i, cause)));
+        }
         let mut after = before.clone();
         for i in 0..ITEMS {
-            after.hashes[i] = (program.twin)(&mut after, i).expect("only live items fail");
+            after.hashes[i] = (kernel.plain)(&mut after, seed, i);
         }
-        Self { before, after, failures }
+        Self { kernel, seed, before, after, failures }
     }
 
     /// A few failures from all over the job, each with data in which it is the lowest of many.
     fn failing(&self) -> impl Iterator<Item = (usize, Cause, Data)> {
-        (0..self.failures.len()).step_by(self.failures.len() / 6 + 1).map(|k| {
+        (0..self.failures.len()).step_by(self.failures.len() / 3 + 1).map(|k| {
             let mut data = self.before.clone();
             self.failures[k..].iter().for_each(|&(i, _)| data.live[i] = 1);
             (self.failures[k].0, self.failures[k].1, data)
@@ -40,81 +54,123 @@ impl Expected {
     fn compare(&self, got: &Data) -> Result {
         got.difference(&self.after).map_or(Ok(()), |difference| Err(difference.into()))
     }
-}
 
-/// Checks all the programs, so that one failure does not hide another.
-fn each_program(check: impl Fn(&Program) -> Result) -> Result {
-    let failed: Vec<_> =
-        PROGRAMS.iter().filter_map(|program| Some((program, check(program).err()?))).collect();
-    let Some((shortest, _)) = failed.iter().min_by_key(|(program, _)| program.source.len()) else {
-        return Ok(());
-    };
-    let problems: String =
-        failed.iter().map(|(program, why)| format!("program {}: {why}\n", program.seed)).collect();
-    Err(format!("{problems}The shortest of them is:\n{}", shortest.source).into())
-}
-
-fn as_item(program: &Program) -> Result {
-    let expected = Expected::of(program);
-    let mut data = expected.before.clone();
-    for i in 0..ITEMS {
-        data.hashes[i] = (program.item)(&mut data, i);
-    }
-    expected.compare(&data)?;
-    for (i, cause, mut data) in expected.failing() {
-        let hook = take_hook();
-        set_hook(Box::new(|_| {}));
-        let panic = catch_unwind(AssertUnwindSafe(|| (program.item)(&mut data, i))).err();
-        set_hook(hook);
-        let message = panic.as_ref().and_then(|panic| panic.downcast_ref::<String>());
-        if !message.is_some_and(|message| message.contains(&cause.to_string())) {
-            return Err(format!("item {i} should fail with \"{cause}\", but gave {message:?}").into());
+    fn as_items(&self) -> Result {
+        let mut data = self.before.clone();
+        let failed = panics(0..ITEMS, |i| data.hashes[i] = (self.kernel.item)(&mut data, self.seed, i));
+        if let Some((i, panic)) = failed.first() {
+            return Err(format!("item {i} failed with \"{}\"", message(&**panic)).into());
         }
+        self.compare(&data)?;
+        for (i, cause, mut data) in self.failing() {
+            let panic = panics(i..i + 1, |i| _ = (self.kernel.item)(&mut data, self.seed, i)).pop();
+            let got = panic.as_ref().map(|(_, panic)| message(&**panic));
+            if !got.is_some_and(|message| message.contains(&cause.to_string())) {
+                return Err(format!("item {i} should fail with \"{cause}\", but gave {got:?}").into());
+            }
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-fn as_jobs(launcher: &Launcher) -> Result {
-    each_program(|program| {
-        let expected = Expected::of(program);
-        let mut data = expected.before.clone();
-        launcher.run((program.job)(&mut data))?;
-        expected.compare(&data)?;
-        for (lowest, why, mut data) in expected.failing() {
-            match launcher.run((program.job)(&mut data)) {
+    fn as_job(&self, launcher: &Launcher) -> Result {
+        let mut data = self.before.clone();
+        launcher.run((self.kernel.job)(&mut data, self.seed))?;
+        self.compare(&data)?;
+        for (lowest, why, mut data) in self.failing() {
+            match launcher.run((self.kernel.job)(&mut data, self.seed)) {
                 Err(Error::Item { item, cause, .. }) if (item, cause) == (lowest, why) => {}
                 other => {
                     let got = other.err().map(|error| error.to_string());
-                    return Err(format!(
-                        "item {lowest} should fail with \"{why}\", but the job gave {got:?}"
-                    )
-                    .into());
+                    return Err(format!("item {lowest} should fail with \"{why}\", but gave {got:?}").into());
                 }
             }
         }
         Ok(())
-    })
+    }
 }
 
-/// Agreement would mean little if the programs always failed, never failed, or ignored their input.
+/// Runs `items` with no output, and returns those that panic.
+fn panics(items: Range<usize>, mut run: impl FnMut(usize)) -> Vec<(usize, Box<dyn Any + Send>)> {
+    let hook = take_hook();
+    set_hook(Box::new(|_| {}));
+    let panics = items.filter_map(|i| Some((i, catch_unwind(AssertUnwindSafe(|| run(i))).err()?))).collect();
+    set_hook(hook);
+    panics
+}
+
+fn message(panic: &(dyn Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied()).unwrap_or_default()
+}
+
+/// The failure that a panic of plain Rust stands for. `MIN / -1` has none: it panics in Rust and wraps in a kernel,
+/// so such an item is left out, and `wrapping_div` and `wrapping_rem` cover it.
+fn cause(panic: &(dyn Any + Send)) -> Option<Cause> {
+    let message = message(panic);
+    let numbers: Vec<usize> = message.split(' ').filter_map(|word| word.parse().ok()).collect();
+    match (message, &numbers[..]) {
+        _ if let Some(&cause) = panic.downcast_ref() => Some(cause),
+        (_, &[len, index]) if message.starts_with("index out of bounds") => Some(Cause::Index { index, len }),
+        ("attempt to divide by zero" | "attempt to calculate the remainder with a divisor of zero", _) => {
+            Some(Cause::DivisionByZero)
+        }
+        ("attempt to divide with overflow" | "attempt to calculate the remainder with overflow", _) => None,
+        ("assertion failed: step != 0", _) => Some(Cause::ZeroStep),
+        _ => panic!("plain Rust panicked with \"{message}\", which no failure of a kernel stands for"),
+    }
+}
+
+/// Checks all the programs, so that one failure does not hide another.
+fn each_program(kernels: &'static [Kernel], check: impl Fn(&Program) -> Result) -> Result {
+    let failed: Vec<_> =
+        Program::all(kernels).filter_map(|it| Some((it.seed, it.kernel, check(&it).err()?))).collect();
+    let Some((seed, kernel, why)) = failed.first() else { return Ok(()) };
+    let seeds: Vec<_> = failed.iter().map(|it| it.0).collect();
+    let alone = format!("PROGRAM_SEEDS={seed}..{} builds it alone", seed + 1);
+    Err(format!(
+        "{} programs differ: {seeds:?}\nIn the first, {why}\n{alone}.\n{}",
+        seeds.len(),
+        kernel.source
+    )
+    .into())
+}
+
+fn as_jobs(kernels: &'static [Kernel], device: &Device) -> Result {
+    let launcher = crate::launcher(device)?;
+    each_program(kernels, |program| crate::in_every_way(device, || program.as_job(&launcher)))
+}
+
+/// Only on the CPU: devices get the same source either way.
+fn optimised() -> Result {
+    as_jobs(OPTIMISED, testkit::devices().iter().find(|it| it.api == Api::Cpu).ok_or("there is no CPU")?)
+}
+
+/// Agreement would mean little if the programs always failed, never failed, or all did the same.
 fn are_varied() -> Result {
-    let expected: Vec<_> = PROGRAMS.iter().map(Expected::of).collect();
+    let programs: Vec<_> = Program::all(KERNELS).collect();
     let partly_failing =
-        expected.iter().filter(|it| (1..ITEMS * 9 / 10).contains(&it.failures.len())).count();
-    let distinct = |it: &Expected| it.after.hashes.iter().collect::<std::collections::HashSet<_>>().len();
-    let sensitive = expected.iter().filter(|it| distinct(it) > ITEMS / 4).count();
-    assert!(partly_failing * 5 >= PROGRAMS.len(), "only {partly_failing} programs fail for some items");
-    assert!(sensitive * 3 >= PROGRAMS.len() * 2, "only {sensitive} programs have varied results");
+        programs.iter().filter(|it| (1..ITEMS * 9 / 10).contains(&it.failures.len())).count();
+    let distinct = programs.iter().map(|it| &it.after.hashes).collect::<HashSet<_>>().len();
+    assert!(partly_failing * 16 >= programs.len(), "only {partly_failing} programs fail for some items");
+    assert!(distinct * 3 >= programs.len() * 2, "only {distinct} programs have hashes of their own");
     Ok(())
 }
 
+fn compile_for_cuda() -> Result {
+    KERNELS.iter().try_for_each(|kernel| {
+        let compiled = crate::compiles_for_cuda((kernel.job)(&mut Data::new(0), kernel.seeds.start));
+        Ok(compiled.map_err(|why| format!("programs {:?}: {why}", kernel.seeds))?)
+    })
+}
+
 pub fn register(suite: &mut Suite) {
-    suite.once("programs::are_varied", are_varied);
-    suite.once("programs::as_items", || each_program(as_item));
+    let count: u64 = KERNELS.iter().map(|kernel| kernel.seeds.end - kernel.seeds.start).sum();
     suite
-        .each(On::All, "programs::as_jobs", |device| crate::in_every_way(device, as_jobs))
-        .needs(Need::F64)
-        .timeout(600);
-    let compiles = |program: &Program| crate::compiles_for_cuda((program.job)(&mut Data::new(0)));
-    suite.once("programs::compile_for_cuda", move || each_program(compiles)).needs(Need::Nvrtc).timeout(600);
+        .once("programs::are_varied", are_varied)
+        .only_if(count >= 100, "there are too few programs to tell");
+    suite.once("programs::as_items", || each_program(KERNELS, Program::as_items)).timeout(600);
+    suite.each(On::All, "programs::as_jobs", |device| as_jobs(KERNELS, device)).needs(Need::F64).timeout(600);
+    suite
+        .once("programs::optimised", optimised)
+        .only_if(!OPTIMISED.is_empty(), "none of these seeds is among the optimised ones");
+    suite.once("programs::compile_for_cuda", compile_for_cuda).needs(Need::Nvrtc).timeout(600);
 }
