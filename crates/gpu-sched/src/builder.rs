@@ -4,16 +4,18 @@ use std::env;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use gpu_mem::gpu_sys::process;
 use gpu_mem::{Api, Device};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::costs::Costs;
-use crate::device::Limits;
-use crate::fleet::{Fleet, Station, selection};
-use crate::scheduler::Core;
-use crate::threads::Crew;
+use crate::device::{Devices, Entry, Limits, selection};
+use crate::plan_cache::PlanCache;
+use crate::report::UNOPTIMISED;
+use crate::shared::Shared;
+use crate::threads::CpuPool;
 use crate::trace::Trace;
 use crate::{Error, Result, Scheduler};
 
@@ -44,6 +46,22 @@ pub struct SchedulerBuilder {
     verify: Option<bool>,
     trace: Option<PathBuf>,
     cost_cache: Option<Option<PathBuf>>,
+}
+
+impl Scheduler {
+    /// A scheduler with the default settings, and those of the environment.
+    ///
+    /// # Errors
+    ///
+    /// As for [`SchedulerBuilder::build`].
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts on a scheduler with other settings.
+    pub fn builder() -> SchedulerBuilder {
+        SchedulerBuilder::default()
+    }
 }
 
 impl SchedulerBuilder {
@@ -117,14 +135,20 @@ impl SchedulerBuilder {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let from_environment = || variable("TANDEM_DEVICES").filter(|_| self.given.is_empty());
         let list = self.list.clone().or_else(|| Some(from_environment()?.to_string_lossy().into_owned()));
-        let (cpu_place, stations) = self.stations(list.as_deref())?;
+        let (cpu_place, entries) = self.entries(list.as_deref())?;
         let limits = Limits { memory: self.memory_limit, deadline: self.deadline, devices: 0 };
-        let fleet = Fleet::new(stations, limits);
+        let devices = Devices::new(entries, limits);
         let shares = self
             .shares
             .as_deref()
-            .map(|shares| by_worker(shares, cpu_place, fleet.search().stations.len()))
-            .transpose()?;
+            .map(|shares| by_worker(shares, cpu_place, devices.search().entries.len()))
+            .transpose()
+            .map_err(|problem| match &list {
+                Some(list) if self.list.is_none() => {
+                    Error::settings(format!("{problem}; TANDEM_DEVICES is `{list}`"))
+                }
+                _ => Error::settings(problem),
+            })?;
 
         let verify = match (self.verify, variable("TANDEM_VERIFY")) {
             (Some(verify), _) => verify,
@@ -138,22 +162,23 @@ impl SchedulerBuilder {
                 Error::settings(format!("cannot create the trace {}: {error}", file.display()))
             })
         });
+        let own_pool = |count| {
+            let pool = ThreadPoolBuilder::new()
+                .num_threads(count)
+                .thread_name(|at| format!("tandem-cpu-{at}"))
+                .build();
+            pool.map(Arc::new).map_err(|error| Error::settings(format!("cannot start its threads: {error}")))
+        };
         let pool = match self.threads {
+            // The global pool's threads may have been left behind in the parent. A count of 0 is rayon's default.
+            Threads::Global if process::generation() > 0 => Some(own_pool(0)?),
             Threads::Global => None,
             Threads::Count(0) => {
                 return Err(Error::settings(
                     "it needs at least 1 thread; to use none, leave `cpu` out of the devices",
                 ));
             }
-            Threads::Count(count) => {
-                let pool = ThreadPoolBuilder::new()
-                    .num_threads(count)
-                    .thread_name(|at| format!("tandem-cpu-{at}"))
-                    .build();
-                Some(Arc::new(
-                    pool.map_err(|error| Error::settings(format!("cannot start {count} threads: {error}")))?,
-                ))
-            }
+            Threads::Count(count) => Some(own_pool(count)?),
             Threads::Pool(pool) => Some(pool),
         };
         let folder = self.cost_cache.unwrap_or_else(|| Some(gpu_kernel::runtime::cache_dir()?.join("costs")));
@@ -167,24 +192,28 @@ impl SchedulerBuilder {
             limits.deadline.is_some(),
             verify,
         );
-        Ok(Scheduler::around(Core {
-            id: Core::next_id(),
-            settings_key: BuildHasherDefault::<DefaultHasher>::default()
-                .hash_one((shaping, cfg!(unoptimised))),
+        let settings = BuildHasherDefault::<DefaultHasher>::default().hash_one((shaping, cfg!(unoptimised)));
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        let id = IDS.fetch_add(1, Ordering::Relaxed);
+        if cfg!(unoptimised) && id == 1 {
+            tracing::warn!("{UNOPTIMISED}");
+        }
+        Ok(Scheduler(Arc::new(Shared {
+            id,
+            generation: process::generation(),
             cpu_place,
             shares,
             deadline: self.deadline,
             verify,
             trace: trace.transpose()?,
-            crew: Crew::new(pool),
-            fleet,
-            costs: Costs::new(folder),
-            habits: Default::default(),
-        }))
+            pool: CpuPool::new(pool),
+            devices,
+            plans: PlanCache::new(settings, folder),
+        })))
     }
 
     /// Where the CPU comes in the list, if it does, and the devices, unless they are the default ones.
-    fn stations(&self, list: Option<&str>) -> Result<(Option<usize>, Option<Vec<Station>>)> {
+    fn entries(&self, list: Option<&str>) -> Result<(Option<usize>, Option<Vec<Entry>>)> {
         if list.is_none() && self.given.is_empty() {
             return Ok((Some(0), None));
         }
@@ -193,23 +222,27 @@ impl SchedulerBuilder {
                 "the CPU threads are chosen with `devices(\"cpu\")`, not as an open device",
             ));
         }
-        let listed = list.map(selection::listed).transpose()?.unwrap_or_default();
-        let named = listed.iter().flatten().map(|info| Station::new(info, None));
-        let given = self.given.iter().map(|device| Station::new(device.info(), Some(device.clone())));
+        let listed = list.map(selection::listed).transpose().map_err(|error| match error {
+            Error::Settings { problem } if self.list.is_none() => {
+                Error::settings(format!("TANDEM_DEVICES: {problem}"))
+            }
+            error => error,
+        });
+        let listed = listed?.unwrap_or_default();
+        let named = listed.iter().flatten().map(|info| Entry::new(info, None));
+        let given = self.given.iter().map(|device| Entry::new(device.info(), Some(device.clone())));
         Ok((listed.iter().position(Option::is_none), Some(named.chain(given).collect())))
     }
 }
 
 /// Checks the shares, and puts the CPU's first.
-fn by_worker(shares: &[f64], cpu_place: Option<usize>, devices: usize) -> Result<Vec<f64>> {
+fn by_worker(shares: &[f64], cpu_place: Option<usize>, devices: usize) -> Result<Vec<f64>, String> {
     let (wanted, total) = (devices + usize::from(cpu_place.is_some()), shares.iter().sum::<f64>());
     if shares.len() != wanted {
-        return Err(Error::settings(format!("there are {} shares for {wanted} devices", shares.len())));
+        return Err(format!("there are {} shares for {wanted} devices", shares.len()));
     }
     if !(total.is_finite() && total > 0.0) || shares.iter().any(|&share| share < 0.0) {
-        return Err(Error::settings(format!(
-            "shares must be finite, not negative and not all zero, unlike {shares:?}"
-        )));
+        return Err(format!("shares must be finite, not negative and not all zero, unlike {shares:?}"));
     }
     let mut shares = shares.to_vec();
     let cpu = cpu_place.map_or(0.0, |place| shares.remove(place));

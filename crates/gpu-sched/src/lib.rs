@@ -36,17 +36,19 @@ mod array;
 mod batch;
 mod builder;
 mod control;
-mod costs;
 mod device;
 mod error;
-mod fleet;
+mod memory;
 mod parts;
 mod plan;
+mod plan_cache;
 mod report;
 mod run;
 mod scheduler;
+mod shared;
 mod threads;
 mod trace;
+mod tuning;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::sched_macros::{CStruct, kernel, kernel_fn};

@@ -5,8 +5,9 @@ use std::ops::Range;
 use gpu_kernel::runtime::{Partial, Task};
 use gpu_mem::DeviceInfo;
 
-use crate::fleet::selection;
-use crate::{Control, Report, Result, Scheduler, run};
+use crate::device::selection;
+use crate::run::Sequence;
+use crate::{Control, Report, Result, Scheduler};
 
 /// Runs some of a task's items, and gives their share of its reduction.
 ///
@@ -19,7 +20,7 @@ pub unsafe fn run_items(
     task: &Task<'_>,
     items: Range<usize>,
 ) -> Result<(Partial, Report)> {
-    let outcome = run::run(&sched.0, task, items, &mut Control::new())?;
+    let outcome = Sequence::new(&sched.0).run(task, items, &mut Control::new())?;
     Ok((outcome.partial, outcome.report))
 }
 

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use crate::plan::Strategy;
 
+pub(crate) const UNOPTIMISED: &str =
+    "built without optimisation, so the CPU is many times slower: use --release";
+
 /// A finished job.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -236,7 +239,7 @@ impl fmt::Display for Report {
         }
         self.notes().try_for_each(|note| write!(f, "\n  note: {note}"))?;
         if cfg!(unoptimised) {
-            write!(f, "\n  warning: {}", crate::scheduler::UNOPTIMISED)?;
+            write!(f, "\n  warning: {UNOPTIMISED}")?;
         }
         Ok(())
     }

@@ -1,95 +1,21 @@
-//! The scheduler: what callers share, and its methods.
+//! The scheduler's methods.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Once};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use bytemuck::Pod;
-use gpu_kernel::runtime::Task;
 use gpu_kernel::{IntoJob, Shape};
 use gpu_mem::{Device, Pinned, Source};
 
-use crate::costs::Costs;
-use crate::fleet::{CPU, Fleet};
-use crate::threads::Crew;
-use crate::trace::Trace;
-use crate::{Array, Batch, Control, DeviceReport, Done, Reason, Report, Result, SchedulerBuilder, run};
-
-pub(crate) const UNOPTIMISED: &str =
-    "built without optimisation, so the CPU is many times slower: use --release";
-
-/// What all clones of a scheduler share.
-pub(crate) struct Core {
-    /// Tells this scheduler's arrays from another's.
-    pub id: u64,
-    /// Tells apart, in the cost cache, settings under which the same job costs differently.
-    pub settings_key: u64,
-    /// How many devices come before the CPU in the list, if it is there.
-    pub cpu_place: Option<usize>,
-    /// By worker.
-    pub shares: Option<Vec<f64>>,
-    pub deadline: Option<Duration>,
-    pub verify: bool,
-    pub trace: Option<Arc<Trace>>,
-    pub crew: Arc<Crew>,
-    pub fleet: Arc<Fleet>,
-    pub costs: Costs,
-    pub habits: run::Habits,
-}
-
-impl Core {
-    pub fn next_id() -> u64 {
-        static IDS: AtomicU64 = AtomicU64::new(1);
-        IDS.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// A report with nothing in it for each worker, with its index, in the order listed.
-    pub fn blank_reports(&self) -> Vec<(usize, DeviceReport)> {
-        let stations = self.fleet.stations();
-        let mut reports = Vec::with_capacity(stations.len() + 1);
-        reports.extend(
-            stations
-                .iter()
-                .zip(1..)
-                .map(|(station, worker)| (worker, DeviceReport::idle(station.name, &station.info.model))),
-        );
-        if let Some(place) = self.cpu_place {
-            reports.insert(place, (CPU, DeviceReport::idle("cpu", "host threads")));
-        }
-        reports
-    }
-
-    pub fn report(
-        &self,
-        task: &Task<'_>,
-        items: usize,
-        began: Instant,
-        reason: Reason,
-        devices: Vec<(usize, DeviceReport)>,
-    ) -> Report {
-        let notes = match self.fleet.roster() {
-            Some(roster) => roster.notes,
-            None if self.fleet.is_searching() => &["the drivers were still starting"],
-            None => &["no driver was started: there has been too little work to need one"],
-        };
-        let devices = devices.into_iter().map(|(_, report)| report).collect();
-        Report { kernel: task.name().into(), items, elapsed: began.elapsed(), reason, devices, notes }
-    }
-}
-
-impl Drop for Core {
-    fn drop(&mut self) {
-        self.fleet.feeders.close();
-        self.costs.save_all();
-    }
-}
+use crate::run::{self, Sequence};
+use crate::shared::Shared;
+use crate::{Array, Batch, Control, Done, Report, Result};
 
 /// Splits jobs over the CPU threads and the devices.
 ///
 /// Clones share everything, and any number of threads may run jobs at once. Making one is cheap: drivers
 /// start in the background once there has been enough work to need them. Dropping the last clone waits
-/// for any driver that is starting or compiling, so let it drop before the process exits.
+/// for any driver that is starting or compiling. A forked child must make a scheduler of its own.
 ///
 /// ```
 /// use gpu_sched::{Scheduler, kernel};
@@ -104,31 +30,9 @@ impl Drop for Core {
 /// # Ok::<(), gpu_sched::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Scheduler(pub(crate) Arc<Core>);
+pub struct Scheduler(pub(crate) Arc<Shared>);
 
 impl Scheduler {
-    /// A scheduler with the default settings, and those of the environment.
-    ///
-    /// # Errors
-    ///
-    /// As for [`SchedulerBuilder::build`].
-    pub fn new() -> Result<Self> {
-        Self::builder().build()
-    }
-
-    /// Starts on a scheduler with other settings.
-    pub fn builder() -> SchedulerBuilder {
-        SchedulerBuilder::default()
-    }
-
-    pub(crate) fn around(core: Core) -> Self {
-        static WARNED: Once = Once::new();
-        if cfg!(unoptimised) {
-            WARNED.call_once(|| tracing::warn!("{UNOPTIMISED}"));
-        }
-        Self(Arc::new(core))
-    }
-
     /// Runs a job and waits for it.
     ///
     /// # Errors
@@ -146,7 +50,7 @@ impl Scheduler {
     /// As for [`run`](Self::run), or [`Error::Cancelled`](crate::Error::Cancelled).
     pub fn run_with<'a, J: IntoJob<'a>>(&self, job: J, mut control: Control<'_>) -> Result<Done<J::Value>> {
         let task = job.into_job().into_task()?;
-        let outcome = run::run(&self.0, &task, 0..task.items(), &mut control)?;
+        let outcome = Sequence::new(&self.0).run(&task, 0..task.items(), &mut control)?;
         Ok(Done { value: task.finish(outcome.partial)?, report: outcome.report })
     }
 
@@ -182,9 +86,9 @@ impl Scheduler {
     /// The error of a job that was still queued at the end, or else that of `jobs`. To pass on an error of
     /// another type, have `jobs` return it inside `Ok`.
     pub fn batch<R>(&self, jobs: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
-        let mut batch = Batch::new(&self.0);
+        let mut batch = Batch(Sequence::new(&self.0));
         let outcome = jobs(&mut batch);
-        batch.settle().and(outcome)
+        batch.0.settle().and(outcome)
     }
 
     /// An array whose bytes are all zero. It takes up memory only where it is used.
@@ -218,7 +122,8 @@ impl Scheduler {
     ///
     /// If that much memory cannot be pinned.
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
-        let mut devices = self.0.fleet.open_all();
+        self.0.check_process()?;
+        let mut devices = self.0.devices.open_all();
         if devices.is_empty() {
             devices.push(Device::open("cpu")?);
         }
@@ -228,7 +133,8 @@ impl Scheduler {
 
 impl fmt::Debug for Scheduler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let devices: Vec<_> = self.0.blank_reports().into_iter().map(|(_, report)| report.name).collect();
+        let devices: Vec<_> =
+            run::blank_reports(&self.0, |_, _| {}).iter().map(|report| report.name).collect();
         f.debug_struct("Scheduler").field("devices", &devices).finish_non_exhaustive()
     }
 }

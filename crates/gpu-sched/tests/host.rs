@@ -292,3 +292,39 @@ fn guards_give_ndarray_views() {
     array.host_mut().unwrap().view_mut().unwrap()[[1, 0]] = 9;
     assert_eq!((array.host().unwrap()[3], array.host().unwrap().view().unwrap().shape()), (9, &[2, 3][..]));
 }
+
+#[kernel]
+fn third(x: &f32) -> f32 {
+    *x / 3.0
+}
+
+/// The pool's threads are started under the odd mode too, and so inherit it.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_callers_floating_point_mode_changes_no_bit_and_is_given_back() {
+    let set_mode = |mode: u32| {
+        let mut old = 0u32;
+        // SAFETY: nothing on this thread computes with floats under the odd mode, but for the library.
+        unsafe {
+            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const mode)
+        };
+        old
+    };
+    // Denormals, and quotients that round up.
+    let values: Vec<f32> = (0..1 << 16).map(|at| f32::from_bits(at << 8 | 0x55)).collect();
+    let thirds: Vec<f32> = values.iter().map(|x| x / 3.0).collect();
+    let mut level = thirds.clone();
+    while level.len() > 1 {
+        level = level.chunks(2).map(|pair| pair[0] + pair[1]).collect();
+    }
+    // Flush-to-zero with denormals-are-zero, rounding towards zero, and rounding up.
+    for mode in [0x9fc0, 0x7f80, 0x5f80] {
+        let mut out = vec![0.0; values.len()];
+        set_mode(mode);
+        let sched = on_cpu().threads(3).build().unwrap();
+        let sums = [(); 4].map(|()| sched.run(third(&values).sum()).unwrap().value.to_bits());
+        sched.run(third(&values).write(&mut out)).unwrap();
+        assert_eq!(set_mode(0x1f80) & !0x3f, mode);
+        assert!(sums == [level[0].to_bits(); 4] && out == thirds, "under {mode:#x}");
+    }
+}

@@ -1,10 +1,6 @@
 //! Arrays that stay on the devices between jobs.
 
-mod block;
 mod guard;
-mod ranges;
-mod store;
-mod usage;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -17,12 +13,8 @@ use gpu_kernel::{Input, Output, Shape};
 use gpu_mem::__private::{copy_parallel, resolve};
 use gpu_mem::{Destination, Place, PlaceMut, Source};
 
-pub(crate) use self::block::Block;
 pub use self::guard::{ReadGuard, WriteGuard};
-pub(crate) use self::ranges::Ranges;
-pub(crate) use self::store::Store;
-use self::usage::Usage;
-use crate::device::Meter;
+use crate::memory::{Store, Traffic};
 use crate::{Error, Result};
 
 /// An array of one to three dimensions that stays wherever it was last used.
@@ -188,8 +180,8 @@ impl<T: Pod> Array<T> {
     }
 
     fn on_host(&self, elements: Range<usize>, reads: bool, writes: bool) -> Result<*mut [T]> {
-        self.store.bring_to_host(elements.clone(), reads, writes, &Meter::default())?;
-        self.store.visited(elements.len(), writes);
+        self.store.bring_to_host(elements.clone(), reads, writes, &Traffic::default())?;
+        self.store.usage().visited(elements.len(), self.len(), writes);
         let start = self.store.host()?.cast::<T>().wrapping_add(elements.start);
         Ok(std::ptr::slice_from_raw_parts_mut(start, elements.len()))
     }

@@ -2,12 +2,7 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use super::Work;
-
-/// One value per worker.
-pub(super) type Each<T> = SmallVec<[T; 4]>;
+use super::{PerWorker, Work};
 
 /// A worker's time for `n` items is `latency + n * per_item`.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +27,7 @@ impl Line {
 ///
 /// Workers join in order of latency for as long as they could start before the others are done.
 pub(super) fn finish_time(lines: &[Line], items: usize) -> f64 {
-    let mut lines: Each<Line> = lines.into();
+    let mut lines: PerWorker<Line> = lines.into();
     lines.sort_by(|a, b| a.latency.total_cmp(&b.latency));
     let (mut time, mut rate, mut owed) = (f64::INFINITY, 0.0, items as f64);
     for line in lines {
@@ -48,7 +43,7 @@ pub(super) fn finish_time(lines: &[Line], items: usize) -> f64 {
 
 /// Leaves out the slowest workers, for as long as together they would do under `spare` of the items:
 /// each one is a chance for a late piece, and these have next to nothing to give in return.
-pub(super) fn drop_slowest(lines: &mut Each<Line>, items: usize, spare: f64) {
+pub(super) fn drop_slowest(lines: &mut PerWorker<Line>, items: usize, spare: f64) {
     let time = finish_time(lines, items);
     lines.sort_by(|a, b| b.items_by(time).total_cmp(&a.items_by(time)));
     let mut given_up = 0.0;
@@ -62,7 +57,7 @@ pub(super) fn drop_slowest(lines: &mut Each<Line>, items: usize, spare: f64) {
 }
 
 /// Contiguous regions in worker order, sized in proportion to `weights`.
-pub(super) fn regions(work: &Work, weights: &[f64]) -> Each<Range<usize>> {
+pub(super) fn regions(work: &Work, weights: &[f64]) -> PerWorker<Range<usize>> {
     let total: f64 = weights.iter().sum();
     let items = work.items.len();
     let size = |weight: f64| (weight / total * items as f64).round() as usize;

@@ -7,26 +7,14 @@
 
 use std::ops::Range;
 
-use super::balance::{self, Each, Line};
-use super::{Cost, History, Work, Worker};
-
-/// The share of the items that may be given up by leaving slow workers out.
-const SPARE: f64 = 0.005;
-/// A split must promise this much more than the best worker alone.
-const SPLIT_MARGIN: f64 = 1.02;
-/// Resident data moves only for a plan that promises this much more.
-const HYSTERESIS: f64 = 1.08;
-/// A resident split stays only while it beats every worker alone by this much.
-const KEEP_MARGIN: f64 = 1.04;
-/// A worker is tried alone if contention could explain its being this much slower than the split.
-const TRIAL_RATIO: f64 = 2.5;
-/// A first trial alone is repeated if it came this close to the split.
-const RETRIAL_RATIO: f64 = 1.25;
-/// Longer jobs are never given over to a trial.
-const TRIAL_SECONDS: f64 = 1.0;
+use super::balance::{self, Line};
+use super::{Cost, History, PerWorker, Work, Worker};
+use crate::tuning::{
+    HYSTERESIS, KEEP_MARGIN, RETRIAL_RATIO, SPARE, SPLIT_MARGIN, TRIAL_RATIO, TRIAL_SECONDS,
+};
 
 /// The region of each worker.
-pub(crate) type Layout = Each<Range<usize>>;
+pub(crate) type Layout = PerWorker<Range<usize>>;
 
 /// Where a job's resident arrays are.
 pub(crate) struct Residence<'a> {
@@ -59,8 +47,10 @@ pub(crate) enum Strategy {
 pub(crate) struct Choice {
     pub strategy: Strategy,
     pub regions: Layout,
-    pub costs: Each<Cost>,
+    pub costs: PerWorker<Cost>,
     pub predicted: f64,
+    /// Whether that is the measured time of its only worker.
+    pub is_timed: bool,
     pub resident: bool,
 }
 
@@ -73,7 +63,7 @@ impl Choice {
 
 /// The plan for shares that the user fixed. The shares of absent workers go to the others.
 pub(crate) fn fixed(history: &History, workers: &[Option<Worker>], work: &Work, shares: &[f64]) -> Choice {
-    let mut weights: Each<f64> =
+    let mut weights: PerWorker<f64> =
         workers.iter().zip(shares).map(|(w, &share)| w.map_or(0.0, |_| share)).collect();
     if weights.iter().all(|&weight| weight == 0.0) {
         weights = workers.iter().map(|worker| f64::from(u8::from(worker.is_some()))).collect();
@@ -81,7 +71,14 @@ pub(crate) fn fixed(history: &History, workers: &[Option<Worker>], work: &Work, 
     let model = Model::new(history, workers, work);
     let regions = balance::regions(work, &weights);
     let predicted = model.time(&regions);
-    Choice { strategy: Strategy::Fixed, regions, costs: model.costs, predicted, resident: false }
+    Choice {
+        strategy: Strategy::Fixed,
+        is_timed: model.timed(&regions).is_some(),
+        regions,
+        costs: model.costs,
+        predicted,
+        resident: false,
+    }
 }
 
 /// The best plan for `workers`, where `None` stands for one that cannot take part. At least one can.
@@ -138,7 +135,14 @@ pub(crate) fn choose(
         _ => {}
     }
     let predicted = model.time(&regions);
-    Choice { strategy, regions, costs: model.costs, predicted, resident: residence.is_some() }
+    Choice {
+        strategy,
+        is_timed: model.timed(&regions).is_some(),
+        regions,
+        costs: model.costs,
+        predicted,
+        resident: residence.is_some(),
+    }
 }
 
 fn is_split(regions: &Layout) -> bool {
@@ -150,9 +154,9 @@ struct Model<'a> {
     history: &'a History,
     workers: &'a [Option<Worker>],
     work: &'a Work,
-    costs: Each<Cost>,
+    costs: PerWorker<Cost>,
     /// One for each worker that can take part.
-    lines: Each<Line>,
+    lines: PerWorker<Line>,
 }
 
 impl<'a> Model<'a> {
@@ -164,13 +168,14 @@ impl<'a> Model<'a> {
             let per_item = record.shared.estimate().or(alone)?;
             Some(Cost { per_item, measured: record.shared.is_settled() || record.alone.is_settled() })
         };
-        let mut costs: Each<Option<Cost>> = workers.iter().map(|w| w.as_ref().and_then(learned)).collect();
+        let mut costs: PerWorker<Option<Cost>> =
+            workers.iter().map(|w| w.as_ref().and_then(learned)).collect();
         let known = workers
             .iter()
             .zip(&costs)
             .filter_map(|(w, cost)| Some(cost.as_ref()?.per_item * w.as_ref()?.speed));
         let yardstick = known.min_by(f64::total_cmp).unwrap_or(0.0);
-        let mut lines = Each::new();
+        let mut lines = PerWorker::new();
         for (index, (worker, cost)) in workers.iter().zip(&mut costs).enumerate() {
             let Some(worker) = worker else { continue };
             let guess = Cost { per_item: (yardstick / worker.speed).max(worker.floor), measured: false };
@@ -205,7 +210,7 @@ impl<'a> Model<'a> {
         let mut lines = self.lines.clone();
         balance::drop_slowest(&mut lines, self.work.items.len(), SPARE);
         let time = balance::finish_time(&lines, self.work.items.len());
-        let mut weights: Each<f64> = self.workers.iter().map(|_| 0.0).collect();
+        let mut weights: PerWorker<f64> = self.workers.iter().map(|_| 0.0).collect();
         lines.iter().for_each(|line| weights[line.worker] = line.items_by(time));
         Some(balance::regions(self.work, &weights)).filter(is_split)
     }
@@ -219,7 +224,7 @@ impl<'a> Model<'a> {
             let doubtful = !self.costs[worker].measured && speed(worker) < top_speed;
             region.len().min(if doubtful { self.work.items.len().div_ceil(64) } else { usize::MAX }) as f64
         };
-        balance::regions(self.work, &split.iter().enumerate().map(weight).collect::<Each<f64>>())
+        balance::regions(self.work, &split.iter().enumerate().map(weight).collect::<PerWorker<f64>>())
     }
 
     /// `layout` for this job's items, if all of its workers can take part.
@@ -235,17 +240,21 @@ impl<'a> Model<'a> {
             return Some(layout.clone());
         }
         let size = |worker: usize| layout.get(worker).map_or(0.0, |region| region.len() as f64);
-        let weights: Each<f64> = (0..self.workers.len()).map(size).collect();
+        let weights: PerWorker<f64> = (0..self.workers.len()).map(size).collect();
         (!items.is_empty()).then(|| balance::regions(self.work, &weights))
     }
 
     fn time(&self, regions: &Layout) -> f64 {
-        let used = || self.lines.iter().filter(|line| !regions[line.worker].is_empty());
-        let modelled = used().map(|line| line.time(regions[line.worker].len())).fold(0.0, f64::max);
-        match (used().next(), used().nth(1)) {
-            (Some(only), None) => self.measured_alone(only.worker).map_or(modelled, |(time, _)| time),
-            _ => modelled * self.history.friction.estimate().unwrap_or(1.0),
-        }
+        let used = self.lines.iter().filter(|line| !regions[line.worker].is_empty());
+        let modelled = used.map(|line| line.time(regions[line.worker].len())).fold(0.0, f64::max);
+        let friction = self.history.friction.estimate().filter(|_| is_split(regions));
+        self.timed(regions).unwrap_or(modelled * friction.unwrap_or(1.0))
+    }
+
+    /// The measured time of a plan that has only one worker.
+    fn timed(&self, regions: &Layout) -> Option<f64> {
+        let only = regions.iter().position(|region| !region.is_empty()).filter(|_| !is_split(regions))?;
+        Some(self.measured_alone(only)?.0)
     }
 
     /// The job's time on `worker` alone, and whether that rests on more than one run.

@@ -6,26 +6,16 @@
 
 use smallvec::SmallVec;
 
-use super::balance::{Each, Line, finish_time};
-use super::{Choice, Planner, Strategy};
-
-const KEPT: usize = 5;
-/// A sample below this fraction of the estimate shows that the older ones no longer apply.
-const GOOD_NEWS: f64 = 0.7;
-/// A worker that ran none of its region is taken to need this many times the job's time for it.
-const TOO_LATE: f64 = 4.0;
-/// Unused estimates are forgotten after this many runs, then less and less often.
-const FIRST_REVIEW: u32 = 16;
-const LONGEST_REVIEW: u32 = 256;
-/// By then reviews are at least this much running time apart, since trying a worker again costs many short jobs.
-const SHORTEST_REVIEW_SECONDS: f64 = 0.1;
-/// They are also forgotten after this much running time, which long jobs reach first.
-const REVIEW_SECONDS: f64 = 60.0;
+use super::balance::{Line, finish_time};
+use super::{Choice, PerWorker, Planner, Strategy};
+use crate::tuning::{
+    FIRST_REVIEW, GOOD_NEWS, LONGEST_REVIEW, REVIEW_SECONDS, SAMPLES_KEPT, SHORTEST_REVIEW_SECONDS, TOO_LATE,
+};
 
 /// The latest few measurements of one quantity.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Samples {
-    values: SmallVec<[f64; KEPT]>,
+    values: SmallVec<[f64; SAMPLES_KEPT]>,
     /// Their lower median, which every plan asks for many times.
     estimate: Option<f64>,
     /// Whether none has been added since the last review.
@@ -33,8 +23,8 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    fn new(values: SmallVec<[f64; KEPT]>, stale: bool) -> Self {
-        let mut sorted = SmallVec::<[f64; KEPT]>::from_slice(&values);
+    fn new(values: SmallVec<[f64; SAMPLES_KEPT]>, stale: bool) -> Self {
+        let mut sorted = SmallVec::<[f64; SAMPLES_KEPT]>::from_slice(&values);
         sorted.sort_by(f64::total_cmp);
         Self { estimate: sorted.len().checked_sub(1).map(|last| sorted[last / 2]), values, stale }
     }
@@ -46,7 +36,7 @@ impl Samples {
         if self.estimate().is_some_and(|estimate| value < GOOD_NEWS * estimate) {
             self.values.fill(value);
         }
-        if self.values.len() == KEPT {
+        if self.values.len() == SAMPLES_KEPT {
             self.values.remove(0);
         }
         self.values.push(value);
@@ -74,7 +64,7 @@ impl Samples {
     }
 
     fn decode(words: &mut impl Iterator<Item = u64>) -> Option<Self> {
-        let head = words.next().filter(|head| head >> 1 <= KEPT as u64)?;
+        let head = words.next().filter(|head| head >> 1 <= SAMPLES_KEPT as u64)?;
         let mut value = || words.next().map(f64::from_bits).filter(|value| (1e-18..1e9).contains(value));
         Some(Self::new((0..head >> 1).map(|_| value()).collect::<Option<_>>()?, head & 1 == 1))
     }
@@ -116,42 +106,41 @@ impl History {
 
     /// Folds in a job that ran to its end with no fault, and took `elapsed`.
     pub fn learn(&mut self, choice: &Choice, planner: &Planner, elapsed: f64) {
-        let done: Each<_> = planner.tallies().map(|(_, worker, tally)| (worker, tally)).collect();
-        let items: usize = done.iter().map(|(_, tally)| tally.items).sum();
-        let active = || done.iter().filter(|(_, tally)| tally.items > 0);
-        if let (Some((worker, tally)), None) = (active().next(), active().nth(1))
+        let done: PerWorker<_> = planner.totals().map(|(_, worker, totals)| (worker, totals)).collect();
+        let items: usize = done.iter().map(|(_, totals)| totals.items).sum();
+        let active = || done.iter().filter(|(_, totals)| totals.items > 0);
+        if let (Some((worker, totals)), None) = (active().next(), active().nth(1))
             && choice.workers().count() == 1
         {
-            self.record_mut(worker.id).alone.push((elapsed - tally.moving) / items as f64);
-        } else {
-            let mut lines = Each::new();
-            for (worker, tally) in active() {
-                let per_item = tally.busy / tally.items as f64;
-                self.record_mut(worker.id).shared.push(per_item);
-                lines.push(Line { worker: 0, latency: worker.latency, per_item });
+            return self.learn_alone(worker.id, (elapsed - totals.moving) / items as f64, elapsed);
+        }
+        let mut lines = PerWorker::new();
+        for (worker, totals) in active() {
+            let per_item = totals.busy / totals.items as f64;
+            self.record_mut(worker.id).shared.push(per_item);
+            lines.push(Line { worker: 0, latency: worker.latency, per_item });
+        }
+        // A worker that lost its whole region before it could start must not be asked every time.
+        for (index, worker, _) in planner.totals().filter(|(_, _, totals)| totals.items == 0) {
+            if let Some(region) = choice.regions.get(index).filter(|region| !region.is_empty()) {
+                self.record_mut(worker.id).shared.push(TOO_LATE * elapsed / region.len() as f64);
             }
-            // A worker that lost its whole region before it could start must not be asked every time.
-            for (index, worker, _) in planner.tallies().filter(|(_, _, tally)| tally.items == 0) {
-                if let Some(region) = choice.regions.get(index).filter(|region| !region.is_empty()) {
-                    self.record_mut(worker.id).shared.push(TOO_LATE * elapsed / region.len() as f64);
-                }
-            }
-            let explained = match choice.strategy {
-                Strategy::Kept => Some(active().map(|(w, tally)| w.latency + tally.busy).fold(0.0, f64::max)),
-                Strategy::Balanced if !choice.resident => Some(finish_time(&lines, items)),
-                _ => None,
-            };
-            if let Some(explained) = explained {
-                self.friction.push((elapsed / explained).max(1.0));
-            }
+        }
+        let explained = match choice.strategy {
+            Strategy::Kept => Some(active().map(|(w, totals)| w.latency + totals.busy).fold(0.0, f64::max)),
+            Strategy::Balanced if !choice.resident => Some(finish_time(&lines, items)),
+            _ => None,
+        };
+        if let Some(explained) = explained {
+            self.friction.push((elapsed / explained).max(1.0));
         }
         self.count_run(elapsed);
     }
 
-    /// Counts a job that worker `id` ran alone without being timed, which keeps its estimate from going stale.
-    pub fn repeat(&mut self, id: u64, seconds: f64) {
-        self.record_mut(id).alone.stale = false;
-        self.count_run(seconds);
+    /// Folds in a job that worker `id` had to itself.
+    pub fn learn_alone(&mut self, id: u64, per_item: f64, elapsed: f64) {
+        self.record_mut(id).alone.push(per_item);
+        self.count_run(elapsed);
     }
 
     fn count_run(&mut self, elapsed: f64) {

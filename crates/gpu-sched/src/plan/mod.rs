@@ -6,23 +6,34 @@
 //! 2. During it, a [`Planner`] cuts the regions into pieces and moves their borders as rates show.
 //! 3. After it, [`History::learn`] folds in what the planner measured.
 //!
+//! A short job that one worker has to itself skips the second: [`Growing`] or [`Stripes`] cut it, with no lock.
+//!
 //! Times are seconds since the job began. Costs are seconds per item.
 
 mod balance;
 mod choice;
+mod growing;
 mod history;
 mod planner;
 #[cfg(test)]
 mod simulator;
 mod steal;
 mod stripes;
+mod wake;
+mod work;
 
 pub(crate) use choice::{Choice, Layout, Residence, Strategy, choose, fixed};
+pub(crate) use growing::Growing;
 pub(crate) use history::History;
-pub(crate) use planner::{Piece, Planner};
+pub(crate) use planner::{Piece, Planner, overrun_at};
 pub(crate) use stripes::Stripes;
+pub(crate) use wake::WakeRule;
+pub(crate) use work::Work;
 
-use std::ops::Range;
+/// The CPU threads are worker 0, and the devices follow in the order that they were found.
+pub(crate) const CPU: usize = 0;
+
+pub(crate) type PerWorker<T> = smallvec::SmallVec<[T; 4]>;
 
 /// What is known of the CPU threads or of one device, for one job, before anything is measured.
 #[derive(Clone, Copy, Debug)]
@@ -49,33 +60,6 @@ pub(crate) struct Worker {
     pub fetch: f64,
 }
 
-/// The items to run, and where they may be cut.
-#[derive(Clone, Debug)]
-pub(crate) struct Work {
-    pub items: Range<usize>,
-    /// Every cut is a multiple of this.
-    pub granule: usize,
-}
-
-impl Work {
-    /// The legal cut nearest to `at` within `range`. Where `scale` items are in play and can spare
-    /// it, the cut is rounder still, so that pieces start on cache lines and vector boundaries.
-    fn cut(&self, at: usize, scale: usize, range: &Range<usize>) -> usize {
-        if at <= range.start || at >= range.end {
-            return at.clamp(range.start, range.end);
-        }
-        let spare = (scale / self.granule / 8).clamp(1, 1024);
-        let step = self.granule << spare.ilog2();
-        (at.saturating_add(step / 2) / step * step).clamp(range.start, range.end)
-    }
-
-    /// The cut that takes about `size` items, and at least one, from the start of `range`.
-    fn cut_from_start(&self, size: usize, range: &Range<usize>) -> usize {
-        let lowest = (range.start / self.granule + 1).saturating_mul(self.granule).min(range.end);
-        self.cut(range.start + size, size, range).max(lowest)
-    }
-}
-
 /// A worker's cost per item, and whether it was measured or guessed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Cost {
@@ -85,10 +69,38 @@ pub(crate) struct Cost {
 
 /// What one worker did in one job.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct Totals {
     pub items: usize,
     /// Time spent on those items, with latency and moves of resident data left out.
     pub busy: f64,
     /// Time spent moving resident data.
     pub moving: f64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_item_is_claimed_once_or_left_and_cuts_fall_on_granules() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..300 {
+            let (granule, count) = ([1, 3, 64][random.usize(..3)], random.usize(1..6));
+            let (start, most) = (granule * random.usize(..9), 1 << random.usize(1..14));
+            let items = start..start + random.usize(1..most);
+            let stripes = Stripes::new(Work { items: items.clone(), granule }, count, random.usize(..40));
+            let mut pieces: Vec<_> = std::thread::scope(|scope| {
+                let claimer = |_| {
+                    let pieces = stripes.pieces(random.usize(..9)).take(random.usize(..60));
+                    scope.spawn(|| pieces.collect::<Vec<_>>())
+                };
+                let claimers: Vec<_> = (0..3).map(claimer).collect();
+                claimers.into_iter().flat_map(|claimer| claimer.join().unwrap()).collect()
+            });
+            pieces.extend(stripes.unclaimed());
+            pieces.sort_by_key(|piece| piece.start);
+            assert!(pieces.iter().all(|piece| !piece.is_empty() && piece.start.is_multiple_of(granule)));
+            assert!(pieces.into_iter().flatten().eq(items));
+        }
+    }
 }

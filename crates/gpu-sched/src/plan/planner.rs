@@ -8,12 +8,13 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Choice, Cost, Strategy, Tally, Work, Worker};
+use super::{Choice, Cost, Strategy, Totals, Work, Worker};
+use crate::tuning::{OVERRUN, OVERRUN_SECONDS};
 
-/// A job that takes this many times its prediction calls in the workers that were left out.
-const OVERRUN: f64 = 2.0;
-/// Shorter overruns are put down to noise.
-const OVERRUN_SECONDS: f64 = 2e-3;
+/// When a job's prediction is to be given up.
+pub(crate) fn overrun_at(predicted: f64) -> f64 {
+    OVERRUN * predicted + OVERRUN_SECONDS
+}
 
 /// Items handed to a worker. It goes back through [`Planner::finished`] or [`Planner::returned`].
 #[derive(Debug)]
@@ -21,12 +22,12 @@ pub(crate) struct Piece {
     pub items: Range<usize>,
     issued: f64,
     /// The worker's pieces in flight once this one was issued.
-    crowd: usize,
+    in_flight: usize,
 }
 
 /// One worker's state in a job.
 #[derive(Debug)]
-pub(super) struct Seat {
+pub(super) struct WorkerState {
     pub worker: Worker,
     pub cost: Cost,
     /// The items that `cost` rests on, which decay as newer ones are measured.
@@ -49,10 +50,10 @@ pub(super) struct Seat {
     /// Whether something will ask for its next piece without being told to.
     on_duty: bool,
     pub dropped: bool,
-    tally: Tally,
+    totals: Totals,
 }
 
-impl Seat {
+impl WorkerState {
     pub fn give(&mut self, items: Range<usize>, now: f64) {
         if self.todo_items == 0 && self.pieces_in_flight == 0 {
             self.since = now;
@@ -68,7 +69,7 @@ impl Seat {
 #[derive(Debug)]
 pub(crate) struct Planner {
     pub(super) work: Work,
-    pub(super) seats: Vec<Option<Seat>>,
+    pub(super) states: Vec<Option<WorkerState>>,
     /// Whether borders stay where they are unless a worker fails.
     pub(super) fixed: bool,
     pub(super) resident: bool,
@@ -83,7 +84,7 @@ impl Planner {
         let mut planner = Self {
             limit: work.items.end,
             work,
-            seats: Vec::with_capacity(workers.len()),
+            states: Vec::with_capacity(workers.len()),
             fixed: choice.strategy == Strategy::Fixed,
             resident: choice.resident,
             predicted: choice.predicted,
@@ -92,21 +93,21 @@ impl Planner {
         let mut backwards = false;
         for (index, worker) in workers.iter().enumerate() {
             let (Some(worker), region) = (worker, choice.regions[index].clone()) else { continue };
-            let seat = planner.seat_worker(index, *worker, choice.costs[index]);
-            seat.enlisted = !region.is_empty();
-            seat.backwards = backwards && seat.enlisted;
-            backwards ^= seat.enlisted;
-            seat.weight = if seat.cost.measured { region.len() as f64 / 16.0 } else { 0.0 };
-            seat.give(region, 0.0);
+            let state = planner.add_worker(index, *worker, choice.costs[index]);
+            state.enlisted = !region.is_empty();
+            state.backwards = backwards && state.enlisted;
+            backwards ^= state.enlisted;
+            state.weight = if state.cost.measured { region.len() as f64 / 16.0 } else { 0.0 };
+            state.give(region, 0.0);
         }
         planner
     }
 
-    fn seat_worker(&mut self, index: usize, worker: Worker, cost: Cost) -> &mut Seat {
-        if self.seats.len() <= index {
-            self.seats.resize_with(index + 1, || None);
+    fn add_worker(&mut self, index: usize, worker: Worker, cost: Cost) -> &mut WorkerState {
+        if self.states.len() <= index {
+            self.states.resize_with(index + 1, || None);
         }
-        self.seats[index].insert(Seat {
+        self.states[index].insert(WorkerState {
             worker,
             cost,
             weight: 0.0,
@@ -122,60 +123,59 @@ impl Planner {
             safe_until: 0.0,
             on_duty: false,
             dropped: false,
-            tally: Tally::default(),
+            totals: Totals::default(),
         })
     }
 
     /// Adds a worker that became ready after the job began.
     pub fn join(&mut self, index: usize, worker: Worker, now: f64) {
-        if self.seats.get(index).is_some_and(Option::is_some) {
+        if self.states.get(index).is_some_and(Option::is_some) {
             return;
         }
         let yardstick =
-            self.live().map(|(_, seat)| seat.cost.per_item * seat.worker.speed).min_by(f64::total_cmp);
+            self.live().map(|(_, state)| state.cost.per_item * state.worker.speed).min_by(f64::total_cmp);
         let per_item = (yardstick.unwrap_or(0.0) / worker.speed).max(worker.floor);
-        self.seat_worker(index, worker, Cost { per_item, measured: false });
+        self.add_worker(index, worker, Cost { per_item, measured: false });
         for items in std::mem::take(&mut self.stranded) {
             self.rehome(items, now);
         }
     }
 
-    pub(super) fn live(&self) -> impl Iterator<Item = (usize, &Seat)> {
-        let seats = self.seats.iter().enumerate();
-        seats.filter_map(|(index, seat)| Some((index, seat.as_ref().filter(|seat| !seat.dropped)?)))
+    pub(super) fn live(&self) -> impl Iterator<Item = (usize, &WorkerState)> {
+        let states = self.states.iter().enumerate();
+        states.filter_map(|(index, state)| Some((index, state.as_ref().filter(|state| !state.dropped)?)))
     }
 
-    pub(super) fn seat(&mut self, index: usize) -> &mut Seat {
-        self.seats[index].as_mut().expect("only seated workers are called to work")
+    pub(super) fn state(&mut self, index: usize) -> &mut WorkerState {
+        self.states[index].as_mut().expect("only added workers are called to work")
     }
 
-    /// When the job's prediction is to be given up.
-    pub fn overrun_at(&self) -> f64 {
-        OVERRUN * self.predicted + OVERRUN_SECONDS
-    }
-
-    /// The only worker with a region has run all of it but `left`, without being handed pieces.
-    pub fn ran_all_but(&mut self, index: usize, left: &[Range<usize>], now: f64) {
-        let ran = self.work.items.len() - left.iter().map(Range::len).sum::<usize>();
-        let (limit, seat) = (self.limit, self.seat(index));
-        seat.todo.clear();
-        seat.todo_items = 0;
-        left.iter().for_each(|items| seat.give(items.start..items.end.min(limit), now));
-        (seat.tally.items, seat.tally.busy) = (ran, now);
-        (seat.cost.per_item, seat.weight) = (now / ran.max(1) as f64, ran as f64 / 16.0);
+    /// Leaves out items that have run already. It must come before any piece is handed out.
+    pub fn skip(&mut self, ran: &Range<usize>) {
+        let around = |range: Range<usize>| {
+            [range.start..range.end.min(ran.start), range.start.max(ran.end)..range.end]
+        };
+        for state in self.states.iter_mut().flatten() {
+            state.todo_items = 0;
+            std::mem::take(&mut state.todo)
+                .into_iter()
+                .flat_map(around)
+                .for_each(|items| state.give(items, 0.0));
+        }
     }
 
     /// A worker that has work and is not asking for it, which the caller must now start.
     pub fn call(&mut self, now: f64) -> Option<usize> {
-        let overrun = now > self.overrun_at();
+        let overrun = now > overrun_at(self.predicted);
         let laggard = self.laggard(now);
-        for index in 0..self.seats.len() {
-            let Some(seat) = self.seats[index].as_mut().filter(|seat| !seat.on_duty && !seat.dropped) else {
+        for index in 0..self.states.len() {
+            let Some(state) = self.states[index].as_mut().filter(|state| !state.on_duty && !state.dropped)
+            else {
                 continue;
             };
-            seat.enlisted |= overrun;
-            if seat.todo_items > 0 || (seat.enlisted && self.steal(index, laggard, now)) {
-                self.seat(index).on_duty = true;
+            state.enlisted |= overrun;
+            if state.todo_items > 0 || (state.enlisted && self.steal(index, laggard, now)) {
+                self.state(index).on_duty = true;
                 return Some(index);
             }
         }
@@ -185,33 +185,33 @@ impl Planner {
     /// The next piece for a worker. After `None`, a device asks again when one of its pieces ends;
     /// one with none in flight, and a CPU thread, leaves until it is [called](Self::call).
     pub fn next(&mut self, index: usize, now: f64) -> Option<Piece> {
-        let seat = self.seat(index);
-        let has_work = !seat.dropped && (seat.todo_items > 0 || self.steal(index, self.laggard(now), now));
+        let state = self.state(index);
+        let has_work = !state.dropped && (state.todo_items > 0 || self.steal(index, self.laggard(now), now));
         let size = has_work.then(|| self.piece_size(index)).and_then(|size| self.trim(index, size, now));
         let Some(size) = size else {
-            let seat = self.seat(index);
-            seat.on_duty &= seat.worker.width == 1 && seat.pieces_in_flight > 0;
+            let state = self.state(index);
+            state.on_duty &= state.worker.width == 1 && state.pieces_in_flight > 0;
             return None;
         };
-        let backwards = self.seat(index).backwards;
+        let backwards = self.state(index).backwards;
         let items = self.take(index, size, true, backwards);
-        let seat = self.seat(index);
-        if seat.pieces_in_flight == 0 {
-            seat.since = now;
+        let state = self.state(index);
+        if state.pieces_in_flight == 0 {
+            state.since = now;
         }
-        if seat.cost.measured {
-            seat.ramp = seat.ramp.max(items.len().saturating_mul(2));
+        if state.cost.measured {
+            state.ramp = state.ramp.max(items.len().saturating_mul(2));
         }
-        seat.pieces_in_flight += 1;
-        seat.items_in_flight += items.len();
-        Some(Piece { items, issued: now, crowd: seat.pieces_in_flight })
+        state.pieces_in_flight += 1;
+        state.items_in_flight += items.len();
+        Some(Piece { items, issued: now, in_flight: state.pieces_in_flight })
     }
 
     /// A fraction of what the worker has left, so that pieces shrink towards the end of the job.
     fn piece_size(&mut self, index: usize) -> usize {
-        let contested = !self.fixed && self.live().filter(|(_, seat)| seat.enlisted).nth(1).is_some();
-        let (all, seat) = (self.work.items.len(), self.seat(index));
-        let Worker { width, latency, slice, min_piece, max_piece, streams, .. } = seat.worker;
+        let contested = !self.fixed && self.live().filter(|(_, state)| state.enlisted).nth(1).is_some();
+        let (all, state) = (self.work.items.len(), self.state(index));
+        let Worker { width, latency, slice, min_piece, max_piece, streams, .. } = state.worker;
         let parts = match (width > 1, contested) {
             (true, true) => 4 * width,
             (true, false) => 2 * width,
@@ -219,15 +219,15 @@ impl Planner {
             (false, true) => 8,
             (false, false) => 1,
         };
-        let items_in = |seconds: f64| (seconds / (seat.cost.per_item * width as f64)) as usize;
+        let items_in = |seconds: f64| (seconds / (state.cost.per_item * width as f64)) as usize;
         // Each piece of a pipeline has a fixed cost, and the largest must pass through every stage with
         // nothing to hide behind. The sum of the two is least at their geometric mean. Smaller pieces
         // towards the end only add fixed costs, unless there is another worker to finish together with.
-        let span = if contested { seat.todo_items } else { all };
-        let balanced = (span as f64 * seat.cost.per_item * latency / 3.0).sqrt();
+        let span = if contested { state.todo_items } else { all };
+        let balanced = (span as f64 * state.cost.per_item * latency / 3.0).sqrt();
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
-        let ramp = if seat.cost.measured { seat.ramp.max(items_in(latency)) } else { seat.ramp };
-        let size = seat.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);
+        let ramp = if state.cost.measured { state.ramp.max(items_in(latency)) } else { state.ramp };
+        let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);
         size.max(min_piece).min(max_piece).max(1)
     }
 
@@ -235,10 +235,10 @@ impl Planner {
     /// its bottom. No more than the worker has room for are taken, unless one granule is more.
     pub(super) fn take(&mut self, index: usize, size: usize, first: bool, top: bool) -> Range<usize> {
         let work = self.work.clone();
-        let seat = self.seat(index);
-        let room = if first { seat.worker.max_piece } else { usize::MAX };
-        let at = if first { 0 } else { seat.todo.len() - 1 };
-        let range = &mut seat.todo[at];
+        let state = self.state(index);
+        let room = if first { state.worker.max_piece } else { usize::MAX };
+        let at = if first { 0 } else { state.todo.len() - 1 };
+        let range = &mut state.todo[at];
         // Rounding adds at most a sixteenth, or half a granule.
         let size = size.min((room - room / 16).saturating_sub(work.granule / 2)).min(range.len());
         let taken = if top {
@@ -250,65 +250,65 @@ impl Planner {
             std::mem::replace(&mut range.start, cut)..cut
         };
         if range.start == range.end {
-            seat.todo.remove(at);
+            state.todo.remove(at);
         }
-        seat.todo_items -= taken.len();
+        state.todo_items -= taken.len();
         taken
     }
 
     /// A piece succeeded; `moving` seconds of its time went on bringing resident data into place.
     pub fn finished(&mut self, index: usize, piece: Piece, now: f64, moving: f64) {
-        let seat = self.seat(index);
-        let (items, Worker { width, latency, .. }) = (piece.items.len(), seat.worker);
+        let state = self.state(index);
+        let (items, Worker { width, latency, .. }) = (piece.items.len(), state.worker);
         let (busy, moving) = if width > 1 {
-            let crowd = piece.crowd.max(seat.pieces_in_flight) as f64;
-            ((now - piece.issued - moving) / crowd, moving / crowd)
+            let in_flight = piece.in_flight.max(state.pieces_in_flight) as f64;
+            ((now - piece.issued - moving) / in_flight, moving / in_flight)
         } else {
-            let took = now - seat.since.max(piece.issued) - moving;
-            (if piece.crowd == 1 { (took - latency).max(took / 8.0) } else { took }, moving)
+            let took = now - state.since.max(piece.issued) - moving;
+            (if piece.in_flight == 1 { (took - latency).max(took / 8.0) } else { took }, moving)
         };
         let busy = busy.max(0.0);
-        seat.weight *= 1.0 - 0.4 / width as f64;
-        let per_item = (seat.cost.per_item * seat.weight + busy) / (seat.weight + items as f64);
-        seat.cost.per_item = per_item.max(seat.worker.floor / 16.0);
-        seat.weight += items as f64;
-        seat.ramp = seat.ramp.max(items.saturating_mul(4));
-        seat.since = now;
-        seat.pieces_in_flight -= 1;
-        seat.items_in_flight -= items;
-        seat.tally.items += items;
-        seat.tally.busy += busy;
-        seat.tally.moving += moving;
+        state.weight *= 1.0 - 0.4 / width as f64;
+        let per_item = (state.cost.per_item * state.weight + busy) / (state.weight + items as f64);
+        state.cost.per_item = per_item.max(state.worker.floor / 16.0);
+        state.weight += items as f64;
+        state.ramp = state.ramp.max(items.saturating_mul(4));
+        state.since = now;
+        state.pieces_in_flight -= 1;
+        state.items_in_flight -= items;
+        state.totals.items += items;
+        state.totals.busy += busy;
+        state.totals.moving += moving;
     }
 
     /// A piece was not committed, and must be run again.
     pub fn returned(&mut self, index: usize, piece: Piece, now: f64) {
         let items = piece.items.start..piece.items.end.min(self.limit);
-        let seat = self.seat(index);
-        seat.pieces_in_flight -= 1;
-        seat.items_in_flight -= piece.items.len();
-        if seat.dropped { self.rehome(items, now) } else { seat.give(items, now) }
+        let state = self.state(index);
+        state.pieces_in_flight -= 1;
+        state.items_in_flight -= piece.items.len();
+        if state.dropped { self.rehome(items, now) } else { state.give(items, now) }
     }
 
     /// A worker has room for only `max_piece` items at once from now on.
     pub fn shrink(&mut self, index: usize, max_piece: usize) {
-        self.seat(index).worker.max_piece = max_piece;
+        self.state(index).worker.max_piece = max_piece;
     }
 
     /// A worker takes no further part, and its region goes to the others.
     pub fn drop_worker(&mut self, index: usize, now: f64) {
-        let seat = self.seat(index);
-        (seat.dropped, seat.todo_items) = (true, 0);
-        for items in std::mem::take(&mut seat.todo) {
+        let state = self.state(index);
+        (state.dropped, state.todo_items) = (true, 0);
+        for items in std::mem::take(&mut state.todo) {
             self.rehome(items, now);
         }
         self.fixed = false;
-        self.seats.iter_mut().flatten().for_each(|seat| seat.enlisted = true);
+        self.states.iter_mut().flatten().for_each(|state| state.enlisted = true);
     }
 
     fn rehome(&mut self, items: Range<usize>, now: f64) {
         match self.live().min_by(|a, b| a.1.cost.per_item.total_cmp(&b.1.cost.per_item)) {
-            Some((fastest, _)) => self.seat(fastest).give(items, now),
+            Some((fastest, _)) => self.state(fastest).give(items, now),
             None if items.is_empty() => {}
             None => self.stranded.push(items),
         }
@@ -324,41 +324,34 @@ impl Planner {
             range.start < range.end
         };
         self.stranded.retain_mut(clip);
-        for seat in self.seats.iter_mut().flatten() {
-            seat.todo.retain_mut(clip);
-            seat.todo_items = seat.todo.iter().map(Range::len).sum();
+        for state in self.states.iter_mut().flatten() {
+            state.todo.retain_mut(clip);
+            state.todo_items = state.todo.iter().map(Range::len).sum();
         }
     }
 
-    /// Lets a worker that was called go without asking for a piece, if others have taken all it had.
-    pub fn excuse(&mut self, index: usize) -> bool {
-        let seat = self.seat(index);
-        seat.on_duty &= seat.todo_items > 0;
-        !seat.on_duty
-    }
-
-    /// The items that a worker has been given and has not started, first range first.
-    pub fn region(&self, index: usize) -> Option<Range<usize>> {
-        self.seats.get(index)?.as_ref()?.todo.front().cloned()
+    /// The first range that a worker has been given and has not started. If others have taken all it had, it leaves
+    /// until it is [called](Self::call) again.
+    pub fn region_or_leave(&mut self, index: usize) -> Option<Range<usize>> {
+        let state = self.state(index);
+        state.on_duty &= state.todo_items > 0;
+        state.todo.front().filter(|_| state.on_duty).cloned()
     }
 
     /// Whether nothing is in flight and nothing more can be handed out.
     pub fn is_over(&self) -> bool {
-        self.seats.iter().flatten().all(|seat| seat.todo_items == 0 && seat.pieces_in_flight == 0)
-    }
-
-    pub fn has_items_to_start(&self) -> bool {
-        self.seats.iter().flatten().any(|seat| seat.todo_items > 0)
+        self.states.iter().flatten().all(|state| state.todo_items == 0 && state.pieces_in_flight == 0)
     }
 
     /// How many items have no worker left to run them.
+    #[cfg(test)]
     pub fn stranded(&self) -> usize {
         self.stranded.iter().map(Range::len).sum()
     }
 
-    /// What each seated worker has done so far, by index.
-    pub fn tallies(&self) -> impl Iterator<Item = (usize, Worker, Tally)> {
-        let seats = self.seats.iter().enumerate();
-        seats.filter_map(|(index, seat)| seat.as_ref().map(|seat| (index, seat.worker, seat.tally)))
+    /// What each worker has done so far, by index.
+    pub fn totals(&self) -> impl Iterator<Item = (usize, Worker, Totals)> {
+        let states = self.states.iter().enumerate();
+        states.filter_map(|(index, state)| state.as_ref().map(|state| (index, state.worker, state.totals)))
     }
 }

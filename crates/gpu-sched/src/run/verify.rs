@@ -3,35 +3,29 @@
 use std::ops::Range;
 use std::slice;
 
-use gpu_kernel::runtime::{HostView, Partial};
+use gpu_kernel::runtime::{HostView, Partial, Transfer};
 use gpu_mem::Device;
 
-use super::arrays::{Arrays, Hand};
-use super::pipeline::Download;
-use crate::array::Block;
+use super::cpu::CpuExecutor;
+use super::operands::Operands;
+use crate::memory::Block;
+use crate::tuning::{VERIFIED_ITEMS, VERIFIED_WHOLE_EVERY};
 use crate::{Error, Result};
-
-/// The items of each piece that are run again, its first and last among them.
-const SAMPLES: usize = 64;
-/// Reductions and bins can only be compared for a whole piece, so that is done for one in this many.
-const WHOLE_EVERY: usize = 8;
-/// How much of a differing result is shown.
-const SHOWN_BYTES: usize = 32;
 
 /// Checks the `number`th piece of a device.
 ///
 /// # Safety
 ///
-/// The piece has ended and has not been committed, and all of its `downloads` are staged.
+/// The piece has ended and has not been committed, and the `transfers` of all that it writes are staged.
 pub(super) unsafe fn piece(
-    arrays: &Arrays<'_>,
+    operands: &Operands<'_>,
     device: &Device,
     items: &Range<usize>,
-    downloads: &[Download],
+    transfers: &[Transfer],
     partial: &Partial,
     number: usize,
 ) -> Result<()> {
-    let task = arrays.task;
+    let task = operands.task;
     let mismatch = |item, difference| Error::Mismatch {
         kernel: task.name().into(),
         device: device.to_string(),
@@ -39,18 +33,18 @@ pub(super) unsafe fn piece(
         difference,
     };
     let adds_up = task.is_reduction() || task.operands().iter().any(|operand| operand.is_accumulated());
-    let whole = (adds_up && number.is_multiple_of(WHOLE_EVERY)).then(|| items.clone());
-    let singles = (0..SAMPLES).map(|sample| {
-        items.start + ((items.len() - 1) as u128 * sample as u128 / (SAMPLES as u128 - 1)) as usize
+    let whole = (adds_up && number.is_multiple_of(VERIFIED_WHOLE_EVERY)).then(|| items.clone());
+    let singles = (0..VERIFIED_ITEMS).map(|sample| {
+        items.start + ((items.len() - 1) as u128 * sample as u128 / (VERIFIED_ITEMS as u128 - 1)) as usize
     });
-    let mut hand = Hand::new(arrays, false)?;
-    hand.bring(items)?;
+    let mut cpu = CpuExecutor::new(operands, false)?;
+    operands.bring_all_to_host(items)?;
 
     for part in singles.map(|item| item..item + 1).chain(whole) {
         let is_whole = part == *items;
         let mut scratch = Vec::new();
-        for download in downloads {
-            let (at, operand) = (download.operand, &task.operands()[download.operand]);
+        for transfer in transfers {
+            let (at, operand) = (transfer.operand, &task.operands()[transfer.operand]);
             let (all, footprint) = (task.footprint(at, items.clone()), task.footprint(at, part.clone()));
             let (bytes, is_bins) = (footprint.count * operand.size, operand.is_accumulated());
             let block = Block::zeroed(bytes, operand.align)?;
@@ -58,11 +52,14 @@ pub(super) unsafe fn piece(
             if operand.reads && !is_bins {
                 // SAFETY: until the commit, the host has the piece's old elements, and nobody else wants them.
                 unsafe {
-                    ptr.copy_from_nonoverlapping(arrays.host(at)?.add(footprint.first * operand.size), bytes)
+                    ptr.copy_from_nonoverlapping(
+                        operands.host(at)?.add(footprint.first * operand.size),
+                        bytes,
+                    )
                 };
             }
-            hand.views[at] = HostView { ptr, first: footprint.first };
-            let theirs = download.staged.filter(|_| is_whole || !is_bins);
+            cpu.views[at] = HostView { ptr, first: footprint.first };
+            let theirs = transfer.download_via.filter(|_| is_whole || !is_bins);
             scratch.push((
                 operand,
                 block,
@@ -70,9 +67,9 @@ pub(super) unsafe fn piece(
                 bytes,
             ));
         }
-        hand.partial = Partial::default();
+        cpu.partial = Partial::default();
         // SAFETY: exact kernels have a granule of 1, and everything that these items write is scratch memory.
-        unsafe { hand.run(part.clone()) }
+        unsafe { cpu.run(part.clone()) }
             .map_err(|error| mismatch(part.start, format!("only the CPU failed: {error}")))?;
 
         for (operand, ours, theirs, bytes) in scratch {
@@ -85,7 +82,7 @@ pub(super) unsafe fn piece(
             if let Some((ours, theirs)) =
                 elements.find(|(ours, theirs)| !task.same_bits(ours, theirs, operand.size))
             {
-                let (name, shown) = (operand.name, ..ours.len().min(SHOWN_BYTES));
+                let (name, shown) = (operand.name, ..ours.len().min(32));
                 let difference = format!(
                     "`{name}` has the bytes {:02x?}, and on the CPU {:02x?}",
                     &theirs[shown], &ours[shown]
@@ -93,7 +90,7 @@ pub(super) unsafe fn piece(
                 return Err(mismatch(part.start, difference));
             }
         }
-        if is_whole && !task.same_partial(&hand.partial, partial) {
+        if is_whole && !task.same_partial(&cpu.partial, partial) {
             return Err(mismatch(part.start, format!("items {part:?} reduce to another value")));
         }
     }
@@ -116,18 +113,15 @@ mod tests {
         let (sched, device) = (Scheduler::builder().devices("cpu").build()?, Device::open("cpu")?);
         let (mut values, mut spare): (Vec<u32>, Vec<u32>) = ((0..30).collect(), (0..30).collect());
         let (task, other) = (double(&mut values).sum().into_task()?, double(&mut spare).sum().into_task()?);
-        let (arrays, others) = (Arrays::new(&sched.0, &task)?, Arrays::new(&sched.0, &other)?);
-        let mut hand = Hand::new(&others, true)?;
-        let download = Download {
-            operand: 0,
-            host: std::ptr::null_mut(),
-            staged: Some(results.as_mut_ptr().cast()),
-            bytes: 40,
-        };
+        let (operands, others) =
+            (Operands::new(&sched.0, &task, None)?, Operands::new(&sched.0, &other, None)?);
+        let mut cpu = CpuExecutor::new(&others, true)?;
+        let (array, download_via) = (task.operands()[0].memory.clone(), Some(results.as_mut_ptr().cast()));
+        let transfer = Transfer { operand: 0, array, upload_via: None, download_via };
         // SAFETY: nobody else has either task, and `results` holds the piece's ten elements.
         unsafe {
-            hand.run(summed)?;
-            piece(&arrays, &device, &(10..20), &[download], &hand.partial, 0)
+            cpu.run(summed)?;
+            piece(&operands, &device, &(10..20), &[transfer], &cpu.partial, 0)
         }
     }
 

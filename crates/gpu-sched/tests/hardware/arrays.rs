@@ -19,6 +19,9 @@ pub fn register(suite: &mut Suite) {
         a_steady_stencil_moves_only_halos,
     );
     suite.each(On::Accelerators, "arrays::only_what_is_lacking_moves", only_what_is_lacking_moves);
+    suite
+        .each(On::Accelerators, "arrays::scattered_edits_move_alone", scattered_edits_move_alone)
+        .needs(Need::Unchecked);
     suite.each(On::Accelerators, "arrays::eviction_writes_back", eviction_writes_back);
     suite.each(
         On::Accelerators,
@@ -70,6 +73,23 @@ fn only_what_is_lacking_moves(device: &testkit::Device) -> Result {
     assert_eq!(moved(&sched.run(scramble(&input, 3).write(&mut output))?.report), (40, 0));
     drop(sched);
     assert_eq!(output.host()?[109], scrambled(7, 3), "an array outlives its scheduler");
+    Ok(())
+}
+
+/// Edits that each looked at all the earlier ones would pass the test's time limit.
+fn scattered_edits_move_alone(device: &testkit::Device) -> Result {
+    let (sched, mut model) = (builder().devices(&device.name).build()?, noise(400_000, 2));
+    let mut array = sched.array_from(model.len(), &model)?;
+    sched.run(scramble(&array, 0).sum())?;
+    // Every other element in a scattered order, and then those between them.
+    for at in (0..200_000).map(|turn| turn * 7919 % 100_000 * 2 + turn / 100_000) {
+        (array.host_range_mut(at..=at)?[0], model[at]) = (7, 7);
+    }
+    let done = sched.run(scramble(&array, 0).sum())?;
+    assert_eq!(
+        (done.value, moved(&done.report)),
+        (total(model.iter().map(|&x| scrambled(x, 0))), (800_000, 0))
+    );
     Ok(())
 }
 

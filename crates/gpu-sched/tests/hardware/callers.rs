@@ -36,6 +36,8 @@ pub fn register(suite: &mut Suite) {
     suite
         .each(On::Accelerators, &name("a_device_joins_a_running_job"), a_device_joins_a_running_job)
         .needs(Need::Unchecked);
+    suite.once(&name("a_bad_variable_is_named"), a_bad_variable_is_named);
+    suite.program("two_shares", |_| Ok(Scheduler::builder().shares(&[1.0, 1.0]).build().map(drop)?));
     suite.program("short_process", short_process);
 }
 
@@ -46,7 +48,7 @@ fn threads_and_rayon_share_a_scheduler(device: &testkit::Device) -> Result {
     sched.run(scramble(&values, 0).write(&mut shared))?;
     let expected = total(values.iter().map(|&x| scrambled(scrambled(x, 0), 1)));
     let one = |turn: usize| -> Result<(), Error> {
-        Kind::ALL[turn % 6].run(&sched, [17, 19])?;
+        Kind::ALL[turn % Kind::ALL.len()].run(&sched, [17, 19])?;
         assert!(sched.run(look_up(&[9u32; 9], &[0u32; 9]).sum()).is_err());
         let mut own = sched.zeros::<u32>(3000)?;
         sched.run(scramble(&shared, 1).write(&mut own))?;
@@ -93,6 +95,15 @@ fn a_device_joins_a_running_job(device: &testkit::Device) -> Result {
     };
     let outcome = sched.run_with(mix().over(1 << 60).sum(), Control::new().cancel(&cancel).progress(watch));
     assert!(matches!(outcome, Err(Error::Cancelled { done: 1.., .. })), "{outcome:?}");
+    Ok(())
+}
+
+fn a_bad_variable_is_named() -> Result {
+    for (list, problem) in [("cpu,tpu", "`tpu`"), ("cpu,cpu", "twice"), ("cpu", "2 shares for 1")] {
+        let said =
+            String::from_utf8(testkit::program("two_shares").env("TANDEM_DEVICES", list).output()?.stderr)?;
+        assert!(said.contains("TANDEM_DEVICES") && said.contains(problem), "{said}");
+    }
     Ok(())
 }
 

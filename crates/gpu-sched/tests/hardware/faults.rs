@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use gpu_sched::custom::{Custom, Quantity, Source, Use};
+use gpu_sched::custom::Source;
 use gpu_sched::gpu_mem::Device;
 use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
 use gpu_sched::{Error, Scheduler, SchedulerBuilder};
 use testkit::{Need, On, Result, Suite};
 
-use crate::jobs::{Kind, advance, advanced, blur, blurred, noise, scramble, scrambled};
+use crate::jobs::{INCREMENT, Kind, advance, advanced, blur, blurred, increment, noise, scramble, scrambled};
 use crate::{beside_cpu, builder};
 
 const SHAPE: [usize; 2] = [40, 20];
@@ -59,7 +59,7 @@ fn with_cpu(opened: &Device) -> SchedulerBuilder {
 }
 
 /// Heals the device, and runs `job` until the device takes part again.
-fn recover(faults: &Faults, mut job: impl FnMut() -> Result<bool, Error>) -> Result {
+pub fn recover(faults: &Faults, mut job: impl FnMut() -> Result<bool, Error>) -> Result {
     faults.heal();
     for _ in 0..1000 {
         if job()? {
@@ -196,17 +196,7 @@ fn lack_of_memory_shrinks_pieces(device: &testkit::Device) -> Result {
 }
 
 fn a_launch_that_never_began(device: &testkit::Device) -> Result {
-    let source = Source::new()
-        .opencl(
-            "kernel void increment(int n, global uint* x) { int i = get_global_id(0); if (i < n) ++x[i]; }",
-        )
-        .cuda(
-            r#"extern "C" __global__ void increment(int n, unsigned* x) {
-                int i = blockIdx.x * blockDim.x + threadIdx.x;
-                if (i < n) ++x[i];
-            }"#,
-        );
-    let ((faults, opened), custom) = (faulty(device)?, increment(source, false)?);
+    let ((faults, opened), custom) = (faulty(device)?, &INCREMENT);
     let (sched, by) = (builder().device(&opened).build()?, noise(1000, 3));
     let mut array = sched.zeros::<u32>(1000)?;
     // After this the device has the only copy.
@@ -245,20 +235,6 @@ fn a_silent_device_is_left_behind(device: &testkit::Device) -> Result {
     drop((sched, opened));
     assert_eq!(faults.live_allocations(), 0);
     Ok(())
-}
-
-/// A kernel that adds 1 to each element on the CPU, and whatever `source` does on a device.
-pub fn increment(source: Source, on_cpu: bool) -> Result<Custom> {
-    let mut declared =
-        Custom::declare("increment", source).number::<i32>(Quantity::Count).array::<u32>("x", Use::Update);
-    if on_cpu {
-        declared = declared.cpu(|piece| {
-            piece.write::<u32>("x")?.iter_mut().for_each(|x| *x += 1);
-            Ok(())
-        });
-    }
-    // SAFETY: every source passed here takes `(int n, unsigned* x)`, and thread `i < n` touches only `x[i]`.
-    Ok(unsafe { declared.build() }?)
 }
 
 fn a_failed_compile_gives_the_log(device: &testkit::Device) -> Result {

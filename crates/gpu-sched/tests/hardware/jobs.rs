@@ -1,6 +1,9 @@
 //! One job of each kind, with its answer in plain Rust.
 
-use gpu_sched::{Bins, Edges, Error, Report, Scheduler, Window, kernel};
+use std::sync::LazyLock;
+
+use gpu_sched::custom::{Custom, Quantity, Source, Use};
+use gpu_sched::{Batch, Bins, Edges, Error, Input, IntoJob, Output, Report, Row, Scheduler, Window, kernel};
 
 #[kernel]
 pub fn scramble(x: &u32, salt: u32) -> u32 {
@@ -58,6 +61,35 @@ pub fn look_up(index: &u32, table: &[u32]) -> u32 {
     table[*index as usize]
 }
 
+#[kernel]
+fn spread(row: Row<u32>) -> u32 {
+    row[0] - row[row.len() - 1]
+}
+
+/// A kernel that adds 1 to each element on the CPU, and whatever `source` does on a device.
+pub fn increment(source: Source, on_cpu: bool) -> testkit::Result<Custom> {
+    let mut declared =
+        Custom::declare("increment", source).number::<i32>(Quantity::Count).array::<u32>("x", Use::Update);
+    if on_cpu {
+        declared = declared.cpu(|piece| {
+            piece.write::<u32>("x")?.iter_mut().for_each(|x| *x = x.wrapping_add(1));
+            Ok(())
+        });
+    }
+    // SAFETY: every source passed here takes `(int n, unsigned* x)`, and thread `i < n` touches only `x[i]`.
+    Ok(unsafe { declared.build() }?)
+}
+
+pub static INCREMENT: LazyLock<Custom> = LazyLock::new(|| {
+    let opencl =
+        "kernel void increment(int n, global uint* x) { int i = get_global_id(0); if (i < n) ++x[i]; }";
+    let cuda = r#"extern "C" __global__ void increment(int n, unsigned* x) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) ++x[i];
+    }"#;
+    increment(Source::new().opencl(opencl).cuda(cuda), true).unwrap()
+});
+
 pub fn noise(len: usize, seed: u64) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(seed);
     (0..len).map(|_| random.u32(..)).collect()
@@ -65,6 +97,24 @@ pub fn noise(len: usize, seed: u64) -> Vec<u32> {
 
 pub fn total(values: impl IntoIterator<Item = u32>) -> u32 {
     values.into_iter().fold(0, u32::wrapping_add)
+}
+
+/// What a job is given to.
+pub enum Runner<'a, 'b> {
+    Alone(&'a Scheduler),
+    Batch(&'a mut Batch<'b>),
+    /// Only compiles it.
+    Warm(&'a Scheduler),
+}
+
+impl Runner<'_, '_> {
+    fn run<'j, J: IntoJob<'j, Value: Default>>(self, job: J) -> Result<(J::Value, Option<Report>), Error> {
+        match self {
+            Self::Alone(sched) => sched.run(job).map(|done| (done.value, Some(done.report))),
+            Self::Batch(batch) => Ok((batch.run(job)?, None)),
+            Self::Warm(sched) => Ok((Default::default(), Some(sched.warm(job)?))),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,50 +125,80 @@ pub enum Kind {
     Reduction,
     Stencil,
     Gather,
+    Rows,
+    Custom,
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Map, Self::InPlace, Self::Bins, Self::Reduction, Self::Stencil, Self::Gather];
+    pub const ALL: [Self; 8] = [
+        Self::Map,
+        Self::InPlace,
+        Self::Bins,
+        Self::Reduction,
+        Self::Stencil,
+        Self::Gather,
+        Self::Rows,
+        Self::Custom,
+    ];
+
+    /// The input, the table and the output of a job of this kind, and the answer that it should give.
+    pub fn data(self, [height, width]: [usize; 2]) -> ([Vec<u32>; 3], Vec<u32>) {
+        let (mut input, table, mut output) =
+            (noise(height * width, 1), noise(61, 3), noise(height * width, 2));
+        let answer = match self {
+            Self::Map => input.iter().map(|&x| scrambled(x, 5)).collect(),
+            Self::InPlace => output.iter().zip(&input).map(|(&x, &by)| advanced(x, by)).collect(),
+            Self::Bins => {
+                output = vec![9; 16];
+                tallied(&input, 9)
+            }
+            Self::Reduction => vec![total(input.iter().map(|&x| scrambled(x, 5)))],
+            Self::Stencil => blurred(&input, width, true),
+            Self::Gather => {
+                input.iter_mut().for_each(|x| *x %= 61);
+                input.iter().map(|&at| table[at as usize]).collect()
+            }
+            Self::Rows => {
+                input = noise(2 * height * width, 1);
+                input.chunks(2).map(|row| row[0].wrapping_sub(row[1])).collect()
+            }
+            Self::Custom => output.iter().map(|x| x.wrapping_add(1)).collect(),
+        };
+        ([input, table, output], answer)
+    }
+
+    /// Gives a job on those arrays to `runner`. The answer is its value if it has one, and otherwise the output.
+    pub fn give<A: Input<Item = u32> + Output<Item = u32>>(
+        self,
+        runner: Runner<'_, '_>,
+        shape: [usize; 2],
+        [input, table, output]: &mut [A; 3],
+    ) -> Result<(Option<u32>, Option<Report>), Error> {
+        let (input, table) = (&*input, &*table);
+        let ((), report) = match self {
+            Self::Reduction => {
+                return runner.run(scramble(input, 5).sum()).map(|(sum, report)| (Some(sum), report));
+            }
+            Self::Map => runner.run(scramble(input, 5).write(output)),
+            Self::InPlace => runner.run(advance(output, input)),
+            Self::Bins => runner.run(tally(input, output)),
+            Self::Stencil => runner.run(blur(input).over(shape).edges(Edges::Wrap).write(output)),
+            Self::Gather => runner.run(look_up(input, table).write(output)),
+            Self::Rows => runner.run(spread(input).write(output)),
+            Self::Custom => runner.run(INCREMENT.call().write(output)),
+        }?;
+        Ok((None, report))
+    }
 
     /// Runs a job of this kind from host memory to host memory, and panics if it succeeds with a wrong answer.
     pub fn run(self, sched: &Scheduler, [height, width]: [usize; 2]) -> Result<Report, Error> {
-        let (input, mut output) = (noise(height * width, 1), noise(height * width, 2));
-        let (report, expected): (_, Vec<u32>) = match self {
-            Self::Map => (
-                sched.run(scramble(&input, 5).write(&mut output))?.report,
-                input.iter().map(|&x| scrambled(x, 5)).collect(),
-            ),
-            Self::InPlace => {
-                let expected = output.iter().zip(&input).map(|(&x, &by)| advanced(x, by)).collect();
-                (sched.run(advance(&mut output, &input))?.report, expected)
-            }
-            Self::Bins => {
-                output = vec![9; 16];
-                (sched.run(tally(&input, &mut output))?.report, tallied(&input, 9))
-            }
-            Self::Reduction => {
-                let done = sched.run(scramble(&input, 5).sum())?;
-                output = vec![done.value];
-                (done.report, vec![total(input.iter().map(|&x| scrambled(x, 5)))])
-            }
-            Self::Stencil => {
-                let job = blur(&input).over([height, width]).edges(Edges::Wrap).write(&mut output);
-                (sched.run(job)?.report, blurred(&input, width, true))
-            }
-            Self::Gather => {
-                let (indices, table) = (input.iter().map(|x| x % 61).collect::<Vec<_>>(), noise(61, 3));
-                let expected = indices.iter().map(|&at| table[at as usize]).collect();
-                (sched.run(look_up(&indices, &table).write(&mut output))?.report, expected)
-            }
-        };
-        let wrong = output.iter().zip(&expected).position(|(ours, right)| ours != right);
+        let (mut arrays, answer) = self.data([height, width]);
+        let (value, report) = self.give(Runner::Alone(sched), [height, width], &mut arrays)?;
+        let (report, output) = (report.unwrap(), value.map_or(arrays[2].clone(), |value| vec![value]));
+        let wrong = output.iter().zip(&answer).position(|(ours, right)| ours != right);
         assert_eq!(wrong, None, "{self:?} on {height}x{width} is wrong\n{report}");
-        assert_eq!(
-            report.devices().iter().map(|device| device.items()).sum::<usize>(),
-            height * width,
-            "{report}"
-        );
+        let items: usize = report.devices().iter().map(|device| device.items()).sum();
+        assert_eq!(items, height * width, "{report}");
         Ok(report)
     }
 }

@@ -7,6 +7,7 @@ mod faults;
 mod jobs;
 mod model;
 mod observing;
+mod outcomes;
 mod splits;
 
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     arrays::register(&mut suite);
     model::register(&mut suite);
     faults::register(&mut suite);
+    outcomes::register(&mut suite);
     edges::register(&mut suite);
     callers::register(&mut suite);
     observing::register(&mut suite);

@@ -46,7 +46,7 @@ struct Simulation<'a> {
 impl Simulation<'_> {
     fn feed(&mut self, worker: usize) {
         let width = self.machine.devices[worker].worker.width;
-        while self.in_flight[worker] < if width > 1 { width } else { crate::device::DEPTH } {
+        while self.in_flight[worker] < if width > 1 { width } else { crate::tuning::DEPTH } {
             let Some(piece) = self.planner.next(worker, self.now) else { break };
             let end = self.machine.start(worker, &piece.items, self.now);
             self.ends.push(Reverse((end.to_bits(), self.pieces.len())));

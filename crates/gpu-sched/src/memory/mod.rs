@@ -1,0 +1,14 @@
+//! Where an array's elements are, and the copies that move them between the host and the devices.
+
+mod block;
+mod context;
+mod ranges;
+mod store;
+mod traffic;
+mod usage;
+
+pub(crate) use block::Block;
+pub(crate) use context::{Allocation, Context, DeviceError};
+pub(crate) use ranges::Ranges;
+pub(crate) use store::Store;
+pub(crate) use traffic::{Direction, Traffic};

@@ -1,0 +1,73 @@
+//! Pieces for the caller's thread alone, until a job ends or proves to be large.
+//!
+//! They grow from tiny, so a job whose arguments have made it a thousand times slower than last time is still found
+//! out at once.
+
+use std::ops::Range;
+
+use super::Work;
+use crate::tuning::{GROWTH, OVERLONG_SECONDS, SMALL_SECONDS, TELLING_SECONDS, UNCUT_ITEMS};
+
+pub(crate) struct Growing {
+    work: Work,
+    /// The latest piece.
+    piece: Range<usize>,
+    /// The time in all pieces but the first, which pays for the cold caches.
+    warm_seconds: f64,
+}
+
+impl Growing {
+    pub fn new(work: Work) -> Self {
+        Self { piece: work.items.start..work.items.start, work, warm_seconds: 0.0 }
+    }
+
+    /// The next piece, given the `seconds` that the latest took. `None` if the rest, if any, needs more threads.
+    pub fn next(&mut self, seconds: f64) -> Option<Range<usize>> {
+        let (Work { items, granule }, start) = (&self.work, self.piece.end);
+        let is_warm = self.piece.start > items.start;
+        self.warm_seconds += if is_warm { seconds } else { 0.0 };
+        let is_worth_sharing = seconds > if is_warm { TELLING_SECONDS } else { SMALL_SECONDS }
+            && seconds * (items.end - start) as f64 > SMALL_SECONDS * self.piece.len() as f64;
+        if start == items.end || is_worth_sharing {
+            return None;
+        }
+        let size = match start - items.start {
+            0 => (items.len() / 64).clamp(1, 64),
+            done => done.saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4)),
+        };
+        let end =
+            (start + size).checked_next_multiple_of(*granule).map_or(items.end, |end| end.min(items.end));
+        self.piece = start..end;
+        Some(start..end)
+    }
+
+    /// The items of all pieces so far.
+    pub fn handed_out(&self) -> Range<usize> {
+        self.work.items.start..self.piece.end
+    }
+
+    /// Whether they took too long for one thread.
+    pub fn is_overlong(&self) -> bool {
+        self.warm_seconds > OVERLONG_SECONDS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of 1,024 items are handed out when the pieces take these times, and any others none.
+    fn handed_out(seconds: &[f64]) -> usize {
+        let mut pieces = Growing::new(Work { items: 0..1024, granule: 1 });
+        let mut times = [0.0].iter().chain(seconds).copied();
+        while pieces.next(times.next().unwrap_or(0.0)).is_some() {}
+        pieces.handed_out().len()
+    }
+
+    #[test]
+    fn cold_caches_do_not_make_a_job_large_but_costly_items_do() {
+        assert_eq!(handed_out(&[8e-6, 1e-6, 1.0]), 1024);
+        assert_eq!(handed_out(&[1e-4]), 16);
+        assert_eq!(handed_out(&[8e-6, 2e-5]), 128);
+    }
+}

@@ -1,0 +1,29 @@
+//! The items of a stage, and where they may be cut.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Work {
+    pub items: Range<usize>,
+    /// Every cut is a multiple of this.
+    pub granule: usize,
+}
+
+impl Work {
+    /// The legal cut nearest to `at` within `range`. Where `scale` items are in play and can spare
+    /// it, the cut is rounder still, so that pieces start on cache lines and vector boundaries.
+    pub(super) fn cut(&self, at: usize, scale: usize, range: &Range<usize>) -> usize {
+        if at <= range.start || at >= range.end {
+            return at.clamp(range.start, range.end);
+        }
+        let spare = (scale / self.granule / 8).clamp(1, 1024);
+        let step = self.granule << spare.ilog2();
+        (at.saturating_add(step / 2) / step * step).clamp(range.start, range.end)
+    }
+
+    /// The cut that takes about `size` items, and at least one, from the start of `range`.
+    pub(super) fn cut_from_start(&self, size: usize, range: &Range<usize>) -> usize {
+        let lowest = (range.start / self.granule + 1).saturating_mul(self.granule).min(range.end);
+        self.cut(range.start + size, size, range).max(lowest)
+    }
+}

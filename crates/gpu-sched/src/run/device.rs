@@ -1,0 +1,236 @@
+//! One stage's turn on a device: finds each piece its memory, and has gpu-kernel's executor run it.
+//!
+//! Each piece in flight has a slot and a queue of its own, so one's upload overlaps another's kernel and a third's
+//! download. In-place results and bins wait in the slot's pinned memory until the piece commits.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use gpu_kernel::runtime::{DevicePiece, DeviceView, Footprint, Memory, Partial, Transfer};
+use gpu_mem::Event;
+
+use super::operands::{Home, PerOperand};
+use super::routes::Route;
+use super::stage::Stage;
+use super::submission::Submission;
+use super::verify;
+use crate::Result;
+use crate::device::{Ready, Workspace};
+use crate::memory::{DeviceError, Direction, Store};
+use crate::trace::Track;
+use crate::tuning::{CACHE_LINE, HAND_IN_EVERY, SLOT_ALIGN};
+
+pub(super) struct DeviceExecutor<'a> {
+    stage: &'a Stage<'a>,
+    ready: &'a Ready,
+    workspace: &'a mut Workspace,
+    routes: PerOperand<Route>,
+    /// How many pieces it has retired.
+    pub retired: usize,
+    /// The seconds that it has spent bringing resident data into place.
+    pub moving: f64,
+    /// One moment by both the device's clock and the host's, for the trace.
+    epoch: Option<(Event, Instant)>,
+}
+
+impl<'a> DeviceExecutor<'a> {
+    /// The routes must have been found in this turn, which keeps other jobs from evicting their arrays.
+    pub fn new(
+        stage: &'a Stage<'a>,
+        ready: &'a Ready,
+        workspace: &'a mut Workspace,
+        routes: PerOperand<Route>,
+    ) -> Self {
+        let epoch = stage.shared.trace.as_ref().and_then(|_| ready.device.queues[0].record().ok());
+        let epoch = epoch
+            .filter(|event| ready.device.context.wait(event).is_ok())
+            .map(|event| (event, Instant::now()));
+        workspace.busy.fill(false);
+        Self { stage, ready, workspace, routes, retired: 0, moving: 0.0, epoch }
+    }
+
+    /// Queues a piece. After an error it can be run elsewhere.
+    ///
+    /// # Safety
+    ///
+    /// The piece lies within the stage and starts on a granule, its items go to nobody else, and a slot is free. If
+    /// an operand is streamed, the submission is retired or dropped within this turn.
+    pub unsafe fn submit(&mut self, items: &Range<usize>) -> Result<Submission, DeviceError> {
+        let (Stage { task, operands, .. }, Ready { device, kernel }) = (self.stage, self.ready);
+        let (context, mut submission) = (&device.context, Submission::default());
+        let slot = self.workspace.busy.iter().position(|busy| !busy).unwrap_or_default();
+        let (mut views, mut transfers) = (PerOperand::new(), Vec::new());
+        self.place(items, slot, &mut views, &mut transfers)?;
+
+        let (queue, piece) = (&device.queues[slot], &mut submission.piece);
+        piece.marks = self.epoch.as_ref().map(|_| Vec::new());
+        // SAFETY: the kernel is this task's, and `place` gave each operand a view of its footprint that is valid or
+        // has a transfer. The stage borrows the arrays, and the slot is this piece's until it is retired. Later uses of
+        // resident arrays are ordered after it by gpu-mem, which also keeps their memory alive.
+        let mut submitted = unsafe { piece.submit(queue, kernel, task, items.clone(), &views, &transfers) };
+        if submitted.is_ok() && *items != self.stage.items {
+            // Some drivers start nothing until they are told to, and this queue is not about to be waited for.
+            submitted = queue.record().map(drop).map_err(Into::into);
+        }
+        if piece.is_copying() {
+            operands.traffic.count(device.worker, Direction::Up, piece.uploaded);
+        }
+        for (at, operand, store) in
+            operands.stored().filter(|(_, operand, _)| piece.started && operand.writes)
+        {
+            if transfers.iter().all(|transfer| transfer.operand != at) {
+                let [elements, _] = task.footprint(at, items.clone()).ranges(operand.len);
+                submission.written.push((store.clone(), elements));
+            }
+        }
+        if let Err(error) = submitted {
+            let error = context.classify_launch(error);
+            let error = piece.is_copying().then(|| context.finish(queue).err()).flatten().unwrap_or(error);
+            submission.abandon(context, &error);
+            return Err(error);
+        }
+        (submission.slot, self.workspace.busy[slot]) = (slot, true);
+        Ok(submission)
+    }
+
+    /// Gives each operand a view: of its copy on the device, made valid, or of room in the slot, with a transfer.
+    fn place(
+        &mut self,
+        items: &Range<usize>,
+        slot: usize,
+        views: &mut PerOperand<DeviceView>,
+        transfers: &mut Vec<Transfer>,
+    ) -> Result<(), DeviceError> {
+        let (Stage { task, operands, .. }, device) = (self.stage, &self.ready.device);
+        let (context, mut streamed, mut size) = (&device.context, Vec::new(), 0usize);
+        for (at, (route, operand)) in self.routes.iter().zip(task.operands()).enumerate() {
+            match route.holding(|| task.footprint(at, items.clone()).ranges(operand.len)) {
+                Some((view, lacking)) => {
+                    if let (Some(ranges), Home::Stored(store), true) =
+                        (lacking, &operands.homes[at], operand.reads)
+                    {
+                        let began = Instant::now();
+                        ranges
+                            .iter()
+                            .try_for_each(|range| store.bring_to_device(context, range, &operands.traffic))?;
+                        self.moving += began.elapsed().as_secs_f64();
+                    }
+                    views.push(view.clone());
+                }
+                None => {
+                    let (footprint, start) =
+                        (self.to_upload(at, items), size.next_multiple_of(SLOT_ALIGN.max(operand.align)));
+                    streamed.push((at, footprint.first, start..start + footprint.count * operand.size));
+                    size = (start + footprint.count * operand.size).max(1);
+                }
+            }
+        }
+        if streamed.is_empty() {
+            return Ok(());
+        }
+        if size > device.budget.largest_piece {
+            let (items, most) = (items.len(), device.budget.largest_piece);
+            return Err(DeviceError::NoRoom(format!(
+                "{items} items need {size} bytes, and a piece may have {most}"
+            )));
+        }
+        let keep = |store: &Arc<Store>| {
+            operands
+                .stored()
+                .any(|(at, _, ours)| Arc::ptr_eq(ours, store) && !matches!(self.routes[at], Route::Streamed))
+        };
+        let memory = self.workspace.slot(slot, size, &keep, &operands.traffic)?;
+        for (at, first, bytes) in streamed {
+            let operand = &task.operands()[at];
+            if let (Home::Stored(store), false) = (&operands.homes[at], operand.is_accumulated()) {
+                operands.bring_to_host(at, items).map_err(DeviceError::Fatal)?;
+                store.streamed(context, bytes.len());
+            }
+            let host = operands.host(at).map_err(DeviceError::Fatal)?;
+            // A device that misses its deadline may write at any later time, so it gets no address of the caller's.
+            let direct =
+                context.deadline.is_none() && context.device.is_pinned(host, operand.len * operand.size);
+            let waits = operand.writes && (!direct || operand.reads || self.stage.verifies());
+            let staging = (!direct || waits).then(|| self.workspace.staging(slot, size)).transpose()?;
+            let staging = staging.map(|staging| staging.wrapping_add(bytes.start));
+            let (upload_via, download_via) = (staging.filter(|_| !direct), staging.filter(|_| waits));
+            transfers.push(Transfer { operand: at, array: Memory::Host(host), upload_via, download_via });
+            views.insert(at, DeviceView { span: memory.slice(bytes)?, first });
+        }
+        Ok(())
+    }
+
+    /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a cache line.
+    /// That of a custom kernel is not: OpenCL could point into its middle only through a second copy.
+    fn to_upload(&self, at: usize, items: &Range<usize>) -> Footprint {
+        let (task, operand) = (self.stage.task, &self.stage.task.operands()[at]);
+        let footprint = task.footprint(at, items.clone());
+        let [plain, wrapped] = footprint.ranges(operand.len);
+        match self.stage.operands.homes[at] {
+            Home::Host(view) if operand.has_halo() && wrapped.is_empty() && !task.is_custom() => {
+                let into_line = (view.ptr.addr() + plain.start * operand.size) % CACHE_LINE;
+                (plain.start - into_line.checked_div(operand.size).unwrap_or(0).min(plain.start)..plain.end)
+                    .into()
+            }
+            _ => footprint,
+        }
+    }
+
+    /// Waits for a piece, and commits it or tells the stage of its failing item. After an error it can be run elsewhere.
+    pub fn retire(&mut self, items: &Range<usize>, mut submission: Submission) -> Result<(), DeviceError> {
+        let (stage, device) = (self.stage, &self.ready.device);
+        self.workspace.busy[submission.slot] = false;
+        let outcome = submission.retire(device)?;
+        submission.publish(&device.context);
+        self.trace(&submission, items.len());
+        let committed = outcome.and_then(|partial| self.commit(items, &mut submission, partial));
+        committed.unwrap_or_else(|error| stage.fail(error));
+        self.retired += 1;
+        Ok(())
+    }
+
+    fn commit(&self, items: &Range<usize>, submission: &mut Submission, partial: Partial) -> Result<()> {
+        let (stage, device, piece) = (self.stage, &self.ready.device, &mut submission.piece);
+        piece
+            .downloads
+            .iter()
+            .for_each(|it| stage.operands.traffic.count(device.worker, Direction::Down, it.span.len()));
+        // SAFETY: the piece has been retired. In verify mode all of its downloads are staged, and a staged table of bins
+        // is aligned and whole.
+        unsafe {
+            if stage.verifies() {
+                let transfers: Vec<_> =
+                    piece.downloads.iter().map(|download| download.transfer.clone()).collect();
+                verify::piece(
+                    &stage.operands,
+                    &device.context.device,
+                    items,
+                    &transfers,
+                    &partial,
+                    self.retired,
+                )?;
+            }
+            piece.commit(&device.queues[submission.slot], stage.task, |at, table| {
+                stage.operands.add_bins(at, table)
+            })?;
+        }
+        stage.hand_in(partial, (self.retired + 1).is_multiple_of(HAND_IN_EVERY));
+        Ok(())
+    }
+
+    fn trace(&self, submission: &Submission, items: usize) {
+        let (Some(trace), Some((epoch, then))) = (&self.stage.shared.trace, &self.epoch) else { return };
+        let DevicePiece { marks, uploaded, downloads, .. } = &submission.piece;
+        let times: Vec<_> =
+            marks.iter().flatten().filter_map(|mark| Some(*then + mark.elapsed_since(epoch).ok()?)).collect();
+        let steps =
+            [("upload", *uploaded > 0), (self.stage.task.name(), true), ("download", !downloads.is_empty())];
+        for ((name, _), time) in
+            steps.into_iter().zip(times.windows(2)).filter(|((_, happened), _)| *happened)
+        {
+            let track = Track::Queue(&self.ready.device.context.device, submission.slot);
+            trace.span(track, name, time[0]..time[1], ("items", items));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Work that is on a device's queue, and what becomes of its arrays when it ends or fails.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use gpu_kernel::runtime::{DevicePiece, Partial};
+use smallvec::SmallVec;
+
+use crate::Result;
+use crate::device::OpenDevice;
+use crate::memory::{Context, DeviceError, Store};
+
+/// One piece or, in a batch, the pieces of a run of jobs.
+#[derive(Default)]
+pub(super) struct Submission {
+    pub slot: usize,
+    /// The latest piece, and those before it that have results to read.
+    pub piece: DevicePiece,
+    earlier: Vec<DevicePiece>,
+    /// The resident elements that its kernels write, once they may have started.
+    pub written: SmallVec<[(Arc<Store>, Range<usize>); 2]>,
+}
+
+impl Submission {
+    /// Takes in one that was queued behind it, and copies nothing.
+    pub fn append(&mut self, later: Self) {
+        if later.piece.has_results() {
+            self.earlier.push(std::mem::replace(&mut self.piece, later.piece));
+        }
+        for (store, elements) in later.written {
+            if !self.written.iter().any(|known| Arc::ptr_eq(&known.0, &store) && known.1 == elements) {
+                self.written.push((store, elements));
+            }
+        }
+    }
+
+    /// Makes the device's copy of what it writes the only valid one.
+    pub fn publish(&self, context: &Arc<Context>) {
+        self.written.iter().for_each(|(store, elements)| store.written_on(context, elements));
+    }
+
+    /// Waits for it. Gives the device's failure, or else what came of the items: the first error, or the latest
+    /// piece's share of a reduction.
+    pub fn retire(&mut self, device: &OpenDevice) -> Result<Result<Partial>, DeviceError> {
+        let (context, mut outcome) = (&device.context, Ok(Partial::default()));
+        let mut waited = context.finish(&device.queues[self.slot]).and_then(|()| context.check());
+        for piece in self.earlier.iter_mut().chain([&mut self.piece]) {
+            // SAFETY: the queue has been waited for.
+            match waited.is_ok().then(|| unsafe { piece.retire() }) {
+                Some(Err(gpu_kernel::Error::Device(error))) => waited = Err(context.classify(error)),
+                Some(retired) => outcome = outcome.and(retired),
+                None => break,
+            }
+        }
+        waited.inspect_err(|error| self.abandon(context, error))?;
+        Ok(outcome.map_err(Into::into))
+    }
+
+    /// Gives it up after the device has failed. Its kernels may or may not have run, so the device's copy of what they
+    /// write is valid no more. That loses data only where the copy was the only one.
+    pub fn abandon(&mut self, context: &Arc<Context>, error: &DeviceError) {
+        self.written.iter().for_each(|(store, elements)| store.spoiled_on(context, elements, error));
+        self.earlier
+            .drain(..)
+            .chain([std::mem::take(&mut self.piece)])
+            .for_each(|piece| context.discard(piece));
+    }
+}
