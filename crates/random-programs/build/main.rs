@@ -74,7 +74,6 @@ fn helper(scope: &mut Scope, name: &str, lends: bool) -> String {
         let written = list(parameters.iter().map(|parameter| match parameter {
             Parameter::Value(shape) => {
                 let pattern = scope.pattern(shape, Some(&mut bindings), false);
-                let pattern = if pattern.contains('@') { format!("({pattern})") } else { pattern };
                 format!("{pattern}: {}", scope.spell_shape(shape))
             }
             Parameter::Lent(ty) => {

@@ -55,7 +55,7 @@ pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
     }
     let mut statements = Vec::new();
     for (id, param) in signature.params.iter().enumerate() {
-        if !matches!(param.pattern, Pat::Ident(_)) {
+        if !matches!(&param.pattern, Pat::Ident(it) if it.subpat.is_none()) {
             this.destructure(&param.pattern, Kind::Var(id).at(param.pattern.span()), &mut statements)?;
         }
     }
