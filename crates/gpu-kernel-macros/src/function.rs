@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -10,8 +10,9 @@ use syn::{Attribute, GenericParam, Ident, ItemFn, Path, Result, Type, parse_quot
 
 use crate::lanes::{lanes, parameter};
 use crate::lower::lower;
+use crate::names::{called, callee, local};
 use crate::scalar::Scalar;
-use crate::signature::{Access, Signature};
+use crate::signature::{Form, Signature};
 use crate::trace::trace;
 use crate::tree::{Body, Expr, Kind};
 
@@ -20,32 +21,6 @@ const LOOP_WEIGHT: usize = 500;
 const MATH_WEIGHT: usize = 100;
 const MATH: [&str; 12] =
     ["exp", "exp2", "ln", "log2", "sin", "cos", "tan", "tanh", "erf", "powf", "powi", "atan2"];
-
-/// A variable of the expansion, which the user's code cannot name. Hygiene alone would not keep it from being taken
-/// for a user's constant.
-pub(crate) fn local(name: &str) -> Ident {
-    Ident::new(&format!("__{name}"), Span::mixed_site())
-}
-
-/// The hidden type of the helper with this place in [`Body::callees`].
-pub(crate) fn callee(id: usize) -> Ident {
-    format_ident!("__Callee{id}")
-}
-
-/// The type whose `item` and `lanes` call that helper on the CPU, inlined or not.
-pub(crate) fn called(id: usize) -> Ident {
-    format_ident!("__Called{id}")
-}
-
-/// Every identifier in `tokens`.
-pub(crate) fn words(tokens: TokenStream) -> Vec<Ident> {
-    let words = tokens.into_iter().flat_map(|token| match token {
-        TokenTree::Ident(word) => vec![word],
-        TokenTree::Group(group) => words(group.stream()),
-        _ => Vec::new(),
-    });
-    words.collect()
-}
 
 /// Vector loops need everything inlined; a debug build needs its stack frames and its build time.
 pub(crate) fn inline() -> TokenStream {
@@ -119,7 +94,7 @@ impl Function {
     /// Whether it has a version in lanes. Rows would be gathered element by element, and a ragged
     /// one would hold up all lanes; and only a kernel's own `&mut` parameters are kept in lanes.
     pub(crate) fn has_lanes(&self) -> bool {
-        !self.signature.has(|access| access.is_row() || !self.is_kernel && access == Access::ElementMut)
+        !self.signature.has(|form| form.is_row() || !self.is_kernel && form == Form::ElementMut)
     }
 
     /// A function with the parameters as they were written, which runs one item on the host.
@@ -137,7 +112,7 @@ impl Function {
             quote!(#name: #written)
         });
         let args = self.signature.params.iter().map(|param| {
-            let (name, erased) = (&param.name, !matches!(param.access, Access::Table | Access::ElementMut));
+            let (name, erased) = (&param.name, !param.form.is_table() && param.form != Form::ElementMut);
             if erased && is_reference(&param.written) { quote!(*#name) } else { quote!(#name) }
         });
         let ident = &self.syntax.sig.ident;
@@ -163,9 +138,14 @@ impl Function {
         let imports = self.body.callees.iter().zip(&names).enumerate().map(|(id, (path, name))| {
             let (callee, called, span) = (callee(id), called(id), path.span());
             let name = Ident::new(&name.to_string(), span);
+            // In an import, rustc finds a name ambiguous if a macro defines it and a glob brings it in too. In a type
+            // the user's own wins, so a helper may have the name of a function of the library's.
+            let import = match path.is_ident("each") {
+                true => quote_spanned!(span=> type #name = #path;),
+                false => quote_spanned!(span=> #[allow(unused_imports)] use #path as #name;),
+            };
             quote_spanned! {span=>
-                #[allow(unused_imports)]
-                use #path as #name;
+                #import
                 type #callee = <#name as __lang::KernelFn<{ <#name as __lang::KernelFn>::MARKED }>>::Body;
                 type #called = <#callee as __lang::Called<{ #callee::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE.is_apart() }>>::Version;
             }
@@ -219,7 +199,7 @@ impl Function {
         let cx = local("cx");
         let params = self.signature.params.iter().enumerate().map(|(id, param)| {
             let (name, ty) = (name(id), &param.ty);
-            if param.access == Access::ElementMut { quote!(#name: &mut #ty) } else { quote!(#name: #ty) }
+            if param.form == Form::ElementMut { quote!(#name: &mut #ty) } else { quote!(#name: #ty) }
         });
         quote!(#cx: &__lang::Status, #(#params),*)
     }
@@ -318,7 +298,7 @@ impl Function {
         let (generics, _, bounds) = generics.split_for_impl();
         let (params, args): (Vec<_>, Vec<_>) = (self.signature.params.iter().enumerate())
             .map(|(id, param)| match (parameter(id), param.ty_for(&quote!('__view))) {
-                (name, ty) if param.access == Access::ElementMut => {
+                (name, ty) if param.form == Form::ElementMut => {
                     (quote!(#name: &mut __lang::Lanes<#ty>), quote!(&mut *#name.slot(#lane).whole()))
                 }
                 (name, ty) => (quote!(#name: impl Fn(usize) -> #ty), quote!(#name(#lane))),

@@ -3,9 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use crate::function::{Function, inline, local};
+use crate::function::{Function, inline};
 use crate::lanes::parameter;
-use crate::signature::Access;
+use crate::names::local;
+use crate::signature::Form;
 
 pub(crate) fn expand(function: &Function) -> TokenStream {
     let (cx, library, turbofish) = (local("cx"), &function.library, function.turbofish());
@@ -50,9 +51,9 @@ fn combine(function: &Function) -> Option<TokenStream> {
     let output = &function.signature.output;
     let spelled = output.to_token_stream().to_string();
     let fits = |param: &crate::signature::Param| {
-        param.access == Access::Value && param.ty.to_token_stream().to_string() == spelled
+        param.form == Form::Value && param.ty.to_token_stream().to_string() == spelled
     };
-    let named = crate::function::words(quote!(#output));
+    let named = crate::names::words(quote!(#output));
     let mut generics = function.syntax.sig.generics.clone();
     let all_named = (generics.type_params().map(|it| &it.ident))
         .chain(generics.const_params().map(|it| &it.ident))

@@ -1,13 +1,14 @@
 //! Expands `#[kernel]`: the function that makes a call, and a type of the same name that runs it.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Error, GenericParam, Result, Type, parse_quote};
 
-use crate::function::{Function, inline, local};
+use crate::function::{Function, inline};
 use crate::lanes::parameter;
+use crate::names::local;
 use crate::overwrite::is_overwritten;
-use crate::signature::{Access, Param, Signature};
+use crate::signature::{Form, Param, Signature, View};
 
 pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let signature = &function.signature;
@@ -22,7 +23,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let types = function.syntax.sig.generics.type_params().map(|it| &it.ident).collect::<Vec<_>>();
     let marker =
         (!types.is_empty()).then(|| quote!(types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>));
-    let window = signature.params.iter().find(|param| param.access == Access::Window);
+    let window = signature.params.iter().find(|param| param.form.sets("windows"));
     let cell = window.map_or(quote!(()), |window| window.element.to_token_stream());
     let (cx, text, turbofish) = (local("cx"), function.name(), function.turbofish());
     let item_head = quote! {
@@ -35,6 +36,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     };
     let (item, run, call) = (function.on_host(item_head, quote!(), quote!()), run(function), call(function));
     let profile = profile(function, fast);
+    let writes = signature.has(Form::writes);
     let body = function.expand(quote! {
         impl #generics #name #arguments #bounds {
             #item
@@ -48,6 +50,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
             const NAME: &'static str = #text;
             const HASH: u64 = __Body::SUMMARY.hash;
             const PROFILE: __lang::Profile = #profile;
+            const WRITES: bool = #writes;
 
             #run
 
@@ -88,26 +91,28 @@ fn check_plain(ty: &Type) -> Result<()> {
 fn call(function: &Function) -> TokenStream {
     let (library, args) = (&function.library, local("args"));
     let (mut params, mut statements) = (Vec::new(), Vec::new());
-    for (id, Param { name, access, element, radius, .. }) in function.signature.params.iter().enumerate() {
+    for (id, Param { name, form, element, radius, .. }) in function.signature.params.iter().enumerate() {
         let label = syn::ext::IdentExt::unraw(name).to_string();
         let shared = |kind| quote!(&'__job (impl #library::lang::#kind<Item = #element> + ?Sized));
         let exclusive = |kind| quote!(&'__job mut (impl #library::lang::#kind<Item = #element> + ?Sized));
-        let (ty, statement) = match access {
-            Access::Index => {
-                statements.push(quote!(index()));
-                continue;
-            }
-            Access::Value => (quote!(#element), quote!(value(#name))),
-            Access::Element => (shared(quote!(Input)), quote!(own(#label, #name))),
-            Access::ElementMut => {
+        let (ty, statement) = match form {
+            Form::Value => (quote!(#element), quote!(value(#name))),
+            Form::Element => (shared(quote!(PerItem)), quote!(own(#label, #name))),
+            Form::ElementMut => {
                 let reads = !is_overwritten(&function.body, id);
                 (exclusive(quote!(InOut)), quote!(own_mut(#label, #name, #reads)))
             }
-            Access::Table => (shared(quote!(Input)), quote!(whole(#label, #name))),
-            Access::Window => (shared(quote!(Input)), quote!(window(#label, #name, #radius))),
-            Access::Row => (shared(quote!(Rows)), quote!(row(#label, #name))),
-            Access::RowMut => (exclusive(quote!(RowsMut)), quote!(row_mut(#label, #name))),
-            Access::Bins => (exclusive(quote!(InOut)), quote!(bins(#label, #name))),
+            Form::View(view) => {
+                let method = format_ident!("{}", view.method);
+                let Some(takes) = view.takes.map(|takes| format_ident!("{takes}").to_token_stream()) else {
+                    statements.push(quote!(#method()));
+                    continue;
+                };
+                (
+                    if view.writes { exclusive(takes) } else { shared(takes) },
+                    quote!(#method(#label, #name, #radius)),
+                )
+            }
         };
         params.push(quote!(#name: #ty));
         statements.push(statement);
@@ -133,11 +138,10 @@ fn call(function: &Function) -> TokenStream {
 
 fn profile(function: &Function, fast: bool) -> TokenStream {
     let Signature { params, output } = &function.signature;
-    let lent = params.iter().filter(|param| param.access == Access::ElementMut).map(|param| &param.element);
+    let lent = params.iter().filter(|param| param.form == Form::ElementMut).map(|param| &param.element);
     let radii = params.iter().filter_map(|param| param.radius.as_ref());
-    let [windows, positions, bins] =
-        [Access::Window, Access::Index, Access::Bins].map(|access| function.signature.has(|it| it == access));
-    let rows = function.signature.has(Access::is_row);
+    let [windows, positions, rows, bins] =
+        ["windows", "positions", "rows", "bins"].map(|field| function.signature.has(|it| it.sets(field)));
     quote!(__lang::Profile {
         fast: #fast,
         loops: __Body::SUMMARY.loops,
@@ -158,29 +162,24 @@ fn run(function: &Function) -> TokenStream {
     let (inline, turbofish, signature) = (inline(), function.turbofish(), &function.signature);
     let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
     let (mut lent, mut copies) = (Vec::new(), Vec::new());
-    for (id, Param { access, element, radius, .. }) in signature.params.iter().enumerate() {
+    for (id, Param { form, element, radius, .. }) in signature.params.iter().enumerate() {
         let (view, copy) = (parameter(id), local(&format!("copy{id}")));
-        let kind = match access {
-            Access::Value => quote!(Same::<#element>),
-            Access::Element | Access::ElementMut => quote!(Own::<#element>),
-            Access::Table => quote!(Table::<#element>),
-            Access::Index => quote!(Positions),
-            Access::Window => quote!(Windows::<#element, #radius>),
-            Access::Row | Access::RowMut => quote!(RowList::<#element>),
-            Access::Bins => quote!(Counters::<#element>),
+        let kind = match form {
+            Form::Value => quote!(Same::<#element>),
+            Form::Element | Form::ElementMut => quote!(Own::<#element>),
+            Form::View(View { on_cpu, takes, .. }) => {
+                let name = format_ident!("{on_cpu}");
+                if takes.is_some() { quote!(#name::<#element, #radius>) } else { quote!(#name) }
+            }
         };
         views.push(quote!(let #view = __lang::views::#kind::new(__lang::views::Source::new(#frame, #id, #items.start));));
-        if *access == Access::ElementMut {
+        if *form == Form::ElementMut {
             item_args.push(quote!(&mut #copy));
             lane_args.push(quote!(&mut #copy));
             lent.push(view);
             copies.push(copy);
         } else {
-            item_args.push(if *access == Access::RowMut {
-                quote!(#view.get_mut(#at))
-            } else {
-                quote!(#view.get(#at))
-            });
+            item_args.push(quote!(#view.get(#at)));
             lane_args.push(quote!(#inline move |#lane| #view.get(#at.ahead(#lane))));
         }
     }

@@ -10,6 +10,7 @@ mod helper;
 mod kernel;
 mod lanes;
 mod lower;
+mod names;
 mod overwrite;
 mod scalar;
 mod signature;

@@ -6,8 +6,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Ident, Lifetime};
 
-use crate::function::{called, local};
-use crate::signature::Access;
+use crate::names::{called, local, status_of};
+use crate::signature::Form;
 use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
 
 /// Writes either a whole `item`, or the part of one that a lane runs between two loops.
@@ -48,8 +48,7 @@ impl<'a> Scalar<'a> {
     pub(crate) fn binding(&self, id: VarId) -> TokenStream {
         let (variable, name) = (&self.variables[id], self.name(id));
         let is_changed = variable.mutable && !(variable.is_late && self.kept.is_none());
-        let mutable =
-            variable.access == Access::RowMut || is_changed && variable.access != Access::ElementMut;
+        let mutable = variable.form.is_row_mut() || is_changed && variable.form != Form::ElementMut;
         if mutable { quote!(mut #name) } else { quote!(#name) }
     }
 
@@ -60,7 +59,7 @@ impl<'a> Scalar<'a> {
     fn variable(&self, id: VarId, span: Span) -> TokenStream {
         let mut name = self.name(id);
         name.set_span(name.span().located_at(span));
-        let is_reference = self.kept.is_none() && self.variables[id].access == Access::ElementMut;
+        let is_reference = self.kept.is_none() && self.variables[id].form == Form::ElementMut;
         if is_reference { quote_spanned!(span=> (*#name)) } else { quote!(#name) }
     }
 
@@ -164,7 +163,7 @@ impl<'a> Scalar<'a> {
                 quote!((match (#value) { #[allow(warnings)] #name => #name, #[allow(warnings)] #other => #other }))
             }
             Kind::Shared(id) => {
-                let (value, status) = (numbered(*id), crate::lanes::status_of(*id));
+                let (value, status) = (numbered(*id), status_of(*id));
                 quote_spanned!(span=> { #cx.absorb(&#status); #value })
             }
             _ => self.control(expr),

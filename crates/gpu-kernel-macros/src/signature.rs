@@ -6,28 +6,72 @@ use syn::spanned::Spanned;
 use syn::{Error, FnArg, GenericArgument, GenericParam, Ident, ItemFn, Pat, PathArguments};
 use syn::{Result, ReturnType, Type, parse_quote};
 
-/// What a parameter or a variable stands for.
+/// How a parameter or a variable is written. What follows from that for a job is the library's business.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
+pub(crate) enum Form {
     Value,
+    /// `&T`.
     Element,
+    /// `&mut T`.
     ElementMut,
-    Table,
-    Index,
-    Window,
-    Row,
-    RowMut,
-    Bins,
+    /// It sees the job's arrays or position, and is not data that can be stored.
+    View(&'static View),
 }
 
-impl Access {
-    /// Whether it is a view of the job's arrays or position, and not data that can be stored.
+/// What the library calls the parts of one kind of view.
+#[derive(PartialEq, Eq)]
+pub(crate) struct View {
+    /// Its type. That of `&[T]` is empty.
+    pub(crate) name: &'static str,
+    /// The trait of what a caller passes, if anything.
+    pub(crate) takes: Option<&'static str>,
+    pub(crate) writes: bool,
+    /// The method of `Args` that passes it, and what in `views` gives it to an item on the CPU.
+    pub(crate) method: &'static str,
+    pub(crate) on_cpu: &'static str,
+    /// The field of `Profile` that it sets.
+    pub(crate) profile: &'static str,
+}
+
+#[rustfmt::skip]
+static VIEWS: [View; 6] = [
+    View { name: "",       takes: Some("Input"),   writes: false, method: "whole",   on_cpu: "Table",      profile: "" },
+    View { name: "Index",  takes: None,            writes: false, method: "index",   on_cpu: "Positions",  profile: "positions" },
+    View { name: "Window", takes: Some("Input"),   writes: false, method: "window",  on_cpu: "Windows",    profile: "windows" },
+    View { name: "Row",    takes: Some("Rows"),    writes: false, method: "row",     on_cpu: "RowList",    profile: "rows" },
+    View { name: "RowMut", takes: Some("RowsMut"), writes: true,  method: "row_mut", on_cpu: "RowListMut", profile: "rows" },
+    View { name: "Bins",   takes: Some("InOut"),   writes: true,  method: "bins",    on_cpu: "Counters",   profile: "bins" },
+];
+
+impl Form {
     pub(crate) fn is_view(self) -> bool {
-        !matches!(self, Self::Value | Self::Element | Self::ElementMut)
+        matches!(self, Self::View(_))
+    }
+
+    /// Whether it is `&[T]`.
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self, Self::View(view) if view.name.is_empty())
+    }
+
+    pub(crate) fn sets(self, profile: &str) -> bool {
+        matches!(self, Self::View(view) if view.profile == profile)
     }
 
     pub(crate) fn is_row(self) -> bool {
-        matches!(self, Self::Row | Self::RowMut)
+        self.sets("rows")
+    }
+
+    pub(crate) fn is_row_mut(self) -> bool {
+        self.is_row() && self.writes()
+    }
+
+    pub(crate) fn writes(self) -> bool {
+        matches!(self, Self::ElementMut | Self::View(View { writes: true, .. }))
+    }
+
+    /// Whether it is a view whose type names that of its elements.
+    fn has_elements(self) -> bool {
+        matches!(self, Self::View(View { takes: Some(_), .. }))
     }
 }
 
@@ -35,7 +79,7 @@ pub(crate) struct Param {
     pub(crate) pattern: Pat,
     /// The name in generated signatures: the user's, if the pattern is a name.
     pub(crate) name: Ident,
-    pub(crate) access: Access,
+    pub(crate) form: Form,
     /// The type as the user wrote it.
     pub(crate) written: Type,
     /// The type of the name in the body, where only `&[T]` keeps its reference.
@@ -50,13 +94,13 @@ impl Param {
     /// `ty` with its lifetime named, where Rust does not let it be left out.
     pub(crate) fn ty_for(&self, lifetime: &TokenStream) -> TokenStream {
         let Self { ty, element, radius, .. } = self;
-        match self.access {
-            Access::Table => quote!(&#lifetime [#element]),
-            Access::Window => quote!(__lang::Window<#lifetime, #element, #radius>),
-            Access::Row => quote!(__lang::Row<#lifetime, #element>),
-            Access::RowMut => quote!(__lang::RowMut<#lifetime, #element>),
-            Access::Bins => quote!(__lang::Bins<#lifetime, #element>),
-            Access::Value | Access::Element | Access::ElementMut | Access::Index => quote!(#ty),
+        match self.form {
+            form if form.is_table() => quote!(&#lifetime [#element]),
+            Form::View(View { name, takes: Some(_), .. }) => {
+                let name = format_ident!("{name}");
+                quote!(__lang::#name<#lifetime, #element, #radius>)
+            }
+            _ => quote!(#ty),
         }
     }
 }
@@ -86,15 +130,15 @@ impl Signature {
             ReturnType::Default => parse_quote!(()),
             ReturnType::Type(_, ty) => (**ty).clone(),
         };
-        if sort(&output)?.0 != Access::Value {
+        if sort(&output)?.0 != Form::Value {
             return Err(Error::new_spanned(output, "kernel code returns values, not references or views"));
         }
         let params = signature.inputs.iter().enumerate().map(|(at, arg)| param(at, arg));
         Ok(Self { params: params.collect::<Result<_>>()?, output })
     }
 
-    pub(crate) fn has(&self, test: impl Fn(Access) -> bool) -> bool {
-        self.params.iter().any(|param| test(param.access))
+    pub(crate) fn has(&self, test: impl Fn(Form) -> bool) -> bool {
+        self.params.iter().any(|param| test(param.form))
     }
 }
 
@@ -106,11 +150,11 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
         Pat::Ident(pattern) => pattern.ident.clone(),
         _ => format_ident!("argument_{position}"),
     };
-    let (access, ty) = sort(&arg.ty)?;
+    let (form, ty) = sort(&arg.ty)?;
     let mut arguments = type_arguments(&ty).into_iter();
-    let (element, radius) = match (access, arguments.next(), arguments.next()) {
-        (Access::Value | Access::Element | Access::ElementMut | Access::Index, ..) => (ty.clone(), None),
-        (Access::Window, _, None) => {
+    let (element, radius) = match (form, arguments.next(), arguments.next()) {
+        _ if !form.has_elements() => (ty.clone(), None),
+        (_, _, None) if form.sets("windows") => {
             return Err(Error::new_spanned(
                 ty,
                 "give the element type and the radius, as in `Window<f32, 1>`",
@@ -119,7 +163,7 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
         (_, Some(GenericArgument::Type(element)), radius) => (element, radius),
         _ => return Err(Error::new_spanned(ty, "give the element type, as in `<u32>`")),
     };
-    Ok(Param { pattern: (*arg.pat).clone(), name, access, written: (*arg.ty).clone(), ty, element, radius })
+    Ok(Param { pattern: (*arg.pat).clone(), name, form, written: (*arg.ty).clone(), ty, element, radius })
 }
 
 /// What stands in the brackets of a slice or of a generic type, less lifetimes.
@@ -138,20 +182,20 @@ fn type_arguments(ty: &Type) -> Vec<GenericArgument> {
 }
 
 /// What a written type gives access to, and the type that is left when references are erased.
-pub(crate) fn sort(ty: &Type) -> Result<(Access, Type)> {
+pub(crate) fn sort(ty: &Type) -> Result<(Form, Type)> {
     let refuse = |why: &str| Err(Error::new_spanned(ty, why));
-    let access = match ty {
+    let form = match ty {
         Type::Group(inner) => return sort(&inner.elem),
         Type::Paren(inner) => return sort(&inner.elem),
         Type::Reference(reference) => match (&*reference.elem, reference.mutability.is_some()) {
-            (Type::Slice(_), false) => Access::Table,
+            (Type::Slice(_), false) => Form::View(&VIEWS[0]),
             (Type::Slice(_), true) => {
                 return refuse("items cannot share a `&mut [T]`: use `&mut T`, `RowMut<T>` or `Bins<T>`");
             }
             (target, mutable) => {
                 return Ok(match sort(target)? {
-                    (Access::Value, ty) if mutable => (Access::ElementMut, ty),
-                    (Access::Value, ty) => (Access::Element, ty),
+                    (Form::Value, ty) if mutable => (Form::ElementMut, ty),
+                    (Form::Value, ty) => (Form::Element, ty),
                     view => view,
                 });
             }
@@ -159,22 +203,18 @@ pub(crate) fn sort(ty: &Type) -> Result<(Access, Type)> {
         Type::Path(path) => {
             let last = path.path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default();
             match last.as_str() {
-                "Index" => Access::Index,
-                "Window" => Access::Window,
-                "Row" => Access::Row,
-                "RowMut" => Access::RowMut,
-                "Bins" => Access::Bins,
+                name if let Some(view) = VIEWS[1..].iter().find(|view| view.name == name) => Form::View(view),
                 "Vec" | "String" | "str" => return refuse(NO_HEAP),
                 "Option" | "Result" => return refuse(NO_ENUMS),
                 "u128" | "i128" => return refuse("devices have no 128-bit integers: use two `u64`"),
                 "char" => return refuse("kernel code has no `char`: use `u32` or `u8`"),
-                _ => Access::Value,
+                _ => Form::Value,
             }
         }
-        Type::Array(_) | Type::Tuple(_) | Type::Infer(_) | Type::Macro(_) => Access::Value,
+        Type::Array(_) | Type::Tuple(_) | Type::Infer(_) | Type::Macro(_) => Form::Value,
         _ => return refuse("kernel code works on numbers, `bool`, arrays, tuples and `Pod` structs"),
     };
-    Ok((access, ty.clone()))
+    Ok((form, ty.clone()))
 }
 
 pub(crate) const NO_HEAP: &str = "kernel code cannot allocate: use an array `[T; N]`, or a `&[T]` parameter";

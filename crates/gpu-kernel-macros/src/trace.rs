@@ -7,9 +7,9 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Ident, Member, Type};
 
-use crate::function::{callee, local};
+use crate::names::{callee, local};
 use crate::scalar::numbered;
-use crate::signature::{Access, Signature};
+use crate::signature::{Form, Signature};
 use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, is_literal};
 
 /// Where the value of a branch or a loop goes.
@@ -39,11 +39,11 @@ pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
     let params = signature.params.iter().enumerate().map(|(id, param)| {
         let (variable, name, ty) = (numbered(id), this.name(id), &param.ty);
         let mutable = body.variables[id].mutable;
-        match param.access {
-            Access::Value | Access::Element => {
+        match param.form {
+            Form::Value | Form::Element => {
                 quote!(__lang::admit::<#ty, _>(); let #variable = #cx.value_parameter::<#ty>(#name, #mutable);)
             }
-            Access::ElementMut => quote!(__lang::admit::<#ty, _>(); let #variable = #cx.lent_parameter::<#ty>(#name);),
+            Form::ElementMut => quote!(__lang::admit::<#ty, _>(); let #variable = #cx.lent_parameter::<#ty>(#name);),
             _ => quote!(let #variable = #cx.view_parameter::<#ty>(#name);),
         }
     });

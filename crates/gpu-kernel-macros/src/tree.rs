@@ -6,7 +6,7 @@
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::{Ident, Member, Path, Type};
 
-use crate::signature::Access;
+use crate::signature::Form;
 
 /// An index into [`Body::variables`].
 pub(crate) type VarId = usize;
@@ -35,14 +35,14 @@ pub(crate) struct Variable {
     pub(crate) mutable: bool,
     /// Whether it is mutable only to get its one value after `let name;`.
     pub(crate) is_late: bool,
-    pub(crate) access: Access,
+    pub(crate) form: Form,
 }
 
 impl Variable {
     /// A variable that the user did not write and cannot name.
     pub(crate) fn temporary(id: VarId, mutable: bool) -> Self {
         let name = Ident::new(&format!("__t{id}"), Span::mixed_site());
-        Self { name, ty: None, mutable, is_late: false, access: Access::Value }
+        Self { name, ty: None, mutable, is_late: false, form: Form::Value }
     }
 }
 

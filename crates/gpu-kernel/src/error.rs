@@ -27,7 +27,7 @@ pub enum Error {
     #[error("`{kernel}` failed at item {item}: {cause}")]
     #[non_exhaustive]
     Item {
-        /// The kernel's name.
+        /// The kernel's name. In a chain, that of the first link to fail in this item.
         kernel: String,
         /// The flat index of the lowest failing item.
         item: usize,
@@ -91,8 +91,8 @@ impl Error {
         Self::Unsupported { kernel: kernel.to_owned(), device: device.to_string(), reason: reason.into() }
     }
 
-    pub(crate) fn item(kernel: &str, fault: crate::abi::Fault) -> Self {
-        Self::Item { kernel: kernel.to_owned(), item: fault.item, cause: fault.cause }
+    pub(crate) fn item(kernel: &str, item: usize, cause: Cause) -> Self {
+        Self::Item { kernel: kernel.to_owned(), item, cause }
     }
 }
 

@@ -26,11 +26,17 @@
 extern crate self as gpu_kernel;
 
 mod abi;
+mod access;
+mod args;
 pub mod custom;
+mod destination;
 mod device;
+mod entry;
 mod error;
 mod executor;
+mod identity;
 mod job;
+mod kinds;
 mod lang;
 mod launcher;
 pub mod math;
@@ -38,22 +44,38 @@ mod program;
 pub mod random;
 #[doc(hidden)]
 pub mod runtime;
+mod shape;
 mod task;
 mod tuning;
 
 pub use gpu_mem::{self, Pod, bytemuck};
 
-pub use self::abi::{Combine, Kernel};
+pub use self::access::Edges;
+pub use self::args::{InOut, Input, Output, Ragged, Rows, RowsMut};
 pub use self::error::{Cause, Error, Result};
-pub use self::job::{Call, Edges, InOut, Input, IntoJob, Job, Number, Output, Ragged, Rows, RowsMut, Shape};
-pub use self::lang::{Bins, CStruct, Counter, Float, Index, Row, RowMut, Window, kernel, kernel_fn};
+pub use self::identity::each;
+pub use self::job::{Call, IntoJob, Job, Number};
+pub use self::lang::{
+    Bins, CStruct, Combine, Counter, Float, Index, Kernel, Row, RowMut, Window, kernel, kernel_fn,
+};
 pub use self::launcher::Launcher;
+pub use self::shape::Shape;
 
-/// What the macros need. It may change in any release.
+/// What the macros need, and tests of what they write. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::abi::*;
-    pub use crate::lang::private as lang;
+    pub use crate::device::ItemSource;
+    pub use crate::lang::c::Dialect;
+
+    /// The names that expansions use.
+    pub mod lang {
+        pub use crate::args::{Args, InOut, Input, Rows, RowsMut};
+        pub use crate::device::item_source as source;
+        pub use crate::job::Call;
+        pub use crate::kinds::{PerItem, views};
+        pub use crate::lang::private::*;
+        pub use crate::{Bins, Row, RowMut, Window};
+    }
 }
 
 #[cfg(doctest)]

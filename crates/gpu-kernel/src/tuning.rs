@@ -15,8 +15,58 @@ pub(crate) const LARGEST_COPIED_FUNCTION: usize = 4000;
 pub(crate) const LARGEST_PRINTED_TABLE: usize = 16 << 10;
 /// The constant memory that every full OpenCL 1.2 device has, and every CUDA device.
 pub(crate) const USUAL_CONSTANT_BYTES: usize = 64 << 10;
+/// The most copies of a statement that unrolling may make. Window offsets and indices then are constants.
+pub(crate) const MOST_COPIES: i128 = 64;
+
+// Dealing items to a device's threads.
+
+/// The threads of a work-group. More would leave a multiprocessor fewer groups to switch between at a barrier.
+pub(crate) const GROUP_THREADS: usize = 256;
+/// A warp. Its threads run neighbouring items, so that their loads are coalesced.
+pub(crate) const WARP: usize = 32;
+/// The number of operations from which an item gets a thread of its own, which balances uneven items best.
+pub(crate) const COSTLY: usize = 200;
+/// An item with more bytes of its own has enough loads in flight, and several would not fit the registers.
+pub(crate) const MOST_BATCHED_BYTES: usize = 64;
+/// What a thread loads from each array before it waits. This fills the memory bus.
+pub(crate) const LOADED_BYTES: usize = 16;
+/// The same in a reduction, which has barriers to wait at.
+pub(crate) const LOADED_BYTES_IN_A_FOLD: usize = 32;
+/// The most items of a thread. A stencil's thread has this many down a column, and so loads few rows twice.
+pub(crate) const MOST_ITEMS_EACH: usize = 8;
+/// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
+pub(crate) const GROUPS_PER_UNIT: usize = 8;
+/// Tables in work-group memory get a power of two of room, from this many elements, so that few sizes are compiled.
+pub(crate) const LEAST_LOCAL_BINS: usize = 256;
+/// The nodes that a thread merges between two barriers of a fold.
+pub(crate) const FOLD_RADIX: usize = 8;
+/// Larger results than this are merged in pairs, as more of them would not fit the registers.
+pub(crate) const LARGEST_RESULT_IN_RADIX: usize = 32;
+/// The most memory for the roots of one launch of a reduction: little beside any device's memory.
+pub(crate) const ROOTS_BYTES: usize = 32 << 20;
+
+// Blocks on the CPU.
+
+/// A smaller output may still be in the last-level cache when the next job reads it, so it is not streamed past that.
+pub(crate) const STREAM_ABOVE: usize = 24 << 20;
+/// Short enough that the loads of one streamed block overlap the stores of the one before.
+pub(crate) const STREAM_BLOCK_BYTES: usize = 2 << 10;
+/// The results of one node of a reduction stay in the first-level cache until they are folded.
+pub(crate) const FOLD_BLOCK_BYTES: usize = 8 << 10;
+/// The items that each link of a chain runs at a time: enough to pay for the call, and few enough that memory is never
+/// idle for long.
+pub(crate) const CHAIN_BLOCK_ITEMS: usize = 512;
+/// The room for the results of all links in a block: half of a small first-level cache.
+pub(crate) const CHAIN_BLOCK_BYTES: usize = 16 << 10;
+/// How many blocks ahead a chain asks for its inputs, so that they arrive while links that read none are running.
+pub(crate) const CHAIN_PREFETCH_BLOCKS: usize = 2;
 
 // Limits of devices.
+
+/// Work-group memory that every OpenCL 1.2 device has. Bins get up to half, and a reduction the rest.
+pub(crate) const LOCAL_BYTES: usize = 32 << 10;
+/// The largest result that is reduced on a device, so that a tile of several fits in work-group memory.
+pub(crate) const LARGEST_RESULT: usize = 2 << 10;
 
 /// A driver for CPUs keeps the variables of a whole work-group on one thread's stack, and crashes if that overflows.
 /// Such a stack has 2 MiB or more.

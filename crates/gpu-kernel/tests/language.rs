@@ -83,7 +83,7 @@ fn the_source_reads_like_the_rust_and_leads_back_to_it() {
     }
     let expected = format!(
         "#line {FIRST} \"{}\"
-TDM_FN u32 halve_fn(tdm_fault* fault, u32 value_, u32 floor_) {{
+TDM_FN u32 halve_fn(u32 value_, u32 floor_) {{
     u32 rest_ = value_;
 #line {}
     while ((rest_ > floor_) && ((rest_ % 2u) == 0u)) {{

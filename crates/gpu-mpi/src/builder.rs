@@ -6,11 +6,12 @@ use std::{env, fmt};
 use core_affinity::CoreId;
 use gpu_sched::Scheduler;
 use mpi::topology::SimpleCommunicator;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
 
 use crate::error::Failure;
 use crate::machine::{Allotment, Request};
 use crate::network::Network;
+use crate::workers::Workers;
 use crate::{Cluster, Result, speed};
 
 type Configure = Box<dyn FnOnce(gpu_sched::SchedulerBuilder) -> gpu_sched::SchedulerBuilder + Send>;
@@ -35,12 +36,20 @@ pub struct ClusterBuilder {
     configure: Option<Configure>,
 }
 
-/// What a rank computes with.
-pub(crate) struct Workers {
-    pub sched: Scheduler,
-    pub allotment: Allotment,
-    /// The scheduler's CPU threads. One of them leads a job's interior while the caller's thread is in MPI.
-    pub pool: Arc<ThreadPool>,
+impl Cluster {
+    /// Starts MPI and joins all of its ranks, with the default settings and those of the environment.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ClusterBuilder::build`].
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts on a cluster with other settings, or on the caller's communicator.
+    pub fn builder() -> ClusterBuilder {
+        ClusterBuilder::default()
+    }
 }
 
 impl ClusterBuilder {

@@ -6,15 +6,15 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use gpu_sched::{IntoJob, Scheduler, Shape};
+use gpu_sched::{Scheduler, Shape};
 use rayon::prelude::*;
 
 use crate::array::{Layout, zeroed};
-use crate::builder::Workers;
 use crate::cuts::Cuts;
 use crate::error::Failure;
 use crate::network::Network;
-use crate::{ClusterBuilder, DistributedArray, Done, Inventory, Result, inventory, job, speed};
+use crate::workers::Workers;
+use crate::{DistributedArray, Inventory, Result, inventory, speed};
 
 /// The ranks of an MPI job, each with a scheduler.
 ///
@@ -53,20 +53,6 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Starts MPI and joins all of its ranks, with the default settings and those of the environment.
-    ///
-    /// # Errors
-    ///
-    /// As for [`ClusterBuilder::build`].
-    pub fn new() -> Result<Self> {
-        Self::builder().build()
-    }
-
-    /// Starts on a cluster with other settings, or on the caller's communicator.
-    pub fn builder() -> ClusterBuilder {
-        ClusterBuilder::default()
-    }
-
     pub(crate) fn around(network: Network, workers: Workers, speeds: Vec<f64>) -> Self {
         static IDS: AtomicU64 = AtomicU64::new(0);
         let id = IDS.fetch_add(1, Ordering::Relaxed);
@@ -115,20 +101,7 @@ impl Cluster {
     pub fn inventory(&self) -> Result<Inventory> {
         let _call = self.network.enter()?;
         self.network.agree("taking the inventory", Ok(()))?;
-        Ok(inventory::take(self))
-    }
-
-    /// Runs a job over all ranks and waits for it. Every rank gets the value of a reduction.
-    ///
-    /// What its items write must be [`DistributedArray`]s. Any other array stands for a copy that is the same
-    /// on every rank; if it is `Bins`, each rank's copy has the additions of all items made to it.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Scheduler::run`] on any rank, or if the ranks differ in the kernel, shape, arrays or values.
-    pub fn run<'a, J: IntoJob<'a>>(&self, job: J) -> Result<Done<J::Value>> {
-        let _call = self.network.enter()?;
-        job::run(self, job.into_job())
+        Ok(inventory::take(&self.network, &self.workers.allotment, &self.shares))
     }
 
     /// An array whose bytes are all zero.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use gpu_sched::gpu_mem::{Api, DeviceInfo, gpu_sys};
 
-use crate::Cluster;
+use crate::machine::Allotment;
+use crate::network::Network;
 
 /// Every rank's host and devices. It prints as a table, with a line for each device.
 ///
@@ -55,8 +56,8 @@ pub struct DeviceEntry {
     pub used: bool,
 }
 
-pub(crate) fn take(cluster: &Cluster) -> Inventory {
-    let (found, allotment) = (gpu_sys::inventory().devices, &cluster.workers.allotment);
+pub(crate) fn take(network: &Network, allotment: &Allotment, shares: &[f64]) -> Inventory {
+    let found = gpu_sys::inventory().devices;
     let (host, used) = (found.iter().find(|device| device.api == Api::Cpu), allotment.names());
     let name = mpi::environment::processor_name()
         .unwrap_or_else(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
@@ -65,7 +66,7 @@ pub(crate) fn take(cluster: &Cluster) -> Inventory {
     let ours = (name, memory, cores, allotment.threads, found.iter().map(listed).collect::<Vec<_>>());
 
     let device = |(name, model, memory, used)| DeviceEntry { name, model, memory, used };
-    let all = cluster.network.all_gather(&ours).into_iter().zip(cluster.shares());
+    let all = network.all_gather(&ours).into_iter().zip(shares);
     let ranks = all.map(|((host, memory, cores, threads, devices), &share)| RankEntry {
         host,
         memory,

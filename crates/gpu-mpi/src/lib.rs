@@ -36,9 +36,11 @@ mod machine;
 mod network;
 mod report;
 mod speed;
+mod workers;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, kernel, kernel_fn};
+pub use gpu_kernel::each;
 pub use gpu_sched::{
     self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
     KernelError, Number, Output, Pod, Ragged, ReadGuard, Row, RowMut, Rows, RowsMut, Shape, Window,

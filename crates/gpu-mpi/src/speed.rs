@@ -7,10 +7,10 @@ use gpu_sched::gpu_mem::{Api, gpu_sys};
 use gpu_sched::{Scheduler, Window, kernel};
 
 use crate::Result;
-use crate::builder::Workers;
 use crate::error::Failure;
 use crate::machine::Allotment;
 use crate::network::Network;
+use crate::workers::Workers;
 
 /// How long the ranks are timed for: enough for a scheduler to move its arrays to the faster device.
 const TIMED: Duration = Duration::from_millis(200);

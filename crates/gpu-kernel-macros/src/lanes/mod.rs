@@ -15,19 +15,14 @@ use syn::Ident;
 
 use self::plan::{Counter, FINISHED, Plan, Step};
 use self::uses::{Uses, Waiting};
-use crate::function::{called, local};
+use crate::names::{called, local, status_of};
 use crate::scalar::{Scalar, lane_label, numbered, range};
-use crate::signature::{Access, Signature};
+use crate::signature::{Form, Signature};
 use crate::tree::{Body, Expr, VarId};
 
 /// The function from a lane to a parameter's value, or the lanes of a `&mut` parameter.
 pub(crate) fn parameter(id: VarId) -> Ident {
     local(&format!("p{id}"))
-}
-
-/// Whether computing a shared value failed.
-pub(crate) fn status_of(id: VarId) -> Ident {
-    local(&format!("s{id}"))
 }
 
 fn array(id: VarId) -> Ident {
@@ -38,20 +33,20 @@ fn array(id: VarId) -> Ident {
 /// A kernel's value parameters are the same for all items; a helper's need not be.
 pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_calls: bool) -> TokenStream {
     let params = signature.params.len();
-    let is_uniform = |&id: &VarId| match body.variables[id].access {
-        Access::Value => is_kernel && !body.variables[id].mutable,
-        access => access == Access::Table,
+    let is_uniform = |&id: &VarId| match body.variables[id].form {
+        Form::Value => is_kernel && !body.variables[id].mutable,
+        form => form.is_table(),
     };
     let plan = Plan::new(&body.variables, &body.root, (0..params).filter(is_uniform).collect(), lift_calls);
     let writer = Writer::new(&plan, params);
-    if writer.kept.iter().any(|&id| plan.variables[id].access.is_view()) {
+    if writer.kept.iter().any(|&id| plan.variables[id].form.is_view()) {
         return TokenStream::new();
     }
     let (mask, lane, result) = (local("mask"), local("lane"), array(plan.result));
     let (mut declarations, mut fits, mut start) = (Vec::new(), Vec::new(), Vec::new());
     for &id in &writer.kept {
         let (array, parameter, variable) = (array(id), parameter(id), &plan.variables[id]);
-        if variable.access == Access::ElementMut {
+        if variable.form == Form::ElementMut {
             start.push(quote!(let #array = #parameter;));
             continue;
         }
@@ -110,7 +105,7 @@ impl<'a> Writer<'a> {
         // A parameter is read from where it is, unless it changes or lanes make it cheaper to index.
         let is_read_in_place = |id: VarId| {
             let variable = &plan.variables[id];
-            id < params && !variable.mutable && (variable.access.is_view() || !this.indexed.contains(&id))
+            id < params && !variable.mutable && (variable.form.is_view() || !this.indexed.contains(&id))
         };
         this.kept.retain(|&id| !plan.uniform.contains(&id) && !is_read_in_place(id));
         this

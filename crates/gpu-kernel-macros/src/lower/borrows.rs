@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use proc_macro2::Span;
 use syn::{Error, Member, Result};
 
-use crate::signature::Access;
+use crate::signature::Form;
 use crate::tree::{Body, Expr, Kind, LoopId, Reference, VarId};
 
 /// References move one variable further in each pass over a loop. Real code settles in two.
@@ -153,8 +153,8 @@ struct Checker<'a> {
 }
 
 pub(super) fn check(body: &Body, params: usize) -> Result<()> {
-    let shared =
-        (0..params).filter(|&id| matches!(body.variables[id].access, Access::Element | Access::Table));
+    let shared = (0..params)
+        .filter(|&id| body.variables[id].form == Form::Element || body.variables[id].form.is_table());
     let state = shared.map(|id| (id, vec![Loan { at: Vec::new(), of: None, is_stale: false }])).collect();
     let mut checker =
         Checker { body, state: Some(state), jumps: BTreeMap::new(), spare: body.variables.len() };
@@ -220,7 +220,7 @@ impl Checker<'_> {
     }
 
     fn variable(&self, id: VarId) -> Found {
-        if self.body.variables[id].access == Access::ElementMut {
+        if self.body.variables[id].form == Form::ElementMut {
             let loan = Loan { at: Vec::new(), of: Some(Place(id, vec![Step::Deref])), is_stale: false };
             return Found { is_parameter: true, ..Found::value(vec![loan]) };
         }

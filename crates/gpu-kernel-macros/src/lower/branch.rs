@@ -69,7 +69,7 @@ impl Lowering<'_> {
     /// Whether running this node twice could differ from running it once.
     fn has_effect(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            Kind::Call { args, .. } => args.iter().any(|arg| self.access(arg).is_view()),
+            Kind::Call { args, .. } => args.iter().any(|arg| self.form(arg).is_view()),
             kind => matches!(kind, Kind::Assign { .. } | Kind::Lend(_) | Kind::Op { name: "add_to_bin", .. }),
         }
     }

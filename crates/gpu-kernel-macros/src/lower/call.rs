@@ -5,7 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Ident, PathArguments, Result, Type, parse_quote};
 
 use super::{Lowering, bare, is_capitalised};
-use crate::signature::{Access, NO_ENUMS, NO_HEAP};
+use crate::signature::{Form, NO_ENUMS, NO_HEAP};
 use crate::tree::{Expr, Kind};
 
 /// The methods whose operation has the same name, by their number of operands.
@@ -129,12 +129,12 @@ impl Lowering<'_> {
         let (lowered, lent) = match bare(arg) {
             Syn::Reference(reference) if reference.mutability.is_some() => {
                 let target = self.expr(&reference.expr)?;
-                let lent = !self.access(&target).is_view();
+                let lent = !self.form(&target).is_view();
                 (target, lent)
             }
             other => {
                 let value = self.expr(other)?;
-                let lent = matches!(other, Syn::Path(_)) && self.access(&value) == Access::ElementMut;
+                let lent = matches!(other, Syn::Path(_)) && self.form(&value) == Form::ElementMut;
                 (value, lent)
             }
         };

@@ -5,7 +5,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr as Syn, Lit, Member, Result, UnOp};
 
 use super::{Lowering, Meaning, bare, refuse_cfg, span_of};
-use crate::function::words;
+use crate::names::words;
 use crate::signature::{NO_ENUMS, NO_HEAP, sort};
 use crate::tree::{Expr, Kind, Reference};
 
@@ -18,7 +18,7 @@ impl Lowering<'_> {
     /// Lowers an expression that is stored or returned, which a view cannot be.
     pub(super) fn value(&mut self, expr: &Syn) -> Result<Expr> {
         let value = self.expr(expr)?;
-        if self.access(&value).is_view() {
+        if self.form(&value).is_view() {
             let why = "a view of the job's arrays cannot be stored or chosen at run time: \
                        read from it here, or pass it to a helper";
             return Err(Error::new_spanned(expr, why));
@@ -169,7 +169,7 @@ impl Lowering<'_> {
     /// `target = value`, or `target op= value`.
     pub(super) fn store(&mut self, target: &Syn, op: Option<&'static str>, mut value: Expr) -> Result<Expr> {
         let mut place = self.expr(target)?;
-        let Some(root) = place.root().filter(|_| !self.access(&place).is_view()) else {
+        let Some(root) = place.root().filter(|_| !self.form(&place).is_view()) else {
             let why = "only a variable, a `&mut` parameter, an element of a `RowMut` or a part of one can be changed";
             return Err(Error::new_spanned(target, why));
         };

@@ -154,7 +154,7 @@ impl Lowering<'_> {
             let counter = match &*it.pat {
                 Pat::Ident(name) if name.mutability.is_none() && array.is_none() && progression.is_none() => {
                     this.refuse_constant(&name.ident)?;
-                    this.declare(&name.ident, false, crate::signature::Access::Value)
+                    this.declare(&name.ident, false, crate::signature::Form::Value)
                 }
                 pattern => {
                     let counter = this.variables.len();

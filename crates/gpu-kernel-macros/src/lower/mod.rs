@@ -15,7 +15,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Ident, ItemFn, Pat, Path, Result, Stmt};
 
 use self::scope::Meaning;
-use crate::signature::{Access, Signature};
+use crate::signature::{Form, Signature};
 use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable};
 
 struct Lowering<'a> {
@@ -50,7 +50,7 @@ pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
     };
     for param in &signature.params {
         let mutable = matches!(&param.pattern, Pat::Ident(it) if it.mutability.is_some());
-        let id = this.declare(&param.name, mutable || param.access == Access::ElementMut, param.access);
+        let id = this.declare(&param.name, mutable || param.form == Form::ElementMut, param.form);
         this.variables[id].ty = Some(param.ty.clone());
     }
     let mut statements = Vec::new();
@@ -67,9 +67,9 @@ pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
 }
 
 impl Lowering<'_> {
-    fn declare(&mut self, name: &Ident, mutable: bool, access: Access) -> VarId {
+    fn declare(&mut self, name: &Ident, mutable: bool, form: Form) -> VarId {
         let id = self.variables.len();
-        self.variables.push(Variable { name: name.clone(), ty: None, mutable, is_late: false, access });
+        self.variables.push(Variable { name: name.clone(), ty: None, mutable, is_late: false, form });
         self.scope.push((name.clone(), Meaning::Variable(id)));
         id
     }
@@ -77,8 +77,8 @@ impl Lowering<'_> {
     /// Evaluates `value` into a new variable, and returns that.
     fn temporary(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
         let (id, span) = (self.variables.len(), value.span);
-        let access = Some(self.access(&value)).filter(|access| access.is_view()).unwrap_or(Access::Value);
-        self.variables.push(Variable { access, ..Variable::temporary(id, false) });
+        let form = Some(self.form(&value)).filter(|form| form.is_view()).unwrap_or(Form::Value);
+        self.variables.push(Variable { form, ..Variable::temporary(id, false) });
         statements.push(Expr::bind(id, value));
         Kind::Var(id).at(span)
     }
@@ -96,8 +96,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn access(&self, expr: &Expr) -> Access {
-        if let Kind::Var(id) = expr.kind { self.variables[id].access } else { Access::Value }
+    fn form(&self, expr: &Expr) -> Form {
+        if let Kind::Var(id) = expr.kind { self.variables[id].form } else { Form::Value }
     }
 
     fn block(&mut self, block: &syn::Block) -> Result<Expr> {

@@ -7,7 +7,7 @@ use syn::visit_mut::{VisitMut, visit_pat_mut};
 use syn::{Error, Expr as Syn, Ident, Member, Pat, RangeLimits, Result};
 
 use super::{Lowering, Meaning, bare, refuse_cfg};
-use crate::signature::{Access, NO_ENUMS, sort};
+use crate::signature::{Form, NO_ENUMS, sort};
 use crate::tree::{Expr, Kind, Reference, Variable};
 
 /// The most patterns that one arm may come to, when its alternatives are taken one by one.
@@ -29,7 +29,7 @@ impl Lowering<'_> {
             None => None,
         };
         if let (Some(value), Some(init)) = (&value, &local.init)
-            && self.access(value) == Access::ElementMut
+            && self.form(value) == Form::ElementMut
             && matches!(bare(&init.expr), Syn::Path(_))
         {
             return Err(Error::new_spanned(
@@ -46,7 +46,7 @@ impl Lowering<'_> {
         match (pattern, value) {
             (Pat::Ident(name), None) => {
                 self.refuse_constant(&name.ident)?;
-                let id = self.declare(&name.ident, true, Access::Value);
+                let id = self.declare(&name.ident, true, Form::Value);
                 self.variables[id].is_late = name.mutability.is_none();
                 statements.push(Kind::Let(id, None).at(name.span()));
             }
@@ -110,8 +110,8 @@ impl Lowering<'_> {
             return Err(Error::new_spanned(name, "kernel code binds by value: remove `ref`"));
         }
         self.refuse_constant(&name.ident)?;
-        let access = Some(self.access(&value)).filter(|access| access.is_view()).unwrap_or(Access::Value);
-        let id = self.declare(&name.ident, name.mutability.is_some(), access);
+        let form = Some(self.form(&value)).filter(|form| form.is_view()).unwrap_or(Form::Value);
+        let id = self.declare(&name.ident, name.mutability.is_some(), form);
         statements.push(Kind::Let(id, Some(value.into())).at(name.span()));
         Ok(())
     }

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use syn::{Error, Result};
 
-use crate::signature::Access;
 use crate::tree::{Body, Expr, Kind, VarId};
 
 struct Rows<'a> {
@@ -17,7 +16,7 @@ struct Rows<'a> {
 }
 
 pub(super) fn refuse_overlaps(body: &Body) -> Result<()> {
-    if body.variables.iter().all(|variable| variable.access != Access::RowMut) {
+    if body.variables.iter().all(|variable| !variable.form.is_row_mut()) {
         return Ok(());
     }
     let (mut rows, mut found) = (Rows { body, values: HashMap::new() }, None);
@@ -58,7 +57,7 @@ impl Rows<'_> {
     fn parameter(&self, variable: VarId) -> Option<VarId> {
         match self.values.get(&variable) {
             Some(value) => self.whole(value),
-            None => (self.body.variables[variable].access == Access::RowMut).then_some(variable),
+            None => (self.body.variables[variable].form.is_row_mut()).then_some(variable),
         }
     }
 

@@ -11,7 +11,7 @@ use syn::visit_mut::{VisitMut, visit_generic_argument_mut};
 use syn::{GenericArgument, Ident, Item, Path, Result, Stmt, Type};
 
 use super::Lowering;
-use crate::function::words;
+use crate::names::words;
 use crate::tree::{Expr, HostItems, VarId};
 
 /// What a name that the function itself declares stands for.

@@ -1,24 +1,29 @@
 //! Passes arguments to a hand-written kernel, checking each against its declaration.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
-use super::declare::{Declared, Element, Kind};
-use super::{Custom, Use};
+use super::declare::Declaration;
+use super::signature::{Declared, Element, Kind, Use};
+use crate::access::Access;
+use crate::args::{Args, Operand, Rows, RowsMut};
 use crate::job::sealed::Sealed;
-use crate::job::{Args, IntoJob, Job, Rows, RowsMut, Shape};
-use crate::task::{Access, Body, Operand};
+use crate::job::{IntoJob, Job};
+use crate::shape::Shape;
+use crate::task::Body;
 
-/// A [`Custom`] kernel with the arguments given so far: its values and arrays, in their declared order.
+/// A [`Custom`](super::Custom) kernel with the arguments given so far: its values and arrays, in their declared order.
 /// One that does not match is an error when the job is run.
 #[derive(Debug)]
 #[must_use = "a kernel call does nothing until it is run"]
 pub struct CustomCall<'a> {
-    kernel: Custom,
+    kernel: Arc<Declaration>,
     args: Args<'a>,
 }
 
 impl<'a> CustomCall<'a> {
-    pub(super) fn new(kernel: Custom) -> Self {
+    pub(super) fn new(kernel: Arc<Declaration>) -> Self {
         Self { kernel, args: Args::default() }
     }
 
@@ -33,8 +38,7 @@ impl<'a> CustomCall<'a> {
     pub fn read<A: Rows + ?Sized>(mut self, array: &'a A) -> Self {
         let (array, offsets) = array.read_rows();
         let (name, used) = self.declared(Element::of::<A::Item>(), role(false, offsets.is_some()));
-        let access = self.access(name, used, offsets);
-        self.args.param(Operand::new::<A::Item>(name, array, access));
+        self.args.rows(Operand::new::<A::Item>(name, array, used.meaning().0), offsets);
         self
     }
 
@@ -42,8 +46,8 @@ impl<'a> CustomCall<'a> {
     pub fn write<A: RowsMut + ?Sized>(mut self, array: &'a mut A) -> Self {
         let (array, offsets) = array.write_rows();
         let (name, used) = self.declared(Element::of::<A::Item>(), role(true, offsets.is_some()));
-        let operand = Operand::new::<A::Item>(name, array, self.access(name, used, offsets));
-        self.args.param(Operand { reads: used != Use::Write, writes: true, ..operand });
+        let operand = Operand::new::<A::Item>(name, array, used.meaning().0);
+        self.args.rows(Operand { reads: used != Use::Write, writes: true, ..operand }, offsets);
         self
     }
 
@@ -56,7 +60,7 @@ impl<'a> CustomCall<'a> {
     /// The next parameter. If the argument does not match it, the job is marked as one that cannot run.
     fn declared(&mut self, given: Element, given_role: &str) -> (&'static str, Use) {
         let position = self.args.params.len();
-        let (name, element, used) = match self.kernel.arguments().nth(position) {
+        let (name, element, used) = match self.kernel.signature.arguments().nth(position) {
             Some(&Declared { name, kind: Kind::Value { element } }) => (name, element, None),
             Some(&Declared { name, kind: Kind::Array { element, used } }) => (name, element, Some(used)),
             _ => {
@@ -64,24 +68,15 @@ impl<'a> CustomCall<'a> {
                 return ("", Use::Whole);
             }
         };
-        let wanted =
-            used.map_or("a value", |used| role(used.writes(), matches!(used, Use::Ragged | Use::RaggedMut)));
+        let wanted = used
+            .map(Use::meaning)
+            .map_or("a value", |(access, writes)| role(writes, access == Access::Ragged));
         if wanted != given_role || element.id != given.id {
             let (element, given) = (element.name, given.name);
             let problem = format!("`{name}` is {wanted} ({element}), but was given {given_role} ({given})");
             self.args.problem.get_or_insert(problem);
         }
         (name, used.unwrap_or(Use::Whole))
-    }
-
-    fn access(&mut self, name: &'static str, used: Use, offsets: Option<&'a [usize]>) -> Access {
-        match used {
-            Use::Read | Use::Write | Use::Update => Access::Own,
-            Use::Whole => Access::Whole,
-            Use::Window(radius) => Access::Window { radius, edges: crate::abi::EdgeRule::Clamp },
-            Use::Row | Use::RowMut | Use::Ragged | Use::RaggedMut => self.args.row_access(name, offsets),
-            Use::Bins => Access::Bins,
-        }
     }
 }
 
@@ -100,9 +95,9 @@ impl<'a> IntoJob<'a> for CustomCall<'a> {
     type Value = ();
 
     fn into_job(mut self) -> Job<'a> {
-        if let Some(missing) = self.kernel.arguments().nth(self.args.params.len()) {
+        if let Some(missing) = self.kernel.signature.arguments().nth(self.args.params.len()) {
             self.args.problem.get_or_insert(format!("no argument was given for `{}`", missing.name));
         }
-        Job::new(self.args, Body::Custom(self.kernel), ())
+        Job::new(self.args, Body::Handwritten(self.kernel), ())
     }
 }

@@ -1,128 +1,22 @@
 //! Declares a hand-written kernel's parameters, and what it does with them.
 
-use std::any::{TypeId, type_name};
 use std::fmt;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Custom, Piece, Source};
+use super::piece::Piece;
+use super::signature::{Declared, Element, Kind, Quantity, Signature, Use};
 use crate::error::Error;
-use crate::job::Shape;
-
-/// A number that depends on the piece being run, for [`Declaration::number`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Quantity {
-    /// How many items the piece has: the `n` of `if (i < n)`. It is at most 2^30.
-    Count,
-    /// The flat index of the piece's first item.
-    First,
-    /// The piece's length along the job's outermost axis: its rows, in two dimensions.
-    Slabs,
-    /// The job's innermost length.
-    Width,
-    /// The job's second length, or 1.
-    Height,
-    /// The job's third length, or 1.
-    Depth,
-    /// The length of this parameter's whole array, or of one row if it has equal rows.
-    Len(&'static str),
-    /// The index, in this parameter's whole array, of the first element that the piece gets.
-    Start(&'static str),
-}
-
-/// What a [`Custom`] kernel does with an array, and so which part of it a piece gets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Use {
-    /// Each item reads its own element: `&T`.
-    Read,
-    /// Each item writes all of its own element, and does not read it first.
-    Write,
-    /// Each item reads and writes its own element: `&mut T`.
-    Update,
-    /// Any item reads any element: `&[T]`.
-    Whole,
-    /// Each item reads the elements within this radius of its own that lie inside the job: `Window`. The
-    /// piece gets its halo too, so its own elements begin at `First - Start(name)`.
-    Window(usize),
-    /// Each item reads its own row of equal length: `Row`.
-    Row,
-    /// Each item reads and writes its own row of equal length: `RowMut`.
-    RowMut,
-    /// Each item reads its own row of a [`Ragged`](crate::Ragged), which begins at `offset - Start(name)`.
-    Ragged,
-    /// Each item reads and writes its own row of a [`Ragged`](crate::Ragged).
-    RaggedMut,
-    /// Items add to any element, and a device does so atomically: `Bins`. Elements are integers of 32 or 64
-    /// bits. The table that a piece gets may hold anything, so nothing else can be read from it.
-    Bins,
-}
-
-impl Use {
-    pub(super) fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::Update | Self::RowMut | Self::RaggedMut | Self::Bins)
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Element {
-    pub id: TypeId,
-    pub name: &'static str,
-    pub size: usize,
-}
-
-impl Element {
-    pub fn of<T: Pod>() -> Self {
-        Self { id: TypeId::of::<T>(), name: type_name::<T>(), size: size_of::<T>() }
-    }
-
-    /// The largest value of an integer type of 32 or 64 bits.
-    pub fn largest(self) -> Option<u64> {
-        let integers = [
-            (TypeId::of::<i32>(), i32::MAX as u64),
-            (TypeId::of::<u32>(), u32::MAX.into()),
-            (TypeId::of::<i64>(), i64::MAX as u64),
-            (TypeId::of::<u64>(), u64::MAX),
-            (TypeId::of::<isize>(), isize::MAX as u64),
-            (TypeId::of::<usize>(), usize::MAX as u64),
-        ];
-        integers.into_iter().find(|(id, _)| *id == self.id).map(|(_, largest)| largest)
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Kind {
-    Value { element: Element },
-    Array { element: Element, used: Use },
-    Number { element: Element, quantity: Quantity },
-    Offsets,
-    Local { bytes: usize },
-}
-
-/// One parameter of the device kernels.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Declared {
-    pub name: &'static str,
-    pub kind: Kind,
-}
-
-impl Declared {
-    /// Whether the caller passes it.
-    pub fn is_argument(&self) -> bool {
-        matches!(self.kind, Kind::Value { .. } | Kind::Array { .. })
-    }
-}
+use crate::program::Source;
+use crate::shape::Shape;
 
 pub(super) type Cpu = Box<dyn Fn(&Piece<'_>) -> Result<(), Error> + Send + Sync>;
 
-/// A [`Custom`] kernel in the making. Declare its parameters in the order in which the device kernels take them.
+/// A [`Custom`](super::Custom) kernel in the making. Declare its parameters in the order in which the device kernels take them.
 #[must_use]
 pub struct Declaration {
-    pub(super) name: String,
+    pub(super) signature: Signature,
     pub(super) source: Source,
-    pub(super) params: Vec<Declared>,
     pub(super) work_group: Shape,
     pub(super) items_per_group: Option<usize>,
     pub(super) cpu: Option<Cpu>,
@@ -177,28 +71,12 @@ impl Declaration {
         self
     }
 
-    /// Ends the declaration. Running the kernel is safe from here on.
-    ///
-    /// # Errors
-    ///
-    /// If the declaration contradicts itself.
-    ///
-    /// # Safety
-    ///
-    /// The device kernels take the declared parameters, with Rust's layout. For all arguments that a caller
-    /// could pass, they end, have no undefined behaviour, and touch only what each [`Use`] allows. The last
-    /// work-group of a piece may have more threads than items: those must touch no array of their own.
-    pub unsafe fn build(self) -> Result<Custom, Error> {
-        self.check().map_err(|problem| Error::arguments(&self.name, problem))?;
-        Ok(Custom(Arc::new(self)))
-    }
-
     fn param(mut self, name: &'static str, kind: Kind) -> Self {
-        self.params.push(Declared { name, kind });
+        self.signature.params.push(Declared { name, kind });
         self
     }
 
-    fn check(&self) -> Result<(), String> {
+    pub(super) fn check_itself(&self) -> Result<(), String> {
         let group = self.work_group;
         if group.items().is_none_or(|threads| threads == 0 || threads > 1 << 16) {
             return Err(format!("no device has a work-group of {group} threads"));
@@ -208,8 +86,8 @@ impl Declaration {
         {
             return Err(format!("a work-group of {group} threads cannot be given {items} items"));
         }
-        let arguments = || self.params.iter().filter(|param| param.is_argument());
-        for Declared { name, kind } in &self.params {
+        let arguments = || self.signature.params.iter().filter(|param| param.is_argument());
+        for Declared { name, kind } in &self.signature.params {
             match kind {
                 Kind::Number { element, .. } | Kind::Array { element, used: Use::Bins }
                     if element.largest().is_none() =>
@@ -234,8 +112,8 @@ impl Declaration {
 impl fmt::Debug for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Declaration")
-            .field("name", &self.name)
-            .field("params", &self.params)
+            .field("name", &self.signature.name)
+            .field("params", &self.signature.params)
             .finish_non_exhaustive()
     }
 }

@@ -6,19 +6,18 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::declare::Kind;
-use super::{Custom, Quantity};
+use super::signature::{Kind, Quantity, Signature};
+use crate::args::{Args, HostView, Param};
 use crate::error::Error;
-use crate::task::{HostView, Param, Task};
 
-/// A run of items for the CPU version of a [`Custom`] kernel. Its arrays are the ones that a device would
+/// A run of items for the CPU version of a [`Custom`](super::Custom) kernel. Its arrays are the ones that a device would
 /// get: each starts at the first element that these items need.
 ///
 /// Every method returns an error if the kernel declared no such parameter of that type.
 #[derive(Debug)]
 pub struct Piece<'a> {
-    kernel: &'a Custom,
-    task: &'a Task<'a>,
+    kernel: &'a Signature,
+    args: &'a Args<'a>,
     items: Range<usize>,
     views: &'a [HostView],
     /// Which operands have been lent mutably.
@@ -28,14 +27,14 @@ pub struct Piece<'a> {
 impl<'a> Piece<'a> {
     /// # Safety
     ///
-    /// As for [`Task::run_host`], for as long as the piece lives.
+    /// As for `Task::run_host`, for as long as the piece lives.
     pub(super) unsafe fn new(
-        kernel: &'a Custom,
-        task: &'a Task<'a>,
+        kernel: &'a Signature,
+        args: &'a Args<'a>,
         items: Range<usize>,
         views: &'a [HostView],
     ) -> Self {
-        Self { kernel, task, items, views, lent: vec![Cell::new(false); views.len()] }
+        Self { kernel, args, items, views, lent: vec![Cell::new(false); views.len()] }
     }
 
     /// The flat indices of its items.
@@ -45,15 +44,15 @@ impl<'a> Piece<'a> {
 
     /// A number that describes it, whether or not the device kernels take that number.
     pub fn number(&self, quantity: Quantity) -> Result<usize, Error> {
-        self.kernel.quantity(quantity, self.task, &self.items).map_err(|problem| self.error(problem))
+        self.kernel.quantity(quantity, self.args, &self.items).map_err(|problem| self.error(problem))
     }
 
     /// A value parameter.
     pub fn value<T: Pod>(&self, name: &str) -> Result<T, Error> {
-        match self.param::<T>(name)? {
-            Param::Value(bytes) => Ok(bytemuck::pod_read_unaligned(&self.task.values[bytes.clone()])),
-            _ => Err(self.error(format!("`{name}` is an array, not a value"))),
-        }
+        let bytes = self.args.bytes(*self.param::<T>(name)?);
+        bytes
+            .map(bytemuck::pod_read_unaligned)
+            .ok_or_else(|| self.error(format!("`{name}` is an array, not a value")))
     }
 
     /// An array that the kernel only reads.
@@ -65,7 +64,7 @@ impl<'a> Piece<'a> {
 
     /// The offsets of a ragged parameter's rows in its whole array: one more than there are items.
     pub fn offsets(&self, name: &str) -> Result<&[usize], Error> {
-        let operand = self.kernel.offsets(name, self.task).map_err(|problem| self.error(problem))?;
+        let operand = self.kernel.offsets(name, self.args).map_err(|problem| self.error(problem))?;
         // SAFETY: offsets are `usize`s, and nothing writes them.
         Ok(unsafe { &*self.footprint(operand) })
     }
@@ -86,7 +85,7 @@ impl<'a> Piece<'a> {
         let (at, declared) = self.kernel.argument(name).map_err(|problem| self.error(problem))?;
         match declared.kind {
             Kind::Value { element } | Kind::Array { element, .. } if element.id == TypeId::of::<T>() => {
-                Ok(&self.task.params[at])
+                Ok(&self.args.params[at])
             }
             _ => Err(self.error(format!("`{name}` was not declared with the type {}", type_name::<T>()))),
         }
@@ -94,7 +93,7 @@ impl<'a> Piece<'a> {
 
     fn array<T: Pod>(&self, name: &str, writes: bool) -> Result<usize, Error> {
         match *self.param::<T>(name)? {
-            Param::Array(at) if self.task.operands()[at].writes == writes => Ok(at),
+            Param::Array(at) if self.args.operands[at].writes == writes => Ok(at),
             _ => {
                 Err(self
                     .error(format!("`{name}` is not an array to {}", if writes { "write" } else { "read" })))
@@ -103,7 +102,7 @@ impl<'a> Piece<'a> {
     }
 
     fn footprint<T>(&self, operand: usize) -> *mut [T] {
-        let (view, footprint) = (self.views[operand], self.task.footprint(operand, self.range()));
+        let (view, footprint) = (self.views[operand], self.args.footprint(operand, self.range()));
         std::ptr::slice_from_raw_parts_mut(
             view.ptr.cast::<T>().wrapping_add(footprint.first - view.first),
             footprint.count,
@@ -111,6 +110,6 @@ impl<'a> Piece<'a> {
     }
 
     fn error(&self, problem: String) -> Error {
-        Error::arguments(self.kernel.name(), problem)
+        Error::arguments(&self.kernel.name, problem)
     }
 }

@@ -1,83 +1,42 @@
-//! Launches a generated kernel, passing the arguments that `entry.rs` declares.
+//! Compiles a generated kernel and launches it, passing the arguments that its entry points declare.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use gpu_mem::raw::Span;
 use gpu_mem::{Device, Queue};
-use gpu_sys::{Api, DeviceInfo};
+use gpu_sys::Api;
 use smallvec::{SmallVec, smallvec};
 
-use super::limits::{self, Limits};
-use super::plan::{self, Header};
-use super::receipt::{NODES_AT, Receipt, Report, STATUS_BYTES};
-use super::variant::{LARGEST_RESULT, LONGEST_LAUNCH, Tile, Variant, can_fail};
-use super::{DeviceView, entry};
-use crate::abi::{Dialect, ItemSource};
+use super::limits::Limits;
+use super::receipt::{NODES_AT, Receipt, Report};
+use super::source;
+use super::variant::Variant;
+use crate::args::{Args, DeviceView, Param};
+use crate::destination::{self, Destination, MERGE};
+use crate::entry::{Header, LONGEST_LAUNCH, STATUS_BYTES, Tile, launches};
 use crate::error::Error;
+use crate::kinds::{Argument, Kind, Launch};
+use crate::lang::c::Dialect;
 use crate::program::{Function, Grid, Module, RawArg, Source};
-use crate::task::{Access, Param, Task};
-
-/// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
-const GROUPS_PER_UNIT: usize = 8;
-
-type Args<'a> = SmallVec<[RawArg<'a>; 16]>;
+use crate::tuning::GROUPS_PER_UNIT;
 
 /// A generated kernel, compiled for one device.
 #[derive(Debug)]
 pub(super) struct Compiled {
-    variant: Variant,
+    name: &'static str,
+    /// The names of the links before it, if it ends a chain.
+    links: Option<Arc<[&'static str]>>,
+    result_size: usize,
     tile: Tile,
+    /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
+    groups: usize,
     pub can_fail: bool,
-    pub run: Function,
-    merge: Option<Function>,
+    run: Function,
+    /// The later passes of a reduction, and whether they can fail.
+    merge: Option<(Function, bool)>,
     /// The big constants, which every launch passes last.
     tables: Vec<RawArg<'static>>,
-}
-
-/// The whole program of a variant, with the item that it was made from.
-pub(super) fn source(
-    variant: &Variant,
-    dialect: Dialect,
-    most_threads: impl FnOnce(&ItemSource) -> usize,
-) -> (String, ItemSource, Tile) {
-    let item = (variant.kernel.source)(dialect);
-    let tile = variant.tile(&item, most_threads(&item));
-    (entry::program(variant, &item, tile), item, tile)
-}
-
-fn lack(info: &DeviceInfo, limits: Limits, variant: &Variant, item: &ItemSource) -> Option<String> {
-    let atomics = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
-    let size = variant.kernel.output_size;
-    let parameters = size_of::<Header>()
-        + item.parameter_bytes.iter().map(|size| size.next_multiple_of(8).max(8)).sum::<usize>();
-    if item.problem.is_some() {
-        item.problem.clone()
-    } else if variant.sizeless {
-        Some("one of the job's values or arrays has a type of no size".into())
-    } else if item.needs_f64 && !info.f64 {
-        Some("the kernel uses f64, which the device lacks".into())
-    } else if variant.needs_atomics64(item)
-        && info.api == Api::OpenCl
-        && !atomics.iter().all(|name| info.has_extension(name))
-    {
-        Some("checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into())
-    } else if variant.is_reduction() && !(1..=LARGEST_RESULT).contains(&size) {
-        Some(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"))
-    } else if parameters > limits.parameters {
-        Some(format!(
-            "its arguments take {parameters} bytes, and the device has room for {}: pass large values as a `&[T]`",
-            limits.parameters
-        ))
-    } else if let Some((_, table)) = item.tables.iter().find(|(_, it)| it.len() as u64 > info.max_allocation)
-    {
-        Some(format!(
-            "a constant takes {} bytes, and the device allocates at most {}",
-            table.len(),
-            info.max_allocation
-        ))
-    } else {
-        limits::lack_of_private_memory(info, item.private_bytes[0], item.private_bytes[1])
-    }
 }
 
 fn upload(device: &Device, bytes: &[u8]) -> Result<RawArg<'static>, Error> {
@@ -91,14 +50,13 @@ impl Compiled {
     pub fn new(device: &Device, variant: &Variant) -> Result<Self, Error> {
         let (info, name) = (device.info(), variant.kernel.name);
         let dialect = if info.api == Api::Cuda { Dialect::Cuda } else { Dialect::OpenCl };
-        let (text, item, tile) =
-            source(variant, dialect, |item| limits::most_threads(info, item.private_bytes[1]));
-        if let Some(lack) = lack(info, Limits::of(device), variant, &item) {
-            return Err(Error::unsupported(name, device, lack));
-        }
-        let mut source =
-            if dialect == Dialect::Cuda { Source::new().cuda(text) } else { Source::new().opencl(text) };
-        if item.fast {
+        let written = source::write(variant, dialect, &Limits::of(device))
+            .map_err(|lack| Error::unsupported(name, device, lack))?;
+        let mut source = match dialect {
+            Dialect::Cuda => Source::new().cuda(written.text),
+            Dialect::OpenCl => Source::new().opencl(written.text),
+        };
+        if variant.is_fast() {
             source = source.fast().cuda_option("--use_fast_math").opencl_option("-cl-mad-enable");
         }
         if info.platform == "Oclgrind" {
@@ -107,163 +65,108 @@ impl Compiled {
         }
         // Some drivers print warnings, and there is nothing that a user could do about these.
         let module = Module::compile(device, name, &source.opencl_option("-w"))?;
+        let merge = variant.reduction.map(|_| module.function(MERGE)).transpose()?;
+        let units = info.compute_units.max(1) as usize;
         Ok(Self {
-            variant: variant.clone(),
-            tile,
-            can_fail: can_fail(&item),
-            run: module.function(&entry::entry_name(variant))?,
-            merge: variant.is_reduction().then(|| module.function(entry::MERGE)).transpose()?,
-            tables: item.tables.iter().map(|(_, bytes)| upload(device, bytes)).collect::<Result<_, _>>()?,
+            name,
+            links: (!variant.links.is_empty()).then(|| variant.links.iter().map(|link| link.name).collect()),
+            result_size: variant.kernel.output_size,
+            tile: written.tile,
+            groups: if variant.has_local_room { GROUPS_PER_UNIT * units } else { usize::MAX },
+            can_fail: written.can_fail,
+            run: module.function(&written.symbol)?,
+            merge: merge.map(|merge| (merge, written.merge_can_fail)),
+            tables: written.tables.iter().map(|bytes| upload(device, bytes)).collect::<Result<_, _>>()?,
         })
     }
 
     /// # Safety
     ///
-    /// As for [`DeviceKernel::launch`](super::DeviceKernel::launch).
+    /// As for `DeviceKernel::launch`, of the task that has these arguments and this destination.
     pub unsafe fn launch(
         &self,
         queue: &Queue,
-        task: &Task<'_>,
+        (args, destination): (&Args<'_>, Destination),
         items: Range<usize>,
         views: &[DeviceView],
         started: &mut bool,
     ) -> Result<Receipt, Error> {
-        let (kernel, tile) = (&self.variant.kernel, self.tile.items());
-        let result_size = kernel.output_size;
-        let mut receipt =
-            Receipt { kernel: kernel.name, result_size, can_fail: self.can_fail, reports: Vec::new() };
-        let longest =
-            if self.merge.is_some() { plan::longest_reduction(tile, result_size) } else { LONGEST_LAUNCH };
-        for items in plan::launches(items, longest) {
-            let (mut nodes, mut passes) = (Vec::new(), Vec::new());
-            if self.merge.is_some() {
-                passes = plan::passes(task.domain(), items.clone(), tile, &mut nodes);
-            }
-            let header = passes
-                .first()
-                .map_or_else(|| Header::map(task.domain(), &items, self.tile), |pass| pass.header);
-            let mut args = Args::new();
-            arguments(&header, task, &items, views, &mut args)?;
-
-            let mut groups = header.tiles as usize;
-            if self.variant.has_local_bins() {
-                groups = groups.min(GROUPS_PER_UNIT * queue.device().info().compute_units.max(1) as usize);
-            }
-            let grid = Grid::line(groups, self.tile.threads);
-            if !self.can_fail && passes.is_empty() {
-                args.extend(self.tables.iter().cloned());
-                // SAFETY: the arguments are those that the entry point declares, and the caller vouches for the views.
-                unsafe { self.run.enqueue(queue, grid, &args, started) }?;
-                continue;
-            }
+        let (tile, result_size, domain) = (self.tile.items(), self.result_size, args.shape.domain());
+        let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
+        let mut receipt = Receipt { kernel, links, result_size, can_fail, reports: Vec::new() };
+        let reduces = self.merge.is_some();
+        let longest = if reduces { destination::longest_launch(tile, result_size) } else { LONGEST_LAUNCH };
+        for items in launches(items, longest) {
+            let mut nodes = Vec::new();
+            let passes = if reduces {
+                destination::passes(domain, items.clone(), tile, &mut nodes)
+            } else {
+                Vec::new()
+            };
+            let header =
+                passes.first().map_or_else(|| Header::map(domain, &items, self.tile), |pass| pass.header);
+            let passed = smallvec![RawArg::bytes(bytemuck::bytes_of(&header))];
+            let mut launch = Launch { items: items.clone(), views, passed };
+            args.all_params().try_for_each(|param| pass(args, &mut launch, param))?;
 
             // Powers of two, so that the pool has them.
             let allocate =
                 |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
-            let roots = passes.last().map(|last| allocate(last.roots.end * result_size)).transpose()?;
-            let report = allocate(NODES_AT + nodes.len() * result_size)?;
-            let copy = Report::new(queue.device(), report.len(), items.start, nodes)?;
-            let report_args = [RawArg::array(report.clone(), true), RawArg::Word(NODES_AT as u64 / 8)];
-            args.extend(roots.clone().map(|roots| RawArg::array(roots, true)));
-            args.extend(report_args.iter().chain(&self.tables).cloned());
-            // SAFETY: as above, and the report and the roots are new, and as long as the plan needs.
-            unsafe {
-                if self.can_fail {
-                    queue.fill_raw(&report.slice(..STATUS_BYTES)?, &[0xff])?;
+            let report =
+                (can_fail || reduces).then(|| allocate(NODES_AT + nodes.len() * result_size)).transpose()?;
+            let (mut status, mut folded) = (None, None);
+            if let Some(report) = &report {
+                status = can_fail.then(|| report.slice(..STATUS_BYTES)).transpose()?;
+                if let Some(last) = passes.last() {
+                    let spans = [allocate(last.roots.end * result_size)?, report.slice(NODES_AT..)?];
+                    folded = Some(spans.map(|span| RawArg::array(span, true)));
                 }
-                self.run.enqueue(queue, grid, &args, started)?;
-                for (merge, roots) in self.merge.iter().zip(&roots) {
-                    for (before, pass) in passes.iter().zip(&passes[1..]) {
-                        let mut args: Args<'_> = smallvec![RawArg::bytes(bytemuck::bytes_of(&pass.header))];
-                        args.push(RawArg::array(roots.clone(), true));
-                        args.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
-                        args.extend(report_args.iter().chain(&self.tables).cloned());
-                        merge.enqueue(
-                            queue,
-                            Grid::line(pass.header.tiles as usize, self.tile.threads),
-                            &args,
-                            started,
-                        )?;
+            }
+            let copy = report
+                .as_ref()
+                .map(|it| Report::new(queue.device(), it.len(), items.start, nodes))
+                .transpose()?;
+            let status_arg = status.clone().map(|status| RawArg::array(status, true));
+            launch.passed.extend(status_arg.clone());
+            if let Destination::Array(at) = destination {
+                pass(args, &mut launch, Param::Array(at))?;
+            }
+            launch.passed.extend(folded.iter().flatten().chain(&self.tables).cloned());
+
+            let grid =
+                |header: &Header, most: usize| Grid::line(most.min(header.tiles as usize), self.tile.threads);
+            // SAFETY: the arguments are those that the entry points declare, and the caller vouches for the views. The
+            // report and the roots are new, and as long as the plan needs.
+            unsafe {
+                if let Some(status) = &status {
+                    queue.fill_raw(status, &[0xff])?;
+                }
+                self.run.enqueue(queue, grid(&header, self.groups), &launch.passed, started)?;
+                if let Some((merge, merge_can_fail)) = &self.merge {
+                    for [before, pass] in passes.array_windows() {
+                        let mut passed: SmallVec<[_; 8]> =
+                            smallvec![RawArg::bytes(bytemuck::bytes_of(&pass.header))];
+                        passed.extend(
+                            status_arg
+                                .iter()
+                                .filter(|_| *merge_can_fail)
+                                .chain(folded.iter().flatten())
+                                .cloned(),
+                        );
+                        passed.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
+                        passed.extend(self.tables.iter().cloned());
+                        merge.enqueue(queue, grid(&pass.header, usize::MAX), &passed, started)?;
                     }
                 }
             }
-            receipt.reports.push(copy.fetch(queue, &report)?);
+            if let Some((copy, report)) = copy.zip(report) {
+                receipt.reports.push(copy.fetch(queue, &report)?);
+            }
         }
         Ok(receipt)
     }
 }
 
-fn arguments<'a>(
-    header: &'a Header,
-    task: &'a Task<'_>,
-    items: &Range<usize>,
-    views: &[DeviceView],
-    args: &mut Args<'a>,
-) -> Result<(), Error> {
-    static ZEROS: [u8; 32 << 10] = [0; 32 << 10];
-    let array = |at: usize| -> Result<_, Error> {
-        Ok(RawArg::array(views[at].footprint(task, at, items)?, task.operands()[at].writes))
-    };
-    let word = |number: usize| RawArg::Word(number as u64);
-    args.push(RawArg::bytes(bytemuck::bytes_of(header)));
-    for param in &task.params {
-        let at = match param {
-            Param::Array(at) => *at,
-            Param::Value(bytes) => {
-                args.push(RawArg::bytes(&task.values[bytes.clone()]));
-                continue;
-            }
-            Param::Index => continue,
-        };
-        let operand = &task.operands()[at];
-        let first = operand.place_in_whole(views[at].elements(task, at, items).first);
-        args.push(array(at)?);
-        match operand.access {
-            Access::Own | Access::Offsets => {}
-            Access::Whole | Access::Bins => args.push(word(operand.len)),
-            Access::Row { len } => args.push(word(len)),
-            Access::Ragged { offsets } => args.extend([array(offsets)?, word(first)]),
-            Access::Window { .. } => {
-                // No device takes parameters as large as `ZEROS`, so it has refused any larger element.
-                let outside = operand.outside.map_or(&ZEROS[..], |start| &task.values[start..]);
-                let outside = outside.get(..operand.size).ok_or_else(|| {
-                    Error::arguments(
-                        task.name(),
-                        format!("a window's elements cannot have {} bytes", operand.size),
-                    )
-                })?;
-                args.push(word((items.start + operand.whole - first) % operand.whole));
-                args.push(RawArg::bytes(outside));
-            }
-        }
-    }
-    if let Some(at) = task.destination() {
-        args.push(array(at)?);
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{IntoJob, kernel};
-
-    #[kernel]
-    fn halve(x: &f64, table: &[f64]) -> f64 {
-        table[*x as usize] / 2.0
-    }
-
-    #[test]
-    fn a_device_that_lacks_a_feature_is_told_which() {
-        let program = halve(&[0.0], &[0.0]).sum().into_job().into_task().unwrap().program();
-        let super::super::Code::Generated(variant) = &program.0 else { panic!("it is generated") };
-        let (_, item, _) = source(variant, Dialect::OpenCl, |_| 256);
-        let mut info = gpu_sys::devices(Api::Cpu).unwrap()[0].clone();
-        (info.api, info.f64) = (Api::OpenCl, false);
-        assert!(lack(&info, Limits::USUAL, variant, &item).unwrap().contains("f64"));
-        info.f64 = true;
-        assert!(lack(&info, Limits::USUAL, variant, &item).unwrap().contains("64-bit atomics"));
-        info.extensions = vec!["cl_khr_int64_base_atomics".into(), "cl_khr_int64_extended_atomics".into()];
-        assert_eq!(lack(&info, Limits::USUAL, variant, &item), None);
-    }
+fn pass<'t>(args: &'t Args<'t>, launch: &mut Launch<'t, '_>, param: Param) -> Result<(), Error> {
+    args.access(param).pass(Argument { args, param }, launch)
 }

@@ -1,9 +1,10 @@
 //! What a device has room for, so that a kernel past a limit is refused before any compiler runs.
 
 use gpu_mem::Device;
-use gpu_sys::{DeviceInfo, DeviceKind};
+use gpu_sys::{Api, DeviceKind};
 
-use crate::tuning::{GROUP_STACK_BYTES, THREAD_PRIVATE_BYTES, USUAL_CONSTANT_BYTES};
+use crate::lang::c::Text;
+use crate::tuning::{GROUP_STACK_BYTES, GROUP_THREADS, THREAD_PRIVATE_BYTES, USUAL_CONSTANT_BYTES};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
@@ -11,22 +12,43 @@ pub(super) struct Limits {
     pub parameters: usize,
     /// The bytes of all constants in the source.
     pub constants: usize,
+    pub allocation: u64,
+    pub threads: usize,
+    pub is_gpu: bool,
+    pub has_f64: bool,
+    pub has_atomics64: bool,
 }
 
 impl Limits {
-    /// Those of any GPU.
-    pub const USUAL: Self = Self { parameters: 4096, constants: USUAL_CONSTANT_BYTES };
+    /// Those of an ordinary GPU.
+    pub const USUAL: Self = Self {
+        parameters: 4096,
+        constants: USUAL_CONSTANT_BYTES,
+        allocation: u64::MAX,
+        threads: GROUP_THREADS,
+        is_gpu: true,
+        has_f64: true,
+        has_atomics64: true,
+    };
 
     pub fn of(device: &Device) -> Self {
+        let (info, atomics) = (device.info(), ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
+        let listed = Self {
+            allocation: info.max_allocation,
+            threads: info.max_work_group_size,
+            is_gpu: info.kind == DeviceKind::Gpu,
+            has_f64: info.f64,
+            has_atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
+            ..Self::USUAL
+        };
         match device.native() {
             #[cfg(feature = "cudarc")]
-            gpu_mem::raw::NativeContext::Cuda(context) => {
+            gpu_mem::raw::NativeContext::Cuda(_) => {
                 // CUDA 12.1 raised the limit from Volta on. The driver has no query for it.
-                let info = context.info();
                 let is_raised = info.api_version >= (12, 1)
                     && info.compute_capability >= Some((7, 0))
                     && gpu_sys::nvrtc::version().is_ok_and(|version| version >= (12, 1));
-                Self { parameters: if is_raised { 32_764 } else { 4096 }, ..Self::USUAL }
+                Self { parameters: if is_raised { 32_764 } else { 4096 }, ..listed }
             }
             #[cfg(feature = "opencl")]
             gpu_mem::raw::NativeContext::OpenCl(context) => {
@@ -43,29 +65,44 @@ impl Limits {
                     asked.ok().and_then(|()| usize::try_from(answer).ok())
                 };
                 Self {
-                    parameters: ask(CL_DEVICE_MAX_PARAMETER_SIZE).unwrap_or(Self::USUAL.parameters),
-                    constants: ask(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE).unwrap_or(Self::USUAL.constants),
+                    parameters: ask(CL_DEVICE_MAX_PARAMETER_SIZE).unwrap_or(listed.parameters),
+                    constants: ask(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE).unwrap_or(listed.constants),
+                    ..listed
                 }
             }
-            _ => Self::USUAL,
+            _ => listed,
         }
     }
-}
 
-/// How many threads of a work-group have room for `bytes` of variables each.
-pub(super) fn most_threads(info: &DeviceInfo, bytes: usize) -> usize {
-    let room = if info.kind == DeviceKind::Gpu { usize::MAX } else { GROUP_STACK_BYTES / bytes.max(1) };
-    info.max_work_group_size.min(room)
-}
+    /// The most threads of a work-group, if the variables of each take from `least` to `most` bytes, as the compiler
+    /// pleases.
+    pub fn threads_with(&self, least: usize, most: usize) -> Result<usize, String> {
+        // A GPU's driver reports what does not fit after all, but a CPU's would crash.
+        let (needed, room) =
+            if self.is_gpu { (least, THREAD_PRIVATE_BYTES) } else { (most, GROUP_STACK_BYTES / 2) };
+        if needed > room {
+            return Err(format!(
+                "an item's variables take {needed} bytes, and the device has room for {room}"
+            ));
+        }
+        Ok(if self.is_gpu { self.threads } else { self.threads.min(GROUP_STACK_BYTES / needed.max(1)) })
+    }
 
-/// Why a thread cannot have its variables, which take from `least` to `most` bytes as the compiler pleases.
-pub(super) fn lack_of_private_memory(info: &DeviceInfo, least: usize, most: usize) -> Option<String> {
-    // A GPU's driver reports what does not fit after all, but a CPU's would crash.
-    let (needed, room) = if info.kind == DeviceKind::Gpu {
-        (least, THREAD_PRIVATE_BYTES)
-    } else {
-        (most, GROUP_STACK_BYTES / 2)
-    };
-    (needed > room)
-        .then(|| format!("an item's variables take {needed} bytes, and the device has room for {room}"))
+    /// Whether it can run `text`, with this many bytes of parameters and in the largest table.
+    pub fn allow(&self, text: &Text, parameters: usize, table: usize) -> Result<(), String> {
+        Err(if text.needs_f64 && !self.has_f64 {
+            "the kernel uses f64, which the device lacks".into()
+        } else if text.needs_atomics64 && !self.has_atomics64 {
+            "checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into()
+        } else if parameters > self.parameters {
+            let room = self.parameters;
+            format!(
+                "its arguments take {parameters} bytes, and the device has room for {room}: pass large values as a `&[T]`"
+            )
+        } else if table as u64 > self.allocation {
+            format!("a constant takes {table} bytes, and the device allocates at most {}", self.allocation)
+        } else {
+            return Ok(());
+        })
+    }
 }

@@ -1,22 +1,24 @@
 //! What comes back from a launch: its lowest failing item, and its share of a reduction.
 
+use std::sync::Arc;
+
 use gpu_mem::raw::Span;
 use gpu_mem::{Device, Event, Pinned, Queue};
 
-use super::plan::FIRST_MERGE;
-use crate::abi::Fault;
-use crate::error::{Cause, Error};
-use crate::task::{Node, Partial};
+use crate::destination::{Node, Partial};
+use crate::entry::{FIRST_MERGE, Status};
+use crate::error::Error;
 
-/// A launch's report starts with the five words of `tdm_report`, and has its nodes from here on.
+/// A launch's report starts with the status, and has its nodes from here on.
 pub(super) const NODES_AT: usize = 256;
-pub(super) const STATUS_BYTES: usize = 5 * size_of::<u64>();
 
 /// The read-back of one launched piece. Dropping it waits for the read-back to end.
 #[derive(Debug, Default)]
 #[must_use = "it may hold a failure"]
 pub struct Receipt {
     pub(super) kernel: &'static str,
+    /// The names of the links before the kernel, if it ends a chain.
+    pub(super) links: Option<Arc<[&'static str]>>,
     pub(super) result_size: usize,
     pub(super) can_fail: bool,
     pub(super) reports: Vec<Report>,
@@ -45,19 +47,6 @@ impl Report {
         self.arrived = Some(unsafe { queue.download_raw(span, target) }?);
         Ok(self)
     }
-
-    fn fault(&self) -> Option<(u32, Cause)> {
-        let words: [u64; 5] = bytemuck::pod_read_unaligned(&self.bytes[..STATUS_BYTES]);
-        let whole = |at: usize| words[at] & 0xffff_ffff | words[at + 1] << 32;
-        let cause = match words[0] as u32 {
-            1 => Cause::Index { index: whole(1) as usize, len: whole(3) as usize },
-            2 => Cause::DivisionByZero,
-            3 => Cause::Offset { offset: whole(1) as i32, radius: whole(3) as usize },
-            4 => Cause::ZeroStep,
-            _ => return None,
-        };
-        Some(((words[0] >> 32) as u32, cause))
-    }
 }
 
 impl Drop for Report {
@@ -82,15 +71,13 @@ impl Receipt {
         let mut merged = Ok(());
         for report in &mut self.reports {
             report.arrived.take().map(|event| event.wait()).transpose()?;
-            match report.fault().filter(|_| self.can_fail) {
-                Some((FIRST_MERGE.., cause)) => {
+            match self.can_fail.then(|| Status::read(&report.bytes)).flatten() {
+                Some((FIRST_MERGE.., _, cause)) => {
                     merged = Err(Error::Reduction { kernel: self.kernel.to_owned(), cause })
                 }
-                Some((offset, cause)) => {
-                    return Err(Error::item(
-                        self.kernel,
-                        Fault { item: report.first_item + offset as usize, cause },
-                    ));
+                Some((offset, link, cause)) => {
+                    let name = self.links.as_ref().and_then(|links| links.get(link)).unwrap_or(&self.kernel);
+                    return Err(Error::item(name, report.first_item + offset as usize, cause));
                 }
                 None => {}
             }

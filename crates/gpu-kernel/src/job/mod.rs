@@ -1,51 +1,22 @@
 //! Jobs: a kernel with its arguments, its extent and the destination of its results.
 
-mod args;
-mod array;
-mod check;
-mod memory;
 mod number;
-mod shape;
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-pub use self::args::Args;
-pub use self::array::{InOut, Input, Memory, Output, Ragged, RawArray, Rows, RowsMut};
 pub use self::number::Number;
-pub use self::shape::Shape;
-use crate::abi::{Combine, EdgeRule, Kernel};
+use crate::access::Edges;
+use crate::args::{Args, Code, Output};
+pub use crate::args::{Memory, RawArray};
+use crate::destination::{Destination, Reduction};
 use crate::error::Error;
-use crate::lang::{Max, Min, Sum};
-use crate::task::{Body, Generated, Task};
-
-/// What a `Window` reads beyond the edge of its array. Each axis is treated alone.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Edges<T> {
-    /// The nearest element: `a a | a b c | c c`. This is the default.
-    Clamp,
-    /// The opposite side: `b c | a b c | a b`.
-    Wrap,
-    /// A reflection about the last element: `c b | a b c | b a`.
-    Mirror,
-    /// This value: `v v | a b c | v v`.
-    Constant(T),
-}
-
-impl<T> Edges<T> {
-    /// The rule, and the value if it has one.
-    pub(crate) fn split(self) -> (EdgeRule, Option<T>) {
-        match self {
-            Self::Clamp => (EdgeRule::Clamp, None),
-            Self::Wrap => (EdgeRule::Wrap, None),
-            Self::Mirror => (EdgeRule::Mirror, None),
-            Self::Constant(value) => (EdgeRule::Constant, Some(value)),
-        }
-    }
-}
+use crate::kinds::PerItem;
+use crate::lang::{Combine, Kernel, Max, Min, Sum};
+use crate::shape::Shape;
+use crate::task::{Body, Task};
 
 /// A kernel with its arguments: what calling a `#[kernel]` function returns.
 ///
@@ -63,6 +34,42 @@ impl<T> Edges<T> {
 /// launcher.run(column().over([2, 3]).write(&mut columns))?;
 /// assert_eq!((columns, launcher.run(column().over([2, 3]).max())?), ([0, 1, 2, 0, 1, 2], 2));
 /// # Ok::<(), gpu_kernel::Error>(())
+/// ```
+///
+/// A call that returns a value can be passed, by reference, for another kernel's `&T`. Such a chain is one pass over the
+/// items, and the values between its links are never stored.
+///
+/// ```
+/// use gpu_kernel::{Launcher, kernel};
+///
+/// #[kernel]
+/// fn gap(a: &f32, b: &f32) -> f32 {
+///     *a - *b
+/// }
+///
+/// #[kernel]
+/// fn square(x: &f32) -> f32 {
+///     *x * *x
+/// }
+///
+/// let launcher = Launcher::new(&gpu_mem::Device::open("cpu")?);
+/// assert_eq!(launcher.run(square(&gap(&[4.0, 6.0], &[1.0, 2.0])).sum())?, 25.0);
+/// # Ok::<(), gpu_kernel::Error>(())
+/// ```
+///
+/// A kernel that changes its arguments can only be the last link:
+///
+/// ```compile_fail,E0080
+/// use gpu_kernel::{each, kernel};
+///
+/// #[kernel]
+/// fn take(x: &mut u32) -> u32 {
+///     let old = *x;
+///     *x = 0;
+///     old
+/// }
+///
+/// let _ = each(&take(&mut [1, 2])).sum();
 /// ```
 #[must_use = "a kernel call does nothing until it is run"]
 pub struct Call<'a, K> {
@@ -85,7 +92,7 @@ impl<'a, K: Kernel> Call<'a, K> {
         self
     }
 
-    /// Sets what every `Window` reads beyond its edges.
+    /// Sets what every `Window` of this kernel reads beyond its edges. The inner links of a chain keep their own.
     pub fn edges(mut self, edges: Edges<K::Cell>) -> Self {
         self.args.edges(None, edges);
         self
@@ -98,9 +105,8 @@ impl<'a, K: Kernel> Call<'a, K> {
     }
 
     /// Writes each item's result to its place in `array`.
-    pub fn write(mut self, array: &'a mut (impl Output<Item = K::Output> + ?Sized)) -> Job<'a> {
-        let destination = self.args.destination(array);
-        Job::new(self.args, Body::Generated(Generated::map::<K>(Some(destination))), ())
+    pub fn write(self, array: &'a mut (impl Output<Item = K::Output> + ?Sized)) -> Job<'a> {
+        self.ending_in(|args| Destination::Array(args.destination(array)), ())
     }
 
     /// Adds up the results, in pairs. Integers wrap, a NaN makes the sum NaN, and no items give zero.
@@ -134,7 +140,33 @@ impl<'a, K: Kernel> Call<'a, K> {
     /// Neighbours are merged in pairs, then the pairs in pairs, and so on, with the lower items always on
     /// the left. So `C` need not commute, and the result does not depend on how the job was split.
     pub fn reduce<C: Combine<K::Output>>(self, empty: K::Output) -> Job<'a, K::Output> {
-        Job::new(self.args, Body::Generated(Generated::reduction::<K, C>()), empty)
+        self.ending_in(|_| Destination::Reduction(Reduction::of::<K::Output, C>()), empty)
+    }
+
+    #[inline(always)]
+    fn ending_in<V: Pod>(
+        mut self,
+        destination: impl FnOnce(&mut Args<'a>) -> Destination,
+        empty: V,
+    ) -> Job<'a, V> {
+        self.args.share_operands();
+        let destination = destination(&mut self.args);
+        Job::new(self.args, Body::Generated(Code::of::<K>(), destination), empty)
+    }
+}
+
+// SAFETY: the link returns a `K::Output` for each item, and changes nothing.
+unsafe impl<K: Kernel> PerItem for Call<'_, K> {
+    type Item = K::Output;
+
+    fn __pass<'a>(&'a self, _: &'static str, args: &mut Args<'a>) {
+        const {
+            assert!(
+                !K::WRITES,
+                "a kernel that changes its arguments cannot be passed to another: write its values to an array first"
+            );
+        }
+        args.link(Code::of::<K>(), &self.args);
     }
 }
 
@@ -211,6 +243,6 @@ impl<'a, K: Kernel<Output = ()>> IntoJob<'a> for Call<'a, K> {
     type Value = ();
 
     fn into_job(self) -> Job<'a> {
-        Job::new(self.args, Body::Generated(Generated::map::<K>(None)), ())
+        self.ending_in(|_| Destination::Nothing, ())
     }
 }

@@ -7,9 +7,8 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::params::{Bins, Row, RowMut};
-use super::status::Status;
+use super::status::{Status, checked};
 use super::value::zeroed;
-use crate::error::Cause;
 
 /// What has a `len()`.
 #[diagnostic::on_unimplemented(message = "a `{Self}` has no length in kernel code")]
@@ -57,16 +56,6 @@ pub fn at<'a, A: Indexed>(cx: &Status, array: &'a A, index: usize) -> A::Element
 #[inline(always)]
 pub fn at_mut<'a, A: IndexedMut>(cx: &Status, array: &'a mut A, index: usize) -> A::ElementMut<'a> {
     array.element_mut(cx, index)
-}
-
-/// The element, or nothing after failing the item.
-#[inline(always)]
-pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Option<&'a T> {
-    let element = elements.get(index);
-    if element.is_none() {
-        cx.fail(Cause::Index { index, len: elements.len() });
-    }
-    element
 }
 
 /// `index`, or 0 after failing the item.

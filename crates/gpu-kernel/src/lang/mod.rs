@@ -4,10 +4,11 @@
 //! records the same operations as `ir`, which `c` writes out for devices.
 
 mod access;
-mod c;
+pub(crate) mod c;
 mod c_struct;
 mod cpu;
-mod ir;
+pub(crate) mod ir;
+mod kernel;
 mod marks;
 mod number;
 mod ops;
@@ -20,13 +21,14 @@ mod value;
 
 pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 
-pub use self::c::{reduction_source, source};
 pub use self::c_struct::CStruct;
+pub(crate) use self::cpu::{At, Lanes, Mask};
+pub use self::kernel::{Combine, Kernel};
+pub(crate) use self::kernel::{Define, trace};
 pub use self::number::Float;
+pub(crate) use self::params::Grid;
 pub use self::params::{Bins, Counter, Index, Row, RowMut, Window};
-pub use self::profile::Profile;
 pub use self::reduce::{Elementwise, Max, Min, Sum};
-pub use self::trace::{FunctionId, Tracer};
 
 /// The names that expansions and sibling crates use.
 pub mod private {
@@ -34,7 +36,7 @@ pub mod private {
 
     pub use super::access::{at, at_mut, index_in};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{CpuLoop, Lanes, Mask, apart, run_items, views};
+    pub use super::cpu::{CpuLoop, Lanes, Mask, apart, run_items};
     pub use super::ir::Op;
     pub use super::marks::{Called, KernelFn, Meant, NameFromAnotherMacroRenameIt, PlainFunction, Provided};
     pub use super::number::nth;
@@ -42,10 +44,9 @@ pub mod private {
     pub use super::status::Status;
     pub use super::trace::{FunctionId, Name, OwnFields, Tracer, UnprobedFields, Val};
     pub use super::value::{admit, type_of, typed, zeroed};
-    pub use super::{Bins, Row, RowMut, Window, reduction_source, source};
-    pub use crate::abi::{Combine, Fault, Frame, Kernel};
+    pub use super::{Combine, Kernel};
+    pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;
-    pub use crate::job::{Args, Call, InOut, Input, Rows, RowsMut};
 
     /// The operations, on the CPU.
     pub mod ops {

@@ -3,11 +3,11 @@
 use bytemuck::Pod;
 
 use super::ir::Op;
+use super::kernel::Combine;
 use super::number::Arithmetic;
 use super::ops;
 use super::status::Status;
 use super::trace::{FunctionId, Tracer, Val};
-use crate::abi::Combine;
 use crate::error::Cause;
 
 /// An operation on two numbers of any one type.

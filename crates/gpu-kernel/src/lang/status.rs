@@ -82,3 +82,13 @@ impl Status {
         }
     }
 }
+
+/// The element, or nothing after failing the item.
+#[inline(always)]
+pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Option<&'a T> {
+    let element = elements.get(index);
+    if element.is_none() {
+        cx.fail(Cause::Index { index, len: elements.len() });
+    }
+    element
+}

@@ -7,7 +7,7 @@ use gpu_mem::{Device, Event, Queue};
 
 use super::{Arg, Code, Grid, Module, RawArg, Refusal, Source};
 use crate::error::Error;
-use crate::job::Shape;
+use crate::shape::Shape;
 
 /// A hand-written kernel, compiled for one device and launched as it is.
 ///

@@ -1,24 +1,25 @@
 //! Whether two runs of the same items agree.
 
-use super::{Body, Generated, Partial, Task};
-use crate::abi::Dialect;
+use super::body::Body;
+use super::checked::Task;
+use crate::destination::{Destination, Partial};
 
 impl Task<'_> {
-    /// Whether every device must give the same bits: not so for fast or custom kernels. It builds the
-    /// kernel's source, so ask once per job.
+    /// Whether every device must give the same bits: not so for custom kernels, or if any link is fast.
     pub fn is_exact(&self) -> bool {
-        matches!(&self.body, Body::Generated(generated) if !(generated.source)(Dialect::Cuda).fast)
+        matches!(self.body, Body::Generated(code, _) if !code.fast)
+            && !self.args.links.iter().any(|it| it.code.fast)
     }
 
     /// Whether two partial results of the same items agree, however each was cut.
     pub fn same_partial(&self, a: &Partial, b: &Partial) -> bool {
-        let Body::Generated(Generated { reduction: Some(tree), output_size, .. }) = &self.body else {
+        let Body::Generated(code, Destination::Reduction(tree)) = self.body else {
             return true;
         };
         let _mode = gpu_sys::FloatMode::standard();
         let (Ok(a), Ok(b)) = ((tree.merged)(a), (tree.merged)(b)) else { return false };
         let ((a_nodes, a_values), (b_nodes, b_values)) = (a.parts(), b.parts());
-        a_nodes == b_nodes && self.same_bits(a_values, b_values, *output_size)
+        a_nodes == b_nodes && self.same_bits(a_values, b_values, code.output_size)
     }
 
     /// Whether two runs of elements of `size` bytes agree. Devices may differ in a NaN's sign and payload,

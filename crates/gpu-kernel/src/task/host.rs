@@ -1,39 +1,18 @@
 //! Runs a range of a task's items on the calling thread.
 
 use std::ops::Range;
-use std::ptr;
 
 use gpu_sys::FloatMode;
 use smallvec::SmallVec;
 
-use super::{Access, Body, Param, Partial, Task};
-use crate::abi::{EdgeRule, Frame, HostArg};
+use super::body::Body;
+use super::chain::{Chain, Room};
+use super::checked::Task;
+use crate::abi::{Frame, HostArg};
+use crate::args::{Args, Code, HostView, Param};
+use crate::destination::{Destination, Partial};
 use crate::error::Error;
-
-/// A run of an operand's elements in host memory.
-#[derive(Debug, Clone, Copy)]
-pub struct HostView {
-    /// The address of element `first`, aligned for the element type.
-    pub ptr: *mut u8,
-    /// 0 for the whole array. Like a [`Footprint`](super::Footprint), the run may go round the array's end.
-    pub first: usize,
-}
-
-// SAFETY: a view is only an address; `Task::run_host` states what its use needs.
-unsafe impl Send for HostView {}
-// SAFETY: as above.
-unsafe impl Sync for HostView {}
-
-const UNUSED: HostArg = HostArg {
-    ptr: ptr::null_mut(),
-    first: 0,
-    len: 0,
-    row: 0,
-    offsets: ptr::null(),
-    first_offset: 0,
-    edges: EdgeRule::Clamp,
-    outside: ptr::null(),
-};
+use crate::kinds::{Argument, Kind};
 
 impl Task<'_> {
     /// Runs `items` on this thread, and adds their share of a reduction to `partial`.
@@ -62,43 +41,49 @@ impl Task<'_> {
             return Ok(());
         }
         let _mode = FloatMode::standard();
-        let generated = match &self.body {
-            Body::Generated(generated) => generated,
+        let args = &self.args;
+        let (code, destination) = match &self.body {
+            Body::Generated(code, destination) => (*code, *destination),
             // SAFETY: the caller's promise is the same.
-            Body::Custom(custom) => return unsafe { custom.run_host(self, items, views) },
+            Body::Handwritten(kernel) => return unsafe { kernel.run_host(args, items, views) },
         };
-        let args: SmallVec<[HostArg; 8]> =
-            self.params.iter().map(|param| self.host_arg(param, views)).collect();
-        let out = generated.destination.map_or(ptr::null_mut(), |operand| {
-            let first = self.operands[operand].place_in_whole(views[operand].first);
-            views[operand].ptr.wrapping_add((items.start - first) * generated.output_size)
-        });
+        if !args.links.is_empty() {
+            // SAFETY: as above.
+            return unsafe { run_chain((code, args), destination, items, views, partial) };
+        }
+        let host_args: SmallVec<[_; 8]> = args.params.iter().map(|&it| on_host(args, it, views)).collect();
+        let frame = Frame { domain: self.domain(), args: &host_args };
         // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
         // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
-        unsafe { (generated.run)(&Frame { domain: self.domain(), args: &args }, items, out, partial) }
-    }
-
-    fn host_arg(&self, param: &Param, views: &[HostView]) -> HostArg {
-        let at = match param {
-            Param::Array(at) => *at,
-            Param::Value(bytes) => {
-                return HostArg { ptr: self.values[bytes.clone()].as_ptr().cast_mut(), ..UNUSED };
-            }
-            Param::Index => return UNUSED,
-        };
-        let operand = &self.operands[at];
-        let first = operand.place_in_whole(views[at].first);
-        let arg = HostArg { ptr: views[at].ptr, first, len: operand.whole, ..UNUSED };
-        match operand.access {
-            Access::Row { len } => HostArg { row: len, ..arg },
-            Access::Ragged { offsets } => {
-                HostArg { offsets: views[offsets].ptr.cast(), first_offset: views[offsets].first, ..arg }
-            }
-            Access::Window { edges, .. } => {
-                let outside = operand.outside.map_or(ptr::null(), |start| self.values[start..].as_ptr());
-                HostArg { edges, outside, ..arg }
-            }
-            Access::Own | Access::Whole | Access::Offsets | Access::Bins => arg,
+        unsafe {
+            destination.run_host((code, args), items, views, partial, &mut |items, out| {
+                (code.run)(&frame, items, out)
+                    .map_err(|fault| Error::item(code.name, fault.item, fault.cause))
+            })
         }
     }
+}
+
+fn on_host(args: &Args<'_>, param: Param, views: &[HostView]) -> HostArg {
+    args.access(param).on_host(Argument { args, param }, views)
+}
+
+/// It is a function of its own so that other jobs do not pay for its large stack frame.
+///
+/// # Safety
+///
+/// As for [`Task::run_host`].
+#[inline(never)]
+unsafe fn run_chain(
+    call @ (_, args): (&Code, &Args<'_>),
+    destination: Destination,
+    items: Range<usize>,
+    views: &[HostView],
+    partial: &mut Partial,
+) -> Result<(), Error> {
+    let mut host_args: SmallVec<[_; 32]> = args.all_params().map(|it| on_host(args, it, views)).collect();
+    let mut room = Room::new();
+    let mut chain = Chain::new(call, views, &mut host_args, &mut room);
+    // SAFETY: as in `run_host`, for each link. A link is only passed for a `&T` of the type that it returns.
+    unsafe { destination.run_host(call, items, views, partial, &mut |items, out| chain.run(items, out)) }
 }

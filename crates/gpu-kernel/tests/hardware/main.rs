@@ -1,6 +1,7 @@
 //! Jobs on every device, whole and in pieces, against plain Rust.
 
 mod arguments;
+mod chains;
 mod custom;
 mod debugging;
 mod failures;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
     reductions::register(&mut suite);
     failures::register(&mut suite);
     limits::register(&mut suite);
+    chains::register(&mut suite);
     custom::register(&mut suite);
     sources::register(&mut suite);
     debugging::register(&mut suite);

@@ -4,7 +4,7 @@ use gpu_kernel::__private::Dialect;
 use gpu_kernel::{Edges, IntoJob, Ragged};
 use testkit::{Need, Suite};
 
-use crate::{failures, limits, maps, reductions, windows};
+use crate::{chains, failures, limits, maps, reductions, windows};
 
 fn compiles<'a>(job: impl IntoJob<'a>) -> testkit::Result {
     let source = job.into_job().into_task()?.program().source(Dialect::Cuda).ok_or("it is not generated")?;
@@ -38,6 +38,9 @@ pub fn register(suite: &mut Suite) {
             compiles(reductions::spread(&words, &mut [0; 16]).sum())?;
             compiles(limits::look_up(&words).reduce::<limits::mix>(0))?;
             compiles(limits::deep(&words).sum())?;
+            let (slope, ramp) = (chains::slope(&floats).over([2, 4]), chains::ramp(&floats));
+            compiles(chains::tally(&chains::lerp(&slope, &ramp, 0.5), &mut [0.0; 8], &mut [0; 2]))?;
+            compiles(chains::pick(&chains::fetch(&words, &words), &chains::share(&words)).sum())?;
             compiles(failures::gather(&[0], &[0], &[0]).reduce::<failures::ratio>(1))?;
             compiles(failures::reach(&[0], &[0], &mut [0]).over(1))
         })

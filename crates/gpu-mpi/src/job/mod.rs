@@ -14,7 +14,7 @@ use std::time::Instant;
 use bytemuck::Pod;
 use gpu_kernel::runtime::{Partial, Task};
 use gpu_sched::__private::run_items;
-use gpu_sched::{Job, Scheduler};
+use gpu_sched::{IntoJob, Job, Scheduler};
 
 use self::bins::{Side, Tables};
 use self::copies::Copies;
@@ -26,7 +26,22 @@ use crate::{Cluster, Done, Report, Result};
 /// What came of running a region that has items.
 type Ran = Option<Result<(Partial, gpu_sched::Report), Failure>>;
 
-pub(crate) fn run<V: Pod>(cluster: &Cluster, job: Job<'_, V>) -> Result<Done<V>> {
+impl Cluster {
+    /// Runs a job over all ranks and waits for it. Every rank gets the value of a reduction.
+    ///
+    /// What its items write must be [`DistributedArray`](crate::DistributedArray)s. Any other array stands for a copy that is the same
+    /// on every rank; if it is `Bins`, each rank's copy has the additions of all items made to it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Scheduler::run`] on any rank, or if the ranks differ in the kernel, shape, arrays or values.
+    pub fn run<'a, J: IntoJob<'a>>(&self, job: J) -> Result<Done<J::Value>> {
+        let _call = self.network.enter()?;
+        run(self, job.into_job())
+    }
+}
+
+fn run<V: Pod>(cluster: &Cluster, job: Job<'_, V>) -> Result<Done<V>> {
     let (network, began) = (&cluster.network, Instant::now());
     let task = match job.into_task() {
         Ok(task) => task,

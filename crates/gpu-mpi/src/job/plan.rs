@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
         let per_item =
             task.operands().iter().zip(&parts).filter_map(|(operand, part)| match operand.access {
                 Access::Own | Access::Window { .. } => Some((operand, part.as_ref()?, 1)),
-                Access::Row { len } if len > 0 => Some((operand, part.as_ref()?, len)),
+                Access::Row if operand.len > 0 => Some((operand, part.as_ref()?, operand.len / task.items())),
                 _ => None,
             });
         let items = match per_item.min_by_key(|(operand, ..)| !operand.writes) {
@@ -89,7 +89,7 @@ impl<'a> Plan<'a> {
             match operand.access {
                 Access::Window { radius, edges } => (radius, edges).hash(&mut hash),
                 // The offsets decide how long the messages are.
-                Access::Ragged { .. } if part.is_some() => {
+                Access::Ragged if part.is_some() => {
                     (0..=task.items()).for_each(|item| task.footprint(at, item..item).first.hash(&mut hash));
                 }
                 _ => {}

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use gpu_mpi::custom::{Custom, Quantity, Source, Use};
 use gpu_mpi::gpu_sched::Scheduler;
 use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
-use gpu_mpi::{Bins, Edges, Index, Ragged, Row, RowMut, Shape, Window, kernel, kernel_fn};
+use gpu_mpi::{Bins, Edges, Index, Ragged, Row, RowMut, Shape, Window, each, kernel, kernel_fn};
 use testkit::{Need, Result, Suite};
 
 use crate::launch;
@@ -61,7 +61,7 @@ pub fn register(suite: &mut Suite) {
     launch::program(suite, "jobs", |world, devices| {
         let uneven = &[2.0, 3.0, 1.0, 0.0, 4.0][..world.size() as usize];
         let both = both(world, devices, uneven)?;
-        [maps, stencils, residence, reductions, bins, rows, transfers]
+        [maps, stencils, chains, residence, reductions, bins, rows, transfers]
             .iter()
             .try_for_each(|check| check(&both))?;
         let on_cpu = self::both(world, "cpu", uneven)?;
@@ -113,6 +113,30 @@ fn stencils(both: &Both) -> Result {
             same!(both, [now], [next, count], blur(now, count).edges(edges).write(next));
             std::mem::swap(&mut now, &mut next);
         }
+    }
+    Ok(())
+}
+
+#[kernel]
+fn times(a: &f32, b: &f32) -> f32 {
+    *a * *b
+}
+
+fn chains(both: &Both) -> Result {
+    for shape in GRIDS {
+        let (x, mut out) = (both.twin(shape, float)?, both.twin(shape, |_| 0.0f32)?);
+        let alone = same!(both, [x], [out], rise(x).edges(Edges::Wrap).write(out));
+        let squares = Vec::from_iter(out.one.to_vec()?.iter().map(|slope| slope * slope));
+        let chained = same!(
+            both,
+            [x],
+            [out],
+            times(&rise(x).edges(Edges::Wrap), &rise(x).edges(Edges::Wrap)).write(out)
+        );
+        assert_eq!(out.one.to_vec()?, squares);
+        // Both links read one array, whose halo travels once.
+        assert_eq!(chained.received(), alone.received());
+        same!(both, [x], [], times(&each(x), &rise(x)).sum());
     }
     Ok(())
 }

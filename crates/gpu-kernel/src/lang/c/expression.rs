@@ -1,18 +1,18 @@
 //! Writes expressions, with C's own operators wherever they mean the same.
 
-use super::statement::FunctionWriter;
+use super::statement::{FunctionWriter, qualifier};
 use super::types::field_names;
-use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Ty};
+use crate::lang::ir::{Expr, ExprKind, Interval, Op, Primitive, Role, Scalar, Shape, Ty};
 
 fn scalar(ty: Ty) -> Scalar {
     if let Ty::Scalar(scalar) = ty { scalar } else { unreachable!("`ops` takes only numbers here") }
 }
 
 /// C's operator for `op`, if it is defined and gives the same for all values that the operands can have.
-fn infix(op: Op, args: &[Expr], ty: Ty) -> Option<&'static str> {
+fn infix(op: Op, args: &[Expr], ty: Ty, is_traced: bool) -> Option<&'static str> {
     let wraps_in_c = matches!(ty, Ty::Scalar(Scalar::Unsigned(32 | 64)));
-    let exact = ty.is_float() || wraps_in_c || Interval::after(op, args, ty).is_some();
-    let divides = || !ty.is_float() && !args[1].range.contains(-1);
+    let exact = !is_traced || ty.is_float() || wraps_in_c || Interval::after(op, args, ty).is_some();
+    let divides = || !(ty.is_float() || is_traced && args[1].range.contains(-1));
     let shifts = || args[1].range.within(Interval::new(0, i128::from(scalar(ty).bits()) - 1));
     Some(match op {
         Op::Add if exact => "+",
@@ -50,7 +50,9 @@ impl FunctionWriter<'_, '_> {
                     _ => format!("{condition} ? {} : {}", self.operand(then), self.expr(otherwise)),
                 }
             }
-            ExprKind::Op(op, args) if let Some(symbol) = infix(*op, args, expr.ty) => {
+            ExprKind::Op(op, args)
+                if let Some(symbol) = infix(*op, args, expr.ty, self.function.is_traced()) =>
+            {
                 format!("{} {symbol} {}", self.operand(&args[0]), self.operand(&args[1]))
             }
             _ => self.operand(expr),
@@ -64,7 +66,9 @@ impl FunctionWriter<'_, '_> {
             ExprKind::Integer => self.unit.integer(expr.range.low, scalar(expr.ty)),
             ExprKind::Float(bits) => self.unit.float(*bits, scalar(expr.ty)),
             ExprKind::Constant(at) => self.unit.constant(*at),
-            ExprKind::Variable(at) if self.role(expr) == Role::Lent => format!("(*{})", self.name(*at)),
+            ExprKind::Variable(at) if self.function.role(expr) == Role::Lent => {
+                format!("(*{})", self.name(*at))
+            }
             ExprKind::Variable(at) => self.name(*at),
             ExprKind::Field(whole, offset) => {
                 let shape = if let Ty::Aggregate(at) = whole.ty {
@@ -80,60 +84,68 @@ impl FunctionWriter<'_, '_> {
                 format!("{}.{}", self.operand(whole), name.unwrap_or_default())
             }
             ExprKind::Element(array, index) => {
-                let member = if matches!(self.role(array), Role::Local | Role::Lent) { ".at" } else { "" };
+                let member =
+                    if matches!(self.function.role(array), Role::Local | Role::Lent) { ".at" } else { "" };
                 format!("{}{member}[{}]", self.operand(array), self.expr(index))
             }
+            ExprKind::Primitive(primitive, args) => self.primitive(*primitive, args),
             ExprKind::Call(function, args) => self.call(*function, args),
-            ExprKind::Op(op, args) if infix(*op, args, expr.ty).is_none() => {
+            ExprKind::Op(op, args) if infix(*op, args, expr.ty, self.function.is_traced()).is_none() => {
                 self.operation(*op, args, expr.ty)
             }
             ExprKind::Op(..) | ExprKind::Select(_) => format!("({})", self.expr(expr)),
         }
     }
 
-    fn role(&self, expr: &Expr) -> Role {
-        if let ExprKind::Variable(at) = expr.kind { self.function.variables[at].role } else { Role::Local }
-    }
-
     fn list(&mut self, exprs: &[Expr]) -> String {
         exprs.iter().map(|expr| self.expr(expr)).collect::<Vec<_>>().join(", ")
     }
 
-    /// The names that a view is passed as.
-    fn view(&mut self, view: &Expr) -> String {
-        let name = self.operand(view);
-        match self.role(view) {
-            Role::Window { .. } => format!("{name}, {name}at, {name}outside"),
-            Role::Table | Role::RowMut | Role::Bins => format!("{name}, {name}len"),
-            Role::Local | Role::Lent | Role::Index => name,
-        }
-    }
-
     fn call(&mut self, id: usize, args: &[Expr]) -> String {
-        let mut list = Vec::from_iter(self.unit.takes_fault(id).then(|| self.fault().to_owned()));
+        let mut list = Vec::from_iter(self.unit.program.functions[id].can_fail.then(|| "fault".to_owned()));
         for (arg, parameter) in args.iter().zip(&self.unit.program.functions[id].variables) {
             list.push(match parameter.role {
                 Role::Lent if arg.ty == Ty::Unit => "0".into(),
                 Role::Lent => format!("&{}", self.operand(arg)),
-                Role::Local => self.expr(arg),
-                _ => self.view(arg),
+                _ => self.expr(arg),
             });
         }
         format!("{}({})", self.unit.functions[id], list.join(", "))
     }
 
+    fn primitive(&mut self, primitive: Primitive, args: &[Expr]) -> String {
+        let function = match primitive {
+            Primitive::Thread => return "TDM_THREAD".into(),
+            Primitive::Group => return "TDM_GROUP".into(),
+            Primitive::Groups => return "TDM_GROUPS".into(),
+            Primitive::Barrier => return "TDM_BARRIER".into(),
+            Primitive::FaultCode => return "fault->code".into(),
+            Primitive::FaultFirst => return "fault->a".into(),
+            Primitive::FaultSecond => return "fault->b".into(),
+            Primitive::Advance => {
+                return format!("({} + {})", self.operand(&args[0]), self.operand(&args[1]));
+            }
+            Primitive::AtomicAdd => {
+                let (bits, target) = (scalar(args[0].ty).bits(), self.function.role(&args[0]).target());
+                self.unit.needs_atomics64 |= bits == 64;
+                let space = target.map_or("", |(space, _)| qualifier(space));
+                return format!("tdm_atomic{bits}({space}, {})", self.list(args));
+            }
+            Primitive::AtomicMin => {
+                self.unit.needs_atomics64 = true;
+                "tdm_min64"
+            }
+            Primitive::All => "TDM_ALL",
+            Primitive::MulHigh => "tdm_mul_hi",
+            Primitive::Aligned => "TDM_ALIGNED",
+            Primitive::Hold => "tdm_hold",
+        };
+        format!("{function}({})", self.list(args))
+    }
+
     fn operation(&mut self, op: Op, args: &[Expr], ty: Ty) -> String {
         let first = &args[0];
         match op {
-            Op::Len => format!("{}len", self.operand(first)),
-            Op::Flat | Op::X | Op::Y | Op::Z => {
-                format!("{}.{}", self.operand(first), format!("{op:?}").to_lowercase())
-            }
-            Op::Get | Op::Get3 => format!("TDM_WINDOW_GET({}, {})", self.view(first), self.list(&args[1..])),
-            Op::AddToBin => {
-                let (bits, bins) = (scalar(first.ty).bits(), self.operand(first));
-                format!("tdm_add{bits}({bins} + {}, {})", self.operand(&args[1]), self.expr(&args[2]))
-            }
             Op::Not if ty == Ty::Scalar(Scalar::Bool) => format!("!{}", self.operand(first)),
             Op::Not => format!("({})~{}", self.unit.ty(ty), self.operand(first)),
             Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {

@@ -1,4 +1,4 @@
-//! Writes the IR as CUDA C or OpenCL C, to follow `device/prelude.h`.
+//! Writes the IR as CUDA C or OpenCL C, after a prelude that spells each dialect's primitives.
 //!
 //! Each name from Rust gets a suffix, which keeps it clear of C's keywords, built-ins and macros.
 
@@ -10,134 +10,87 @@ mod types;
 use std::collections::{HashMap, HashSet};
 
 use self::statement::FunctionWriter;
-use super::ir::{Expansion, Function, Op, Program, Role, Ty};
-use super::trace::{FunctionId, Tracer};
-use crate::abi::{Combine, Dialect, ItemSource, Kernel};
-use crate::tuning::{SOURCE_STACK_BYTES, USUAL_CONSTANT_BYTES};
+use super::ir::{Expansion, Op, Program, Ty};
 
-/// The number of operations from which an item counts as long.
-const COSTLY: usize = 200;
+pub const PRELUDE: &str = include_str!("prelude.h");
 
-/// The C for one item of `K`.
-pub fn source<K: Kernel>(dialect: Dialect) -> ItemSource {
-    write(dialect, K::PROFILE.fast, K::define, None)
+/// The two kinds of C that devices compile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// CUDA C, for NVRTC.
+    Cuda,
+    /// OpenCL C 1.2.
+    OpenCl,
 }
 
-/// The C for one item of `K`, and for merging two results with `C`.
-pub fn reduction_source<K: Kernel, C: Combine<K::Output>>(dialect: Dialect) -> ItemSource {
-    write(dialect, K::PROFILE.fast, K::define, Some(C::define))
+/// A whole translation unit, and what it needs of a device.
+#[derive(Debug)]
+pub struct Text {
+    pub text: String,
+    pub needs_f64: bool,
+    pub needs_atomics64: bool,
 }
 
-type Define = fn(&Tracer) -> FunctionId;
-
-fn write(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) -> ItemSource {
-    let work = || {
-        // Tracing folds constants.
-        let _mode = gpu_sys::FloatMode::standard();
-        write_here(dialect, fast, item, combine)
-    };
-    let thread = std::thread::Builder::new().name("tandem-source".into()).stack_size(SOURCE_STACK_BYTES);
-    std::thread::scope(|scope| match thread.spawn_scoped(scope, work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(_) => work(),
-    })
-}
-
-fn write_here(dialect: Dialect, fast: bool, item: Define, combine: Option<Define>) -> ItemSource {
-    let tracer = Tracer::new(fast);
-    let (item, combine) = (item(&tracer).0, combine.map(|define| define(&tracer).0));
-    let mut program = tracer.into_program();
-    let invalid =
-        || Some(format!("its code is invalid, which is a bug in Tandem: {}", program.validate().err()?));
-    if let Some(problem) = program.problem.clone().or_else(invalid) {
-        return ItemSource {
-            text: format!("#error {problem:?}\n"),
-            problem: Some(problem),
-            ..Default::default()
-        };
-    }
-    let (roots, parameters) =
-        (Vec::from_iter(combine.into_iter().chain([item])), program.functions[item].parameters);
-    // The compiler keeps literals of its own in constant memory.
-    let tables = program.take_tables(&roots, USUAL_CONSTANT_BYTES / 2);
-    program.functions.iter_mut().for_each(Function::limit_nesting);
-    let expansions = program.expansions();
-    let bytes = |of: fn(&Expansion) -> usize| {
-        roots.iter().map(|&id| of(&expansions[id])).fold(0, usize::saturating_add)
-    };
+/// Writes a program whose views have been lowered. It fails if the program does not pass the validator.
+pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
+    program.validate()?;
     let mut names = Names::default();
-    let functions = program.functions.iter().map(|function| names.unique(function.name, "_fn")).collect();
+    let functions = program.functions.iter().enumerate().map(|(id, function)| match program.entry(id) {
+        Some(entry) => entry.symbol.clone(),
+        None if function.is_traced() => names.unique(function.name, "_fn"),
+        None => format!("tdm_{}", function.name),
+    });
     let mut unit = Unit {
-        program: &program,
-        expansions: &expansions,
+        program,
+        expansions: program.expansions(),
         dialect,
         fast,
+        functions: functions.collect(),
         names,
-        functions,
-        entries: [Some(item), combine],
         types: HashMap::new(),
         constants: HashSet::new(),
         intrinsics: HashMap::new(),
-        declarations: String::from("typedef u8 boolean;\n"),
+        declarations: String::new(),
         needs_f64: false,
+        needs_atomics64: false,
     };
-    let bodies: String =
-        (0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)).collect();
-    let function = &program.functions[item];
-    let parameters = function.variables[..parameters].iter();
-    let parameter_bytes = parameters
-        .clone()
-        .map(|it| match (it.role, it.ty.layout(&program.aggregates).0) {
-            (Role::Local, size) => size,
-            (Role::Window { .. }, size) => size,
-            _ => 0,
-        })
-        .collect();
-    let params =
-        parameters.map(|it| if it.role == Role::Index { String::new() } else { unit.ty(it.ty) }).collect();
-    let output = (function.output != Ty::Unit).then(|| unit.ty(function.output));
-    let tables = tables.into_iter().map(|(ty, bytes)| (unit.ty(ty), bytes)).collect();
-    ItemSource {
-        text: format!("{}{bodies}#line 1 \"entry points\"\n", unit.declarations),
-        item: unit.functions[item].clone(),
-        params,
-        output,
-        combine: combine.map(|id| unit.functions[id].clone()),
-        can_fail: function.can_fail,
-        combine_can_fail: combine.is_some_and(|id| program.functions[id].can_fail),
-        costly: function.cost >= COSTLY,
-        private_bytes: [bytes(|it| it.least_bytes), bytes(|it| it.most_bytes)],
-        parameter_bytes,
-        tables,
-        problem: None,
-        needs_f64: unit.needs_f64,
-        fast,
+    let bodies = Vec::from_iter((0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)));
+    let Unit { declarations, needs_f64, needs_atomics64, .. } = unit;
+
+    let flags = [("TDM_FAST", fast), ("TDM_F64", needs_f64), ("TDM_ATOMICS64", needs_atomics64)];
+    let mut text =
+        String::from_iter(flags.iter().filter(|it| it.1).map(|(flag, _)| format!("#define {flag}\n")));
+    text += PRELUDE;
+    text += &declarations;
+    let mut is_in_rust = false;
+    for (function, body) in program.functions.iter().zip(bodies) {
+        if std::mem::replace(&mut is_in_rust, function.is_traced()) && !function.is_traced() {
+            // Otherwise these lines would be taken for those of the Rust file before them.
+            text += &format!("#line {} \"generated\"\n", text.lines().count() + 2);
+        }
+        text += &body;
     }
+    Ok(Text { text, needs_f64, needs_atomics64 })
 }
 
 /// One translation unit. Types, constants and intrinsics are declared as they are first used.
 struct Unit<'a> {
     program: &'a Program,
-    expansions: &'a [Expansion],
+    expansions: Vec<Expansion>,
     dialect: Dialect,
     fast: bool,
     names: Names,
     functions: Vec<String>,
-    /// The functions that the entry points call, which take a fault even if they cannot fail.
-    entries: [Option<usize>; 2],
     types: HashMap<usize, String>,
     constants: HashSet<usize>,
     /// By operation, the type of its first operand and the type of its result.
     intrinsics: HashMap<(Op, Ty, Ty), String>,
     declarations: String,
     needs_f64: bool,
+    needs_atomics64: bool,
 }
 
 impl Unit<'_> {
-    fn takes_fault(&self, function: usize) -> bool {
-        self.program.functions[function].can_fail || self.entries.contains(&Some(function))
-    }
-
     fn choose<T>(&self, cuda: T, opencl: T) -> T {
         if self.dialect == Dialect::Cuda { cuda } else { opencl }
     }

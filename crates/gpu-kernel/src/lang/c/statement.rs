@@ -3,14 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use super::{Names, Unit};
-use crate::abi::Dialect;
+use super::{Dialect, Names, Unit};
 use crate::lang::ir::{
-    Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Statement, StatementKind, Ty,
+    Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Space, Statement, StatementKind, Ty,
 };
 
-/// The most copies of a statement that unrolling may make. Window offsets and indices then are constants.
-const MOST_COPIES: i128 = 64;
+use crate::tuning::MOST_COPIES;
 
 pub(super) struct FunctionWriter<'u, 'p> {
     pub unit: &'u mut Unit<'p>,
@@ -33,7 +31,11 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         let function = &unit.program.functions[id];
         let (taken, names, loops, labels) = Default::default();
         let file = function.file.replace('\\', "/").replace(['"', '\n'], "_");
-        let text = format!("\n#line {} \"{file}\"\n", function.line);
+        let text = if function.is_traced() {
+            format!("\n#line {} \"{file}\"\n", function.line)
+        } else {
+            "\n".into()
+        };
         let mut this = Self {
             unit,
             function,
@@ -48,6 +50,12 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         };
         let head = this.head();
         this.put(format!("{head} {{"));
+        if this.unit.program.entry(id).is_some() {
+            for at in (0..function.parameters).filter(|&at| function.variables[at].role != Role::Local) {
+                let open = format!("    TDM_OPEN({}, {});", this.element(at), this.name(at));
+                this.put(open);
+            }
+        }
         if function.can_fail && function.output != Ty::Unit {
             let none = this.zeroed(function.output, "none");
             this.put(format!("    {none}"));
@@ -57,31 +65,34 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
     }
 
     fn head(&mut self) -> String {
-        let mut list = Vec::from_iter(self.unit.takes_fault(self.id).then(|| "tdm_fault* fault".to_owned()));
-        for (at, parameter) in self.function.variables[..self.function.parameters].iter().enumerate() {
-            let (ty, name) = (self.unit.ty(parameter.ty), self.name(at));
+        let (function, entry) = (self.function, self.unit.program.entry(self.id));
+        let mut list = Vec::from_iter(function.can_fail.then(|| "tdm_fault* fault".to_owned()));
+        for (at, parameter) in function.variables[..function.parameters].iter().enumerate() {
+            let (ty, name) = (self.element(at), self.name(at));
             list.push(match parameter.role {
                 Role::Local => format!("{ty} {name}"),
                 Role::Lent => format!("{ty}* {name}"),
-                Role::Index => format!("tdm_index {name}"),
-                Role::Table => format!("TDM_GLOBAL const {ty}* {name}, u64 {name}len"),
-                Role::RowMut => format!("TDM_GLOBAL {ty}* {name}, u64 {name}len"),
-                Role::Bins => format!("TDM_BINS {ty}* {name}, u64 {name}len"),
-                Role::Window { .. } => {
-                    format!("TDM_GLOBAL const {ty}* {name}, tdm_window {name}at, {ty} {name}outside")
-                }
+                Role::Pointer { .. } if entry.is_some() => format!("TDM_ARRAY({ty}, {name})"),
+                Role::Pointer { space, .. } => format!("{} {ty}* {name}", qualifier(space)),
+                role => unreachable!("{role:?} is lowered before C is written"),
             });
         }
-        let output =
-            if self.function.output == Ty::Unit { "void".into() } else { self.unit.ty(self.function.output) };
+        let output = if function.output == Ty::Unit { "void".into() } else { self.unit.ty(function.output) };
+        let name = &self.unit.functions[self.id];
+        if let Some(entry) = entry {
+            return format!("TDM_ENTRY({}) {name}(\n    {})", entry.threads, list.join(",\n    "));
+        }
         let list = if list.is_empty() { "void".into() } else { list.join(", ") };
         let linkage = if self.unit.expansions[self.id].is_inlined { "TDM_FN" } else { "TDM_CALLED" };
-        format!("{linkage} {output} {}({list})", self.unit.functions[self.id])
+        format!("{linkage} {output} {name}({list})")
     }
 
-    /// What to pass for a callee's fault. A function that has none calls only those that cannot fail.
-    pub fn fault(&self) -> &'static str {
-        if self.unit.takes_fault(self.id) { "fault" } else { "0" }
+    /// The type of a variable, or of what it points at.
+    fn element(&mut self, variable: usize) -> String {
+        let variable = &self.function.variables[variable];
+        let constant =
+            if matches!(variable.role, Role::Pointer { writes: false, .. }) { "const " } else { "" };
+        format!("{constant}{}", self.unit.ty(variable.ty))
     }
 
     pub fn name(&mut self, variable: usize) -> String {
@@ -106,7 +117,11 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         self.depth += 1;
         for statement in statements {
             let is_loop = matches!(statement.kind, StatementKind::Loop { .. });
-            if is_loop && self.unit.dialect == Dialect::Cuda && copies(statement).is_some() {
+            if is_loop
+                && self.function.is_traced()
+                && self.unit.dialect == Dialect::Cuda
+                && copies(statement).is_some()
+            {
                 self.put("#pragma unroll");
             }
             self.go_to_line(statement.line);
@@ -116,7 +131,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
     }
 
     fn go_to_line(&mut self, line: u32) {
-        if line != self.next_line {
+        if line != self.next_line && self.function.is_traced() {
             let _ = writeln!(self.text, "#line {line}");
             self.next_line = line;
         }
@@ -131,6 +146,16 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                     None => self.zeroed(ty, &name),
                 }
             }
+            StatementKind::Reserve(variable) => {
+                let Role::Array { space, len } = self.function.variables[*variable].role else {
+                    unreachable!("the validator lets only arrays be reserved")
+                };
+                let shared = if space == Space::Local { "TDM_SHARED " } else { "" };
+                format!("{shared}{} {}[{len}];", self.element(*variable), self.name(*variable))
+            }
+            StatementKind::Catch => "tdm_fault caught = {0, 0, 0}, *fault = &caught;".into(),
+            StatementKind::Unroll(true) => "#pragma unroll".into(),
+            StatementKind::Unroll(false) => "#pragma unroll 1".into(),
             StatementKind::Store { place, value } => format!("{} = {};", self.expr(place), self.expr(value)),
             StatementKind::Perform(effect) => format!("{};", self.expr(effect)),
             StatementKind::Check(check) => self.check(check),
@@ -231,6 +256,15 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             );
         }
         format!("for ({ty} {name} = {start}; {name} {} {end}; {name}++)", if *inclusive { "<=" } else { "<" })
+    }
+}
+
+/// What a pointer into `space` is qualified with.
+pub(super) fn qualifier(space: Space) -> &'static str {
+    match space {
+        Space::Private => "TDM_PRIVATE",
+        Space::Local => "TDM_LOCAL",
+        Space::Global => "TDM_GLOBAL",
     }
 }
 

@@ -9,7 +9,6 @@ mod isa;
 mod lanes;
 mod mask;
 mod stack;
-pub mod views;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -19,10 +18,11 @@ use self::isa::Supported;
 pub use self::lanes::Lanes;
 use self::lanes::{LANES, WIDEST};
 pub use self::mask::Mask;
+use super::kernel::Kernel;
 use super::params::Index;
 use super::profile::Profile;
 use super::status::Status;
-use crate::abi::{Fault, Frame, Kernel};
+use crate::abi::{Fault, Frame};
 
 /// The items that the straight loop runs between two looks at whether any failed.
 const BLOCK: usize = 512;
@@ -36,6 +36,16 @@ pub struct At {
 }
 
 impl At {
+    #[inline(always)]
+    pub(crate) fn index(self) -> Index {
+        self.index
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_interior(self) -> bool {
+        self.interior
+    }
+
     /// The item that many further along the row.
     #[inline(always)]
     pub fn ahead(mut self, items: usize) -> Self {

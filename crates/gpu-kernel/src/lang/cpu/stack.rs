@@ -3,12 +3,12 @@
 //! Only rustc knows the types of a kernel's variables, so their size is learnt by tracing it, once.
 
 use std::any::TypeId;
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
-use crate::abi::Kernel;
+use crate::lang::kernel::Kernel;
 use crate::lang::trace::{FunctionId, Tracer};
 
 /// Variables and copies of up to this many bytes go on the stack of the thread that calls.
@@ -24,17 +24,20 @@ const BYTES_PER_NODE: usize = 512;
 static KNOWN: RwLock<BTreeMap<TypeId, usize>> = RwLock::new(BTreeMap::new());
 
 thread_local! {
-    static LAST: Cell<Option<(TypeId, usize)>> = const { Cell::new(None) };
+    /// The kernels that this thread ran last, latest first. The links of a chain take turns, and must not meet at the lock.
+    static RECENT: RefCell<[Option<(TypeId, usize)>; 32]> = const { RefCell::new([None; 32]) };
 }
 
 /// The size of the stack that `K` needs, if any thread's will not do.
 #[inline]
 pub(super) fn needed<K: Kernel>() -> Option<usize> {
-    let bytes = match LAST.get() {
-        Some((id, bytes)) if id == TypeId::of::<K>() => bytes,
-        _ => look_up(TypeId::of::<K>(), K::define),
-    };
+    let bytes = recent(TypeId::of::<K>()).unwrap_or_else(|| look_up(TypeId::of::<K>(), K::define));
     (bytes > SMALL).then(|| bytes.saturating_mul(COPIES).saturating_add(SPARE))
+}
+
+#[inline]
+fn recent(id: TypeId) -> Option<usize> {
+    RECENT.with_borrow(|recent| Some(recent.iter().flatten().find(|known| known.0 == id)?.1))
 }
 
 /// It never waits for the lock, which in a forked process may be held for good.
@@ -48,7 +51,10 @@ fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> usize {
         KNOWN.try_write().map(|mut known| known.insert(id, bytes));
         bytes
     });
-    LAST.set(Some((id, bytes)));
+    RECENT.with_borrow_mut(|recent| {
+        recent.rotate_right(1);
+        recent[0] = Some((id, bytes));
+    });
     bytes
 }
 

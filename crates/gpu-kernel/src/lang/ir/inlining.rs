@@ -20,7 +20,9 @@ impl Program {
     /// compiler sees grows with the source, however deeply helpers call helpers.
     pub fn expansions(&self) -> Vec<Expansion> {
         let mut calls = vec![0usize; self.functions.len()];
-        self.functions.iter().flat_map(|function| function.calls()).for_each(|callee| calls[callee] += 1);
+        // An entry point has a copy of its item for each of its few paths, however long the item is.
+        let traced = self.functions.iter().filter(|function| function.is_traced());
+        traced.flat_map(|function| function.calls()).for_each(|callee| calls[callee] += 1);
         let mut all: Vec<Expansion> = Vec::new();
         for (function, calls) in self.functions.iter().zip(calls) {
             let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
@@ -36,10 +38,11 @@ impl Program {
                 }
             }
             all.push(Expansion {
-                is_inlined: calls <= 1 || size <= LARGEST_COPIED_FUNCTION,
+                is_inlined: !function.is_traced() || calls <= 1 || size <= LARGEST_COPIED_FUNCTION,
                 least_bytes: own.saturating_add(least),
                 most_bytes: own.saturating_add(inlined).saturating_add(called),
-                size,
+                // Most of what the library adds folds away.
+                size: if function.is_traced() { size } else { 0 },
             });
         }
         all

@@ -2,9 +2,11 @@
 //!
 //! Every check is a statement of its own, so an expression can be written wherever it is used.
 
+pub mod build;
 mod inlining;
 mod interval;
 mod nesting;
+mod order;
 mod tables;
 mod types;
 mod validate;
@@ -13,6 +15,7 @@ mod walk;
 pub use self::inlining::Expansion;
 pub use self::interval::Interval;
 pub use self::types::{Aggregate, Scalar, Shape, Ty};
+use crate::access::Access;
 
 /// A kernel with all that it uses.
 #[derive(Debug, Default)]
@@ -22,13 +25,24 @@ pub struct Program {
     pub constants: Vec<(Ty, Vec<u8>)>,
     /// Each comes after those that it calls.
     pub functions: Vec<Function>,
+    pub entries: Vec<EntryPoint>,
     /// Why no device can run it, if so.
     pub problem: Option<String>,
+}
+
+/// A function that the host launches.
+#[derive(Debug)]
+pub struct EntryPoint {
+    pub function: usize,
+    pub symbol: String,
+    /// The threads of each work-group.
+    pub threads: usize,
 }
 
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
+    /// Empty unless it [was traced](Self::is_traced).
     pub file: &'static str,
     pub line: u32,
     pub output: Ty,
@@ -58,14 +72,32 @@ pub enum Role {
     Local,
     /// A `&mut T` parameter.
     Lent,
-    Index,
-    /// `&[T]` or `Row<T>`.
-    Table,
-    RowMut,
-    Bins,
-    Window {
-        radius: usize,
+    /// A parameter that sees the job's arrays or position. Only a launch knows a window's edges, and whether rows are
+    /// ragged, so here they are always clamped and equal.
+    View {
+        access: Access,
+        writes: bool,
     },
+    /// A parameter that points at elements. Every view is lowered to one of these and some values.
+    Pointer {
+        space: Space,
+        writes: bool,
+    },
+    /// Elements that a `Reserve` declares. Passed to a function, they are a pointer.
+    Array {
+        space: Space,
+        len: usize,
+    },
+}
+
+/// Who can reach some memory of a device.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    /// One thread.
+    Private,
+    /// One work-group.
+    Local,
+    Global,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -94,6 +126,36 @@ pub enum ExprKind {
     Select(Box<[Expr; 3]>),
     /// Within an expression, only of a function that changes nothing and cannot fail.
     Call(usize, Vec<Expr>),
+    Primitive(Primitive, Vec<Expr>),
+}
+
+/// What a device offers beyond arithmetic. Those that give nothing are only performed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Primitive {
+    /// The thread's number in its work-group, the group's number, and the number of groups.
+    Thread,
+    Group,
+    Groups,
+    /// Waits for the work-group, and for its writes to local memory.
+    Barrier,
+    /// True only if the operand is. It may also be false because it is in a neighbouring thread, so that a warp
+    /// takes one path.
+    All,
+    /// The upper half of the product of two `u64`.
+    MulHigh,
+    /// A pointer, and how many elements further on.
+    Advance,
+    /// A pointer, and the operand for the element there.
+    AtomicAdd,
+    AtomicMin,
+    /// Promises that a pointer is aligned to this many bytes.
+    Aligned,
+    /// Keeps the load of a variable where it is, and not at its first use.
+    Hold,
+    /// What the innermost `Catch` holds: a code that is 0 until something fails, and the two numbers of the cause.
+    FaultCode,
+    FaultFirst,
+    FaultSecond,
 }
 
 #[derive(Debug)]
@@ -107,6 +169,8 @@ pub struct Statement {
 pub enum StatementKind {
     /// Starts a variable with this value, or with zeros.
     Declare(usize, Option<Expr>),
+    /// Starts an array, which holds anything at first.
+    Reserve(usize),
     Store {
         place: Expr,
         value: Expr,
@@ -116,6 +180,10 @@ pub enum StatementKind {
     Check(Check),
     /// Ends the function if the call before it failed.
     Propagate,
+    /// Keeps the first failure of the calls in the rest of its block, which goes on after one.
+    Catch,
+    /// Tells the compiler to unroll the loop that follows, or not to.
+    Unroll(bool),
     If {
         condition: Expr,
         then: Vec<Statement>,
@@ -164,6 +232,76 @@ pub enum Op {
     IsNan, IsFinite, IsInfinite, IsSignNegative, IsSignPositive,
     Exp, Exp2, Ln, Log2, Sin, Cos, Tan, Tanh, Erf, Powf, Powi, Atan2,
     Len, Flat, X, Y, Z, Get, Get3, AddToBin,
+}
+
+impl Program {
+    pub fn entry(&self, function: usize) -> Option<&EntryPoint> {
+        self.entries.iter().find(|entry| entry.function == function)
+    }
+}
+
+impl Function {
+    /// One of the library's, with no parameters or statements yet.
+    pub fn empty(name: &'static str, output: Ty) -> Self {
+        let (variables, body) = Default::default();
+        Self {
+            name,
+            file: "",
+            line: 0,
+            output,
+            variables,
+            parameters: 0,
+            body,
+            can_fail: false,
+            cost: 0,
+            private_bytes: 0,
+        }
+    }
+
+    /// Whether it comes from a kernel's Rust. One that the library [built](build) vouches that its signed arithmetic
+    /// does not overflow, that its divisors are positive, and that what it reaches through pointers is there.
+    pub fn is_traced(&self) -> bool {
+        !self.file.is_empty()
+    }
+
+    /// Adds a variable, and gives the expression for it.
+    pub fn add_variable(&mut self, variable: Variable) -> Expr {
+        let unknown = Expr::new(ExprKind::Nothing, variable.ty);
+        self.variables.push(variable);
+        Expr { kind: ExprKind::Variable(self.variables.len() - 1), ..unknown }
+    }
+
+    /// That of the variable or the pointer that `expr` is. Any other expression is a value.
+    pub fn role(&self, expr: &Expr) -> Role {
+        match &expr.kind {
+            ExprKind::Variable(at) => self.variables.get(*at).map_or(Role::Local, |variable| variable.role),
+            ExprKind::Primitive(Primitive::Advance, args) => {
+                args.first().map_or(Role::Local, |it| self.role(it))
+            }
+            _ => Role::Local,
+        }
+    }
+}
+
+impl Role {
+    /// That of a view.
+    pub fn access(self) -> Option<Access> {
+        if let Self::View { access, .. } = self { Some(access) } else { None }
+    }
+
+    /// Whether a function can change its caller's data through such a parameter.
+    pub fn is_written(self) -> bool {
+        matches!(self, Self::Lent | Self::View { writes: true, .. } | Self::Pointer { writes: true, .. })
+    }
+
+    /// Where its elements are and whether they may be written, if it is a pointer or an array.
+    pub fn target(self) -> Option<(Space, bool)> {
+        match self {
+            Self::Pointer { space, writes } => Some((space, writes)),
+            Self::Array { space, .. } => Some((space, true)),
+            _ => None,
+        }
+    }
 }
 
 impl Expr {

@@ -34,7 +34,8 @@ fn cut(expr: &mut Expr, save: &mut dyn FnMut(&mut Expr)) -> usize {
     let mut deepest = 0;
     for (at, part) in expr.kind.parts_mut().into_iter().enumerate() {
         let mut depth = cut(part, save);
-        let is_place = matches!(part.kind, ExprKind::Field(..) | ExprKind::Element(..));
+        let is_place =
+            matches!(part.kind, ExprKind::Field(..) | ExprKind::Element(..) | ExprKind::Primitive(..));
         if depth >= DEEPEST_EXPRESSION && !is_place {
             save(part);
             depth = 0;

@@ -1,14 +1,14 @@
 //! Moves big constants out of the source, into buffers that a launch passes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Expr, ExprKind, Program, Role, Scalar, Ty, Variable, walk};
+use super::{ExprKind, Program, Role, Space, Variable, walk};
 use crate::tuning::LARGEST_PRINTED_TABLE;
 
 impl Program {
-    /// Leaves at most `room` bytes of small constants, and returns the others. Each of `roots` takes them all as its
+    /// Leaves at most `room` bytes of small constants, and returns the others. Each entry point takes them all as its
     /// last parameters, in that order, and every other function takes those that it needs.
-    pub fn take_tables(&mut self, roots: &[usize], mut room: usize) -> Vec<(Ty, Vec<u8>)> {
+    pub fn take_tables(&mut self, mut room: usize) -> Vec<Vec<u8>> {
         let mut needs: Vec<BTreeSet<usize>> = Vec::new();
         for function in &self.functions {
             let own = walk::expressions(&function.body).filter_map(|expr| match expr.kind {
@@ -26,33 +26,32 @@ impl Program {
             !stays
         });
         for (id, needed) in needs.iter_mut().enumerate() {
-            *needed = if roots.contains(&id) { moved.clone() } else { &*needed & &moved };
+            *needed = if self.entry(id).is_some() { moved.clone() } else { &*needed & &moved };
         }
 
-        let constants = &self.constants;
+        let role = Role::Pointer { space: Space::Global, writes: false };
         for (function, needed) in self.functions.iter_mut().zip(&needs).filter(|(_, it)| !it.is_empty()) {
-            let first = function.parameters;
-            let parameter = |&at: &usize| Variable {
-                name: "table",
-                ty: constants[at].0,
-                role: Role::Table,
-                mutable: false,
-            };
-            function.insert_parameters(first, needed.iter().map(parameter).collect());
-            let table = |at: usize| {
-                Expr::new(ExprKind::Variable(first + needed.range(..at).count()), constants[at].0)
-            };
+            let (old, first) = (function.parameters, function.variables.len());
+            let tables = BTreeMap::from_iter(needed.iter().map(|&at| {
+                (
+                    at,
+                    function.add_variable(Variable {
+                        name: "table",
+                        ty: self.constants[at].0,
+                        role,
+                        mutable: false,
+                    }),
+                )
+            }));
             function.change(|expr| match &mut expr.kind {
-                ExprKind::Constant(at) if needed.contains(at) => {
-                    expr.kind = ExprKind::Element(table(*at).into(), Expr::integer(0, Scalar::USIZE).into());
+                ExprKind::Constant(at) if let Some(table) = tables.get(at) => *expr = table.at(0),
+                ExprKind::Call(callee, args) => {
+                    args.extend(needs[*callee].iter().map(|at| tables[at].clone()))
                 }
-                ExprKind::Call(callee, args) => args.extend(needs[*callee].iter().map(|&at| table(at))),
                 _ => {}
             });
+            function.set_parameters(&Vec::from_iter((0..old).chain(first..first + tables.len())));
         }
-        moved
-            .into_iter()
-            .map(|at| (self.constants[at].0, std::mem::take(&mut self.constants[at].1)))
-            .collect()
+        moved.into_iter().map(|at| std::mem::take(&mut self.constants[at].1)).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Visits the statements and expressions of a function.
 
-use super::{Check, Expr, ExprKind, Function, Statement, StatementKind, Variable};
+use super::{Check, Expr, ExprKind, Function, Statement, StatementKind};
 
 /// Defines a method that lists what something holds, and its twin for changing them.
 macro_rules! lists {
@@ -30,7 +30,7 @@ impl ExprKind {
             Self::Nothing | Self::Integer | Self::Float(_) | Self::Constant(_) | Self::Variable(_) => vec![],
             Self::Field(whole, _) => vec![whole],
             Self::Element(array, index) => vec![array, index],
-            Self::Op(_, args) | Self::Call(_, args) => all(args),
+            Self::Op(_, args) | Self::Call(_, args) | Self::Primitive(_, args) => all(args),
             Self::Select(parts) => all(parts.iter()),
         }
     }
@@ -40,7 +40,7 @@ impl ExprKind {
             Self::Nothing | Self::Integer | Self::Float(_) | Self::Constant(_) | Self::Variable(_) => vec![],
             Self::Field(whole, _) => vec![whole],
             Self::Element(array, index) => vec![array, index],
-            Self::Op(_, args) | Self::Call(_, args) => all(args),
+            Self::Op(_, args) | Self::Call(_, args) | Self::Primitive(_, args) => all(args),
             Self::Select(parts) => all(parts.iter_mut()),
         }
     }
@@ -57,7 +57,8 @@ impl StatementKind {
             | Self::If { condition: only, .. }
             | Self::Check(Check::Divisor(only) | Check::Step(only) | Check::Offset { offset: only, .. }) => vec![only],
             Self::Loop { counter: Some(super::Counter { start, end, .. }), .. } => vec![start, end],
-            Self::Loop { counter: None, .. } | Self::Propagate | Self::Break(_) | Self::Continue(_) => vec![],
+            Self::Loop { counter: None, .. } | Self::Break(_) | Self::Continue(_) => vec![],
+            Self::Reserve(_) | Self::Propagate | Self::Catch | Self::Unroll(_) => vec![],
         }
     }
 
@@ -113,22 +114,27 @@ impl Function {
         });
     }
 
-    /// Makes `parameters` those from the place `at` on, and moves the variables that were there along.
-    pub fn insert_parameters(&mut self, at: usize, parameters: Vec<Variable>) {
-        let added = parameters.len();
-        let renumber = |variable: &mut usize| *variable += if *variable >= at { added } else { 0 };
+    /// Makes these variables the parameters, in this order. A parameter that is left out must not be in use.
+    pub fn set_parameters(&mut self, parameters: &[usize]) {
+        let others = (self.parameters..self.variables.len()).filter(|at| !parameters.contains(at));
+        let order = Vec::from_iter(parameters.iter().copied().chain(others));
+        let mut places = vec![usize::MAX; self.variables.len()];
+        order.iter().enumerate().for_each(|(new, &old)| places[old] = new);
         self.change(|expr| {
             if let ExprKind::Variable(variable) = &mut expr.kind {
-                renumber(variable);
+                *variable = places[*variable];
             }
         });
         change_statements(&mut self.body, &mut |statement| match statement {
-            StatementKind::Declare(variable, _) => renumber(variable),
-            StatementKind::Loop { counter: Some(counter), .. } => renumber(&mut counter.variable),
+            StatementKind::Declare(variable, _)
+            | StatementKind::Reserve(variable)
+            | StatementKind::Loop { counter: Some(super::Counter { variable, .. }), .. } => {
+                *variable = places[*variable]
+            }
             _ => {}
         });
-        self.variables.splice(at..at, parameters);
-        self.parameters += added;
+        self.variables = order.iter().map(|&old| self.variables[old].clone()).collect();
+        self.parameters = parameters.len();
     }
 
     /// The function that each of its calls is of.

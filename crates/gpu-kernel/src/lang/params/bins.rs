@@ -5,9 +5,8 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-use crate::lang::access::checked;
 use crate::lang::number::Integer;
-use crate::lang::status::Status;
+use crate::lang::status::{Status, checked};
 
 /// A kernel parameter for a table of 32- or 64-bit integers that items can only add to.
 ///
@@ -28,7 +27,7 @@ use crate::lang::status::Status;
 /// ```
 #[derive(Clone, Copy)]
 pub struct Bins<'a, T> {
-    pub(in crate::lang) cells: &'a [Cell<T>],
+    pub(crate) cells: &'a [Cell<T>],
 }
 
 /// What [`Bins`] can hold: the integers that devices add atomically. The trait is sealed.

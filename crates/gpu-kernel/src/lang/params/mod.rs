@@ -8,5 +8,5 @@ mod window;
 pub use self::bins::{Bins, Counter};
 pub use self::index::Index;
 pub use self::row::{Row, RowMut};
-pub(super) use self::window::Grid;
+pub(crate) use self::window::Grid;
 pub use self::window::Window;

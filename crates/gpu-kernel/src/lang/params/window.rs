@@ -6,9 +6,8 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::index::{Index, x_first};
-use crate::abi::EdgeRule;
+use crate::access::{EdgeRule, Edges};
 use crate::error::Cause;
-use crate::job::Edges;
 use crate::lang::status::Status;
 
 /// A kernel parameter that gives an item the elements within `R` of its own, along each axis.
@@ -40,7 +39,7 @@ pub struct Window<'a, T, const R: usize> {
 
 /// The part of a shaped array that some items can reach.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::lang) struct Grid<T> {
+pub(crate) struct Grid<T> {
     /// Element `i` is at `held[i - first]`, or at `held[i + len - first]` if `i < first`.
     pub held: *const T,
     pub first: usize,
@@ -73,7 +72,7 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
     /// `at` is in the grid, which holds all that it can reach, unchanged, for `'a`. `interior` is true
     /// only as that field says.
     #[inline(always)]
-    pub(in crate::lang) unsafe fn from_grid(grid: Grid<T>, at: Index, interior: bool) -> Self {
+    pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, interior: bool) -> Self {
         Self { grid, at, interior, borrow: PhantomData }
     }
 

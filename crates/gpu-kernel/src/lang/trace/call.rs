@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use super::frame::Frame;
 use super::{FunctionId, Handle, Tracer, Val, Var};
+use crate::access::{Access, EdgeRule};
 use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, StatementKind, Ty};
 use crate::lang::params::{Bins, Index, Row, RowMut, Window};
 
@@ -16,21 +17,21 @@ pub trait View {
 }
 
 macro_rules! views {
-    ($([$($generics:tt)*] $view:ty => $element:ty, $role:expr;)*) => {$(
+    ($([$($generics:tt)*] $view:ty => $element:ty, $access:expr, $writes:literal;)*) => {$(
         impl<$($generics)*> View for $view {
             type Element = $element;
-            const ROLE: Role = $role;
+            const ROLE: Role = Role::View { access: $access, writes: $writes };
         }
     )*};
 }
 
 views! {
-    [] Index => (), Role::Index;
-    [T: Pod] &[T] => T, Role::Table;
-    [T: Pod] Row<'_, T> => T, Role::Table;
-    [T: Pod] RowMut<'_, T> => T, Role::RowMut;
-    [T: Pod] Bins<'_, T> => T, Role::Bins;
-    [T: Pod, const R: usize] Window<'_, T, R> => T, Role::Window { radius: R };
+    [] Index => (), Access::Index, false;
+    [T: Pod] &[T] => T, Access::Whole, false;
+    [T: Pod] Row<'_, T> => T, Access::Row, false;
+    [T: Pod] RowMut<'_, T> => T, Access::Row, true;
+    [T: Pod] Bins<'_, T> => T, Access::Bins, true;
+    [T: Pod, const R: usize] Window<'_, T, R> => T, Access::Window { radius: R, edges: EdgeRule::Clamp }, false;
 }
 
 impl Tracer {
@@ -121,7 +122,7 @@ impl Tracer {
         let roles = || callee.variables[..callee.parameters].iter().map(|parameter| parameter.role);
         frame.function.cost = frame.function.cost.saturating_add(callee.cost).min(usize::MAX / 2);
         frame.function.private_bytes = frame.function.private_bytes.max(callee.private_bytes);
-        let changes = roles().any(|role| matches!(role, Role::Lent | Role::RowMut | Role::Bins));
+        let changes = roles().any(Role::is_written);
         if !changes && !callee.can_fail {
             return Expr::new(ExprKind::Call(id, args), callee.output);
         }
@@ -131,7 +132,7 @@ impl Tracer {
         // A pointer cannot be to either address space in OpenCL, so a row's element is lent as a copy.
         let mut copies = Vec::new();
         for (arg, _) in args.iter_mut().zip(roles()).filter(|(_, role)| *role == Role::Lent) {
-            if arg.root().is_some_and(|root| frame.function.variables[root].role == Role::RowMut) {
+            if arg.root().is_some_and(|root| frame.function.variables[root].role.access().is_some()) {
                 let place = frame.pin_place(arg.clone());
                 *arg = frame.declare("", place.ty, true, Some(place.clone()));
                 copies.push((place, arg.clone()));

@@ -135,7 +135,7 @@ impl Tracer {
 impl Frame {
     fn bind(&mut self, name: &'static str, mutable: bool, value: Handle) -> usize {
         let value = self.take(value);
-        let is_view = !matches!(self.role(&value), Role::Local | Role::Lent);
+        let is_view = !matches!(self.function.role(&value), Role::Local | Role::Lent);
         let place = match value.kind {
             ExprKind::Variable(at) if self.unclaimed.take() == Some(at) => {
                 let variable = &mut self.function.variables[at];

@@ -105,10 +105,6 @@ impl Frame {
         variable
     }
 
-    pub fn role(&self, expr: &Expr) -> Role {
-        if let ExprKind::Variable(at) = expr.kind { self.function.variables[at].role } else { Role::Local }
-    }
-
     /// Whether `expr` is cheap to repeat, and has the same value wherever it is repeated.
     pub fn is_fixed(&self, expr: &Expr) -> bool {
         match &expr.kind {

@@ -2,7 +2,8 @@
 
 use super::data::length_of;
 use super::{FunctionId, Tracer, Val};
-use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Role, Scalar, StatementKind, Ty};
+use crate::access::Access;
+use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, StatementKind, Ty};
 use crate::lang::marks::KernelFn;
 use crate::lang::number::math_functions;
 use crate::lang::status::Status;
@@ -81,7 +82,12 @@ impl Tracer {
                 return step;
             }
             Op::Get | Op::Get3 => {
-                let radius = if let Role::Window { radius } = frame.role(&args[0]) { radius } else { 0 };
+                let radius =
+                    if let Some(Access::Window { radius, .. }) = frame.function.role(&args[0]).access() {
+                        radius
+                    } else {
+                        0
+                    };
                 args.resize(4, Expr::integer(0, Scalar::Signed(32)));
                 for offset in &mut args[1..] {
                     *offset = frame.brief(offset.clone());

@@ -2,7 +2,8 @@
 
 use super::signature::{self, is_integer};
 use super::{Validator, Verdict, require};
-use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, StatementKind, Ty};
+use crate::access::Access;
+use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Space, StatementKind, Ty};
 
 const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
 
@@ -10,7 +11,7 @@ const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fact {
     Below(i128),
-    /// It is below the length of this view.
+    /// It is below the length of this view, or below this variable once the view is lowered.
     Inside(usize),
     NotZero,
     /// It is at most this far from zero.
@@ -22,6 +23,7 @@ impl Fact {
         match &len.kind {
             ExprKind::Integer => Some(Self::Below(len.range.low)),
             ExprKind::Op(Op::Len, view) => view.first()?.root().map(Self::Inside),
+            ExprKind::Variable(len) => Some(Self::Inside(*len)),
             _ => None,
         }
     }
@@ -36,12 +38,18 @@ impl Fact {
     }
 }
 
-/// What stands for `expr` among the facts: only a variable, or something that never changes, keeps its value.
+/// Whether a view is a run of elements.
+fn has_length(access: Access) -> bool {
+    !matches!(access, Access::Index | Access::Window { .. })
+}
+
+/// What stands for `expr` among the facts: only a variable, its field, or something that never changes, keeps its value.
 fn subject(expr: &Expr) -> Option<ExprKind> {
     match &expr.kind {
         ExprKind::Variable(_) | ExprKind::Op(Op::Len | Op::Flat | Op::X | Op::Y | Op::Z, _) => {
             Some(expr.kind.clone())
         }
+        ExprKind::Field(whole, _) if matches!(whole.kind, ExprKind::Variable(_)) => Some(expr.kind.clone()),
         ExprKind::Integer => Some(ExprKind::Op(Op::Same, vec![expr.clone()])),
         _ => None,
     }
@@ -81,16 +89,23 @@ impl Validator<'_> {
                 self.call(*callee, args, expr.ty)?;
                 require!(expr.range == Interval::of(expr.ty), "a call's result is taken to be bounded");
                 let callee = &self.program.functions[*callee];
-                let is_heeded = matches!(next, Some(StatementKind::Propagate));
+                let is_heeded = if self.function.is_traced() {
+                    matches!(next, Some(StatementKind::Propagate))
+                } else {
+                    self.is_caught || self.function.can_fail
+                };
                 require!(is_heeded || !callee.can_fail, "a failure of `{}` is ignored", callee.name);
                 Ok(())
             }
             ExprKind::Op(Op::AddToBin, args) => {
                 let [bins, index, amount] = &args[..] else { return Err("`add` takes two arguments".into()) };
                 let (view, role) = self.view(bins)?;
-                require!(role == Role::Bins, "{role:?} is added to as if it were bins");
+                require!(role.access() == Some(Access::Bins), "{role:?} is added to as if it were bins");
                 self.index(index, Fact::Inside(view))?;
                 self.value(amount, bins.ty)
+            }
+            ExprKind::Primitive(primitive, args) if expr.ty == Ty::Unit => {
+                self.primitive(*primitive, args, expr.ty)
             }
             _ => self.value(expr, expr.ty),
         }
@@ -102,13 +117,14 @@ impl Validator<'_> {
         let root = place.root().ok_or("something that is not a variable is changed")?;
         let is_free = self.scope[root].is_some_and(|known| !known.is_fixed);
         let variable = &self.function.variables[root];
-        let may_change = is_free && matches!(variable.role, Role::Local | Role::Lent | Role::RowMut);
+        let may_change = is_free
+            && (variable.role.is_written() || matches!(variable.role, Role::Local | Role::Array { .. }));
         require!(may_change, "`{}` is changed, but is read-only", variable.name);
         Ok(())
     }
 
     /// The variable that `expr` is, with its role.
-    fn view(&self, expr: &Expr) -> Verdict<(usize, Role)> {
+    pub(super) fn view(&self, expr: &Expr) -> Verdict<(usize, Role)> {
         let ExprKind::Variable(at) = expr.kind else { return Err("a view is not a variable".into()) };
         require!(matches!(self.scope.get(at), Some(Some(_))), "variable {at} is not in scope");
         let variable = &self.function.variables[at];
@@ -169,9 +185,12 @@ impl Validator<'_> {
                 self.call(*callee, args, ty)?;
                 let callee = &self.program.functions[*callee];
                 let mut roles = callee.variables[..callee.parameters].iter().map(|it| it.role);
-                let is_pure =
-                    !callee.can_fail && !roles.any(|it| matches!(it, Role::Lent | Role::RowMut | Role::Bins));
+                let is_pure = !callee.can_fail && !roles.any(Role::is_written);
                 require!(is_pure, "`{}` is called within an expression, but has effects", callee.name);
+            }
+            ExprKind::Primitive(primitive, args) => {
+                require!(ty != Ty::Unit, "{primitive:?} is used as a value");
+                self.primitive(*primitive, args, ty)?;
             }
             ExprKind::Op(op, args) => return self.operation(*op, args, ty),
         }
@@ -180,7 +199,20 @@ impl Validator<'_> {
 
     fn element(&self, array: &Expr, index: &Expr, ty: Ty) -> Verdict {
         let (element, inside) = match self.view(array) {
-            Ok((view, Role::Table | Role::RowMut)) => (array.ty, Fact::Inside(view)),
+            Ok((view, Role::View { access, .. })) if has_length(access) && access != Access::Bins => {
+                (array.ty, Fact::Inside(view))
+            }
+            // A view's accesses were checked before it was lowered, and the others depend on the launch.
+            Ok((_, role)) if role.target().is_some() => {
+                self.value(index, index.ty)?;
+                require!(is_integer(index.ty) && array.ty == ty, "{:?} does not index {ty:?}", index.ty);
+                let Role::Array { space: Space::Private, len } = role else { return Ok(()) };
+                require!(
+                    index.range.within(Interval::new(0, len as i128 - 1)),
+                    "an index may pass {len} elements"
+                );
+                return Ok(());
+            }
             _ => match self.shape(array)? {
                 Shape::Array(element, len) => (*element, Fact::Below(*len as i128)),
                 Shape::Fields(_) => return Err("a struct is indexed".into()),
@@ -200,6 +232,13 @@ impl Validator<'_> {
             require!(arg.ty == parameter.ty, "`{name}` takes {:?}, not {:?}", parameter.ty, arg.ty);
             match parameter.role {
                 Role::Local => self.value(arg, arg.ty)?,
+                Role::Pointer { space, writes } => {
+                    let given = self.pointer(arg)?;
+                    require!(
+                        given.0 == space && given.1 >= writes,
+                        "`{name}` is given another kind of pointer"
+                    );
+                }
                 Role::Lent if arg.ty == Ty::Unit => {}
                 Role::Lent => self.place(arg)?,
                 role => {
@@ -213,10 +252,12 @@ impl Validator<'_> {
     fn operation(&self, op: Op, args: &[Expr], ty: Ty) -> Verdict<Interval> {
         let [first, rest @ ..] = args else { return Err(format!("{op:?} has no operand")) };
         let fits = match op {
-            Op::Len => matches!(self.view(first)?.1, Role::Table | Role::RowMut | Role::Bins) && ty == USIZE,
-            Op::Flat | Op::X | Op::Y | Op::Z => self.view(first)?.1 == Role::Index && ty == USIZE,
+            Op::Len => self.view(first)?.1.access().is_some_and(has_length) && ty == USIZE,
+            Op::Flat | Op::X | Op::Y | Op::Z => {
+                self.view(first)?.1.access() == Some(Access::Index) && ty == USIZE
+            }
             Op::Get | Op::Get3 => {
-                let Role::Window { radius } = self.view(first)?.1 else {
+                let Some(Access::Window { radius, .. }) = self.view(first)?.1.access() else {
                     return Err("`get` has no window".into());
                 };
                 for offset in rest {
@@ -231,7 +272,10 @@ impl Validator<'_> {
                 let types = Vec::from_iter(args.iter().map(|arg| arg.ty));
                 require!(signature::allows(op, &types, ty), "{op:?} of {types:?} does not give {ty:?}");
                 let divides = matches!(op, Op::Div | Op::Rem | Op::RemEuclid | Op::DivEuclid | Op::DivCeil);
-                let may_trap = divides && is_integer(ty) && !self.holds(&args[1], Fact::NotZero);
+                let may_trap = divides
+                    && is_integer(ty)
+                    && self.function.is_traced()
+                    && !self.holds(&args[1], Fact::NotZero);
                 require!(!may_trap, "a divisor is neither checked nor known not to be zero");
                 return Ok(Interval::after(op, args, ty).unwrap_or(Interval::of(ty)));
             }

@@ -4,13 +4,14 @@
 //! must be in range either by those or by a `Check` of which no operand has changed since.
 
 mod expression;
+mod primitive;
 mod signature;
 #[cfg(test)]
 mod tests;
 
 use self::expression::Fact;
 use super::{
-    Check, Counter, Expr, ExprKind, Function, Interval, Op, Program, Role, Scalar, Shape, Statement,
+    Check, Counter, Expr, ExprKind, Function, Interval, Op, Program, Role, Scalar, Shape, Space, Statement,
     StatementKind, Ty, walk,
 };
 
@@ -39,11 +40,21 @@ impl Program {
                 declared: Vec::new(),
                 loops: Vec::new(),
                 facts: Vec::new(),
+                is_caught: false,
                 line: function.line,
             };
             let verdict = validator.function();
             verdict
                 .map_err(|problem| format!("{problem}, in `{}` at line {}", function.name, validator.line))?;
+        }
+        for entry in &self.entries {
+            let fits = self.functions.get(entry.function).is_some_and(|function| {
+                let mut roles = function.variables[..function.parameters].iter().map(|it| it.role);
+                let can_pass =
+                    roles.all(|it| matches!(it, Role::Local | Role::Pointer { space: Space::Global, .. }));
+                can_pass && !function.can_fail && function.output == Ty::Unit
+            });
+            require!(fits, "the host cannot launch `{}`", entry.symbol);
         }
         Ok(())
     }
@@ -94,6 +105,8 @@ struct Validator<'a> {
     loops: Vec<u32>,
     /// What the checks before this statement have shown. One that may no longer hold is `None`.
     facts: Vec<Option<(ExprKind, Fact)>>,
+    /// Whether a `Catch` is in scope.
+    is_caught: bool,
     line: u32,
 }
 
@@ -126,8 +139,9 @@ impl Validator<'_> {
 
     /// Runs `inside`, and forgets what it declared and showed.
     fn scoped(&mut self, inside: impl FnOnce(&mut Self) -> Verdict) -> Verdict {
-        let (declared, facts) = (self.declared.len(), self.facts.len());
+        let (declared, facts, was_caught) = (self.declared.len(), self.facts.len(), self.is_caught);
         inside(self)?;
+        self.is_caught = was_caught;
         self.declared.drain(declared..).for_each(|variable| self.scope[variable] = None);
         self.facts.truncate(facts);
         Ok(())
@@ -159,6 +173,27 @@ impl Validator<'_> {
                     self.facts.extend(copies.into_iter().map(|it| Some((ExprKind::Variable(*variable), it))));
                 }
                 self.declare(*variable, Known { range, is_fixed: range != Interval::of(ty) })
+            }
+            StatementKind::Reserve(variable) => {
+                // OpenCL has local memory only at the top of an entry point.
+                let is_top = self.program.entry(self.id).is_some()
+                    && self.function.body.iter().any(|it| std::ptr::eq(&it.kind, statement));
+                let fits = match self.function.variables.get(*variable).map(|it| it.role) {
+                    Some(Role::Array { space: Space::Private, len: 1.. }) => true,
+                    Some(Role::Array { space: Space::Local, len: 1.. }) => is_top,
+                    _ => false,
+                };
+                require!(fits, "variable {variable} cannot be reserved here");
+                self.declare(*variable, Known { range: Interval::of(Ty::Unit), is_fixed: false })
+            }
+            StatementKind::Catch => {
+                require!(!self.function.can_fail && !self.is_caught, "failures are caught twice");
+                self.is_caught = true;
+                Ok(())
+            }
+            StatementKind::Unroll(_) => {
+                require!(matches!(next, Some(StatementKind::Loop { .. })), "there is no loop to unroll");
+                Ok(())
             }
             StatementKind::Store { place, value } => {
                 self.place(place)?;
@@ -255,7 +290,10 @@ impl Validator<'_> {
         };
         for root in changed.into_iter().filter_map(Expr::root) {
             for fact in &mut self.facts {
-                fact.take_if(|(subject, _)| *subject == ExprKind::Variable(root));
+                fact.take_if(|(subject, _)| match subject {
+                    ExprKind::Field(whole, _) => whole.root() == Some(root),
+                    subject => *subject == ExprKind::Variable(root),
+                });
             }
         }
     }

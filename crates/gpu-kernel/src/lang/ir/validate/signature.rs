@@ -1,10 +1,7 @@
 //! The types that each operation on numbers takes and gives.
 
+use crate::lang::ir::build::{BOOL, I32, U32};
 use crate::lang::ir::{Op, Scalar, Ty};
-
-const BOOL: Ty = Ty::Scalar(Scalar::Bool);
-const U32: Ty = Ty::Scalar(Scalar::Unsigned(32));
-const I32: Ty = Ty::Scalar(Scalar::Signed(32));
 
 pub(super) fn is_integer(ty: Ty) -> bool {
     matches!(ty, Ty::Scalar(Scalar::Signed(_) | Scalar::Unsigned(_)))

@@ -1,8 +1,10 @@
 //! Breaks a sound program in one way at a time.
 
+use crate::access::Access;
+use crate::lang::ir::build::{Builder, Term, U32, U64};
 use crate::lang::ir::{
-    Check, Expr, ExprKind, Function, Interval, Op, Program, Role, Scalar, Shape, Statement, StatementKind,
-    Ty, walk,
+    Check, EntryPoint, Expr, ExprKind, Function, Interval, Op, Primitive, Program, Role, Scalar, Shape,
+    Space, Statement, StatementKind, Ty, walk,
 };
 use crate::lang::trace::Tracer;
 use crate::{Bins, Kernel, Window, kernel, kernel_fn};
@@ -219,5 +221,55 @@ fn calls_must_match() {
         "`divide` takes Scalar(Unsigned(32)), not",
         calls(|_, args| args[1] = Expr::integer(1, Scalar::Bool)),
     );
-    refused("is used as a value", |it| it.functions[0].variables[1].role = Role::Bins);
+    refused("is used as a value", |it| {
+        it.functions[0].variables[1].role = Role::View { access: Access::Bins, writes: true }
+    });
+}
+
+/// What the validator says of an entry point that has a table to read, and then what `build` adds.
+fn entry_point(build: impl FnOnce(&mut Program, &mut Builder, Expr)) -> String {
+    let (mut program, mut code) = (Program::default(), Builder::new("run", Ty::Unit));
+    let table = code.parameter("table", U32, Role::Pointer { space: Space::Global, writes: false });
+    build(&mut program, &mut code, table);
+    let function = code.finish(&mut program).id;
+    program.entries.push(EntryPoint { function, symbol: "run".into(), threads: 1 });
+    program.validate().err().unwrap_or_default()
+}
+
+#[test]
+fn entry_points_are_checked_too() {
+    let array = |code: &mut Builder, space| {
+        let array = code.variable("array", U32, Role::Array { space, len: 4 }, true);
+        code.reserve(&array);
+        array
+    };
+    let copy = |end| {
+        entry_point(|_, code, table| {
+            let own = array(code, Space::Private);
+            code.count("k", end, true, |code, k| code.store(&own.at(k), table.at(k)));
+        })
+    };
+    assert_eq!(copy(4), "");
+    assert!(copy(5).contains("an index may pass 4 elements"));
+    assert!(entry_point(|_, code, table| code.store(&table.at(0), 1)).contains("read-only"));
+    let add =
+        entry_point(|_, code, table| code.perform(Primitive::AtomicAdd.of([table, 1.of(U32)], Ty::Unit)));
+    assert!(add.contains("does not apply to this memory"));
+    let nested =
+        entry_point(|_, code, _| code.when(Expr::flag(true), |code| drop(array(code, Space::Local))));
+    assert!(nested.contains("cannot be reserved here"));
+    let read = entry_point(|_, code, _| drop(code.bind("first", Primitive::FaultFirst.of([], U64))));
+    assert!(read.contains("none is caught"));
+    assert!(entry_point(|_, code, _| code.set_can_fail(true)).contains("the host cannot launch"));
+    let call = |can_fail, space| {
+        entry_point(|program, code, table| {
+            let mut callee = Builder::new("callee", Ty::Unit);
+            callee.parameter("at", U32, Role::Pointer { space, writes: false });
+            callee.set_can_fail(can_fail);
+            code.perform(callee.finish(program).call([table.advanced(1)]));
+        })
+    };
+    assert_eq!(call(false, Space::Global), "");
+    assert!(call(true, Space::Global).contains("a failure of `callee` is ignored"));
+    assert!(call(false, Space::Local).contains("another kind of pointer"));
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use fastrand::Rng;
 
 use super::{Interval, awkward};
+use crate::access::Access;
 use crate::lang::ir::{
     Check, Counter, Expr, ExprKind, Op, Program, Role, Scalar, Statement, StatementKind, Ty,
 };
@@ -36,7 +37,7 @@ impl<'a> Interpreter<'a> {
     pub fn run(seed: u64, program: &'a Program, rng: &'a mut Rng, seen: &'a mut Seen) {
         let function = &program.functions[0];
         let values = Vec::from_iter(function.variables.iter().map(|it| match (it.role, it.ty) {
-            (Role::Table, _) => rng.i128(0..5),
+            (Role::View { access: Access::Whole, .. }, _) => rng.i128(0..5),
             (_, ty) => awkward(rng, Interval::of(ty)),
         }));
         Self { seed, program, rng, seen, values }.block(&function.body);
@@ -105,7 +106,7 @@ impl<'a> Interpreter<'a> {
             }
             ExprKind::Op(Op::Len, view) => self.values[view[0].root().unwrap()],
             ExprKind::Op(Op::Get, args) => {
-                let Role::Window { radius } =
+                let Role::View { access: Access::Window { radius, .. }, .. } =
                     self.program.functions[0].variables[args[0].root().unwrap()].role
                 else {
                     unreachable!("only a window has `get`")

@@ -1,0 +1,51 @@
+//! A `#[kernel]`, as a table of functions.
+
+use std::any::{TypeId, type_name};
+use std::ops::Range;
+
+use crate::abi::{Fault, Frame};
+use crate::lang::{Define, Kernel};
+
+/// Everything about a kernel that depends on its types.
+#[derive(Debug)]
+pub(crate) struct Code {
+    pub name: &'static str,
+    /// Tells kernels apart within this process.
+    pub id: TypeId,
+    /// These two tell them apart in every process of one program.
+    pub path: fn() -> &'static str,
+    pub hash: u64,
+    pub fast: bool,
+    pub output_size: usize,
+    pub output_align: usize,
+    /// [`Kernel::run`].
+    pub run: unsafe fn(&Frame<'_>, Range<usize>, *mut u8) -> Result<(), Fault>,
+    pub define: Define,
+}
+
+impl Code {
+    pub fn of<K: Kernel>() -> &'static Self {
+        const {
+            &Self {
+                name: K::NAME,
+                id: TypeId::of::<K>(),
+                path: type_name::<K>,
+                hash: K::HASH,
+                fast: K::PROFILE.fast,
+                output_size: size_of::<K::Output>(),
+                output_align: align_of::<K::Output>(),
+                // SAFETY: the caller's promise is that of `Kernel::run`.
+                run: |frame, items, out| unsafe { K::run(frame, items, out.cast()) },
+                define: K::define,
+            }
+        }
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Code {}

@@ -1,0 +1,155 @@
+//! One array of a call, and the runs of its elements that items touch.
+
+use std::any::TypeId;
+use std::fmt;
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::array::{Input, Memory, RawArray};
+use super::code::Code;
+use crate::access::Access;
+use crate::shape::Shape;
+
+/// One array of a task. No operand that is written overlaps another operand.
+#[derive(Debug, Clone)]
+pub struct Operand {
+    /// The parameter's name, for messages.
+    pub name: &'static str,
+    /// Where the caller has it.
+    pub memory: Memory,
+    /// How many elements `memory` holds: all of the array's, unless the task [holds](crate::runtime::Task::hold) a part.
+    pub len: usize,
+    /// The size of an element in bytes. It may be 0.
+    pub size: usize,
+    /// The alignment of an element in bytes.
+    pub align: usize,
+    /// Which elements an item touches.
+    pub access: Access,
+    /// Whether the old contents matter. If not, items write all of their footprint.
+    pub reads: bool,
+    /// Whether items change it.
+    pub writes: bool,
+    /// The length of the whole array, and the place in it of the first element that `memory` holds.
+    pub(crate) whole: usize,
+    pub(crate) origin: usize,
+    pub(crate) shape: Option<Shape>,
+    pub(crate) element: TypeId,
+    /// Where a constant edge's bytes start among the task's values.
+    pub(crate) outside: Option<usize>,
+    /// An earlier operand that this one is read through: the offsets of ragged rows.
+    pub(crate) companion: Option<usize>,
+    /// The kernel whose parameter it is, if that is an inner link of a chain.
+    pub(crate) link: Option<&'static Code>,
+    /// The address of the borrowed value that gave it, or 0 if that is not known.
+    pub(crate) lender: usize,
+}
+
+impl Operand {
+    /// An operand that is only read.
+    pub(crate) fn new<T: Pod>(name: &'static str, array: RawArray, access: Access) -> Self {
+        let RawArray { memory, len, shape } = array;
+        let (size, align, element) = (size_of::<T>(), align_of::<T>(), TypeId::of::<T>());
+        Self {
+            name,
+            memory,
+            len,
+            size,
+            align,
+            access,
+            reads: true,
+            writes: false,
+            whole: len,
+            origin: 0,
+            shape,
+            element,
+            outside: None,
+            companion: None,
+            link: None,
+            lender: 0,
+        }
+    }
+
+    pub(crate) fn read<A: Input + ?Sized>(name: &'static str, array: &A, access: Access) -> Self {
+        Self::new::<A::Item>(name, array.__read(), access).lent_by(array)
+    }
+
+    pub(crate) fn lent_by<A: ?Sized>(self, lender: &A) -> Self {
+        Self { lender: std::ptr::from_ref(lender).addr(), ..self }
+    }
+
+    /// Whether every item may read all of it, so that each worker needs the whole.
+    pub fn is_table(&self) -> bool {
+        self.access == Access::Whole
+    }
+
+    /// Whether items only add to it. Whoever runs them may pass a zeroed table, and add that to the real one later.
+    pub fn is_accumulated(&self) -> bool {
+        self.access == Access::Bins
+    }
+
+    /// Whether the footprints of neighbouring ranges overlap a little.
+    pub fn has_halo(&self) -> bool {
+        matches!(self.access, Access::Window { .. })
+    }
+
+    pub(crate) fn title(&self) -> Name {
+        Name(self.name, self.link.map(|link| link.name))
+    }
+
+    /// Whether both only read the same elements for each item, constant edges aside.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        let facts = |it: &Self| (it.access, it.len, it.element, it.shape, it.companion);
+        let is_one_lender = self.lender != 0 && self.lender == other.lender;
+        !self.writes
+            && !other.writes
+            && facts(self) == facts(other)
+            && self.memory.starts_with(&other.memory, is_one_lender)
+    }
+
+    /// A run of the whole array, counted from the start of what is held.
+    pub(crate) fn locate(&self, run: Footprint) -> Footprint {
+        let first = if run.first < self.origin { run.first + self.whole } else { run.first };
+        Footprint { first: first - self.origin, ..run }
+    }
+
+    /// Where an element of what is held lies in the whole array.
+    pub(crate) fn place_in_whole(&self, held: usize) -> usize {
+        let (place, wraps) = (self.origin + held, self.origin + self.len > self.whole);
+        if wraps && place >= self.whole { place - self.whole } else { place }
+    }
+}
+
+/// A parameter's name in backquotes, or a phrase such as "the destination" as it is, and the link that it is of.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Name(pub &'static str, pub Option<&'static str>);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.contains(' ') { f.write_str(self.0) } else { write!(f, "`{}`", self.0) }?;
+        self.1.map_or(Ok(()), |link| write!(f, " of `{link}`"))
+    }
+}
+
+/// A run of an array's elements. That of a wrapping window may pass the end and go on from element 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Footprint {
+    /// The first element.
+    pub first: usize,
+    /// How many there are: at most the array's length.
+    pub count: usize,
+}
+
+impl Footprint {
+    /// The run in an array of `len` elements, as two plain ranges. The second is empty unless it wraps.
+    pub fn ranges(self, len: usize) -> [Range<usize>; 2] {
+        let end = self.first + self.count;
+        [self.first..end.min(len), 0..end.saturating_sub(len)]
+    }
+}
+
+impl From<Range<usize>> for Footprint {
+    fn from(range: Range<usize>) -> Self {
+        Self { first: range.start, count: range.len() }
+    }
+}

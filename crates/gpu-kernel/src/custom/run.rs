@@ -1,0 +1,144 @@
+//! Runs a hand-written kernel on a piece, as if the piece were the whole problem.
+
+use std::ops::Range;
+
+use gpu_mem::Queue;
+
+use super::declare::Declaration;
+use super::piece::Piece;
+use super::signature::{Declared, Kind, Quantity, slab};
+use crate::args::{Args, DeviceView, HostView, Param};
+use crate::entry::{LONGEST_LAUNCH, launches};
+use crate::error::Error;
+use crate::program::{Function, Grid, RawArg, Source};
+use crate::shape::Shape;
+use crate::task::Handwritten;
+
+impl Handwritten for Declaration {
+    fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    fn source(&self) -> &Source {
+        &self.source
+    }
+
+    fn work_group(&self) -> Shape {
+        self.work_group
+    }
+
+    fn runs_on_host(&self) -> bool {
+        self.cpu.is_some()
+    }
+
+    /// The items of a work-group, or of one layer of them, so that only the job's last group is cut short.
+    fn granule(&self, shape: Shape) -> usize {
+        match self.work_group.dims() {
+            &[threads] => self.items_per_group.unwrap_or(threads),
+            dims => dims[0].saturating_mul(slab(shape)),
+        }
+    }
+
+    fn check(&self, args: &Args<'_>) -> Result<(), String> {
+        let (group, shape) = (self.work_group, args.shape);
+        if group.dims().len() > 1 && group.dims().len() != shape.dims().len() {
+            return Err(format!("its work-group is {group}, but the job's shape is {shape}"));
+        }
+        if self.granule(args.shape) > LONGEST_LAUNCH {
+            return Err(format!("one layer of {group} work-groups over {shape} has more than 2^30 items"));
+        }
+        for Declared { name, kind } in &self.signature.params {
+            match *kind {
+                Kind::Offsets => drop(self.signature.offsets(name, args)?),
+                Kind::Number { element, quantity } => {
+                    let whole = 0..args.items.min(LONGEST_LAUNCH);
+                    let most = match quantity {
+                        Quantity::First => args.items,
+                        Quantity::Start(name) => args.operands[self.signature.operand(name, args)?].len,
+                        _ => self.signature.quantity(quantity, args, &whole)?,
+                    };
+                    if element.largest().is_none_or(|largest| most as u64 > largest) {
+                        return Err(format!(
+                            "{quantity:?} reaches {most}, which does not fit {}",
+                            element.name
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn run_host(&self, args: &Args<'_>, items: Range<usize>, views: &[HostView]) -> Result<(), Error> {
+        let run = self.cpu.as_ref().ok_or_else(|| Error::Unsupported {
+            kernel: self.name().to_owned(),
+            device: "cpu".to_owned(),
+            reason: "it has no CPU version".to_owned(),
+        })?;
+        // SAFETY: the caller vouches for the views, and each piece has a part of `items` to itself.
+        self.pieces(args, items)
+            .try_for_each(|items| run(&unsafe { Piece::new(&self.signature, args, items, views) }))
+    }
+
+    unsafe fn launch(
+        &self,
+        function: &Function,
+        queue: &Queue,
+        args: &Args<'_>,
+        items: Range<usize>,
+        views: &[DeviceView],
+        started: &mut bool,
+    ) -> Result<(), Error> {
+        let invalid = |problem| Error::arguments(self.name(), problem);
+        for items in self.pieces(args, items) {
+            let array = |operand: usize| -> Result<_, Error> {
+                let (footprint, view, operand) =
+                    (args.footprint(operand, items.clone()), &views[operand], &args.operands[operand]);
+                Ok(RawArg::pointer(view.part(operand, footprint)?.0, operand.writes))
+            };
+            let mut halves = Vec::new();
+            for param in &self.signature.params {
+                let Kind::Number { quantity, .. } = param.kind else { continue };
+                let number = self.signature.quantity(quantity, args, &items).map_err(invalid)?;
+                halves.push((number as u64, (number as u32).to_ne_bytes()));
+            }
+            let (mut numbers, mut passed, mut raw) = (halves.iter(), args.params.iter(), Vec::new());
+            for param in &self.signature.params {
+                raw.extend(match param.kind {
+                    Kind::Value { .. } | Kind::Array { .. } => match passed.next() {
+                        Some(&value @ Param::Value { .. }) => args.bytes(value).map(RawArg::bytes),
+                        Some(&Param::Array(operand)) => Some(array(operand)?),
+                        _ => unreachable!("the call was checked against the declaration"),
+                    },
+                    Kind::Number { element, .. } => numbers.next().map(|(wide, narrow)| {
+                        if element.size == 8 { RawArg::Word(*wide) } else { RawArg::bytes(narrow) }
+                    }),
+                    Kind::Offsets => Some(array(self.signature.offsets(param.name, args).map_err(invalid)?)?),
+                    Kind::Local { bytes } => Some(RawArg::Local(bytes)),
+                });
+            }
+            // SAFETY: the arguments are the declared ones, and whoever built the kernel vouched for it.
+            unsafe { function.enqueue(queue, self.grid(args, items.len()), &raw, started) }?;
+        }
+        Ok(())
+    }
+}
+
+impl Declaration {
+    /// Cuts `items` so that every count fits 31 bits.
+    fn pieces(&self, args: &Args<'_>, items: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let granule = self.granule(args.shape);
+        launches(items, LONGEST_LAUNCH / granule * granule)
+    }
+
+    fn grid(&self, args: &Args<'_>, items: usize) -> Grid {
+        let (threads, rank) = (self.work_group.domain(), self.work_group.dims().len());
+        if rank == 1 {
+            return Grid::line(items.div_ceil(self.granule(args.shape)), threads[0]);
+        }
+        let mut extent = args.shape.domain();
+        extent[rank - 1] = items / slab(args.shape);
+        Grid { groups: std::array::from_fn(|axis| extent[axis].div_ceil(threads[axis])), threads, rank }
+    }
+}

@@ -1,0 +1,117 @@
+//! `.write(..)`: each item's result goes to its own element of an array.
+//!
+//! On the CPU an ordinary store first reads its cache line from memory, which adds a third to the traffic of a triad.
+//! Streaming stores do not, so large outputs are made in a small block and streamed from there.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use crate::access::Access;
+use crate::args::{Args, HostView, Operand, Output};
+use crate::entry::{Entry, Passing};
+use crate::error::Error;
+use crate::lang::ir::Expr;
+use crate::tuning::{STREAM_ABOVE, STREAM_BLOCK_BYTES as BLOCK_BYTES};
+
+const LINE: usize = 64;
+
+#[repr(align(64))]
+struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
+
+impl<'a> Args<'a> {
+    /// Adds the array that takes the returned values, and gives its place among the operands.
+    pub(crate) fn destination<A: Output + ?Sized>(&mut self, array: &'a mut A) -> usize {
+        let operand = Operand::new::<A::Item>("the destination", array.__write(), Access::Own);
+        self.operand(Operand { reads: false, writes: true, ..operand })
+    }
+}
+
+/// Adds the array to an entry point whose threads have their `results` in these registers.
+pub(crate) fn store_results(entry: &mut Entry<'_>, results: Expr, passing: &Passing) {
+    let out = entry.array("out", results.ty, passing);
+    entry
+        .stores
+        .push(Box::new(move |code, item| code.store(&out.at(&item.offset), results.at(&item.register))));
+}
+
+/// # Safety
+///
+/// `view` holds the elements of `items`, and is the caller's alone. `run` writes all results of the items that it is
+/// given, or fails.
+pub(super) unsafe fn write(
+    operand: &Operand,
+    view: HostView,
+    items: Range<usize>,
+    run: &mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (size, first) = (operand.size, operand.place_in_whole(view.first));
+    let place = |item: usize| view.ptr.wrapping_add((item - first) * size);
+    let gap = place(items.start).addr().wrapping_neg() % LINE;
+    let is_large = cfg!(target_arch = "x86_64") && operand.whole * size > STREAM_ABOVE;
+    if !(is_large && LINE.is_multiple_of(size) && gap.is_multiple_of(size)) {
+        return run(items.clone(), place(items.start));
+    }
+
+    let (mut next, per_block) = (items.end.min(items.start + gap / size), BLOCK_BYTES / size);
+    run(items.start..next, place(items.start))?;
+    let (mut block, _fence) = (Block(MaybeUninit::uninit()), Fence);
+    while items.end - next >= per_block {
+        run(next..next + per_block, block.0.as_mut_ptr().cast())?;
+        // SAFETY: the block is full, and these are the places of its items. They start on a line, as the head ends on one.
+        unsafe { stream(&block, place(next)) };
+        next += per_block;
+    }
+    run(next..items.end, place(next))
+}
+
+/// Orders streaming stores before whatever tells another thread that they are done.
+struct Fence;
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_sfence();
+        }
+    }
+}
+
+/// # Safety
+///
+/// The block is full. `to` starts a cache line and has room for it, and is not touched again before a [`Fence`] drops.
+#[cfg(target_arch = "x86_64")]
+unsafe fn stream(block: &Block, to: *mut u8) {
+    use std::arch::x86_64::{__m128i, __m512i, _mm_stream_si128, _mm512_stream_si512};
+
+    #[target_feature(enable = "avx512f")]
+    unsafe fn whole_lines(block: &Block, to: *mut __m512i) {
+        for line in 0..BLOCK_BYTES / LINE {
+            // SAFETY: both sides are aligned to a line and hold `BLOCK_BYTES`.
+            unsafe { _mm512_stream_si512(to.add(line), block.0.as_ptr().cast::<__m512i>().add(line).read()) };
+        }
+    }
+
+    if is_x86_feature_detected!("avx512f") {
+        // SAFETY: the processor has the feature, and the caller vouches for `to`.
+        return unsafe { whole_lines(block, to.cast()) };
+    }
+    for part in 0..BLOCK_BYTES / size_of::<__m128i>() {
+        // SAFETY: both sides are aligned to a line and hold `BLOCK_BYTES`; every x86-64 processor has SSE2.
+        unsafe {
+            _mm_stream_si128(
+                to.cast::<__m128i>().add(part),
+                block.0.as_ptr().cast::<__m128i>().add(part).read(),
+            )
+        };
+    }
+}
+
+/// # Safety
+///
+/// The block is full, and `to` has room for it.
+#[cfg(not(target_arch = "x86_64"))]
+unsafe fn stream(block: &Block, to: *mut u8) {
+    // SAFETY: the caller vouches for `to`, and the block is private.
+    unsafe { to.copy_from_nonoverlapping(block.0.as_ptr().cast(), BLOCK_BYTES) };
+}

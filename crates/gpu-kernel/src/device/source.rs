@@ -1,0 +1,148 @@
+//! Turns a variant into a whole C program, or says why a device cannot run it.
+
+use super::entry::{self, Traced};
+use super::limits::Limits;
+use super::lower::lower_views;
+use super::variant::Variant;
+use crate::destination::{Fold, MERGE};
+use crate::entry::{Layout, Module, Tile};
+use crate::lang::c::{self, Dialect, Text};
+use crate::lang::ir::build::Callee;
+use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role};
+use crate::lang::{Define, Kernel, trace};
+use crate::tuning::{COSTLY, LARGEST_RESULT, SOURCE_STACK_BYTES};
+
+/// A variant, ready for a compiler.
+pub(super) struct Written {
+    pub text: String,
+    /// The entry point that runs the items. Profilers and debuggers show this name.
+    pub symbol: String,
+    pub tile: Tile,
+    /// Whether it takes a status, and whether the entry point that merges does.
+    pub can_fail: bool,
+    pub merge_can_fail: bool,
+    /// The big constants, which each entry point takes last.
+    pub tables: Vec<Vec<u8>>,
+}
+
+pub(super) fn write(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Written, String> {
+    let size = variant.kernel.output_size;
+    if variant.sizeless {
+        return Err("one of the job's values or arrays has a type of no size".into());
+    } else if variant.reduction.is_some() && !(1..=LARGEST_RESULT).contains(&size) {
+        return Err(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"));
+    }
+    on_a_large_stack(|| write_here(variant, dialect, limits))
+}
+
+fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Written, String> {
+    let defines = variant.codes().map(|code| code.define).chain(variant.reduction.map(|it| it.define));
+    let (program, ids) = traced(variant.is_fast(), defines)?;
+    let expansions = program.expansions();
+    let bytes = |of: fn(&Expansion) -> usize| {
+        ids.iter().map(|&id| of(&expansions[id])).fold(0, usize::saturating_add)
+    };
+    let threads = limits.threads_with(bytes(|it| it.least_bytes), bytes(|it| it.most_bytes))?;
+
+    let mut links = Vec::from_iter(ids.iter().map(|&id| {
+        let Function { output, variables, parameters, can_fail, .. } = &program.functions[id];
+        let params = variables[..*parameters].iter().map(|it| (it.name, it.ty)).collect();
+        Traced { callee: Callee { id, output: *output }, can_fail: *can_fail, params }
+    }));
+    let can_fail = links.iter().any(|link| link.can_fail);
+    let combine = links.pop_if(|_| variant.reduction.is_some());
+    let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
+    let tile = variant.tile(cost >= COSTLY, threads);
+    let fold = combine.as_ref().map(|combine| Fold { combine: combine.callee, tile });
+
+    let mut module = Module::new(program, variant.layout, variant.has_local_room);
+    lower_views(&mut module);
+    let mut roots = vec![entry::build(&mut module, variant, &links, fold, tile).id];
+    roots.extend(fold.map(|fold| fold.merge(&mut module).id));
+    let mut program = module.program;
+    program.order(&mut roots);
+    let symbol =
+        format!("tdm_run_{}", variant.kernel.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let entries = roots.into_iter().zip([symbol.clone(), MERGE.into()]);
+    program.entries =
+        entries.map(|(function, symbol)| EntryPoint { function, symbol, threads: tile.threads }).collect();
+
+    // A compiler keeps literals of its own in constant memory.
+    let tables = program.take_tables(limits.constants / 2);
+    let parameters = program.entries.iter().map(|entry| parameter_bytes(&program, entry, dialect)).max();
+    let text = print(program, dialect, variant.is_fast())?;
+    limits.allow(&text, parameters.unwrap_or(0), tables.iter().map(Vec::len).max().unwrap_or(0))?;
+    let merge_can_fail = combine.is_some_and(|combine| combine.can_fail);
+    Ok(Written { text: text.text, symbol, tile, can_fail, merge_can_fail, tables })
+}
+
+/// Runs `work` on a thread with a stack for any kernel, or else here, if the system has none to give.
+fn on_a_large_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
+    let work = || {
+        // Tracing folds constants.
+        let _mode = gpu_sys::FloatMode::standard();
+        work()
+    };
+    let thread = std::thread::Builder::new().name("tandem-source".into()).stack_size(SOURCE_STACK_BYTES);
+    std::thread::scope(|scope| match thread.spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => work(),
+    })
+}
+
+fn traced(fast: bool, functions: impl IntoIterator<Item = Define>) -> Result<(Program, Vec<usize>), String> {
+    let (mut program, ids) = trace(fast, functions);
+    program.problem.take().map_or_else(|| program.validate().map_err(invalid), Err)?;
+    Ok((program, ids))
+}
+
+fn print(mut program: Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
+    program.functions.iter_mut().for_each(Function::limit_nesting);
+    c::write(&program, dialect, fast).map_err(invalid)
+}
+
+fn invalid(problem: String) -> String {
+    format!("its device code is invalid, which is a bug in Tandem: {problem}")
+}
+
+fn parameter_bytes(program: &Program, entry: &EntryPoint, dialect: Dialect) -> usize {
+    let function = &program.functions[entry.function];
+    // In OpenCL an array is a buffer and an offset.
+    let pointer = (if dialect == Dialect::Cuda { 8 } else { 16 }, 8);
+    let layouts = function.variables[..function.parameters]
+        .iter()
+        .map(|it| if it.role == Role::Local { it.ty.layout(&program.aggregates) } else { pointer });
+    layouts.fold(0, |end, (size, align)| end.next_multiple_of(align) + size)
+}
+
+/// What stands in for the source of a kernel that no device can run.
+pub(super) fn refusal(problem: String) -> String {
+    format!("#error {problem:?}\n")
+}
+
+/// One kernel's functions in C, with no entry point: for tests.
+#[derive(Debug, Clone)]
+pub struct ItemSource {
+    /// The types and the functions, without the prelude.
+    pub text: String,
+    /// Whether an item has any check.
+    pub can_fail: bool,
+    /// Whether it uses `f64`.
+    pub needs_f64: bool,
+}
+
+/// The C for one item of `K`, in a job with three axes.
+pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
+    let written = on_a_large_stack(|| {
+        let (program, mut ids) = traced(K::PROFILE.fast, [K::define as Define])?;
+        let can_fail = program.functions[ids[0]].can_fail;
+        let mut module = Module::new(program, Layout { axes: [true; 3], wide: false }, false);
+        lower_views(&mut module);
+        module.program.order(&mut ids);
+        module.program.take_tables(Limits::USUAL.constants / 2);
+        let Text { text, needs_f64, .. } = print(module.program, dialect, K::PROFILE.fast)?;
+        let text = text.split_once(c::PRELUDE).map_or(&*text, |(_, own)| own).to_owned();
+        Ok(ItemSource { text, can_fail, needs_f64 })
+    });
+    written.unwrap_or_else(|problem| ItemSource { text: refusal(problem), can_fail: false, needs_f64: false })
+}

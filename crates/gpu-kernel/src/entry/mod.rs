@@ -1,0 +1,13 @@
+//! What entry points are made of: how items are dealt to threads, and the parts that each parameter adds.
+
+mod layout;
+mod module;
+mod parts;
+mod report;
+
+pub(crate) use self::layout::{
+    Header, HeaderFields, LONGEST_LAUNCH, Layout, Position, PositionFields, Tile, group, launches, thread,
+};
+pub(crate) use self::module::Module;
+pub(crate) use self::parts::{Arguments, Entry, Item, Passing, Step, global};
+pub(crate) use self::report::{FIRST_MERGE, STATUS_BYTES, Status, has_failed};

@@ -1,0 +1,118 @@
+//! An entry point in the making, to which each parameter and the destination add their parts.
+
+use super::layout::{Header, HeaderFields, PositionFields, Tile};
+use super::module::Module;
+use crate::access::Access;
+use crate::lang::ir::build::{Builder, Term, U32};
+use crate::lang::ir::{Expr, Primitive, Role, Space, Ty};
+
+/// What, of one argument, decides the code that a device compiles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Passing {
+    pub access: Access,
+    pub reads: bool,
+    pub writes: bool,
+    /// The alignment of an array that is more aligned than its type says, or else 0.
+    pub align: u8,
+    /// The elements of work-group memory that it has for a copy, or 0 for none.
+    pub room: u32,
+}
+
+/// One of a thread's items.
+#[derive(Debug, Clone)]
+pub(crate) struct Item {
+    /// Its distance from the launch's first, as a `u64`.
+    pub offset: Expr,
+    /// Its number among the thread's items, and its place in each of [`Entry::registers`].
+    pub number: Expr,
+    pub register: Expr,
+    /// Its position, while it runs and if a parameter is placed.
+    pub at: Option<PositionFields>,
+    /// Whether no window reaches an edge.
+    pub interior: bool,
+    /// What the links before this one returned.
+    pub results: Vec<Expr>,
+}
+
+impl Item {
+    pub fn position(&self) -> Expr {
+        self.at.as_ref().expect("a parameter that takes the position is placed").whole.clone()
+    }
+}
+
+/// What to pass to the kernel's function for one of its parameters.
+pub(crate) type Arguments = Box<dyn Fn(&Item) -> Vec<Expr>>;
+
+/// Adds statements for something.
+pub(crate) type Step<For> = Box<dyn Fn(&mut Builder, &For)>;
+
+pub(crate) fn global(writes: bool) -> Role {
+    Role::Pointer { space: Space::Global, writes }
+}
+
+pub(crate) struct Entry<'m> {
+    pub module: &'m mut Module,
+    /// Takes the parameters, in the order in which a launch passes them, and what comes before any item.
+    pub code: Builder,
+    pub launch: HeaderFields,
+    pub tile: Tile,
+    /// Private arrays with a place for each of the thread's items.
+    pub registers: Vec<Expr>,
+    /// For each item, in this order. Where it can, a thread takes all of its items through one before the next.
+    pub loads: Vec<Step<Item>>,
+    pub holds: Vec<Step<Item>>,
+    pub stores: Vec<Step<Item>>,
+    /// For each tile after its items, given its number.
+    pub after_tile: Vec<Step<Expr>>,
+    /// For each work-group that has room in local memory, after all of its tiles.
+    pub closing: Vec<Step<()>>,
+    /// The furthest that an item looks from its position, if any looks round.
+    pub radius: Option<usize>,
+}
+
+impl<'m> Entry<'m> {
+    pub fn new(module: &'m mut Module, name: &'static str, tile: Tile) -> Self {
+        let mut code = Builder::new(name, Ty::Unit);
+        let launch = module.parameter::<Header>(&mut code, "launch");
+        let (registers, loads, holds, stores, after_tile, closing) = Default::default();
+        Self {
+            module,
+            code,
+            launch,
+            tile,
+            registers,
+            loads,
+            holds,
+            stores,
+            after_tile,
+            closing,
+            radius: None,
+        }
+    }
+
+    /// The next parameter, which points at an operand's elements.
+    pub fn array(&mut self, name: &'static str, element: Ty, passing: &Passing) -> Expr {
+        let array = self.code.parameter(name, element, global(passing.writes));
+        if passing.align > 0 {
+            self.code.perform(
+                Primitive::Aligned.of([array.clone(), usize::from(passing.align).of(U32)], Ty::Unit),
+            );
+        }
+        array
+    }
+
+    /// Adds to [`registers`](Self::registers).
+    pub fn register(&mut self, name: &'static str, element: Ty) -> Expr {
+        let role = Role::Array { space: Space::Private, len: self.tile.each };
+        let array = self.code.variable(name, element, role, true);
+        self.registers.push(array.clone());
+        array
+    }
+
+    /// An array in work-group memory.
+    pub fn local(&mut self, name: &'static str, element: Ty, len: usize) -> Expr {
+        let array = self.code.variable(name, element, Role::Array { space: Space::Local, len }, true);
+        self.code.reserve(&array);
+        array
+    }
+}

@@ -1,0 +1,62 @@
+//! `x: T`: a value that all items share.
+
+use bytemuck::Pod;
+
+use super::kind::{Argument, Declared, Kind, Launch, Source};
+use crate::abi::HostArg;
+use crate::args::{Args, HostView};
+use crate::entry::{Arguments, Entry};
+use crate::error::Error;
+use crate::lang::At;
+use crate::program::RawArg;
+
+impl Args<'_> {
+    /// `x: T`.
+    pub fn value<T: Pod>(&mut self, value: T) {
+        let param = self.value_of(bytemuck::bytes_of(&value));
+        self.params.push(param);
+    }
+}
+
+pub(super) struct ValueKind;
+
+fn bytes(arg: Argument<'_>) -> &[u8] {
+    arg.args.bytes(arg.param).expect("this kind is that of values")
+}
+
+impl Kind for ValueKind {
+    #[inline]
+    fn on_host(&self, arg: Argument<'_>, _: &[HostView]) -> HostArg {
+        HostArg { ptr: bytes(arg).as_ptr().cast_mut(), ..HostArg::UNUSED }
+    }
+
+    #[inline]
+    fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {
+        launch.passed.push(RawArg::bytes(bytes(arg)));
+        Ok(())
+    }
+
+    fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
+        let value = entry.code.value(param.name, param.element);
+        Box::new(move |_| vec![value.clone()])
+    }
+}
+
+/// `x: T`.
+#[derive(Debug, Clone, Copy)]
+pub struct Same<T>(T);
+
+impl<T: Pod> Same<T> {
+    /// Reads the value.
+    #[inline(always)]
+    pub unsafe fn new(source: Source) -> Self {
+        // SAFETY: a value argument points at the bytes of a `T`.
+        Self(unsafe { source.arg.ptr.cast::<T>().read_unaligned() })
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn get(self, _: At) -> T {
+        self.0
+    }
+}

@@ -1,0 +1,109 @@
+/* The primitives of the IR, as OpenCL C and CUDA C spell them. */
+
+#ifdef __OPENCL_VERSION__
+#ifndef TDM_FAST
+#pragma OPENCL FP_CONTRACT OFF
+#endif
+#ifdef TDM_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef TDM_ATOMICS64
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+typedef char i8;
+typedef long i64;
+typedef unsigned long u64;
+#ifdef TDM_NO_INLINING
+#define TDM_FN static
+#else
+#define TDM_FN static inline __attribute__((always_inline))
+#endif
+#define TDM_CALLED static __attribute__((noinline))
+#define TDM_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+/* A buffer has no address, so a part of one is passed as the buffer and an offset. */
+#define TDM_ARRAY(T, name) __global T* restrict name##buffer, u64 name##offset
+#define TDM_OPEN(T, name) __global T* name = (__global T*)((__global char*)name##buffer + name##offset)
+#define TDM_ALIGNED(name, bytes)
+#define TDM_PRIVATE __private
+#define TDM_GLOBAL __global
+#define TDM_LOCAL __local
+#define TDM_SHARED __local
+#define TDM_THREAD ((u32)get_local_id(0))
+#define TDM_GROUP ((u32)get_group_id(0))
+#define TDM_GROUPS ((u32)get_num_groups(0))
+#define TDM_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define TDM_ALL(test) (test)
+#define tdm_hold(value)
+#define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
+#define tdm_min64(p, v) atom_min(p, v)
+#define tdm_atomic32(space, p, v) atomic_add((volatile space u32*)(p), (u32)(v))
+#define tdm_atomic64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
+#else
+typedef signed char i8;
+typedef long long i64;
+typedef unsigned long long u64;
+#define TDM_FN static __device__ __forceinline__
+#define TDM_CALLED static __device__ __noinline__
+#define TDM_ENTRY(threads) extern "C" __global__ __launch_bounds__(threads) void
+#define TDM_ARRAY(T, name) T* __restrict__ name
+#define TDM_OPEN(T, name)
+#define TDM_ALIGNED(name, bytes) name = (decltype(name + 0))__builtin_assume_aligned(name, bytes)
+#define TDM_PRIVATE
+#define TDM_GLOBAL
+#define TDM_LOCAL
+#define TDM_SHARED __shared__
+#define TDM_THREAD threadIdx.x
+#define TDM_GROUP blockIdx.x
+#define TDM_GROUPS gridDim.x
+#define TDM_BARRIER __syncthreads()
+#define TDM_ALL(test) __all_sync(__activemask(), test)
+#define tdm_mul_hi(a, b) __umul64hi(a, b)
+#define tdm_min64(p, v) atomicMin(p, v)
+#define tdm_atomic32(space, p, v) atomicAdd((u32*)(p), (u32)(v))
+#define tdm_atomic64(space, p, v) atomicAdd((u64*)(p), (u64)(v))
+#endif
+
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef int i32;
+typedef unsigned int u32;
+typedef float f32;
+#ifdef TDM_F64
+typedef double f64;
+#endif
+typedef u8 boolean;
+
+/* Why an item failed, with the meaning of a and b. */
+#define TDM_BAD_INDEX 1  /* index, length */
+#define TDM_ZERO_DIVISOR 2
+#define TDM_BAD_OFFSET 3 /* offset (sign-extended), radius */
+#define TDM_ZERO_STEP 4
+
+typedef struct { u32 code; u64 a, b; } tdm_fault;
+
+/* Keeps an item's first failure. */
+TDM_FN void tdm_fail(tdm_fault* fault, u32 code, u64 a, u64 b) {
+    if (fault->code == 0) {
+        fault->code = code;
+        fault->a = a;
+        fault->b = b;
+    }
+}
+
+#ifndef __OPENCL_VERSION__
+/* NVRTC would move a load down to its first use, and so wait for each in turn. */
+template <typename T> TDM_FN void tdm_hold(T& value) {
+    if constexpr (alignof(T) >= 4 && sizeof(T) <= 16) {
+        u32 words[sizeof(T) / 4];
+        memcpy(words, &value, sizeof(T));
+#pragma unroll
+        for (u32 i = 0; i < sizeof(T) / 4; i++) asm volatile("" : "+r"(words[i]));
+        memcpy(&value, words, sizeof(T));
+    }
+}
+#endif
+
+/* The program. */
+

@@ -1,0 +1,71 @@
+//! The traits that the macros implement for a kernel, and for a function that can merge a reduction.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::ir::Program;
+use super::profile::Profile;
+use super::trace::{FunctionId, Tracer};
+use crate::abi::{Fault, Frame};
+use crate::error::Cause;
+
+/// A function marked `#[kernel]`. The macro implements this; do not implement it by hand.
+///
+/// # Safety
+///
+/// [`run`](Self::run) and the kernel's C source touch only what its parameters' kinds allow.
+pub unsafe trait Kernel: 'static {
+    /// What one item returns: `()` if nothing.
+    type Output: Pod;
+    /// The element type of the first `Window` parameter: `()` if there is none.
+    type Cell: Pod;
+
+    /// The function's name.
+    const NAME: &'static str;
+    /// A hash of the function's tokens, so that an edited kernel does not inherit learned costs.
+    #[doc(hidden)]
+    const HASH: u64;
+    #[doc(hidden)]
+    const PROFILE: Profile;
+    /// Whether an item changes any of its arguments.
+    #[doc(hidden)]
+    const WRITES: bool;
+
+    /// Builds the IR of one item.
+    #[doc(hidden)]
+    fn define(tracer: &Tracer) -> FunctionId;
+
+    /// Runs `items` on this thread, and writes the result of item `i` to `out[i - items.start]`.
+    /// On a failure it returns the lowest failing item.
+    ///
+    /// # Safety
+    ///
+    /// `frame` has one argument per parameter, of that parameter's kind and element type, and each
+    /// holds the footprint of `items`. Nothing else writes that memory, or reads what is written,
+    /// during the call. `out` is aligned, has room for `items.len()` values and overlaps no argument.
+    #[doc(hidden)]
+    unsafe fn run(frame: &Frame<'_>, items: Range<usize>, out: *mut Self::Output) -> Result<(), Fault>;
+}
+
+/// A function that merges two values of a reduction: any `#[kernel_fn]` of the shape `(T, T) -> T`.
+/// The macro implements this; do not implement it by hand.
+pub trait Combine<T: Pod>: 'static {
+    /// Merges the value of some items with the value of those that follow them.
+    #[doc(hidden)]
+    fn combine(left: T, right: T) -> Result<T, Cause>;
+
+    /// Builds the IR of `combine`.
+    #[doc(hidden)]
+    fn define(tracer: &Tracer) -> FunctionId;
+}
+
+/// The `define` of a [`Kernel`] or a [`Combine`].
+pub(crate) type Define = fn(&Tracer) -> FunctionId;
+
+/// Traces some functions into one program, and gives the place of each in it.
+pub(crate) fn trace(fast: bool, functions: impl IntoIterator<Item = Define>) -> (Program, Vec<usize>) {
+    let tracer = Tracer::new(fast);
+    let places = functions.into_iter().map(|define| define(&tracer).0).collect();
+    (tracer.into_program(), places)
+}

@@ -1,0 +1,71 @@
+//! The code that a task runs: a `#[kernel]` with a destination, or one that was written by hand.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+
+use gpu_mem::Queue;
+
+use crate::args::{Args, Code, DeviceView, HostView};
+use crate::destination::{Destination, Reduction};
+use crate::error::Error;
+use crate::program::{Function, Source};
+use crate::shape::Shape;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Body {
+    /// In a chain, this is the last link.
+    Generated(&'static Code, Destination),
+    Handwritten(Arc<dyn Handwritten>),
+}
+
+impl Body {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Generated(code, _) => code.name,
+            Self::Handwritten(kernel) => kernel.name(),
+        }
+    }
+
+    pub fn reduction(&self) -> Option<&'static Reduction> {
+        match self {
+            Self::Generated(_, Destination::Reduction(reduction)) => Some(reduction),
+            _ => None,
+        }
+    }
+}
+
+/// What a task needs of a kernel that was written by hand.
+pub(crate) trait Handwritten: Debug + Send + Sync {
+    fn name(&self) -> &str;
+
+    fn source(&self) -> &Source;
+
+    fn work_group(&self) -> Shape;
+
+    fn runs_on_host(&self) -> bool;
+
+    /// Every piece starts at a multiple of this.
+    fn granule(&self, shape: Shape) -> usize;
+
+    /// Checks what could not be checked without the job's shape.
+    fn check(&self, args: &Args<'_>) -> Result<(), String>;
+
+    /// # Safety
+    ///
+    /// As for `Task::run_host`.
+    unsafe fn run_host(&self, args: &Args<'_>, items: Range<usize>, views: &[HostView]) -> Result<(), Error>;
+
+    /// # Safety
+    ///
+    /// As for `DeviceKernel::launch`.
+    unsafe fn launch(
+        &self,
+        function: &Function,
+        queue: &Queue,
+        args: &Args<'_>,
+        items: Range<usize>,
+        views: &[DeviceView],
+        started: &mut bool,
+    ) -> Result<(), Error>;
+}

@@ -1,0 +1,170 @@
+//! A task, and what it tells of itself.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use bytemuck::Pod;
+use gpu_sys::FloatMode;
+use smallvec::SmallVec;
+
+use super::body::Body;
+use crate::args::{Args, Footprint, Memory, Operand, Param};
+use crate::destination::Partial;
+use crate::error::Error;
+use crate::kinds::{Argument, Kind};
+use crate::shape::Shape;
+
+/// A job whose arguments fit together. Any range of its items can run anywhere, given the range's
+/// [footprint](Self::footprint) in each operand.
+#[derive(Debug, Clone)]
+pub struct Task<'a> {
+    pub(crate) body: Body,
+    pub(crate) args: Args<'a>,
+    /// The value of the job if it has no items.
+    empty: SmallVec<[u8; 16]>,
+}
+
+impl Args<'_> {
+    /// See [`Task::footprint`].
+    pub(crate) fn footprint(&self, at: usize, items: Range<usize>) -> Footprint {
+        assert!(items.start <= items.end && items.end <= self.items, "{items:?} of {} items", self.items);
+        let operand = &self.operands[at];
+        operand.locate(operand.access.footprint(Argument::of_operand(self, at), items))
+    }
+}
+
+impl<'a> Task<'a> {
+    #[inline]
+    pub(crate) fn new(mut args: Args<'a>, body: Body, empty: &[u8]) -> Result<Self, Error> {
+        let checked = args.check().and_then(|()| match &body {
+            Body::Generated(..) => Ok(()),
+            Body::Handwritten(kernel) => kernel.check(&args),
+        });
+        checked.map_err(|problem| Error::arguments(body.name(), problem))?;
+        Ok(Self { body, args, empty: empty.into() })
+    }
+
+    /// The kernel's name. A chain has that of its last link.
+    pub fn name(&self) -> &str {
+        self.body.name()
+    }
+
+    /// Names the code that is run, the same in every process of one program.
+    pub fn key(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        match &self.body {
+            Body::Generated(code, _) => ((code.path)(), code.hash).hash(&mut hasher),
+            Body::Handwritten(kernel) => (kernel.name(), kernel.source()).hash(&mut hasher),
+        }
+        if let Some(reduction) = self.body.reduction() {
+            (reduction.path)().hash(&mut hasher);
+        }
+        if !self.args.links.is_empty() {
+            self.args.links.iter().for_each(|link| ((link.code.path)(), link.code.hash).hash(&mut hasher));
+            for (at, param) in self.args.all_params().enumerate() {
+                if let Param::Link(link) = param {
+                    (at, link).hash(&mut hasher);
+                }
+            }
+        }
+        hasher.finish()
+    }
+
+    /// How many items there are.
+    pub fn items(&self) -> usize {
+        self.args.items
+    }
+
+    /// How they are arranged.
+    pub fn shape(&self) -> Shape {
+        self.args.shape
+    }
+
+    /// Width, height and depth.
+    pub fn domain(&self) -> [usize; 3] {
+        self.args.shape.domain()
+    }
+
+    /// The arrays. Views are given in this order.
+    pub fn operands(&self) -> &[Operand] {
+        &self.args.operands
+    }
+
+    /// The bytes of the arguments that are not arrays.
+    pub fn values(&self) -> &[u8] {
+        &self.args.values
+    }
+
+    /// The elements of an operand that `items` touch, counted from the start of its memory.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such operand, or `items` is not within the task.
+    pub fn footprint(&self, operand: usize, items: Range<usize>) -> Footprint {
+        self.args.footprint(operand, items)
+    }
+
+    /// Every piece must start at a multiple of this. It is 1 except for custom kernels.
+    pub fn granule(&self) -> usize {
+        match &self.body {
+            Body::Generated(..) => 1,
+            Body::Handwritten(kernel) => kernel.granule(self.args.shape),
+        }
+    }
+
+    /// False for a custom kernel that has no CPU version.
+    pub fn runs_on_host(&self) -> bool {
+        match &self.body {
+            Body::Generated(..) => true,
+            Body::Handwritten(kernel) => kernel.runs_on_host(),
+        }
+    }
+
+    /// Whether its device code was written by hand, and so takes each array as a bare pointer.
+    pub fn is_custom(&self) -> bool {
+        matches!(self.body, Body::Handwritten(_))
+    }
+
+    /// Whether its results are merged into one value.
+    pub fn is_reduction(&self) -> bool {
+        self.body.reduction().is_some()
+    }
+
+    /// Replaces an operand's memory by some that holds only `run` of the array, in one piece, as one process of several
+    /// does. Items keep their numbers. Footprints and views count from the start of what is held, so whoever splits the
+    /// task sees a short array.
+    ///
+    /// # Safety
+    ///
+    /// `memory` holds `run.count` initialised elements of the operand's type, and for as long as the task is
+    /// used it stays alive and free of conflicting use. Only items whose footprints lie within `run` are
+    /// run. The operand is not the offsets of ragged rows.
+    pub unsafe fn hold(&mut self, operand: usize, memory: Memory, run: Footprint) {
+        let operand = &mut self.args.operands[operand];
+        (operand.memory, operand.origin, operand.len) = (memory, run.first, run.count);
+    }
+
+    /// The same share of the reduction in the fewest nodes. If the combine function fails it is left as it
+    /// was, and [`finish`](Self::finish) fails in the same way.
+    pub fn condense(&self, partial: Partial) -> Partial {
+        let Some(reduction) = self.body.reduction() else { return partial };
+        let _mode = FloatMode::standard();
+        (reduction.merged)(&partial).unwrap_or(partial)
+    }
+
+    /// The job's value, from the partial results of all its items. `V` is that of the job.
+    ///
+    /// # Errors
+    ///
+    /// If the combine function fails, or `partial` misses an item or has one twice.
+    pub fn finish<V: Pod>(&self, partial: Partial) -> Result<V, Error> {
+        let Some(reduction) = self.body.reduction().filter(|_| self.items() > 0) else {
+            return Ok(bytemuck::pod_read_unaligned(&self.empty));
+        };
+        let _mode = FloatMode::standard();
+        let bytes = (reduction.root)(partial, self.items())
+            .map_err(|cause| Error::Reduction { kernel: self.name().to_owned(), cause })?
+            .ok_or_else(|| Error::arguments(self.name(), "its pieces do not cover each item exactly once"))?;
+        Ok(bytemuck::pod_read_unaligned(&bytes))
+    }
+}
