@@ -174,6 +174,46 @@ fn a_field_behind_deref_that_overlaps_another_is_refused() {
 }
 
 #[test]
+fn devices_refuse_a_deref_that_is_not_a_fixed_field() {
+    #[derive(Clone, Copy, bytemuck::Zeroable, bytemuck::CheckedBitPattern, bytemuck::NoUninit)]
+    #[repr(C)]
+    struct Flag {
+        field: bool,
+    }
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C)]
+    struct Byte {
+        field: u8,
+    }
+    macro_rules! refused {
+        ($(|$this:ident| -> $target:ty $body:block)*) => {$({
+            #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+            #[repr(C)]
+            struct Bytes([u8; 2]);
+            impl std::ops::Deref for Bytes {
+                type Target = $target;
+                fn deref(&self) -> &$target {
+                    let $this = &self.0;
+                    $body
+                }
+            }
+            #[kernel]
+            fn picks(bytes: &Bytes) -> u32 {
+                [10, 20][bytes.field as usize]
+            }
+            assert!(cuda::<picks>().text.contains("`field` is not a plain field"), "{}", stringify!($body));
+            assert_eq!(picks::item(&Bytes([1, 1])), 20);
+        })*};
+    }
+    refused! {
+        |bytes| -> Flag { bytemuck::checked::try_cast_ref(&bytes[0]).unwrap_or(&Flag { field: true }) }
+        |bytes| -> Flag { bytemuck::checked::cast_ref(&bytes[0]) }
+        |_bytes| -> Byte { &Byte { field: 1 } }
+        |bytes| -> Byte { bytemuck::cast_ref(&bytes[usize::from(bytes[0] > bytes[1])]) }
+    }
+}
+
+#[test]
 #[should_panic = "`count` failed: index 4 is out of range for length 4"]
 fn an_item_that_fails_on_the_host_panics() {
     #[kernel]

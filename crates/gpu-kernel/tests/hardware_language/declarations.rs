@@ -19,6 +19,10 @@ struct Record {
     global: f32,
 }
 
+#[derive(Clone, Copy, Pod, Zeroable, CStruct)]
+#[repr(C, packed)]
+struct Packed(u8, [u32; 2]);
+
 const BODY: &str = "r->id += 1ul << 40; r->grid[1][0] = r->first._0; r->rest[2]._1 = 9; r->global_ *= 2;";
 
 fn cuda(declaration: &str) -> String {
@@ -49,7 +53,13 @@ pub fn register(suite: &mut Suite) {
         let rest = [Pair(0, 0), Pair(0, 0), Pair(0, 9)];
         let expected =
             Record { id: 1 + (1 << 40), grid: [[0; 3], [-3, 0, 0]], first: Pair(-3, 4), rest, global: 3.0 };
-        assert_eq!(edit(&device.name, &(Pair::c_declaration() + &Record::c_declaration()))?, expected);
+        assert_eq!(
+            edit(
+                &device.name,
+                &(Pair::c_declaration() + &Packed::c_declaration() + &Record::c_declaration())
+            )?,
+            expected
+        );
         Ok(())
     });
     let refuses = suite.each(On::Accelerators, "declarations::another_layout", |device| {
@@ -61,7 +71,7 @@ pub fn register(suite: &mut Suite) {
     refuses.needs(Need::Unchecked);
     let compiles = suite.once("declarations::nvrtc", || {
         let compile = |declaration: String| gpu_sys::nvrtc::compile(&cuda(&declaration), &[], &[], (9, 0));
-        compile(Record::c_declaration())?;
+        compile(Packed::c_declaration() + &Record::c_declaration())?;
         let refusal = compile(mistaken()).expect_err("the layout differs").to_string();
         assert!(refusal.contains("Record_global__is_at_28"), "{refusal}");
         Ok(())

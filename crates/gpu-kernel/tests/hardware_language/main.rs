@@ -8,6 +8,7 @@ mod failures;
 mod layouts;
 mod limits;
 mod names;
+mod sizes;
 mod target;
 mod views;
 
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
     layouts::register(&mut suite);
     limits::register(&mut suite);
     names::register(&mut suite);
+    sizes::register(&mut suite);
     views::register(&mut suite);
     suite.run()
 }

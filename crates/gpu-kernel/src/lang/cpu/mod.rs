@@ -75,38 +75,36 @@ pub unsafe fn run_items<K: Kernel>(
     let out: &mut Out<K::Output> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
     let way = Supported::current(K::PROFILE.debug);
     let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
-    if let Some(bytes) = stack::needed::<K>() {
-        let one_by_one = &mut || {
-            while let Some((at, len)) = runs.next_run() {
-                exact(way, at.index, &mut out[at.index.flat - items.start..][..len], item)?;
+    let room = stack::Room::of::<K>();
+    let mut loops = || {
+        while let Some((at, len)) = runs.next_run() {
+            let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
+            if way.is_scalar() || !at.interior || !room.fits_lanes() {
+                exact(way, index, out, item)?;
+            } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST } {
+                way.run(
+                    out,
+                    #[inline(always)]
+                    move |out| in_lanes::<K>(way, index, out, item, group),
+                )?;
+            } else if const { K::PROFILE.rows || K::PROFILE.bins } {
+                // Their writes cannot be taken back, and they would not vectorise.
+                exact(way, index, out, item)?;
+            } else {
+                way.run(
+                    out,
+                    #[inline(always)]
+                    move |out| straight(way, index, out, item),
+                )?;
             }
-            Ok(())
-        };
-        // SAFETY: a kernel's items run on any thread.
-        return unsafe { stack::run_on(bytes, one_by_one) };
-    }
-    while let Some((at, len)) = runs.next_run() {
-        let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
-        if way.is_scalar() || !at.interior {
-            exact(way, index, out, item)?;
-        } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST } {
-            way.run(
-                out,
-                #[inline(always)]
-                move |out| in_lanes::<K>(way, index, out, item, group),
-            )?;
-        } else if const { K::PROFILE.rows || K::PROFILE.bins } {
-            // Their writes cannot be taken back, and they would not vectorise.
-            exact(way, index, out, item)?;
-        } else {
-            way.run(
-                out,
-                #[inline(always)]
-                move |out| straight(way, index, out, item),
-            )?;
         }
+        Ok(())
+    };
+    match room.own_stack() {
+        // SAFETY: a kernel's items run on any thread.
+        Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) },
+        None => loops(),
     }
-    Ok(())
 }
 
 /// Runs a helper that is not inlined. Its code is there once for each instruction set, however many call it.

@@ -8,11 +8,14 @@ use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
+use super::lanes::LANES;
 use crate::lang::kernel::Kernel;
 use crate::lang::trace::{FunctionId, Tracer};
 
 /// Variables and copies of up to this many bytes go on the stack of the thread that calls.
 const SMALL: usize = 32 << 10;
+/// Beyond this many, items run one at a time: code that is not optimised has room for each in every lane.
+const MOST_IN_LANES: usize = 256 << 10;
 /// How often code that is not optimised may copy a value, with a wide margin. Pages that are not touched cost nothing.
 const COPIES: usize = 8;
 /// Room for the library's own frames.
@@ -28,11 +31,27 @@ thread_local! {
     static RECENT: RefCell<[Option<(TypeId, usize)>; 32]> = const { RefCell::new([None; 32]) };
 }
 
-/// The size of the stack that `K` needs, if any thread's will not do.
-#[inline]
-pub(super) fn needed<K: Kernel>() -> Option<usize> {
-    let bytes = recent(TypeId::of::<K>()).unwrap_or_else(|| look_up(TypeId::of::<K>(), K::define));
-    (bytes > SMALL).then(|| bytes.saturating_mul(COPIES).saturating_add(SPARE))
+/// The bytes of a kernel's variables and copies.
+#[derive(Clone, Copy)]
+pub(super) struct Room(usize);
+
+impl Room {
+    #[inline]
+    pub(super) fn of<K: Kernel>() -> Self {
+        Self(recent(TypeId::of::<K>()).unwrap_or_else(|| look_up(TypeId::of::<K>(), K::define)))
+    }
+
+    #[inline]
+    pub(super) fn fits_lanes(self) -> bool {
+        self.0 <= MOST_IN_LANES
+    }
+
+    /// The size of the stack that it needs, if any thread's will not do.
+    #[inline]
+    pub(super) fn own_stack(self) -> Option<usize> {
+        let copies = if self.fits_lanes() { COPIES + 2 * LANES } else { COPIES };
+        (self.0 > SMALL).then(|| self.0.saturating_mul(copies).saturating_add(SPARE))
+    }
 }
 
 #[inline]

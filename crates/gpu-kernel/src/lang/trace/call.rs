@@ -37,6 +37,7 @@ views! {
 impl Tracer {
     /// Traces a function that returns an `R`, unless it has been already. The type of `body` differs
     /// for each function and each choice of its generic parameters.
+    #[inline(never)]
     pub fn function<R: 'static>(
         &self,
         name: &'static str,
@@ -93,21 +94,25 @@ impl Tracer {
     }
 
     /// `name: T` or `name: &T`.
+    #[inline(never)]
     pub fn value_parameter<T: 'static>(&self, name: &'static str, mutable: bool) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Local, mutable)
     }
 
     /// `name: &mut T`.
+    #[inline(never)]
     pub fn lent_parameter<T: 'static>(&self, name: &'static str) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Lent, true)
     }
 
     /// Any other parameter.
+    #[inline(never)]
     pub fn view_parameter<V: View>(&self, name: &'static str) -> Var<V> {
         self.parameter(name, self.ty::<V::Element>(), V::ROLE, false)
     }
 
     /// Calls a function that returns an `R`.
+    #[inline(never)]
     pub fn call<R>(&self, function: FunctionId, args: &[Handle]) -> Val<R> {
         self.val(self.call_with(function, self.take_all(args)))
     }

@@ -57,11 +57,13 @@ tuples!(; A Ha 0 B Hb 1 C Hc 2 D Hd 3 E He 4 F Hf 5 G Hg 6 H Hh 7 I Hi 8 J Hj 9 
 
 impl Tracer {
     /// A literal.
+    #[inline(never)]
     pub fn constant<T: Constant<How>, How>(&self, value: T) -> Val<T> {
         self.constant_at(&value)
     }
 
     /// Where a `const`, a `static` or a `const` block is. It may be too large for a stack.
+    #[inline(never)]
     pub fn constant_at<T: Constant<How>, How>(&self, value: &T) -> Val<T> {
         self.literal(value).unwrap_or_else(|| {
             let mut bytes = Vec::new();

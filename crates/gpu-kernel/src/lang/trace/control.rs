@@ -12,16 +12,19 @@ const LARGEST_VALUE: usize = 64 << 20;
 
 impl Tracer {
     /// The statements that follow are on this line.
+    #[inline(never)]
     pub fn line(&self, line: u32) {
         self.frame().line = line;
     }
 
     /// `let name = value;`
+    #[inline(never)]
     pub fn bind<T>(&self, name: &'static str, mutable: bool, value: Val<T>) -> Var<T> {
         Var::new(self.frame().bind(name, mutable, value.handle))
     }
 
     /// `let name;`
+    #[inline(never)]
     pub fn declare<T: 'static>(&self, name: &'static str) -> Var<T> {
         const { assert!(size_of::<T>() <= LARGEST_VALUE, "a value in kernel code has at most 64 MiB") };
         let ty = self.ty::<T>();
@@ -30,27 +33,32 @@ impl Tracer {
     }
 
     /// The value of a temporary that the statements before have just filled in.
+    #[inline(never)]
     pub fn collect<T>(&self, temporary: Var<T>) -> Val<T> {
         Val::new(self.frame().collect(temporary.place))
     }
 
     /// `place = value;`
+    #[inline(never)]
     pub fn store<T>(&self, value: Val<T>, place: Val<T>) {
         self.frame().assign(value.handle, place.handle, Frame::push_effect);
     }
 
     /// `value;`
+    #[inline(never)]
     pub fn discard<T>(&self, value: Val<T>) {
         self.take(value);
     }
 
     /// `if condition {`
+    #[inline(never)]
     pub fn begin_if(&self, condition: Val<bool>) {
         let condition = self.take(condition);
         self.frame().begin(StatementKind::If { condition, then: Vec::new(), otherwise: Vec::new() });
     }
 
     /// `} else {`, which every `if` has.
+    #[inline(never)]
     pub fn begin_else(&self) {
         let frame = &mut *self.frame();
         if let Some((Statement { kind: StatementKind::If { then, .. }, .. }, _)) = frame.open.last_mut() {
@@ -59,11 +67,13 @@ impl Tracer {
     }
 
     /// `loop {`
+    #[inline(never)]
     pub fn begin_loop(&self, id: u32) {
         self.begin_counted(id, None);
     }
 
     /// `for name in start..end {`
+    #[inline(never)]
     pub fn begin_for<T: Integer>(
         &self,
         id: u32,
@@ -94,6 +104,7 @@ impl Tracer {
     }
 
     /// The `}` of an `if` or a loop.
+    #[inline(never)]
     pub fn end(&self) {
         let mut frame = self.frame();
         let Some((mut statement, before)) = frame.open.pop() else { return };
@@ -108,21 +119,25 @@ impl Tracer {
     }
 
     /// `break;`
+    #[inline(never)]
     pub fn leave(&self, id: u32) {
         self.frame().push(StatementKind::Break(id));
     }
 
     /// `continue;`
+    #[inline(never)]
     pub fn skip(&self, id: u32) {
         self.frame().push(StatementKind::Continue(id));
     }
 
     /// `return value;`
+    #[inline(never)]
     pub fn give<T>(&self, value: Val<T>) {
         self.frame().give(value.handle);
     }
 
     /// `return;`, unless the function has just given its value.
+    #[inline(never)]
     pub fn finish(&self) {
         let mut frame = self.frame();
         if frame.function.output == Ty::Unit {

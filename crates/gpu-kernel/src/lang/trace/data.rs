@@ -18,6 +18,7 @@ impl<T> Val<T> {
 
 impl Tracer {
     /// Where a variable is.
+    #[inline(never)]
     pub fn place<T>(&self, variable: Var<T>) -> Val<T> {
         let mut frame = self.frame();
         let place = frame.places[variable.place].clone();
@@ -25,6 +26,7 @@ impl Tracer {
     }
 
     /// What is in a place now.
+    #[inline(never)]
     pub fn load<T>(&self, place: Val<T>) -> Val<T> {
         let mut frame = self.frame();
         let value = frame.take(place.handle);
@@ -32,6 +34,7 @@ impl Tracer {
     }
 
     /// `array[index]`, with a check unless the index is known to be in range.
+    #[inline(never)]
     pub fn element<A: Indexed>(&self, array: Val<A>, index: Val<usize>) -> Val<A::Item> {
         Val::new(self.element_at(array.handle, index.handle, A::FIXED, self.ty::<A::Item>()))
     }
@@ -68,11 +71,13 @@ impl Tracer {
     }
 
     /// `array.len()`.
+    #[inline(never)]
     pub fn length<A: Counted>(&self, array: Val<A>) -> Val<usize> {
         Val { is_known: true, ..self.val(length_of(self.take(array), A::FIXED)) }
     }
 
     /// `[a, b, c]`.
+    #[inline(never)]
     pub fn array<T: Copy + 'static, const N: usize>(&self, elements: [Val<T>; N]) -> Val<[T; N]> {
         let array = self.declare("");
         for (position, element) in elements.into_iter().enumerate() {
@@ -82,6 +87,7 @@ impl Tracer {
     }
 
     /// `[element; N]`.
+    #[inline(never)]
     pub fn repeat<T: Copy + 'static, const N: usize>(&self, element: Val<T>) -> Val<[T; N]> {
         let element = self.bind("", false, element);
         let is_zero = {
@@ -98,11 +104,13 @@ impl Tracer {
     }
 
     /// Starts a tuple or a struct of the type that `_shape` returns, from `base` or from zeros.
+    #[inline(never)]
     pub fn record<T: Value<How>, How>(&self, _shape: impl FnOnce() -> T, base: Option<Val<T>>) -> Var<T> {
         base.map_or_else(|| self.declare(""), |base| self.bind("", true, base))
     }
 
     /// Sets a part of a new array, tuple or struct, which nothing else can have read.
+    #[inline(never)]
     pub fn initialise<T>(&self, value: Val<T>, place: Val<T>) {
         self.frame().assign(value.handle, place.handle, Frame::push);
     }

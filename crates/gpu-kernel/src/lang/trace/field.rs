@@ -64,6 +64,7 @@ impl<T> OwnFields<T> for Val<T> {
 
 impl Tracer {
     /// `whole.name`, whose address `project` takes.
+    #[inline(never)]
     pub fn field<T: Value<How>, F: 'static, How>(
         &self,
         Whole(whole, fields): Whole<T>,

@@ -25,6 +25,8 @@ use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
 use super::profile::Summary;
 
 /// Records one kernel, with its helpers.
+///
+/// Expansions call it for every operand, and run once. Inlining those calls would only slow the build.
 #[derive(Debug, Default)]
 pub struct Tracer {
     /// Whether math functions are left to the device.
@@ -110,6 +112,7 @@ impl Tracer {
     }
 
     /// Announces the function that is traced next.
+    #[inline(never)]
     pub fn expect(&self, function: Summary) {
         self.nodes.set(self.nodes.get().max(function.deepest()));
     }

@@ -29,6 +29,7 @@ impl<T> Name<T> {
 
 impl Tracer {
     /// Whether `value` matches the name.
+    #[inline(never)]
     pub fn matches<T: 'static>(&self, value: Val<T>, name: Name<T>) -> Val<bool> {
         let value = self.take(value);
         match self.number_of(&name) {
@@ -41,6 +42,7 @@ impl Tracer {
     }
 
     /// What the name stands for once `value` has matched it.
+    #[inline(never)]
     pub fn named<T: 'static>(&self, value: Val<T>, name: Name<T>) -> Val<T> {
         let Some(constant) = self.number_of(&name) else { return value };
         self.take(value);

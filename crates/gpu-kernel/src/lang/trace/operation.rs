@@ -12,6 +12,7 @@ use crate::math::{double, single};
 macro_rules! apply {
     ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
         /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
+        #[inline(never)]
         pub fn $name<$($ty,)* R: 'static>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
             let cx = &Status::exact();
             let folded = (|| cx.result(on_cpu(cx, $(self.known(&$arg)?),*)).ok())();
@@ -47,6 +48,7 @@ impl Tracer {
     math_functions!(math_function);
 
     /// `place op= value;`
+    #[inline(never)]
     pub fn update<T, B>(&self, op: Op, _on_cpu: fn(&Status, T, B) -> T, value: Val<B>, place: Val<T>) {
         let (value, place) = (self.take(value), self.take(place));
         let result = self.operate(op, vec![place.clone(), value], place.ty);
