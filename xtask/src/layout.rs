@@ -23,9 +23,6 @@ const LAYERS: [(&str, &[&str]); 7] = [
 /// Outside crates, and the only one of ours that may bring each in by default.
 const CONFINED: [(&str, &str); 3] = [("glow", "gpu-interop"), ("glutin", "gpu-interop"), ("mpi", "gpu-mpi")];
 
-/// The crates whose modules must import one way.
-const ONE_WAY: &[&str] = &["gpu-sys", "gpu-mem", "gpu-interop"];
-
 const MOST_LINES: usize = 500;
 const VAGUE_NAMES: [&str; 5] = ["util", "utils", "common", "helpers", "manager"];
 
@@ -42,13 +39,10 @@ pub fn check(workspace: &Workspace) -> Result<()> {
         used.dedup();
         let forbidden = used.into_iter().filter(|used| !may_use(&package.name, used, &ours));
         problems.extend(forbidden.map(|used| format!("{} must not depend on {used}", package.name)));
-        if ONE_WAY.contains(&package.name.as_str()) {
-            let root = workspace.root.join("crates").join(&package.name).join("src/lib.rs");
-            let cycles = imports::cycles(&root, &|file| fs::read_to_string(file))?;
-            problems.extend(
-                cycles.iter().map(|cycle| format!("{} has a cycle of imports: {cycle}", package.name)),
-            );
-        }
+        let root = workspace.root.join("crates").join(&package.name).join("src/lib.rs");
+        let cycles = imports::cycles(&root, &|file| fs::read_to_string(file))?;
+        problems
+            .extend(cycles.iter().map(|cycle| format!("{} has a cycle of imports: {cycle}", package.name)));
     }
 
     let mut git = Command::new("git");

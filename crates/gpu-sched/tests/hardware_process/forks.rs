@@ -6,6 +6,7 @@ use std::thread;
 
 use gpu_kernel::Launcher;
 use gpu_mem::Device;
+use gpu_sched::{Error, Scheduler};
 use testkit::{Need, On, Result, Suite};
 
 use crate::double;
@@ -75,6 +76,28 @@ pub fn register(suite: &mut Suite) {
                 Ok(())
             })?;
             assert_eq!(gpu_sys::process::generation(), parent);
+            Ok(())
+        })
+        .isolated()
+        .needs(Need::Unchecked);
+    suite
+        .each(On::Accelerators, "forks::a_child_needs_a_scheduler_of_its_own", |device| {
+            let (x, builder) = (vec![1u32; LEN], Scheduler::builder().cost_cache(None));
+            let sum = |sched: &Scheduler| sched.run(double(&x).sum()).map(|done| done.value as usize);
+            let both = builder.clone().devices(&format!("cpu,{}", device.name)).shares(&[1.0, 1.0]);
+            let mut parents = Some(both.build()?);
+            assert_eq!(parents.as_ref().map(sum), Some(Ok(2 * LEN)));
+            in_a_child(|| {
+                let parents = parents.take().ok_or("it was just made")?;
+                assert!(matches!(sum(&parents), Err(Error::Forked { .. })));
+                assert!(parents.pinned::<u8>(1).is_err() && parents.warm(double(&x).sum()).is_err());
+                drop(parents);
+                let own = builder.build()?;
+                own.warm(double(&x).sum())?;
+                assert_eq!([sum(&own)?, sum(&own)?], [2 * LEN; 2]);
+                Ok(())
+            })?;
+            assert_eq!(parents.as_ref().map(sum), Some(Ok(2 * LEN)));
             Ok(())
         })
         .isolated()
