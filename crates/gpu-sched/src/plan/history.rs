@@ -6,10 +6,8 @@
 
 use smallvec::SmallVec;
 
-use super::balance::{Line, finish_time};
-use super::{Choice, PerWorker, Planner, Strategy};
 use crate::tuning::{
-    FIRST_REVIEW, GOOD_NEWS, LONGEST_REVIEW, REVIEW_SECONDS, SAMPLES_KEPT, SHORTEST_REVIEW_SECONDS, TOO_LATE,
+    FIRST_REVIEW, GOOD_NEWS, LONGEST_REVIEW, REVIEW_SECONDS, SAMPLES_KEPT, SHORTEST_REVIEW_SECONDS,
 };
 
 /// The latest few measurements of one quantity.
@@ -29,7 +27,7 @@ impl Samples {
         Self { estimate: sorted.len().checked_sub(1).map(|last| sorted[last / 2]), values, stale }
     }
 
-    fn push(&mut self, value: f64) {
+    pub fn push(&mut self, value: f64) {
         if !(value.is_finite() && value > 0.0) {
             return;
         }
@@ -95,7 +93,7 @@ impl History {
         self.records.iter().find(|record| record.id == id)
     }
 
-    fn record_mut(&mut self, id: u64) -> &mut Record {
+    pub(super) fn record_mut(&mut self, id: u64) -> &mut Record {
         let known = self.records.iter().position(|record| record.id == id);
         let at = known.unwrap_or_else(|| {
             self.records.push(Record { id, ..Record::default() });
@@ -104,46 +102,13 @@ impl History {
         &mut self.records[at]
     }
 
-    /// Folds in a job that ran to its end with no fault, and took `elapsed`.
-    pub fn learn(&mut self, choice: &Choice, planner: &Planner, elapsed: f64) {
-        let done: PerWorker<_> = planner.totals().map(|(_, worker, totals)| (worker, totals)).collect();
-        let items: usize = done.iter().map(|(_, totals)| totals.items).sum();
-        let active = || done.iter().filter(|(_, totals)| totals.items > 0);
-        if let (Some((worker, totals)), None) = (active().next(), active().nth(1))
-            && choice.workers().count() == 1
-        {
-            return self.learn_alone(worker.id, (elapsed - totals.moving) / items as f64, elapsed);
-        }
-        let mut lines = PerWorker::new();
-        for (worker, totals) in active() {
-            let per_item = totals.busy / totals.items as f64;
-            self.record_mut(worker.id).shared.push(per_item);
-            lines.push(Line { worker: 0, latency: worker.latency, per_item });
-        }
-        // A worker that lost its whole region before it could start must not be asked every time.
-        for (index, worker, _) in planner.totals().filter(|(_, _, totals)| totals.items == 0) {
-            if let Some(region) = choice.regions.get(index).filter(|region| !region.is_empty()) {
-                self.record_mut(worker.id).shared.push(TOO_LATE * elapsed / region.len() as f64);
-            }
-        }
-        let explained = match choice.strategy {
-            Strategy::Kept => Some(active().map(|(w, totals)| w.latency + totals.busy).fold(0.0, f64::max)),
-            Strategy::Balanced if !choice.resident => Some(finish_time(&lines, items)),
-            _ => None,
-        };
-        if let Some(explained) = explained {
-            self.friction.push((elapsed / explained).max(1.0));
-        }
-        self.count_run(elapsed);
-    }
-
     /// Folds in a job that worker `id` had to itself.
     pub fn learn_alone(&mut self, id: u64, per_item: f64, elapsed: f64) {
         self.record_mut(id).alone.push(per_item);
         self.count_run(elapsed);
     }
 
-    fn count_run(&mut self, elapsed: f64) {
+    pub(super) fn count_run(&mut self, elapsed: f64) {
         self.runs = self.runs.wrapping_add(1);
         self.seconds_since_review += elapsed;
         let period = self.runs.min(LONGEST_REVIEW).next_power_of_two().max(FIRST_REVIEW);

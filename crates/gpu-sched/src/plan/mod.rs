@@ -14,6 +14,7 @@ mod balance;
 mod choice;
 mod growing;
 mod history;
+mod learn;
 mod planner;
 #[cfg(test)]
 mod simulator;
