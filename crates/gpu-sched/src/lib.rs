@@ -55,7 +55,7 @@ pub use gpu_kernel::__private::lang::sched_macros::{CStruct, kernel, kernel_fn};
 pub use gpu_kernel::Error as KernelError;
 pub use gpu_kernel::{
     Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
-    Output, Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, math, random,
+    Output, Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, each, math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]

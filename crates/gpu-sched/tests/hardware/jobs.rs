@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use gpu_sched::custom::{Custom, Quantity, Source, Use};
-use gpu_sched::{Batch, Bins, Edges, Error, Input, IntoJob, Output, Report, Row, Scheduler, Window, kernel};
+use gpu_sched::{
+    Batch, Bins, Edges, Error, Input, IntoJob, Output, Report, Row, Scheduler, Window, each, kernel,
+};
 
 #[kernel]
 pub fn scramble(x: &u32, salt: u32) -> u32 {
@@ -127,10 +129,11 @@ pub enum Kind {
     Gather,
     Rows,
     Custom,
+    Chain,
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Map,
         Self::InPlace,
         Self::Bins,
@@ -139,6 +142,7 @@ impl Kind {
         Self::Gather,
         Self::Rows,
         Self::Custom,
+        Self::Chain,
     ];
 
     /// The input, the table and the output of a job of this kind, and the answer that it should give.
@@ -162,6 +166,7 @@ impl Kind {
                 input = noise(2 * height * width, 1);
                 input.chunks(2).map(|row| row[0].wrapping_sub(row[1])).collect()
             }
+            Self::Chain => blurred(&input, width, true).into_iter().map(|x| scrambled(x, 5)).collect(),
             Self::Custom => output.iter().map(|x| x.wrapping_add(1)).collect(),
         };
         ([input, table, output], answer)
@@ -185,6 +190,9 @@ impl Kind {
             Self::Stencil => runner.run(blur(input).over(shape).edges(Edges::Wrap).write(output)),
             Self::Gather => runner.run(look_up(input, table).write(output)),
             Self::Rows => runner.run(spread(input).write(output)),
+            Self::Chain => {
+                runner.run(scramble(&each(&blur(input).over(shape).edges(Edges::Wrap)), 5).write(output))
+            }
             Self::Custom => runner.run(INCREMENT.call().write(output)),
         }?;
         Ok((None, report))
