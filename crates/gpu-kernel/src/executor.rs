@@ -226,7 +226,12 @@ impl DevicePiece {
                     (Memory::Host(array), Some(staging)) => {
                         copy_bytes(staging, array.add(start), span.len())?
                     }
-                    (Memory::Host(array), None) => queue.download_raw(&span, array.add(start))?.wait()?,
+                    (Memory::Host(array), None) => {
+                        // A call that fails may still have queued some of the copy.
+                        self.copying = Some(queue.clone());
+                        queue.download_raw(&span, array.add(start))?.wait()?;
+                        self.copying = None;
+                    }
                     (array, _) => {
                         queue.copy_raw(&span, &buffer(array).slice(start..start + span.len())?)?.wait()?;
                     }

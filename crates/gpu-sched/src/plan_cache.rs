@@ -116,7 +116,7 @@ impl PlanCache {
 
     pub fn key(&self, task: &Task<'_>, items: usize, devices: &Devices) -> Key {
         let mut hash = DefaultHasher::new();
-        (self.settings, task.key(), items.max(1).ilog2()).hash(&mut hash);
+        (self.settings, task.key(), task.runs_on_host(), items.max(1).ilog2()).hash(&mut hash);
         for operand in task.operands() {
             let bytes = operand.len * operand.size;
             let is_pinned = |ptr| devices.open().any(|open| open.context.device.is_pinned(ptr, bytes));

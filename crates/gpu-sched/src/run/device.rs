@@ -86,7 +86,9 @@ impl<'a> DeviceExecutor<'a> {
         }
         if let Err(error) = submitted {
             let error = context.classify_launch(error);
-            let error = piece.is_copying().then(|| context.finish(queue).err()).flatten().unwrap_or(error);
+            // Dropping the piece would wait too, but with no deadline.
+            let waits = piece.is_copying() || (piece.started && context.deadline.is_some());
+            let error = waits.then(|| context.finish(queue).err()).flatten().unwrap_or(error);
             submission.abandon(context, &error);
             return Err(error);
         }

@@ -107,6 +107,13 @@ impl<'a> Operands<'a> {
             && self.stored().all(|(_, operand, store)| !operand.reads || store.is_all_on_host())
     }
 
+    /// Whether a device has them all, and could start without being sent anything.
+    pub fn are_on(&self, context: &Arc<Context>) -> bool {
+        let there =
+            self.stored().filter(|(_, operand, store)| store.all_on(context, operand.reads).is_some());
+        there.count() == self.homes.len()
+    }
+
     /// The address of an operand's element 0 in host memory.
     pub fn host(&self, operand: usize) -> Result<*mut u8> {
         match &self.homes[operand] {

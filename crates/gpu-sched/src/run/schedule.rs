@@ -11,7 +11,8 @@ use super::device::DeviceExecutor;
 use super::routes;
 use super::sizes::Sizes;
 use super::stage::Stage;
-use crate::device::Ready;
+use super::submission::Submission;
+use crate::device::{OpenDevice, Ready};
 use crate::memory::{DeviceError, Ranges};
 use crate::plan::{CPU, PerWorker, Piece, Planner};
 use crate::threads::{Signal, lock_awake};
@@ -36,6 +37,19 @@ impl State {
         self.ran[worker].insert(piece.items.clone());
         self.done += piece.items.len();
         self.planner.finished(worker, piece, now, moving);
+    }
+}
+
+/// The pieces on a device, oldest first. Any that a panic leaves are retired, so that its arrays' copies still agree.
+struct InFlight<'a>(&'a OpenDevice, VecDeque<(Piece, Submission)>);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        for (_, submission) in &mut self.1 {
+            if submission.retire(self.0).is_ok() {
+                submission.publish(&self.0.context);
+            }
+        }
     }
 }
 
@@ -126,7 +140,8 @@ impl<'a> Schedule<'a> {
     /// Keeps pieces in flight for one turn, and ends with none. Returns whether the device has had its last.
     fn pipeline(&self, ready: &Ready, mut executor: DeviceExecutor<'_>, poll: &mut dyn FnMut()) -> bool {
         let (worker, turn_ends) = (ready.device.worker, self.now() + TURN_SECONDS);
-        let (mut in_flight, mut depth, mut failed) = (VecDeque::new(), DEPTH, false);
+        let (mut guard, mut depth, mut failed) = (InFlight(&ready.device, VecDeque::new()), DEPTH, false);
+        let in_flight = &mut guard.1;
         loop {
             if executor.retired > 0 && ready.device.is_wanted() && self.now() > turn_ends {
                 depth = 0;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::sizes::{self, Sizes};
 use super::stage::Stage;
 use super::workers::Workers;
+use crate::device::Ready;
 use crate::plan::{self, CPU, Choice, PerWorker, Residence, Strategy, WakeRule, Work, Worker};
 use crate::plan_cache::{Pieces, Plan};
 use crate::tuning::{DEVICE_PIECE_SECONDS, STRIPED_SECONDS};
@@ -62,22 +63,29 @@ impl<'a> Split<'a> {
 
     /// The cheapest way to cut the pieces. A short stage that one worker has to itself needs no planner while it runs.
     pub fn pieces(&self) -> Pieces {
-        let (Some(choice), true) = (&self.choice, self.stage.results().is_healthy()) else {
+        let (operands, results) = (&self.stage.operands, self.stage.results());
+        let has_failed = results.parts.iter().any(|part| part.failure.is_some() || part.room.is_some());
+        drop(results);
+        let Some(choice) = self.choice.as_ref().filter(|choice| choice.workers().count() == 1 && !has_failed)
+        else {
             return Pieces::Adaptive;
         };
-        let (mut used, threads) = (choice.workers(), self.models[CPU].map_or(1, |cpu| cpu.width));
-        match (used.next(), used.next(), self.pace) {
+        match (choice.workers().find_map(|worker| self.workers.ready(worker)), self.pace, self.models[CPU]) {
+            (Some(Ready { device, .. }), ..)
+                if self.sizes.resident
+                    && choice.is_timed
+                    && choice.predicted < DEVICE_PIECE_SECONDS
+                    && operands.are_on(&device.context) =>
+            {
+                Pieces::Whole { worker: device.worker }
+            }
             // The prediction may be no more than a guess from the stage's bytes, so the measured pace has to agree.
-            (Some(CPU), None, Some(pace))
-                if choice.predicted.max(pace * self.work.items.len() as f64 / threads as f64)
-                    < STRIPED_SECONDS =>
+            (None, Some(pace), Some(cpu))
+                if choice.predicted.max(pace * self.work.items.len() as f64 / cpu.width as f64)
+                    < STRIPED_SECONDS
+                    && operands.are_on_host() =>
             {
                 Pieces::Striped { pace }
-            }
-            (Some(worker @ 1..), None, _)
-                if self.sizes.resident && choice.is_timed && choice.predicted < DEVICE_PIECE_SECONDS =>
-            {
-                Pieces::Whole { worker }
             }
             _ => Pieces::Adaptive,
         }

@@ -52,7 +52,7 @@ impl Results {
 
     /// Whether nothing has gone wrong, so that the stage's times are worth learning from.
     pub fn is_healthy(&self) -> bool {
-        self.error.is_none() && self.parts.iter().all(|part| part.failure.is_none() && part.room.is_none())
+        self.error.is_none() && !self.has_lost_a_worker()
     }
 
     pub fn has_lost_a_worker(&self) -> bool {

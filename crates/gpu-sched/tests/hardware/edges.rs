@@ -9,7 +9,9 @@ use gpu_sched::{Edges, Error, Index, KernelError, kernel};
 use testkit::{Need, On, Result, Suite};
 
 use crate::faults::faulty;
-use crate::jobs::{blur, blurred, look_up, noise, scramble, scrambled, total};
+use crate::jobs::{
+    INCREMENT, blur, blurred, increment, increment_source, look_up, noise, scramble, scrambled, total,
+};
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
@@ -27,6 +29,7 @@ pub fn register(suite: &mut Suite) {
     add("results_of_no_size_hide_no_failure", results_of_no_size_hide_no_failure);
     add("no_room_for_a_launch_loses_nothing", no_room_for_a_launch_loses_nothing);
     add("a_panic_in_building_the_source_is_a_refusal", a_panic_in_building_the_source_is_a_refusal);
+    add("a_plan_is_not_shared_with_a_twin_that_lacks_a_cpu_version", a_plan_is_not_shared_with_a_twin);
     add("two_callers_tables_take_turns", two_callers_tables_take_turns);
     add("arrays_leave_room_for_a_table", arrays_leave_room_for_a_table);
 }
@@ -169,6 +172,14 @@ fn weigh(id: &Id) -> u32 {
 fn a_panic_in_building_the_source_is_a_refusal(device: &testkit::Device) -> Result {
     let done = beside_cpu(device, [1.0, 1.0]).build()?.run(weigh(&[Id(1); 4]).sum())?;
     assert!(done.value == 28 && done.report.devices()[1].sat_out().is_some(), "{}", done.report);
+    Ok(())
+}
+
+fn a_plan_is_not_shared_with_a_twin(device: &testkit::Device) -> Result {
+    let (sched, mut values) = (beside_cpu(device, [1.0, 0.0]).build()?, [0u32; 64]);
+    (0..20).try_for_each(|_| sched.run(INCREMENT.call().write(&mut values)).map(drop))?;
+    sched.run(increment(increment_source(), false)?.call().write(&mut values))?;
+    assert_eq!(values, [21; 64]);
     Ok(())
 }
 

@@ -82,15 +82,17 @@ pub fn increment(source: Source, on_cpu: bool) -> testkit::Result<Custom> {
     Ok(unsafe { declared.build() }?)
 }
 
-pub static INCREMENT: LazyLock<Custom> = LazyLock::new(|| {
+pub static INCREMENT: LazyLock<Custom> = LazyLock::new(|| increment(increment_source(), true).unwrap());
+
+pub fn increment_source() -> Source {
     let opencl =
         "kernel void increment(int n, global uint* x) { int i = get_global_id(0); if (i < n) ++x[i]; }";
     let cuda = r#"extern "C" __global__ void increment(int n, unsigned* x) {
         int i = blockIdx.x * blockDim.x + threadIdx.x;
         if (i < n) ++x[i];
     }"#;
-    increment(Source::new().opencl(opencl).cuda(cuda), true).unwrap()
-});
+    Source::new().opencl(opencl).cuda(cuda)
+}
 
 pub fn noise(len: usize, seed: u64) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(seed);
