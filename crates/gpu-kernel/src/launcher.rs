@@ -1,8 +1,8 @@
 //! Runs jobs on one device, and keeps their compiled kernels.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use gpu_mem::Device;
 use gpu_mem::raw::Span;
 use gpu_sys::Api;

@@ -25,6 +25,8 @@
 
 extern crate self as gpu_kernel;
 
+#[doc(hidden)]
+pub mod __runtime;
 mod abi;
 mod access;
 mod args;
@@ -42,8 +44,6 @@ mod launcher;
 pub mod math;
 mod program;
 pub mod random;
-#[doc(hidden)]
-pub mod runtime;
 mod shape;
 mod task;
 mod tuning;

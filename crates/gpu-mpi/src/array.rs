@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use gpu_kernel::runtime::{Memory, RawArray};
+use gpu_kernel::__runtime::{Memory, RawArray};
 use gpu_sched::{Array, Input, Output, ReadGuard, Shape, WriteGuard};
 
 use crate::Result;

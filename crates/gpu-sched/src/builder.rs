@@ -181,7 +181,8 @@ impl SchedulerBuilder {
             Threads::Count(count) => Some(own_pool(count)?),
             Threads::Pool(pool) => Some(pool),
         };
-        let folder = self.cost_cache.unwrap_or_else(|| Some(gpu_kernel::runtime::cache_dir()?.join("costs")));
+        let folder =
+            self.cost_cache.unwrap_or_else(|| Some(gpu_kernel::__runtime::cache_dir()?.join("costs")));
         let threads = pool.as_ref().map(|pool| pool.current_num_threads());
         let shaping = (
             list,

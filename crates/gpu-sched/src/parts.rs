@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kernel::runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, Task};
 use gpu_mem::DeviceInfo;
 
 use crate::device::selection;

@@ -4,12 +4,12 @@
 //! it can only change how a job is split, never its result.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gpu_kernel::runtime::{DiskCache, Memory, Task};
+use foldhash::HashMap;
+use gpu_kernel::__runtime::{DiskCache, Memory, Task};
 use parking_lot::{Mutex, RwLock};
 
 use crate::Reason;
@@ -115,7 +115,7 @@ impl PlanCache {
     }
 
     pub fn key(&self, task: &Task<'_>, items: usize, devices: &Devices) -> Key {
-        let mut hash = DefaultHasher::new();
+        let mut hash = foldhash::quality::FixedState::default().build_hasher();
         (self.settings, task.key(), task.runs_on_host(), items.max(1).ilog2()).hash(&mut hash);
         for operand in task.operands() {
             let bytes = operand.len * operand.size;

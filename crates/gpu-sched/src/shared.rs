@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gpu_kernel::runtime::Task;
+use gpu_kernel::__runtime::Task;
 use gpu_mem::gpu_sys::process;
 
 use crate::device::Devices;

@@ -328,3 +328,19 @@ fn the_callers_floating_point_mode_changes_no_bit_and_is_given_back() {
         assert!(sums == [level[0].to_bits(); 4] && out == thirds, "under {mode:#x}");
     }
 }
+
+#[kernel]
+fn left(w: gpu_sched::Window<u32, 1>) -> u32 {
+    w.get(-1, 0)
+}
+
+#[test]
+fn a_link_keeps_the_shape_of_its_own_arrays() {
+    let sched = on_cpu().build().unwrap();
+    let (line, grid) =
+        (sched.array_from(4, &[1u32, 2, 3, 4]).unwrap(), sched.array_from([2, 2], &[1u32; 4]).unwrap());
+    let error = sched.run(quotient(&left(&line), &grid).sum()).unwrap_err().to_string();
+    assert!(error.contains("`left` runs over [4], but `b` gives [2, 2]"), "{error}");
+    assert_eq!(sched.run(quotient(&left(&line).over([2, 2]), &grid).sum()).unwrap().value, 1 + 1 + 3 + 3);
+    assert_eq!(sched.run(quotient(&gpu_sched::each(&line), &grid).sum()).unwrap().value, 10);
+}

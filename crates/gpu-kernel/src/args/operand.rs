@@ -18,7 +18,7 @@ pub struct Operand {
     pub name: &'static str,
     /// Where the caller has it.
     pub memory: Memory,
-    /// How many elements `memory` holds: all of the array's, unless the task [holds](crate::runtime::Task::hold) a part.
+    /// How many elements `memory` holds: all of the array's, unless the task [holds](crate::__runtime::Task::hold) a part.
     pub len: usize,
     /// The size of an element in bytes. It may be 0.
     pub size: usize,

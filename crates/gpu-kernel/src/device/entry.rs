@@ -100,12 +100,9 @@ impl Items<'_> {
         let last = start + tile.step(launch) * (tile.each - 1);
         let all_exist = code.bind("all_exist", start.below(&launch.count).and(last.below(&launch.count)));
         let origin = self.locate(code, "origin", start);
-        let mut is_plain = all_exist.clone();
-        if let Some(origin) = &origin {
-            let reach = tile.stride().map(|by| by * (tile.each - 1));
-            let is_inside = self.is_inside(origin, reach, radius.unwrap_or(0));
-            is_plain = is_plain.and(Primitive::All.of([is_inside], all_exist.ty));
-        }
+        let reach = tile.stride().map(|by| by * (tile.each - 1));
+        let is_inside = origin.as_ref().map(|origin| self.is_inside(origin, reach, radius.unwrap_or(0)));
+        let is_inside = is_inside.map(|is_inside| Primitive::All.of([is_inside], all_exist.ty));
         let inside = |code: &mut Builder| {
             self.together(code, start, |code, item| {
                 let at = origin.as_ref().map(|origin| self.along(code, origin, &item.number));
@@ -119,10 +116,12 @@ impl Items<'_> {
             });
         };
         let cut_short = |code: &mut Builder| self.one_by_one(code, start, None);
-        code.branch(is_plain, inside, |code| match radius {
-            Some(_) => code.branch(all_exist, near_an_edge, cut_short),
-            None => cut_short(code),
-        });
+        match is_inside {
+            Some(is_inside) if radius.is_some() => {
+                code.branch(all_exist, |code| code.branch(is_inside, inside, near_an_edge), cut_short);
+            }
+            is_inside => code.branch(is_inside.into_iter().fold(all_exist, Expr::and), inside, cut_short),
+        }
     }
 
     fn locate(&self, code: &mut Builder, name: &'static str, offset: &Expr) -> Option<PositionFields> {

@@ -125,7 +125,8 @@ impl Variant {
     /// thread of its own.
     pub fn tile(&self, is_costly: bool, most_threads: usize) -> Tile {
         let threads = 1 << most_threads.clamp(2, GROUP_THREADS).ilog2();
-        let each = if is_costly || self.own_bytes > MOST_BATCHED_BYTES || threads < WARP {
+        let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
+        let each = if is_costly || bytes > MOST_BATCHED_BYTES || threads < WARP {
             1
         } else if self.columns {
             MOST_ITEMS_EACH

@@ -1,6 +1,6 @@
 //! Finds a job's shape, and checks every argument against it.
 
-use crate::args::{Args, Link, Name};
+use crate::args::{Args, Link, Name, Param};
 use crate::kinds::{Argument, Kind};
 use crate::shape::Shape;
 
@@ -61,7 +61,12 @@ impl Args<'_> {
 
     /// A link's items are those of the job. A flat extent fits any shape, unless the link looks at its position.
     fn check_link(&self, link: &Link, origin: &Name) -> Result<(), String> {
-        let Some(own) = link.over.filter(|own| *own != self.shape) else { return Ok(()) };
+        let arrays = link.params.iter().filter_map(|param| match *param {
+            Param::Array(at) => self.operands[at].shape.filter(|_| self.operands[at].access.has_job_shape()),
+            _ => None,
+        });
+        let own = link.over.or(arrays.max_by_key(|shape| shape.dims().len()));
+        let Some(own) = own.filter(|own| *own != self.shape) else { return Ok(()) };
         let is_placed = link.params.iter().any(|&param| self.access(param).is_placed());
         if own.dims() == [self.items] && !is_placed {
             return Ok(());

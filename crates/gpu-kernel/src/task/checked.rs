@@ -1,6 +1,6 @@
 //! A task, and what it tells of itself.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -51,7 +51,7 @@ impl<'a> Task<'a> {
 
     /// Names the code that is run, the same in every process of one program.
     pub fn key(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         match &self.body {
             Body::Generated(code, _) => ((code.path)(), code.hash).hash(&mut hasher),
             Body::Handwritten(kernel) => (kernel.name(), kernel.source()).hash(&mut hasher),
@@ -62,8 +62,11 @@ impl<'a> Task<'a> {
         if !self.args.links.is_empty() {
             self.args.links.iter().for_each(|link| ((link.code.path)(), link.code.hash).hash(&mut hasher));
             for (at, param) in self.args.all_params().enumerate() {
-                if let Param::Link(link) = param {
-                    (at, link).hash(&mut hasher);
+                // An array that several links read is one operand, so which they share is part of the code.
+                match param {
+                    Param::Link(link) => (at, true, link).hash(&mut hasher),
+                    Param::Array(operand) => (at, false, operand).hash(&mut hasher),
+                    Param::Value { .. } | Param::Index => {}
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! A chain is one kernel, and gives the bits and the failures of its links run one after another.
 
-use gpu_kernel::runtime::Task;
+use gpu_kernel::__runtime::Task;
 use gpu_kernel::{
     Bins, Call, Cause, Edges, Error, Index, Input, IntoJob, Kernel, Launcher, Ragged, Row, Window, each,
     kernel,
@@ -266,6 +266,7 @@ fn arguments() -> Result {
     let key = |task: Task<'_>| task.key();
     assert_eq!(key(task(add(&square(&x), &y).sum())), key(task(add(&square(&y), &x).sum())));
     assert_ne!(key(task(add(&square(&x), &y).sum())), key(task(add(&x, &square(&y)).sum())));
+    assert_ne!(key(task(add(&add(&x, &y), &x).sum())), key(task(add(&add(&x, &y), &y).sum())));
     assert!(task(square(&square(&x)).sum()).is_exact() && !task(square(&negate(&x)).sum()).is_exact());
 
     refused(add(&x, &square(&seven)).sum(), "`x` of `square` has 7 elements, but `a` gives 6 items");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kernel::runtime::Partial;
+use gpu_kernel::__runtime::Partial;
 use gpu_kernel::{Error, IntoJob, Launcher};
 
 pub fn launcher(device: &testkit::Device) -> testkit::Result<Launcher> {

@@ -89,33 +89,35 @@ TDM_ENTRY(256) tdm_run_slope(
     f32 results_[8];
     boolean all_exist_ = (start_ < launch_.count_) && ((start_ + ((u32)launch_.width_ * 7u)) < launch_.count_);
     position_type origin_ = tdm_position(launch_, start_);
-    if (all_exist_ && TDM_ALL(tdm_is_inside(launch_, origin_, 0u, 7u, 1ull))) {
-        #pragma unroll
-        for (u32 k_ = 0u; k_ < 8u; k_++) {
-            u64 offset_ = (u64)(i64)(i32)start_ + ((u64)k_ * (u64)(u32)launch_.width_);
-            position_type at_ = origin_;
-            at_.flat_ = at_.flat_ + (u64)(k_ * (u32)launch_.width_);
-            at_.y_ = at_.y_ + (u64)k_;
-            f32 value_ = slope_fn(height_, tdm_around(launch_, at_, centre_ + offset_, 1, 1), outside_);
-            results_[k_] = value_;
-        }
-        #pragma unroll
-        for (u32 k_2 = 0u; k_2 < 8u; k_2++) {
-            u64 offset_2 = (u64)(i64)(i32)start_ + ((u64)k_2 * (u64)(u32)launch_.width_);
-            out_[offset_2] = results_[k_2];
-        }
-    } else if (all_exist_) {
-        #pragma unroll
-        for (u32 k_3 = 0u; k_3 < 8u; k_3++) {
-            u64 offset_3 = (u64)(i64)(i32)start_ + ((u64)k_3 * (u64)(u32)launch_.width_);
-            position_type at_2 = tdm_position(launch_, (u32)offset_3);
-            f32 value_2 = slope_fn(height_, tdm_around(launch_, at_2, centre_ + offset_3, 1, 0), outside_);
-            results_[k_3] = value_2;
-        }
-        #pragma unroll
-        for (u32 k_4 = 0u; k_4 < 8u; k_4++) {
-            u64 offset_4 = (u64)(i64)(i32)start_ + ((u64)k_4 * (u64)(u32)launch_.width_);
-            out_[offset_4] = results_[k_4];
+    if (all_exist_) {
+        if (TDM_ALL(tdm_is_inside(launch_, origin_, 0u, 7u, 1ull))) {
+            #pragma unroll
+            for (u32 k_ = 0u; k_ < 8u; k_++) {
+                u64 offset_ = (u64)(i64)(i32)start_ + ((u64)k_ * (u64)(u32)launch_.width_);
+                position_type at_ = origin_;
+                at_.flat_ = at_.flat_ + (u64)(k_ * (u32)launch_.width_);
+                at_.y_ = at_.y_ + (u64)k_;
+                f32 value_ = slope_fn(height_, tdm_around(launch_, at_, centre_ + offset_, 1, 1), outside_);
+                results_[k_] = value_;
+            }
+            #pragma unroll
+            for (u32 k_2 = 0u; k_2 < 8u; k_2++) {
+                u64 offset_2 = (u64)(i64)(i32)start_ + ((u64)k_2 * (u64)(u32)launch_.width_);
+                out_[offset_2] = results_[k_2];
+            }
+        } else {
+            #pragma unroll
+            for (u32 k_3 = 0u; k_3 < 8u; k_3++) {
+                u64 offset_3 = (u64)(i64)(i32)start_ + ((u64)k_3 * (u64)(u32)launch_.width_);
+                position_type at_2 = tdm_position(launch_, (u32)offset_3);
+                f32 value_2 = slope_fn(height_, tdm_around(launch_, at_2, centre_ + offset_3, 1, 0), outside_);
+                results_[k_3] = value_2;
+            }
+            #pragma unroll
+            for (u32 k_4 = 0u; k_4 < 8u; k_4++) {
+                u64 offset_4 = (u64)(i64)(i32)start_ + ((u64)k_4 * (u64)(u32)launch_.width_);
+                out_[offset_4] = results_[k_4];
+            }
         }
     } else {
         #pragma unroll 1

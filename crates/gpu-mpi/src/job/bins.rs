@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use gpu_kernel::runtime::{Access, Memory, RawArray, Task};
+use gpu_kernel::__runtime::{Access, Memory, RawArray, Task};
 use gpu_sched::{Input, Output, Scheduler, kernel};
 use mpi::datatype::Equivalence;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kernel::runtime::{Memory, Task};
+use gpu_kernel::__runtime::{Memory, Task};
 
 use super::plan::Need;
 use crate::array::Room;

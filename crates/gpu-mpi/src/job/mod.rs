@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use bytemuck::Pod;
-use gpu_kernel::runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, Task};
 use gpu_sched::__private::run_items;
 use gpu_sched::{IntoJob, Job, Scheduler};
 

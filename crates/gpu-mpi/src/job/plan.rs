@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_kernel::runtime::{Access, Footprint, Memory, Operand, Task};
+use gpu_kernel::__runtime::{Access, Footprint, Memory, Operand, Task};
 
 use crate::Cluster;
 use crate::array::Part;

@@ -8,7 +8,7 @@ use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use gpu_kernel::runtime::{Memory, RawArray};
+use gpu_kernel::__runtime::{Memory, RawArray};
 use gpu_kernel::{Input, Output, Shape};
 use gpu_mem::__private::{copy_parallel, resolve};
 use gpu_mem::{Destination, Place, PlaceMut, Source};

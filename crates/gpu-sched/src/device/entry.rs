@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpu_kernel::runtime::{DeviceKernel, Program};
+use gpu_kernel::__runtime::{DeviceKernel, Program};
 use gpu_mem::{Api, Device, DeviceInfo};
 use parking_lot::Mutex;
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use gpu_kernel::runtime::Program;
+use gpu_kernel::__runtime::Program;
 
 use super::entry::Entry;
 use super::open::OpenDevice;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gpu_kernel::runtime::DevicePiece;
+use gpu_kernel::__runtime::DevicePiece;
 use gpu_mem::__private::copy_parallel;
 use gpu_mem::raw::Span;
 use gpu_mem::{Device, Event, Pinned, Queue};

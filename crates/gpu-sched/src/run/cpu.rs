@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use gpu_kernel::runtime::{HostView, Partial};
+use gpu_kernel::__runtime::{HostView, Partial};
 
 use super::operands::{Operands, PerOperand};
 use super::stage::Stage;

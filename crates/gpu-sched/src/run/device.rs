@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gpu_kernel::runtime::{DevicePiece, DeviceView, Footprint, Memory, Partial, Transfer};
+use gpu_kernel::__runtime::{DevicePiece, DeviceView, Footprint, Memory, Partial, Transfer};
 use gpu_mem::Event;
 
 use super::operands::{Home, PerOperand};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_kernel::runtime::{HostView, Memory, Operand, Task};
+use gpu_kernel::__runtime::{HostView, Memory, Operand, Task};
 use gpu_mem::Api;
 use parking_lot::Mutex;
 use smallvec::SmallVec;

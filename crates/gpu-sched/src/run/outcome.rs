@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gpu_kernel::runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, Task};
 
 use super::stage::Stage;
 use super::workers::Workers;

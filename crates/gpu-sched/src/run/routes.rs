@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_kernel::runtime::DeviceView;
+use gpu_kernel::__runtime::DeviceView;
 
 use super::operands::{Home, PerOperand};
 use super::sizes::Sizes;

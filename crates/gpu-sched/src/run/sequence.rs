@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gpu_kernel::runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, Task};
 
 use super::outcome::{self, Outcome};
 use super::pieces;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use gpu_kernel::runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, Task};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::operands::Operands;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_kernel::runtime::{DevicePiece, Partial};
+use gpu_kernel::__runtime::{DevicePiece, Partial};
 use smallvec::SmallVec;
 
 use crate::Result;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::slice;
 
-use gpu_kernel::runtime::{HostView, Partial, Transfer};
+use gpu_kernel::__runtime::{HostView, Partial, Transfer};
 use gpu_mem::Device;
 
 use super::cpu::CpuExecutor;

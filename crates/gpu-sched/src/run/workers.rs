@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gpu_kernel::runtime::{Program, Task};
+use gpu_kernel::__runtime::{Program, Task};
 
 use super::sizes::Sizes;
 use super::stage::Stage;
