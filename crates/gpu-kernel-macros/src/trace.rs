@@ -1,5 +1,6 @@
 //! Writes the tree as typed Rust that builds the IR when it is run, so that rustc works out the types.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use proc_macro2::{Span, TokenStream};
@@ -11,6 +12,9 @@ use crate::names::{callee, local};
 use crate::scalar::numbered;
 use crate::signature::{Form, Signature};
 use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, is_literal};
+
+/// About the most nodes that one function traces. The time to optimise a function grows with the square of its length.
+const PIECE: usize = 100;
 
 /// Where the value of a branch or a loop goes.
 #[derive(Clone)]
@@ -25,6 +29,8 @@ struct Trace<'a> {
     output: &'a Type,
     loops: BTreeMap<LoopId, Destination>,
     temporaries: usize,
+    /// The nodes written so far, where a finished piece counts as one.
+    nodes: usize,
 }
 
 /// The statements that declare the parameters and trace the body.
@@ -35,6 +41,7 @@ pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
         output: &signature.output,
         loops: BTreeMap::new(),
         temporaries: 0,
+        nodes: 0,
     };
     let params = signature.params.iter().enumerate().map(|(id, param)| {
         let (variable, name, ty) = (numbered(id), this.name(id), &param.ty);
@@ -56,6 +63,20 @@ pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
 /// Errors point at the user's code, but a debugger does not take this for a line of it.
 fn generated(span: Span) -> Span {
     Span::call_site().located_at(span)
+}
+
+/// An expression that runs `code` as a function of its own.
+fn piece(code: TokenStream) -> TokenStream {
+    quote!(::core::convert::identity(#[cold] #[inline(never)] || { #code })())
+}
+
+/// For each variable, the position of the last of `exprs` that mentions it.
+fn last_uses<'e>(exprs: impl Iterator<Item = &'e Expr>) -> BTreeMap<VarId, usize> {
+    let mut last = BTreeMap::new();
+    for (at, expr) in exprs.enumerate() {
+        expr.walk(&mut |it| last.extend(it.variable().map(|id| (id, at))));
+    }
+    last
 }
 
 fn member_name(member: &Member) -> String {
@@ -80,13 +101,32 @@ impl Trace<'_> {
         local(&format!("t{}", self.temporaries))
     }
 
+    /// Writes one node with all below it, and tells whether that is long enough to be a piece.
+    fn counted(&mut self, write: impl FnOnce(&mut Self) -> TokenStream) -> (TokenStream, bool) {
+        let before = self.nodes;
+        let code = write(self);
+        let is_long = self.nodes - before > PIECE;
+        self.nodes = 1 + if is_long { before } else { self.nodes };
+        (code, is_long)
+    }
+
     /// Statements that trace `expr` and send its value, if it has one, to `to`.
     fn flow(&mut self, expr: &Expr, to: &Destination) -> TokenStream {
+        let (code, is_long) = self.counted(|this| this.flow_in_line(expr, to));
+        if !is_long || matches!(expr.kind, Kind::Let(..)) {
+            return code;
+        }
+        let piece = piece(code);
+        quote!(#piece;)
+    }
+
+    fn flow_in_line(&mut self, expr: &Expr, to: &Destination) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
         let line = u32::try_from(expr.span.unwrap().line()).unwrap_or(1);
         let statements = match &expr.kind {
             Kind::Block(statements, tail) => {
-                let (statements, tail) = (self.statements(statements), self.optional(tail.as_deref(), to));
+                let statements = self.statements(statements, tail.as_deref());
+                let tail = self.optional(tail.as_deref(), to);
                 return quote!({ #statements #tail };);
             }
             Kind::Patterns(..) => return TokenStream::new(),
@@ -154,8 +194,26 @@ impl Trace<'_> {
         quote!(#cx.line(#line); #statements)
     }
 
-    fn statements(&mut self, statements: &[Expr]) -> TokenStream {
-        statements.iter().map(|statement| self.flow(statement, &Destination::Nowhere)).collect()
+    /// A block's statements. Many are cut into pieces, each of which returns its variables that are used later.
+    fn statements(&mut self, statements: &[Expr], tail: Option<&Expr>) -> TokenStream {
+        let last_use = LazyCell::new(|| last_uses(statements.iter().chain(tail)));
+        let (mut pieces, mut code, mut declared) = (TokenStream::new(), TokenStream::new(), Vec::new());
+        let mut before = self.nodes;
+        for (at, statement) in statements.iter().enumerate() {
+            code.extend(self.flow(statement, &Destination::Nowhere));
+            if let Kind::Let(id, _) = statement.kind {
+                declared.push(id);
+            }
+            if self.nodes - before > PIECE {
+                let kept = declared.drain(..).filter(|id| last_use.get(id) > Some(&at)).map(numbered);
+                let (kept, code) = (quote!((#(#kept,)*)), std::mem::take(&mut code));
+                let piece = piece(quote!(#code #kept));
+                pieces.extend(quote!(let #kept = #piece;));
+                before += 1;
+                self.nodes = before;
+            }
+        }
+        quote!(#pieces #code)
     }
 
     fn optional(&mut self, expr: Option<&Expr>, to: &Destination) -> TokenStream {
@@ -164,6 +222,11 @@ impl Trace<'_> {
 
     /// An expression of type `Val<T>`.
     fn value(&mut self, expr: &Expr) -> TokenStream {
+        let (code, is_long) = self.counted(|this| this.value_in_line(expr));
+        if is_long { piece(code) } else { code }
+    }
+
+    fn value_in_line(&mut self, expr: &Expr) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
         match &expr.kind {
             Kind::Const(tokens) if is_literal(tokens) => quote_spanned!(span=> #cx.constant(#tokens)),
@@ -210,7 +273,7 @@ impl Trace<'_> {
                 quote_spanned!(span=> #callee::trace #generics(#cx, #(#args),*))
             }
             Kind::Block(statements, Some(tail)) => {
-                let (statements, tail) = (self.statements(statements), self.value(tail));
+                let (statements, tail) = (self.statements(statements, Some(tail)), self.value(tail));
                 quote!(({ #statements #tail }))
             }
             _ => {
