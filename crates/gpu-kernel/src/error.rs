@@ -122,4 +122,13 @@ pub enum Cause {
     /// A loop used `step_by(0)`.
     #[error("`step_by` with a step of zero")]
     ZeroStep,
+    /// The system refused the stack that a large kernel needs on the CPU. The item is the first that did not run.
+    #[error(
+        "the system refused a stack of {bytes} bytes: free some memory, or make the kernel's variables smaller"
+    )]
+    #[non_exhaustive]
+    Stack {
+        /// The size asked for.
+        bytes: usize,
+    },
 }

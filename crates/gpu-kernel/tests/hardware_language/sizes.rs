@@ -30,6 +30,7 @@ pub fn register(suite: &mut Suite) {
         .each(On::All, "sizes::large_tables", |device| on_a_small_stack(&device.name, large_tables))
         .needs(Need::Unchecked);
     suite.once("sizes::large_variables", || on_a_small_stack("cpu", large_variables));
+    suite.once("sizes::table_as_argument", || on_a_small_stack("cpu", table_as_argument));
 }
 
 /// Calls `$then!` with the sums of `$first` and each subset of the powers, in order.
@@ -138,6 +139,21 @@ fn large_tables(launcher: &Launcher) -> gpu_kernel::Result<()> {
     let mut out = [0; 3];
     launcher.run(looks_up(&[0, 1, 200_000], 1).write(&mut out))?;
     assert_eq!(out, [9 + 6, 25 + 7 + 6, 50 + 7 + 6]);
+    Ok(())
+}
+
+#[kernel_fn]
+fn entry_of(table: &[u32; WIDTH], n: u32) -> u32 {
+    table[n as usize]
+}
+
+#[kernel]
+fn passes_table(n: &u32) -> u32 {
+    entry_of(&TABLE, *n)
+}
+
+fn table_as_argument(launcher: &Launcher) -> gpu_kernel::Result<()> {
+    assert_eq!(launcher.run(passes_table(&[0, WIDTH as u32 - 1]).sum())?, 7 + 9);
     Ok(())
 }
 

@@ -75,7 +75,8 @@ pub unsafe fn run_items<K: Kernel>(
     let out: &mut Out<K::Output> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
     let way = Supported::current(K::PROFILE.debug);
     let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
-    let room = stack::Room::of::<K>();
+    let no_stack = |cause| Fault { item: items.start, cause };
+    let room = stack::Room::of::<K>().map_err(no_stack)?;
     let mut loops = || {
         while let Some((at, len)) = runs.next_run() {
             let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
@@ -102,7 +103,7 @@ pub unsafe fn run_items<K: Kernel>(
     };
     match room.own_stack() {
         // SAFETY: a kernel's items run on any thread.
-        Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) },
+        Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) }.map_err(no_stack)?,
         None => loops(),
     }
 }

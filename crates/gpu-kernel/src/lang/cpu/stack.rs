@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use parking_lot::RwLock;
 
 use super::lanes::LANES;
+use crate::error::Cause;
 use crate::lang::kernel::Kernel;
 use crate::lang::trace::{FunctionId, Tracer};
 
@@ -37,8 +38,8 @@ pub(super) struct Room(usize);
 
 impl Room {
     #[inline]
-    pub(super) fn of<K: Kernel>() -> Self {
-        Self(recent(TypeId::of::<K>()).unwrap_or_else(|| look_up(TypeId::of::<K>(), K::define)))
+    pub(super) fn of<K: Kernel>() -> Result<Self, Cause> {
+        recent(TypeId::of::<K>()).map_or_else(|| look_up(TypeId::of::<K>(), K::define), Ok).map(Self)
     }
 
     #[inline]
@@ -60,21 +61,24 @@ fn recent(id: TypeId) -> Option<usize> {
 }
 
 /// It never waits for the lock, which in a forked process may be held for good.
-fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> usize {
-    let bytes = KNOWN.try_read().and_then(|known| known.get(&id).copied()).unwrap_or_else(|| {
-        let bytes = Tracer::measure(define, SHORT_SOURCE).unwrap_or_else(|nodes| {
+fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<usize, Cause> {
+    let known = KNOWN.try_read().and_then(|known| known.get(&id).copied());
+    let bytes = if let Some(bytes) = known {
+        bytes
+    } else {
+        let bytes = Tracer::measure(define, SHORT_SOURCE).or_else(|nodes| {
             let measure = &mut || Tracer::measure(define, nodes).unwrap_or(usize::MAX);
             // SAFETY: `measure` holds only a function and a number.
             unsafe { run_on(nodes.saturating_mul(BYTES_PER_NODE).saturating_add(SPARE), measure) }
-        });
+        })?;
         KNOWN.try_write().map(|mut known| known.insert(id, bytes));
         bytes
-    });
+    };
     RECENT.with_borrow_mut(|recent| {
         recent.rotate_right(1);
         recent[0] = Some((id, bytes));
     });
-    bytes
+    Ok(bytes)
 }
 
 /// Runs `work` on a new stack of this size, and waits for it.
@@ -82,7 +86,7 @@ fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> usize {
 /// # Safety
 ///
 /// `work` could run on any thread.
-pub(super) unsafe fn run_on<R: Send>(bytes: usize, work: &mut dyn FnMut() -> R) -> R {
+pub(super) unsafe fn run_on<R: Send>(bytes: usize, work: &mut dyn FnMut() -> R) -> Result<R, Cause> {
     struct Work<'a, R>(&'a mut dyn FnMut() -> R);
     // SAFETY: the caller vouches for it, and this thread touches nothing until the other has ended.
     unsafe impl<R> Send for Work<'_, R> {}
@@ -94,9 +98,20 @@ pub(super) unsafe fn run_on<R: Send>(bytes: usize, work: &mut dyn FnMut() -> R) 
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("tandem-stack".into()).stack_size(bytes);
-        match thread.spawn_scoped(scope, run) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(error) => panic!("a kernel's variables need a stack of {} MiB: {error}", bytes >> 20),
-        }
+        let thread = thread.spawn_scoped(scope, run).map_err(|_| Cause::Stack { bytes })?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stack_that_the_system_refuses_is_an_error() {
+        let bytes = isize::MAX as usize / 2;
+        // SAFETY: the work holds nothing.
+        let results = [bytes, SPARE].map(|bytes| unsafe { run_on(bytes, &mut || 7) });
+        assert_eq!(results, [Err(Cause::Stack { bytes }), Ok(7)]);
+    }
 }
