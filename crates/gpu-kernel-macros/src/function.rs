@@ -22,6 +22,9 @@ const MATH_WEIGHT: usize = 100;
 const MATH: [&str; 12] =
     ["exp", "exp2", "ln", "log2", "sin", "cos", "tan", "tanh", "erf", "powf", "powi", "atan2"];
 
+/// The most nodes in a function that runs in vectors. The time to vectorise grows with the square of their number.
+const MOST_IN_VECTORS: usize = 10_000;
+
 /// Vector loops need everything inlined; a debug build needs its stack frames and its build time.
 pub(crate) fn inline() -> TokenStream {
     quote!(#[cfg_attr(not(debug_assertions), inline(always))])
@@ -95,6 +98,13 @@ impl Function {
     /// one would hold up all lanes; and only a kernel's own `&mut` parameters are kept in lanes.
     pub(crate) fn has_lanes(&self) -> bool {
         !self.signature.has(|form| form.is_row() || !self.is_kernel && form == Form::ElementMut)
+    }
+
+    /// Whether the CPU has one copy of it, which runs one item at a time.
+    fn is_long(&self) -> bool {
+        let mut nodes = 0;
+        self.body.root.walk(&mut |_| nodes += 1);
+        nodes > MOST_IN_VECTORS
     }
 
     /// A function with the parameters as they were written, which runs one item on the host.
@@ -243,7 +253,8 @@ impl Function {
     }
 
     fn item(&self) -> TokenStream {
-        let (cx, inline, output) = (local("cx"), inline(), &self.signature.output);
+        let (cx, output) = (local("cx"), &self.signature.output);
+        let inline = if self.is_long() { quote!(#[inline(never)]) } else { inline() };
         let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
         let is_cold = !self.attributes(&["cold"], true).is_empty();
         let defer = is_cold.then(|| quote!(if #cx.defer() { return __lang::zeroed(); }));
@@ -283,6 +294,9 @@ impl Function {
     }
 
     fn lanes(&self, has_loops: bool) -> TokenStream {
+        if self.is_long() {
+            return self.lanes_after(TokenStream::new());
+        }
         let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
         let (lifted, inlined) =
             ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));

@@ -11,6 +11,8 @@ pub fn register(suite: &mut Suite) {
         maps_like!(target, arms, inputs(), |&n| if n < 768 { n * 37 } else { 3 });
         maps_like!(target, else_ifs, inputs(), |&n| if n < 256 { n / 4 * 4 + 3 } else { 0 });
         maps_like!(target, operators, inputs(), |&n| (0..768).fold(n, |all, k| all ^ (n + k)));
+        maps_like!(target, long_loop, inputs(), |&n| (0..n % 3)
+            .fold(n, |all, _| { (0..1024).fold(all, |mixed, k| mixed ^ (all + k * 3 + (n & k) + 1)) }));
         Ok(())
     });
     let deep = suite.each(On::All, "sizes::deep_helpers", |device| {
@@ -69,6 +71,21 @@ macro_rules! else_ifs {
     };
 }
 
+macro_rules! long_loop {
+    ($($k:tt)*) => {
+        /// Too long for vectors.
+        #[kernel]
+        fn long_loop(n: &u32) -> u32 {
+            let mut all = *n;
+            for _ in 0..*n % 3 {
+                all = all $(^ (all + $k * 3 + (*n & $k) + 1))*;
+            }
+            all
+        }
+    };
+}
+
+counting!(long_loop [0 1] 2 4 8 16 32 64 128 256 512);
 counting!(chains [0 1 2] 3 6 12 24 48 96 192 384);
 counting!(else_ifs [0 1] 2 4 8 16 32 64 128);
 
