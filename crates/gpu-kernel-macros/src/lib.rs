@@ -20,7 +20,8 @@ mod tree;
 use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::Parser;
-use syn::{Error, ItemFn, Path, Result, parse_quote};
+use syn::spanned::Spanned;
+use syn::{Error, Path, Result, parse_quote};
 
 use crate::function::Function;
 
@@ -36,11 +37,13 @@ fn attribute(mut root: Path, is_kernel: bool, options: TokenStream, item: TokenS
         Ok(())
     });
     let options = option.parse(options);
-    let syntax: ItemFn = match syn::parse(with_plain_labels(item.clone()).unwrap_or(item)) {
-        Ok(syntax) => syntax,
-        Err(error) => {
-            return Error::new(error.span(), "this attribute goes on a function").into_compile_error().into();
+    let syntax = match syn::parse(with_plain_labels(item.clone()).unwrap_or(item)) {
+        Ok(syn::Item::Fn(syntax)) => syntax,
+        Ok(other) => {
+            return Error::new(other.span(), "this attribute goes on a function").into_compile_error().into();
         }
+        // syn refuses a few things that rustc takes, such as the pattern `[..0, x]`, and says which.
+        Err(error) => return error.into_compile_error().into(),
     };
     let expand = |syntax| -> Result<_> {
         options?;

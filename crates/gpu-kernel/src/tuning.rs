@@ -2,8 +2,8 @@
 
 // Writing C.
 
-/// The stack on which a kernel is traced and written. A long chain of operators or `match` arms is as deep a tree, and
-/// a debug build copies constant tables onto the stack. Only the pages that are touched cost memory.
+/// The stack on which a kernel is traced and written. A long chain of operators or `match` arms is as deep a tree.
+/// Only the pages that are touched cost memory.
 pub(crate) const SOURCE_STACK_BYTES: usize = 1 << 30;
 /// Clang refuses brackets that nest more than 256 deep, and one level of an expression can take three.
 pub(crate) const DEEPEST_EXPRESSION: usize = 64;
@@ -73,3 +73,49 @@ pub(crate) const LARGEST_RESULT: usize = 2 << 10;
 pub(crate) const GROUP_STACK_BYTES: usize = 1 << 20;
 /// The local memory of a thread on NVIDIA's GPUs. No interface reports it, and other makers allow less.
 pub(crate) const THREAD_PRIVATE_BYTES: usize = 512 << 10;
+
+// Loops on the CPU.
+
+/// The items that the straight loop runs between two looks at whether any failed.
+pub(crate) const STRAIGHT_BLOCK_ITEMS: usize = 512;
+/// The items in a group. Several vectors' worth keeps the processor busy while each waits for its
+/// last result; many more would waste work on items that have left a loop.
+pub(crate) const LANES: usize = 64;
+/// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
+pub(crate) const WIDEST_IN_LANES: usize = 128;
+/// With no more lanes running than this, it is quicker to visit them one by one.
+pub(crate) const FEW_LANES: u32 = 5;
+/// The lanes in the widest vector.
+pub(crate) const VECTOR_LANES: usize = 16;
+
+// Stacks on the CPU.
+
+/// Variables and copies of up to this many bytes go on the stack of the thread that calls.
+pub(crate) const SMALL_STACK_BYTES: usize = 32 << 10;
+/// Beyond this many, items run one at a time: code that is not optimised has room for each in every lane.
+pub(crate) const MOST_BYTES_IN_LANES: usize = 256 << 10;
+/// How often code that is not optimised may copy a value, with a wide margin. Pages that are not touched cost nothing.
+pub(crate) const STACK_COPIES: usize = 8;
+/// Room for the library's own frames.
+pub(crate) const SPARE_STACK_BYTES: usize = 4 << 20;
+/// The most nodes of source that are traced on the thread that calls, and the stack that tracing may take for each.
+pub(crate) const SHORT_SOURCE_NODES: usize = 2000;
+pub(crate) const STACK_BYTES_PER_NODE: usize = 512;
+
+// Inlining and tracing.
+
+/// A helper is inlined up to this weight, which is about its number of operands and operators.
+pub(crate) const LIGHT_HELPER: usize = 4000;
+/// A heavier one is if inlining has made it no more than this many times its source,
+pub(crate) const MOST_HELPER_GROWTH: usize = 4;
+/// and what it has taken in weighs no more than this.
+pub(crate) const HEAVY_HELPER: usize = 20_000;
+/// What a loop adds to a function's cost: enough to make any kernel with one a long one.
+pub(crate) const LOOP_COST: usize = 1000;
+/// The bytes of the largest value that a kernel may make. The CPU keeps it on a stack, several times over.
+pub(crate) const LARGEST_VALUE: usize = 64 << 20;
+
+// The kernel cache.
+
+/// Room on disk for some thousands of kernels.
+pub(crate) const KERNEL_CACHE_BYTES: u64 = 256 << 20;

@@ -165,7 +165,7 @@ impl Scope {
             ("bool", _) => self.pick(&["true", "false"]).into(),
             ("u32", 0) => constant.into(),
             ("u32", 1) => format!("0..={constant}"),
-            (_, 0) if ty.starts_with('i') => self.pick(&["-1", "-2..=0", "..0"]).into(),
+            (_, 0) if ty.starts_with('i') => self.pick(&["-1", "-2..=0", "(..0)"]).into(),
             _ => self.pick(&["0", "1", "0..2", "1..=2", "(2..)", "(0 | 3)", "(1 | 0..=2)"]).into(),
         }
     }

@@ -1,5 +1,7 @@
 //! The facts about a kernel that are constants, and from which its loops are chosen at compile time.
 
+use crate::tuning::{HEAVY_HELPER, LIGHT_HELPER, MOST_HELPER_GROWTH};
+
 /// What the macro knows about a kernel.
 #[derive(Debug, Clone, Copy)]
 pub struct Profile {
@@ -29,13 +31,6 @@ pub const fn largest(values: &[usize]) -> usize {
     let others = largest(rest);
     if *first > others { *first } else { others }
 }
-
-/// A helper is inlined up to this weight, which is about its number of operands and operators.
-const LIGHT: usize = 4000;
-/// A heavier one is if inlining has made it no more than this many times its source,
-const MOST_GROWTH: usize = 4;
-/// and what it has taken in weighs no more than this.
-const HEAVY: usize = 20_000;
 
 /// What is known of a function together with all that it calls.
 #[derive(Debug, Clone, Copy)]
@@ -78,7 +73,8 @@ impl Summary {
     /// calls; this way it grows with the source.
     pub const fn is_apart(&self) -> bool {
         let whole = self.inlined.saturating_add(self.weight);
-        self.inlined > HEAVY || whole > LIGHT && whole > MOST_GROWTH * (self.weight + self.written)
+        self.inlined > HEAVY_HELPER
+            || whole > LIGHT_HELPER && whole > MOST_HELPER_GROWTH * (self.weight + self.written)
     }
 
     /// The most nodes that are being traced at once.

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use super::cache::{DiskCache, Key, cache_dir};
 use super::includes::reads_files;
 use super::{Refusal, Source};
+use crate::tuning::KERNEL_CACHE_BYTES;
 
 const HEADER: (&str, &str) = ("tandem.h", include_str!("tandem.h"));
-const CACHE_BYTES: u64 = 256 << 20;
 /// Variables from which drivers take more options.
 const OPTION_VARIABLES: [&str; 6] = [
     "POCL_EXTRA_BUILD_FLAGS",
@@ -63,7 +63,7 @@ impl<'a> Unit<'a> {
             tracing::debug!(kernel = self.name, target = self.target, "compiling, as it may read files");
             return Ok(build(&text)?.0);
         }
-        let cache = cache_dir().map(|dir| DiskCache::new(dir.join("kernels"), CACHE_BYTES));
+        let cache = cache_dir().map(|dir| DiskCache::new(dir.join("kernels"), KERNEL_CACHE_BYTES));
         if let Some(Ok(code)) = cache.as_ref().and_then(|cache| cache.get(&key)).map(|bytes| load(&bytes)) {
             tracing::debug!(kernel = self.name, target = self.target, "loaded from the kernel cache");
             return Ok(code);

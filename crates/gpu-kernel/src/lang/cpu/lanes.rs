@@ -6,13 +6,7 @@ use std::mem::MaybeUninit;
 use crate::lang::access::{Copied, Counted, Home, Indexed, IndexedMut, WriteBack, within};
 use crate::lang::status::Status;
 use crate::lang::value::Value;
-
-/// The items in a group. Several vectors' worth keeps the processor busy while each waits for its
-/// last result; many more would waste work on items that have left a loop.
-pub(super) const LANES: usize = 64;
-
-/// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
-pub(super) const WIDEST: usize = 128;
+use crate::tuning::{LANES, WIDEST_IN_LANES};
 
 /// One value for each lane. A value is cut into words, and each word of all the lanes lies together,
 /// so that the same field or element of neighbouring lanes is one vector.
@@ -38,7 +32,7 @@ impl<T: Copy + 'static> Lanes<T> {
     /// Whether a `T` is small enough. If not, the optimiser removes the unused lanes.
     #[inline(always)]
     pub fn fits(&self) -> bool {
-        size_of::<T>() <= WIDEST
+        size_of::<T>() <= WIDEST_IN_LANES
     }
 
     /// One lane's value.

@@ -4,14 +4,10 @@ use std::any::Any;
 use std::num::NonZero;
 use std::ops::{Index, IndexMut, Range};
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::Lanes;
 use crate::lang::status::Status;
 use crate::lang::value::{Value, zeroed};
-
-/// With no more lanes running than this, it is quicker to visit them one by one.
-const FEW: u32 = 5;
-/// The lanes in the widest vector.
-const VECTOR: usize = 16;
+use crate::tuning::{FEW_LANES, LANES, VECTOR_LANES};
 
 /// The state of each lane: 0 while it runs, 1 once it has returned, or else the point it waits for.
 #[derive(Debug)]
@@ -111,12 +107,13 @@ impl Mask {
         for lane in 0..LANES {
             live |= u64::from(self.states[lane] == 0) << lane;
         }
-        self.focus = if running <= FEW {
+        self.focus = if running <= FEW_LANES {
             Focus { starts: live, width: 1, stale_at: 0 }
         } else {
-            let (start, last) = (live.trailing_zeros() as usize / VECTOR * VECTOR, live.ilog2() as usize);
-            let width = (last + 1 - start).next_multiple_of(VECTOR);
-            Focus { starts: 1 << start, width, stale_at: (running / 2).max(FEW) }
+            let (start, last) =
+                (live.trailing_zeros() as usize / VECTOR_LANES * VECTOR_LANES, live.ilog2() as usize);
+            let width = (last + 1 - start).next_multiple_of(VECTOR_LANES);
+            Focus { starts: 1 << start, width, stale_at: (running / 2).max(FEW_LANES) }
         };
         true
     }

@@ -16,16 +16,13 @@ use std::ops::Range;
 pub use self::isa::CpuLoop;
 use self::isa::Supported;
 pub use self::lanes::Lanes;
-use self::lanes::{LANES, WIDEST};
 pub use self::mask::Mask;
 use super::kernel::Kernel;
 use super::params::Index;
 use super::profile::Profile;
 use super::status::Status;
 use crate::abi::{Fault, Frame};
-
-/// The items that the straight loop runs between two looks at whether any failed.
-const BLOCK: usize = 512;
+use crate::tuning::{LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
 
 /// One of a call's items.
 #[derive(Debug, Clone, Copy)]
@@ -82,7 +79,7 @@ pub unsafe fn run_items<K: Kernel>(
             let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
             if way.is_scalar() || !at.interior || !room.fits_lanes() {
                 exact(way, index, out, item)?;
-            } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST } {
+            } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST_IN_LANES } {
                 way.run(
                     out,
                     #[inline(always)]
@@ -145,10 +142,10 @@ fn straight<T>(
     out: &mut Out<T>,
     item: impl Fn(&Status, At) -> T + Copy,
 ) -> Result<(), Fault> {
-    let (mut at, mut failed) = (At { index, interior: true }, [false; BLOCK]);
-    for out in out.chunks_mut(BLOCK) {
+    let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
+    for out in out.chunks_mut(STRAIGHT_BLOCK_ITEMS) {
         let mut any = false;
-        for offset in 0..out.len().min(BLOCK) {
+        for offset in 0..out.len().min(STRAIGHT_BLOCK_ITEMS) {
             let cx = &Status::new(true);
             out[offset].write(item(cx, at.ahead(offset)));
             failed[offset] = cx.failed();

@@ -8,22 +8,13 @@ use std::collections::BTreeMap;
 
 use parking_lot::RwLock;
 
-use super::lanes::LANES;
 use crate::error::Cause;
 use crate::lang::kernel::Kernel;
 use crate::lang::trace::{FunctionId, Tracer};
-
-/// Variables and copies of up to this many bytes go on the stack of the thread that calls.
-const SMALL: usize = 32 << 10;
-/// Beyond this many, items run one at a time: code that is not optimised has room for each in every lane.
-const MOST_IN_LANES: usize = 256 << 10;
-/// How often code that is not optimised may copy a value, with a wide margin. Pages that are not touched cost nothing.
-const COPIES: usize = 8;
-/// Room for the library's own frames.
-const SPARE: usize = 4 << 20;
-/// The most nodes of source that are traced on the thread that calls, and the stack that tracing may take for each.
-const SHORT_SOURCE: usize = 2000;
-const BYTES_PER_NODE: usize = 512;
+use crate::tuning::{
+    LANES, MOST_BYTES_IN_LANES, SHORT_SOURCE_NODES, SMALL_STACK_BYTES, SPARE_STACK_BYTES,
+    STACK_BYTES_PER_NODE, STACK_COPIES,
+};
 
 static KNOWN: RwLock<BTreeMap<TypeId, usize>> = RwLock::new(BTreeMap::new());
 
@@ -44,14 +35,14 @@ impl Room {
 
     #[inline]
     pub(super) fn fits_lanes(self) -> bool {
-        self.0 <= MOST_IN_LANES
+        self.0 <= MOST_BYTES_IN_LANES
     }
 
     /// The size of the stack that it needs, if any thread's will not do.
     #[inline]
     pub(super) fn own_stack(self) -> Option<usize> {
-        let copies = if self.fits_lanes() { COPIES + 2 * LANES } else { COPIES };
-        (self.0 > SMALL).then(|| self.0.saturating_mul(copies).saturating_add(SPARE))
+        let copies = if self.fits_lanes() { STACK_COPIES + 2 * LANES } else { STACK_COPIES };
+        (self.0 > SMALL_STACK_BYTES).then(|| self.0.saturating_mul(copies).saturating_add(SPARE_STACK_BYTES))
     }
 }
 
@@ -66,10 +57,12 @@ fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<usize, Cause
     let bytes = if let Some(bytes) = known {
         bytes
     } else {
-        let bytes = Tracer::measure(define, SHORT_SOURCE).or_else(|nodes| {
+        let bytes = Tracer::measure(define, SHORT_SOURCE_NODES).or_else(|nodes| {
             let measure = &mut || Tracer::measure(define, nodes).unwrap_or(usize::MAX);
             // SAFETY: `measure` holds only a function and a number.
-            unsafe { run_on(nodes.saturating_mul(BYTES_PER_NODE).saturating_add(SPARE), measure) }
+            unsafe {
+                run_on(nodes.saturating_mul(STACK_BYTES_PER_NODE).saturating_add(SPARE_STACK_BYTES), measure)
+            }
         })?;
         KNOWN.try_write().map(|mut known| known.insert(id, bytes));
         bytes
@@ -111,7 +104,7 @@ mod tests {
     fn a_stack_that_the_system_refuses_is_an_error() {
         let bytes = isize::MAX as usize / 2;
         // SAFETY: the work holds nothing.
-        let results = [bytes, SPARE].map(|bytes| unsafe { run_on(bytes, &mut || 7) });
+        let results = [bytes, SPARE_STACK_BYTES].map(|bytes| unsafe { run_on(bytes, &mut || 7) });
         assert_eq!(results, [Err(Cause::Stack { bytes }), Ok(7)]);
     }
 }

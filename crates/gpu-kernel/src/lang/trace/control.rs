@@ -4,11 +4,7 @@ use super::frame::Frame;
 use super::{Handle, Tracer, Val, Var};
 use crate::lang::ir::{Counter, Expr, ExprKind, Interval, Op, Role, Statement, StatementKind, Ty};
 use crate::lang::number::Integer;
-
-/// What a loop adds to a function's cost: enough to make any kernel with one a long one.
-const LOOP_COST: usize = 1000;
-/// The bytes of the largest value that a kernel may make. The CPU keeps it on a stack, several times over.
-const LARGEST_VALUE: usize = 64 << 20;
+use crate::tuning::{LARGEST_VALUE, LOOP_COST};
 
 impl Tracer {
     /// The statements that follow are on this line.
