@@ -5,7 +5,7 @@
 //! [`HostView`] of each footprint, or on a device, given a [`DeviceView`] of each and the [`DeviceKernel`] that the
 //! task's [`Program`] compiles to. Either way it adds to a [`Partial`], from which the task makes the job's value.
 
-pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt};
+pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
 pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::job::{Memory, RawArray};
 pub use crate::program::{DiskCache, cache_dir};

@@ -10,6 +10,8 @@ pub const SMALL_SECONDS: f64 = 40e-6;
 pub const OVERLONG_SECONDS: f64 = 1.5 * SMALL_SECONDS;
 /// A piece that takes less time than this says little about the rest.
 pub const TELLING_SECONDS: f64 = 4e-6;
+/// A first piece may take this long for reasons that do not recur, such as a kernel's first run in the process.
+pub const COLD_SECONDS: f64 = 1e-3;
 /// Each piece multiplies the items done by this: few pieces, yet a costly job is found out early.
 pub const GROWTH: usize = 8;
 /// Longer jobs are cut into at least four pieces, in case their later items cost more.
@@ -29,6 +31,8 @@ pub const PLAN_RUNS: u32 = 32;
 pub const PLAN_SECONDS: f64 = 50e-3;
 /// And after a run that takes this many times its prediction.
 pub const PLAN_SLACK: f64 = 1.25;
+/// The launches that a batch keeps: enough for the kernels of a solver's step, each with its arrays both ways round.
+pub const KEPT_LAUNCHES: usize = 16;
 /// A job that takes this many times its prediction calls in the workers that were left out.
 pub const OVERRUN: f64 = 2.0;
 /// Shorter overruns are put down to noise.

@@ -10,7 +10,7 @@ use crate::access::Access;
 use crate::shape::Shape;
 
 /// Where the argument of one parameter is.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Param {
     /// Among the value bytes.
     Value { start: u32, len: u32 },

@@ -80,7 +80,7 @@ impl Program {
         // A compiler folds constants.
         let _mode = gpu_sys::FloatMode::standard();
         let loaded = match &self.0 {
-            Code::Generated(variant) => Loaded::Generated(Box::new(Compiled::new(device, variant)?)),
+            Code::Generated(variant) => Loaded::Generated(Arc::new(Compiled::new(device, variant)?)),
             Code::Custom(custom) => {
                 let (group, most) = (custom.work_group(), device.info().max_work_group_size);
                 if group.items() > Some(most) {
@@ -100,11 +100,15 @@ pub struct DeviceKernel(Arc<Loaded>);
 
 #[derive(Debug)]
 enum Loaded {
-    Generated(Box<Compiled>),
+    Generated(Arc<Compiled>),
     Custom(Function),
 }
 
 impl DeviceKernel {
+    pub(super) fn generated(&self) -> Option<&Arc<Compiled>> {
+        if let Loaded::Generated(compiled) = &*self.0 { Some(compiled) } else { None }
+    }
+
     /// Whether an item can fail, so that a launch has a status to read back.
     pub fn can_fail(&self) -> bool {
         matches!(&*self.0, Loaded::Generated(compiled) if compiled.can_fail)

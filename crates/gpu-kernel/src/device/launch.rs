@@ -32,7 +32,7 @@ pub(super) struct Compiled {
     /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
     groups: usize,
     pub can_fail: bool,
-    run: Function,
+    pub run: Function,
     /// The later passes of a reduction, and whether they can fail.
     merge: Option<(Function, bool)>,
     /// The big constants, which every launch passes last.
@@ -78,6 +78,25 @@ impl Compiled {
             merge: merge.map(|merge| (merge, written.merge_can_fail)),
             tables: written.tables.iter().map(|bytes| upload(device, bytes)).collect::<Result<_, _>>()?,
         })
+    }
+
+    /// Shows `look` the launch that runs all of a task, if one does and it has nothing to read back.
+    pub fn only_launch<R>(
+        &self,
+        (args, destination): (&Args<'_>, Destination),
+        views: &[DeviceView],
+        look: impl FnOnce(Grid, &[RawArg<'_>]) -> R,
+    ) -> Option<R> {
+        let is_plain = !self.can_fail && self.merge.is_none();
+        let items =
+            Some(0..args.items).filter(|all| is_plain && (1..=LONGEST_LAUNCH).contains(&all.len()))?;
+        let header = Header::map(args.shape.domain(), &items, self.tile);
+        let mut launch =
+            Launch { items, views, passed: smallvec![RawArg::bytes(bytemuck::bytes_of(&header))] };
+        let out = if let Destination::Array(at) = destination { Some(Param::Array(at)) } else { None };
+        args.all_params().chain(out).try_for_each(|param| pass(args, &mut launch, param)).ok()?;
+        launch.passed.extend(self.tables.iter().cloned());
+        Some(look(Grid::line(self.groups.min(header.tiles as usize), self.tile.threads), &launch.passed))
     }
 
     /// # Safety

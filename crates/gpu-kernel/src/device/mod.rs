@@ -6,6 +6,7 @@ mod launch;
 mod limits;
 mod lower;
 mod receipt;
+mod replay;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -13,5 +14,6 @@ mod variant;
 
 pub use self::kernel::{DeviceKernel, Program};
 pub use self::receipt::Receipt;
+pub use self::replay::Replay;
 pub use self::source::{ItemSource, item_source};
 pub use crate::args::DeviceView;

@@ -1,5 +1,6 @@
 //! The arguments of a launch.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
@@ -36,7 +37,7 @@ impl<'a> Arg<'a> {
 #[derive(Debug, Clone)]
 pub(crate) enum RawArg<'a> {
     Word(u64),
-    Bytes(&'a [u8]),
+    Bytes(Cow<'a, [u8]>),
     Array {
         span: Span,
         writes: bool,
@@ -49,7 +50,16 @@ pub(crate) enum RawArg<'a> {
 
 impl<'a> RawArg<'a> {
     pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self::Bytes(bytes)
+        Self::Bytes(bytes.into())
+    }
+
+    pub fn to_owned(&self) -> RawArg<'static> {
+        match self.clone() {
+            Self::Word(word) => RawArg::Word(word),
+            Self::Bytes(bytes) => RawArg::Bytes(bytes.into_owned().into()),
+            Self::Array { span, writes, with_offset } => RawArg::Array { span, writes, with_offset },
+            Self::Local(bytes) => RawArg::Local(bytes),
+        }
     }
 
     /// An array of a hand-written kernel.

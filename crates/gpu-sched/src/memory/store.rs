@@ -6,7 +6,7 @@
 //! an `Array` keeps whoever writes an element apart from everyone else who wants it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use gpu_mem::raw::{PageLock, Span};
@@ -30,9 +30,17 @@ struct Replica {
     allocation: Option<Allocation>,
     extent: Range<usize>,
     valid: Ranges,
+    /// Even, not zero, and no other copy's.
+    serial: u64,
 }
 
 impl Replica {
+    fn new(context: Arc<Context>, span: Span, allocation: Option<Allocation>, extent: Range<usize>) -> Self {
+        static SERIALS: AtomicU64 = AtomicU64::new(2);
+        let serial = SERIALS.fetch_add(2, Ordering::Relaxed);
+        Self { context, span, allocation, extent, valid: Ranges::default(), serial }
+    }
+
     fn part(&self, elements: &Range<usize>, size: usize) -> gpu_mem::Result<Span> {
         self.span
             .slice((elements.start - self.extent.start) * size..(elements.end - self.extent.start) * size)
@@ -70,6 +78,8 @@ pub(crate) struct Store {
     host: OnceLock<Block>,
     /// Whether all of it is valid on the host and no device has a copy, so that the lock can be skipped.
     only_on_host: AtomicBool,
+    /// The serial of a copy that is all valid, plus 1 if nothing is valid elsewhere. Taking the lock clears it.
+    steady: AtomicU64,
 }
 
 impl Store {
@@ -77,12 +87,21 @@ impl Store {
     pub fn zeroed(owner: u64, len: usize, size: usize, align: usize) -> Result<Arc<Self>> {
         let state = Mutex::new(State { on_host: (0..len).into(), ..State::default() });
         let host = Block::zeroed(len * size, align)?.into();
-        Ok(Arc::new(Self { owner, len, size, align, state, host, only_on_host: true.into() }))
+        Ok(Arc::new(Self {
+            owner,
+            len,
+            size,
+            align,
+            state,
+            host,
+            only_on_host: true.into(),
+            steady: 0.into(),
+        }))
     }
 
     /// A caller's buffer, for the length of one job. It gets a host copy only if others need one.
     pub fn around(context: Arc<Context>, span: Span, len: usize, size: usize, align: usize) -> Arc<Self> {
-        let replica = Replica { context, span, allocation: None, extent: 0..len, valid: (0..len).into() };
+        let replica = Replica { valid: (0..len).into(), ..Replica::new(context, span, None, 0..len) };
         let state = Mutex::new(State { replicas: vec![replica], ..State::default() });
         Arc::new(Self {
             owner: 0,
@@ -92,6 +111,7 @@ impl Store {
             state,
             host: OnceLock::new(),
             only_on_host: false.into(),
+            steady: 0.into(),
         })
     }
 
@@ -107,6 +127,7 @@ impl Store {
     /// The state, without the copies of devices that are gone.
     fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
+        self.steady.store(0, Ordering::Release);
         while let Some(at) = state.replicas.iter().position(|replica| !replica.context.is_up()) {
             state.loss = state.replicas.swap_remove(at).context.loss().map(str::to_owned);
         }
@@ -254,6 +275,24 @@ impl Store {
         (replica.extent == all && (!valid || replica.valid.contains(&all))).then(|| replica.span.clone())
     }
 
+    /// The serial of the copy on a device, if all of the array is valid there. See [`is_steady`](Self::is_steady).
+    pub fn steady_on(&self, context: &Arc<Context>) -> Option<u64> {
+        let state = self.lock();
+        let here =
+            Some(&state.replicas[state.find(context)?]).filter(|here| here.valid.contains(&(0..self.len)))?;
+        let elsewhere =
+            state.replicas.iter().filter(|other| other.serial != here.serial).map(|other| &other.valid);
+        let is_only = elsewhere.chain([&state.on_host]).all(|valid| valid.span().is_none());
+        self.steady.store(here.serial + u64::from(is_only), Ordering::Release);
+        Some(here.serial)
+    }
+
+    /// Whether a kernel can use that copy, and perhaps write it, with nothing to move or to note.
+    pub fn is_steady(&self, serial: u64, writes: bool) -> bool {
+        let steady = self.steady.load(Ordering::Acquire);
+        steady == serial + 1 || (steady == serial && !writes)
+    }
+
     /// Whether this is a caller's buffer on that device, which costs its budget nothing.
     pub fn is_buffer_on(&self, context: &Arc<Context>) -> bool {
         self.owner == 0
@@ -266,9 +305,7 @@ impl Store {
 
     /// Adds a device's copy, with nothing valid in it yet.
     pub fn attach(&self, context: &Arc<Context>, allocation: Allocation, extent: Range<usize>) {
-        let (context, span) = (context.clone(), allocation.span.clone());
-        let replica =
-            Replica { context, span, allocation: Some(allocation), extent, valid: Ranges::default() };
+        let replica = Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent);
         let mut state = self.lock();
         self.only_on_host.store(false, Ordering::Release);
         state.replicas.push(replica);

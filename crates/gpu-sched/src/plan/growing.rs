@@ -6,38 +6,40 @@
 use std::ops::Range;
 
 use super::Work;
-use crate::tuning::{GROWTH, OVERLONG_SECONDS, SMALL_SECONDS, TELLING_SECONDS, UNCUT_ITEMS};
+use crate::tuning::{COLD_SECONDS, GROWTH, OVERLONG_SECONDS, SMALL_SECONDS, TELLING_SECONDS, UNCUT_ITEMS};
 
 pub(crate) struct Growing {
     work: Work,
     /// The latest piece.
     piece: Range<usize>,
-    /// The time in all pieces but the first, which pays for the cold caches.
+    /// How many pieces there have been, and the time in all but the first, which pays for the cold caches.
+    pieces: usize,
     warm_seconds: f64,
 }
 
 impl Growing {
     pub fn new(work: Work) -> Self {
-        Self { piece: work.items.start..work.items.start, work, warm_seconds: 0.0 }
+        Self { piece: work.items.start..work.items.start, work, pieces: 0, warm_seconds: 0.0 }
     }
 
     /// The next piece, given the `seconds` that the latest took. `None` if the rest, if any, needs more threads.
     pub fn next(&mut self, seconds: f64) -> Option<Range<usize>> {
-        let (Work { items, granule }, start) = (&self.work, self.piece.end);
-        let is_warm = self.piece.start > items.start;
+        let (Work { items, granule }, start, is_warm) = (&self.work, self.piece.end, self.pieces > 1);
         self.warm_seconds += if is_warm { seconds } else { 0.0 };
-        let is_worth_sharing = seconds > if is_warm { TELLING_SECONDS } else { SMALL_SECONDS }
+        let looks_large = seconds > if is_warm { TELLING_SECONDS } else { SMALL_SECONDS }
             && seconds * (items.end - start) as f64 > SMALL_SECONDS * self.piece.len() as f64;
-        if start == items.end || is_worth_sharing {
+        if start == items.end || (looks_large && (is_warm || seconds > COLD_SECONDS)) {
             return None;
         }
         let size = match start - items.start {
             0 => (items.len() / 64).clamp(1, 64),
+            // A second piece like the first shows whether that was only cold.
+            done if looks_large => done,
             done => done.saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4)),
         };
         let end =
             (start + size).checked_next_multiple_of(*granule).map_or(items.end, |end| end.min(items.end));
-        self.piece = start..end;
+        (self.piece, self.pieces) = (start..end, self.pieces + 1);
         Some(start..end)
     }
 
@@ -67,7 +69,9 @@ mod tests {
     #[test]
     fn cold_caches_do_not_make_a_job_large_but_costly_items_do() {
         assert_eq!(handed_out(&[8e-6, 1e-6, 1.0]), 1024);
-        assert_eq!(handed_out(&[1e-4]), 16);
+        assert_eq!(handed_out(&[1e-4, 1e-7]), 1024);
+        assert_eq!(handed_out(&[1e-4, 1e-4]), 32);
+        assert_eq!(handed_out(&[1e-2]), 16);
         assert_eq!(handed_out(&[8e-6, 2e-5]), 128);
     }
 }

@@ -6,6 +6,7 @@ mod device;
 mod operands;
 mod outcome;
 mod pieces;
+mod queued;
 mod routes;
 mod schedule;
 mod sequence;

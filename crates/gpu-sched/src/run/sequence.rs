@@ -8,21 +8,12 @@ use gpu_kernel::__runtime::{Partial, Task};
 
 use super::outcome::{self, Outcome};
 use super::pieces;
+use super::queued::Queued;
 use super::stage::Stage;
-use super::submission::Submission;
-use crate::device::OpenDevice;
 use crate::plan_cache::{Pieces, Plan};
 use crate::shared::Shared;
 use crate::trace::Track;
-use crate::tuning::PLAN_SECONDS;
 use crate::{Control, Error, Result};
-
-/// Stages that are on a device's queue, and have not been waited for.
-struct Queued {
-    device: Arc<OpenDevice>,
-    submission: Submission,
-    seconds: f64,
-}
 
 pub(crate) struct Sequence<'a> {
     shared: &'a Shared,
@@ -48,25 +39,27 @@ impl<'a> Sequence<'a> {
 
     /// Runs a task, or only queues it if its plan is one piece on a device and it gives no value.
     pub fn enqueue(&mut self, task: &Task<'_>) -> Result<Partial> {
+        self.shared.check_process()?;
+        let repeated =
+            self.queued.as_mut().and_then(|queued| Some((queued.repeat(task)?, queued.device.worker)));
+        if let Some((Ok(()), _)) = repeated {
+            return Ok(Partial::default());
+        }
         let mut stage = Stage::new(self.shared, task, 0..task.items(), None)?;
         let mut plan = stage.cached_plan();
+        if let Some((Err(error), worker)) = repeated {
+            (_, plan) = (stage.device_failed(worker, error, task.items()), None);
+        }
         if let Some(Plan { pieces: Pieces::Whole { worker }, seconds, .. }) = plan
             && !task.is_reduction()
             && self.shared.trace.is_none()
             && stage.operands.outlive_the_job()
             && let Ok(ready) = self.shared.devices.entry(worker).standing(&task.program())
-            && self
-                .queued
-                .as_ref()
-                .is_none_or(|it| Arc::ptr_eq(&it.device, &ready.device) && it.seconds < PLAN_SECONDS)
+            && self.queued.as_ref().is_none_or(|it| Arc::ptr_eq(&it.device, &ready.device) && it.has_room())
         {
-            let blank =
-                || Queued { device: ready.device.clone(), submission: Submission::default(), seconds: 0.0 };
             let is_queued = pieces::whole(&stage, &ready, |_, submission| {
-                submission.publish(&ready.device.context);
-                let queued = self.queued.get_or_insert_with(blank);
-                queued.submission.append(submission);
-                queued.seconds += seconds;
+                let queued = self.queued.get_or_insert_with(|| Queued::new(ready.device.clone()));
+                queued.push(task, &ready, submission, seconds);
                 Ok(())
             });
             if is_queued {

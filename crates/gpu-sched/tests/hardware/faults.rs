@@ -36,6 +36,11 @@ pub fn register(suite: &mut Suite) {
         "faults::a_launch_that_never_began_loses_nothing",
         a_launch_that_never_began,
     );
+    suite.each(
+        On::Accelerators,
+        "faults::a_refusal_deep_in_a_batch_loses_nothing",
+        a_refusal_deep_in_a_batch,
+    );
     suite.each(On::Accelerators, "faults::lack_of_memory_shrinks_pieces", lack_of_memory_shrinks_pieces);
     suite
         .each(On::Accelerators, "faults::a_silent_device_is_left_behind", a_silent_device_is_left_behind)
@@ -213,6 +218,27 @@ fn a_launch_that_never_began(device: &testkit::Device) -> Result {
     refused_once(&mut || sched.run(advance(&mut array, &by)).map(drop))?;
     assert_eq!(faults.fired(), 2);
     assert!(array.to_vec()?.into_iter().eq(by.iter().map(|&by| advanced(2, by))));
+    Ok(())
+}
+
+/// By then the launch is a kept one.
+fn a_refusal_deep_in_a_batch(device: &testkit::Device) -> Result {
+    let ((faults, opened), by) = (faulty(device)?, noise(100, 3));
+    for (has_cpu, fault) in [(true, Fault::Fail), (false, Fault::Fail), (false, Fault::OutOfMemory)] {
+        let settings = if has_cpu { builder().devices("cpu").shares(&[0.0, 1.0]) } else { builder() };
+        let sched = settings.device(&opened).build()?;
+        let (mut array, by_array) = (sched.zeros::<u32>(100)?, sched.array_from(100, &by)?);
+        let outcome = sched.batch(|batch| {
+            (0..20).try_for_each(|_| batch.run(advance(&mut array, &by_array)))?;
+            faults.inject(Call::Submit, 0, fault);
+            batch.run(advance(&mut array, &by_array))
+        });
+        let is_stranded = !has_cpu && fault == Fault::Fail;
+        assert_eq!(matches!(outcome, Err(Error::NoDevice { items: 100, .. })), is_stranded, "{outcome:?}");
+        let after = |by| (0..21 - usize::from(is_stranded)).fold(0, |x, _| advanced(x, by));
+        assert!(array.to_vec()?.into_iter().eq(by.iter().copied().map(after)));
+    }
+    assert_eq!(faults.fired(), 3);
     Ok(())
 }
 

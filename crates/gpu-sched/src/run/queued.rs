@@ -1,0 +1,86 @@
+//! The stages that a batch has left on a device's queue.
+
+use std::sync::Arc;
+
+use gpu_kernel::__runtime::{DeviceView, Memory, Operand, Replay, Task};
+
+use super::operands::PerOperand;
+use super::submission::Submission;
+use crate::device::{OpenDevice, Ready};
+use crate::memory::{DeviceError, Store};
+use crate::tuning::{KEPT_LAUNCHES, PLAN_SECONDS};
+
+/// The launch of a queued stage, with the serials of the copies that it uses.
+struct Launch {
+    replay: Replay,
+    serials: PerOperand<u64>,
+    seconds: f64,
+}
+
+pub(super) struct Queued {
+    pub device: Arc<OpenDevice>,
+    pub submission: Submission,
+    /// How long they should take.
+    seconds: f64,
+    /// The latest first.
+    launches: Vec<Launch>,
+}
+
+fn store_of(operand: &Operand) -> Option<&Store> {
+    if let Memory::Resident(memory) = &operand.memory { memory.downcast_ref() } else { None }
+}
+
+impl Launch {
+    fn of(task: &Task<'_>, ready: &Ready, seconds: f64) -> Option<Self> {
+        let context = &ready.device.context;
+        let stores: PerOperand<_> = task.operands().iter().map(store_of).collect::<Option<_>>()?;
+        let view = |store: &&Store| Some(DeviceView { span: store.all_on(context, true)?, first: 0 });
+        let replay =
+            Replay::new(&ready.kernel, task, &stores.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
+        let serials = stores.iter().map(|store| store.steady_on(context)).collect::<Option<_>>()?;
+        Some(Self { replay, serials, seconds })
+    }
+
+    fn suits(&self, task: &Task<'_>) -> bool {
+        let is_steady =
+            |(operand, &serial)| store_of(operand).is_some_and(|it| it.is_steady(serial, operand.writes));
+        task.operands().iter().zip(&self.serials).all(is_steady) && self.replay.suits(task)
+    }
+}
+
+impl Queued {
+    pub fn new(device: Arc<OpenDevice>) -> Self {
+        Self { device, submission: Submission::default(), seconds: 0.0, launches: Vec::new() }
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.seconds < PLAN_SECONDS
+    }
+
+    /// Takes in a stage that was submitted in this turn, and should take `seconds`.
+    pub fn push(&mut self, task: &Task<'_>, ready: &Ready, submission: Submission, seconds: f64) {
+        submission.publish(&self.device.context);
+        if let Some(launch) =
+            (!submission.piece.has_results()).then(|| Launch::of(task, ready, seconds)).flatten()
+        {
+            self.launches.retain(|known| !known.suits(task));
+            self.launches.truncate(KEPT_LAUNCHES - 1);
+            self.launches.insert(0, launch);
+        }
+        self.submission.append(submission);
+        self.seconds += seconds;
+    }
+
+    /// Queues the task, if it is one of these stages again and nobody has touched its arrays since. What it writes is
+    /// then on record already.
+    pub fn repeat(&mut self, task: &Task<'_>) -> Option<Result<(), DeviceError>> {
+        let context = &self.device.context;
+        let _turn = self.device.free_turn().filter(|_| context.is_up() && self.has_room())?;
+        let launch = self.launches.iter_mut().find(|launch| launch.suits(task))?;
+        self.seconds += launch.seconds;
+        // SAFETY: it suits the task, and its views are the copies that hold the task's arrays, all valid. The turn keeps
+        // them from being evicted, and the job's borrows keep conflicting uses from being queued.
+        let launched = unsafe { launch.replay.launch(&self.device.queues[0], task) };
+        Some(launched.map_err(|error| context.classify_launch(error)))
+    }
+}
