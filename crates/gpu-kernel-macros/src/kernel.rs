@@ -15,6 +15,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     signature
         .params
         .iter()
+        .filter(|param| !matches!(param.form, Form::Value))
         .map(|param| &param.element)
         .chain([&signature.output])
         .try_for_each(check_plain)?;
@@ -72,7 +73,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     })
 }
 
-/// Catches the likely types that are values in a kernel but cannot be sent to a device.
+/// Catches the likely types that are values in a kernel but cannot be the elements of an array.
 fn check_plain(ty: &Type) -> Result<()> {
     let why = match ty {
         Type::Tuple(tuple) if !tuple.elems.is_empty() => {

@@ -122,6 +122,26 @@ pub enum Cause {
     /// A loop used `step_by(0)`.
     #[error("`step_by` with a step of zero")]
     ZeroStep,
+    /// An assertion failed, or the item reached something else that panics in plain Rust.
+    #[error("{message}, at {file}:{line}")]
+    #[non_exhaustive]
+    Panic {
+        /// What went wrong, such as `assertion failed: x > 0`.
+        message: &'static str,
+        /// The Rust file.
+        file: &'static str,
+        /// The line in that file.
+        line: u32,
+    },
+    /// A function called itself, directly or through others.
+    #[error(
+        "`{function}` calls itself, but kernel code cannot recurse: write a loop, with a local array as its stack"
+    )]
+    #[non_exhaustive]
+    Recursion {
+        /// The function's name.
+        function: &'static str,
+    },
     /// The system refused the stack that a large kernel needs on the CPU. The item is the first that did not run.
     #[error(
         "the system refused a stack of {bytes} bytes: free some memory, or make the kernel's variables smaller"

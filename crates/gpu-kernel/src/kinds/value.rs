@@ -1,20 +1,21 @@
 //! `x: T`: a value that all items share.
 
-use bytemuck::Pod;
-
 use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::abi::HostArg;
-use crate::args::{Args, HostView};
+use crate::args::{Args, HostView, Param};
 use crate::entry::{Arguments, Entry};
 use crate::error::Error;
-use crate::lang::At;
+use crate::lang::{At, Bytes};
 use crate::program::RawArg;
 
 impl Args<'_> {
     /// `x: T`.
-    pub fn value<T: Pod>(&mut self, value: T) {
-        let param = self.value_of(bytemuck::bytes_of(&value));
-        self.params.push(param);
+    pub fn value<T: Bytes<How>, How>(&mut self, value: T) {
+        let start = self.values.len();
+        // Any padding stays zero, so that equal values have equal bytes.
+        self.values.resize(start + size_of::<T>(), 0);
+        value.write(&mut self.values[start..]);
+        self.params.push(Param::Value { start: start as u32, len: size_of::<T>() as u32 });
     }
 }
 
@@ -46,7 +47,7 @@ impl Kind for ValueKind {
 #[derive(Debug, Clone, Copy)]
 pub struct Same<T>(T);
 
-impl<T: Pod> Same<T> {
+impl<T: Copy> Same<T> {
     /// Reads the value.
     #[inline(always)]
     pub unsafe fn new(source: Source) -> Self {

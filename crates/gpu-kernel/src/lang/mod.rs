@@ -4,6 +4,7 @@
 //! records the same operations as `ir`, which `c` writes out for devices.
 
 mod access;
+mod bytes;
 pub(crate) mod c;
 mod c_struct;
 mod cpu;
@@ -21,6 +22,7 @@ mod value;
 
 pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
 
+pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
 pub(crate) use self::cpu::{At, Lanes, Mask};
 pub use self::kernel::{Combine, Kernel};

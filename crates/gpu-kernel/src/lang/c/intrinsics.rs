@@ -126,6 +126,19 @@ impl Unit<'_> {
             Op::Erf => "erf$f(a)",
             Op::Powf => "pow$f(a, b)",
             Op::Atan2 => "atan2$f(a, b)",
+            Op::Asin => "asin$f(a)",
+            Op::Acos => "acos$f(a)",
+            Op::Atan => "atan$f(a)",
+            Op::Sinh => "sinh$f(a)",
+            Op::Cosh => "cosh$f(a)",
+            Op::Asinh => "asinh$f(a)",
+            Op::Acosh => "acosh$f(a)",
+            Op::Atanh => "atanh$f(a)",
+            Op::Cbrt => "cbrt$f(a)",
+            Op::Log10 => "log10$f(a)",
+            Op::Ln1p => "log1p$f(a)",
+            Op::ExpM1 => "expm1$f(a)",
+            Op::Hypot => "hypot$f(a, b)",
             // A fast `pow` has no answer for a negative base.
             Op::Powi => {
                 "$T r = 1; for (u32 n = b < 0 ? 0u - (u32)b : (u32)b; n; n >>= 1, a *= a) if (n & 1) r *= a; \

@@ -80,6 +80,7 @@ typedef u8 boolean;
 #define TDM_ZERO_DIVISOR 2
 #define TDM_BAD_OFFSET 3 /* offset (sign-extended), radius */
 #define TDM_ZERO_STEP 4
+#define TDM_PANIC 5      /* site */
 
 typedef struct { u32 code; u64 a, b; } tdm_fault;
 

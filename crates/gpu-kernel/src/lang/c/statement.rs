@@ -200,6 +200,9 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             Check::Divisor(divisor) => {
                 (format!("{} == 0", self.operand(divisor)), "TDM_ZERO_DIVISOR, 0, 0".into())
             }
+            Check::Assert { condition, site } => {
+                (format!("!{}", self.operand(condition)), format!("TDM_PANIC, {site}, 0"))
+            }
             Check::Step(step) => (format!("{} == 0", self.operand(step)), "TDM_ZERO_STEP, 0, 0".into()),
             Check::Offset { offset, radius } => {
                 let offset = self.operand(offset);

@@ -53,6 +53,7 @@ impl Unit<'_> {
         let (mut members, mut is_packed) = (String::new(), false);
         match &aggregate.shape {
             Shape::Array(element, len) => members = format!(" {} at[{len}];", self.ty(*element)),
+            Shape::Loose(_) | Shape::Slice(_) => todo!(),
             Shape::Fields(fields) => {
                 let mut end = 0;
                 for ((&offset, &(_, ty)), name) in fields.iter().zip(field_names(fields).into_values()) {

@@ -195,11 +195,11 @@ struct Runs {
 }
 
 impl Runs {
-    fn new(domain: [usize; 3], items: Range<usize>, profile: &Profile) -> Self {
+    fn new(extent: [usize; 3], items: Range<usize>, profile: &Profile) -> Self {
         let by_rows = (profile.positions || profile.windows) && !items.is_empty();
-        let domain @ [width, height, _] = if by_rows { domain } else { [usize::MAX, 1, 1] };
+        let domain @ [width, height, _] = if by_rows { extent } else { [usize::MAX, 1, 1] };
         let (flat, row) = (items.start, items.start / width);
-        let next = Index { flat, axes: [flat % width, row % height, row / height] };
+        let next = Index { flat, axes: [flat % width, row % height, row / height], extent };
         Self { next, end: items.end, domain, radius: profile.radius }
     }
 

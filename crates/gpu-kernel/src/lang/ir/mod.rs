@@ -26,8 +26,17 @@ pub struct Program {
     /// Each comes after those that it calls.
     pub functions: Vec<Function>,
     pub entries: Vec<EntryPoint>,
+    pub sites: Vec<Site>,
     /// Why no device can run it, if so.
     pub problem: Option<String>,
+}
+
+/// A place in the Rust where an item may fail with a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Site {
+    pub message: &'static str,
+    pub file: &'static str,
+    pub line: u32,
 }
 
 /// A function that the host launches.
@@ -118,7 +127,7 @@ pub enum ExprKind {
     Float(u64),
     Constant(usize),
     Variable(usize),
-    /// The field at this offset.
+    /// The field at this offset, or with this key.
     Field(Box<Expr>, usize),
     Element(Box<Expr>, Box<Expr>),
     Op(Op, Vec<Expr>),
@@ -206,6 +215,7 @@ pub enum Check {
     Divisor(Expr),
     Offset { offset: Expr, radius: usize },
     Step(Expr),
+    Assert { condition: Expr, site: usize },
 }
 
 #[derive(Debug)]
@@ -231,7 +241,10 @@ pub enum Op {
     Sqrt, Recip, Floor, Ceil, Trunc, Round, RoundTiesEven, Fract, Copysign, MulAdd, ToBits, FromBits,
     IsNan, IsFinite, IsInfinite, IsSignNegative, IsSignPositive,
     Exp, Exp2, Ln, Log2, Sin, Cos, Tan, Tanh, Erf, Powf, Powi, Atan2,
-    Len, Flat, X, Y, Z, Get, Get3, AddToBin,
+    Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Cbrt, Log10, Ln1p, ExpM1, Hypot,
+    Len, Flat, X, Y, Z, Width, Height, Depth, Get, Get3, AddToBin,
+    /// A view, a stored array or a slice, then a start and a length, which it does not check.
+    Slice,
 }
 
 impl Program {

@@ -21,7 +21,8 @@ pub enum Scalar {
     Float(u32),
 }
 
-/// An array, a tuple or a struct, laid out as rustc laid it out.
+/// A type with parts. It is laid out as rustc laid it out, unless it [is loose](Ty::is_loose). Then its size is only an
+/// estimate.
 #[derive(Debug)]
 pub struct Aggregate {
     pub id: TypeId,
@@ -37,6 +38,10 @@ pub enum Shape {
     /// Names and types, by offset.
     Fields(BTreeMap<usize, (&'static str, Ty)>),
     Array(Ty, usize),
+    /// Just these members, wherever the C compiler puts them. The keys are any numbers, and names may repeat.
+    Loose(BTreeMap<usize, (&'static str, Ty)>),
+    /// A `&[T]`, with the type of its elements. Zeros are an empty one.
+    Slice(Ty),
 }
 
 impl Scalar {
@@ -69,6 +74,24 @@ impl Scalar {
 impl Ty {
     pub fn is_float(self) -> bool {
         matches!(self, Self::Scalar(Scalar::Float(_)))
+    }
+
+    pub fn shape(self, aggregates: &[Aggregate]) -> Option<&Shape> {
+        if let Self::Aggregate(at) = self { aggregates.get(at).map(|it| &it.shape) } else { None }
+    }
+
+    /// The type of its elements, if it is a slice.
+    pub fn sliced(self, aggregates: &[Aggregate]) -> Option<Self> {
+        if let Some(Shape::Slice(element)) = self.shape(aggregates) { Some(*element) } else { None }
+    }
+
+    /// Whether the C compiler lays it out, so that the host can neither write nor read its bytes.
+    pub fn is_loose(self, aggregates: &[Aggregate]) -> bool {
+        self.shape(aggregates).is_some_and(|shape| match shape {
+            Shape::Loose(_) | Shape::Slice(_) => true,
+            Shape::Fields(fields) => fields.values().any(|(_, ty)| ty.is_loose(aggregates)),
+            Shape::Array(element, _) => element.is_loose(aggregates),
+        })
     }
 
     /// Its size and its alignment.

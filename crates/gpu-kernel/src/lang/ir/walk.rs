@@ -55,6 +55,7 @@ impl StatementKind {
             Self::Check(Check::Index { index, len }) => vec![index, len],
             Self::Perform(only)
             | Self::If { condition: only, .. }
+            | Self::Check(Check::Assert { condition: only, .. })
             | Self::Check(Check::Divisor(only) | Check::Step(only) | Check::Offset { offset: only, .. }) => vec![only],
             Self::Loop { counter: Some(super::Counter { start, end, .. }), .. } => vec![start, end],
             Self::Loop { counter: None, .. } | Self::Break(_) | Self::Continue(_) => vec![],

@@ -12,11 +12,21 @@
 ///
 /// assert_eq!(checkerboard::item(Index::new([480, 640], [2, 5])), 0);
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+///
+/// Two are equal if their flat numbers and their coordinates are, whatever the extents of their jobs.
+#[derive(Debug, Clone, Copy, Eq)]
 pub struct Index {
     pub(in crate::lang) flat: usize,
     /// `x`, `y` and `z`.
     pub(in crate::lang) axes: [usize; 3],
+    /// Width, height and depth.
+    pub(in crate::lang) extent: [usize; 3],
+}
+
+impl PartialEq for Index {
+    fn eq(&self, other: &Self) -> bool {
+        (self.flat, self.axes) == (other.flat, other.axes)
+    }
 }
 
 impl Index {
@@ -35,7 +45,7 @@ impl Index {
             .zip(&shape)
             .try_fold(0usize, |flat, (&at, &extent)| flat.checked_mul(extent)?.checked_add(at));
         let Some(flat) = flat else { panic!("the shape {shape:?} has too many items") };
-        Self { flat, axes: x_first(position, 0) }
+        Self { flat, axes: x_first(position, 0), extent: x_first(shape, 1) }
     }
 
     /// The item's number, counted row by row.
@@ -60,6 +70,30 @@ impl Index {
     #[inline(always)]
     pub fn z(&self) -> usize {
         self.axes[2]
+    }
+
+    /// The job's number of columns, or in one dimension its number of items. It is that of the whole job, however
+    /// the job is split.
+    ///
+    /// ```
+    /// let at = gpu_kernel::Index::new([480, 640], [2, 5]);
+    /// assert_eq!((at.width(), at.height(), at.depth()), (640, 480, 1));
+    /// ```
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.extent[0]
+    }
+
+    /// The job's number of rows, or 1 in one dimension.
+    #[inline(always)]
+    pub fn height(&self) -> usize {
+        self.extent[1]
+    }
+
+    /// The job's number of layers, or 1 in one or two dimensions.
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        self.extent[2]
     }
 }
 

@@ -2,69 +2,20 @@
 
 use std::any::Any;
 
-use bytemuck::{NoUninit, Zeroable};
-
 use super::{Handle, Tracer, Val};
+use crate::lang::bytes::Bytes;
 use crate::lang::ir::{Expr, ExprKind, Scalar, Ty};
-
-/// A value whose bytes can be read, skipping any padding.
-///
-/// `How` only keeps the implementations apart, as a tuple might one day be `NoUninit`.
-#[diagnostic::on_unimplemented(
-    message = "kernel code cannot use a constant of type `{Self}`",
-    note = "constants are numbers, `bool`, `Pod` arrays and structs, and tuples of those"
-)]
-pub trait Constant<How>: Copy + 'static {
-    fn write(&self, bytes: &mut [u8]);
-}
-
-#[derive(Debug)]
-pub struct Whole;
-
-#[diagnostic::do_not_recommend]
-impl<T: NoUninit + Zeroable> Constant<Whole> for T {
-    fn write(&self, bytes: &mut [u8]) {
-        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(self));
-    }
-}
-
-macro_rules! tuples {
-    ($($ty:ident $how:ident $at:tt)*;) => {};
-    ($($ty:ident $how:ident $at:tt)*; $next:ident $next_how:ident $next_at:tt $($more:tt)*) => {
-        tuples!(@one $($ty $how $at)* $next $next_how $next_at);
-        tuples!($($ty $how $at)* $next $next_how $next_at; $($more)*);
-    };
-    (@one $($ty:ident $how:ident $at:tt)*) => {
-        #[diagnostic::do_not_recommend]
-        impl<$($how, $ty: Constant<$how>),*> Constant<($($how,)*)> for ($($ty,)*) {
-            fn write(&self, bytes: &mut [u8]) {
-                $(self.$at.write(&mut bytes[std::mem::offset_of!(Self, $at)..]);)*
-            }
-        }
-
-        #[diagnostic::do_not_recommend]
-        impl<$($how, $ty: Constant<$how>,)* const LEN: usize> Constant<[($($how,)*); LEN]> for [($($ty,)*); LEN] {
-            fn write(&self, bytes: &mut [u8]) {
-                for (position, tuple) in self.iter().enumerate() {
-                    <_ as Constant<($($how,)*)>>::write(tuple, &mut bytes[position * size_of_val(tuple)..]);
-                }
-            }
-        }
-    };
-}
-
-tuples!(; A Ha 0 B Hb 1 C Hc 2 D Hd 3 E He 4 F Hf 5 G Hg 6 H Hh 7 I Hi 8 J Hj 9 K Hk 10 L Hl 11 M Hm 12 N Hn 13 O Ho 14 P Hp 15);
 
 impl Tracer {
     /// A literal.
     #[inline(never)]
-    pub fn constant<T: Constant<How>, How>(&self, value: T) -> Val<T> {
+    pub fn constant<T: Bytes<How>, How>(&self, value: T) -> Val<T> {
         self.constant_at(&value)
     }
 
     /// Where a `const`, a `static` or a `const` block is. It may be too large for a stack.
     #[inline(never)]
-    pub fn constant_at<T: Constant<How>, How>(&self, value: &T) -> Val<T> {
+    pub fn constant_at<T: Bytes<How>, How>(&self, value: &T) -> Val<T> {
         self.literal(value).unwrap_or_else(|| {
             let mut bytes = Vec::new();
             if self.measures.is_none() {

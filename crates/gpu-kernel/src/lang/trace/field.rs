@@ -151,6 +151,7 @@ fn is_numbers(ty: Ty, aggregates: &[Aggregate], depth: usize) -> bool {
     let Ty::Aggregate(at) = ty else { return ty != Ty::Scalar(Scalar::Bool) };
     depth < aggregates.len()
         && match &aggregates[at].shape {
+            Shape::Loose(_) | Shape::Slice(_) => false,
             Shape::Array(element, _) => is_numbers(*element, aggregates, depth + 1),
             Shape::Fields(fields) => fields.values().all(|&(_, ty)| is_numbers(ty, aggregates, depth + 1)),
         }

@@ -215,7 +215,7 @@ impl Validator<'_> {
             }
             _ => match self.shape(array)? {
                 Shape::Array(element, len) => (*element, Fact::Below(*len as i128)),
-                Shape::Fields(_) => return Err("a struct is indexed".into()),
+                _ => return Err("a struct is indexed".into()),
             },
         };
         require!(element == ty, "an element of {element:?} is used as {ty:?}");

@@ -72,6 +72,8 @@ impl Program {
                     let fits = self.size_of(*element)?.checked_mul(*len) == Some(size);
                     require!(fits, "{len} elements do not fill the {size} bytes of `{name}`");
                 }
+                Shape::Loose(members) => members.values().try_for_each(|it| self.size_of(it.1).map(drop))?,
+                Shape::Slice(element) => drop(self.size_of(*element)?),
                 Shape::Fields(fields) => {
                     let mut end = 0;
                     for (&offset, &(field, ty)) in fields {
@@ -248,6 +250,10 @@ impl Validator<'_> {
             Check::Index { index, len } => {
                 self.value(len, USIZE)?;
                 (index, USIZE, Fact::below(len).ok_or("an index is checked against no length")?)
+            }
+            Check::Assert { condition, site } => {
+                require!(*site < self.program.sites.len(), "site {site} does not exist");
+                return self.value(condition, Ty::Scalar(Scalar::Bool));
             }
             Check::Divisor(divisor) => (divisor, divisor.ty, Fact::NotZero),
             Check::Step(step) => (step, USIZE, Fact::NotZero),

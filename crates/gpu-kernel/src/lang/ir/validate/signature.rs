@@ -36,13 +36,16 @@ pub(super) fn allows(op: Op, args: &[Ty], result: Ty) -> bool {
         CountUntil | CountThrough => integer && is(&[t, t], Ty::Scalar(Scalar::USIZE)),
         Sqrt | Recip | Floor | Ceil | Trunc | Round | RoundTiesEven | Fract => float && is(&[t], t),
         Exp | Exp2 | Ln | Log2 | Sin | Cos | Tan | Tanh | Erf => float && is(&[t], t),
-        Copysign | Powf | Atan2 => float && is(&[t, t], t),
+        Asin | Acos | Atan | Sinh | Cosh | Asinh | Acosh | Atanh => float && is(&[t], t),
+        Cbrt | Log10 | Ln1p | ExpM1 => float && is(&[t], t),
+        Copysign | Powf | Atan2 | Hypot => float && is(&[t, t], t),
         Powi => float && is(&[t, I32], t),
         MulAdd => float && is(&[t, t, t], t),
         ToBits => float && is(&[t], unsigned),
         FromBits => is(&[unsigned], Ty::Scalar(Scalar::Float(scalar.bits()))),
         IsNan | IsFinite | IsInfinite | IsSignNegative | IsSignPositive => float && is(&[t], BOOL),
         // The tracer resolves these, or they take a view.
-        Same | From | Of | Step | Len | Flat | X | Y | Z | Get | Get3 | AddToBin => false,
+        Same | From | Of | Step | Len | Slice | Get | Get3 | AddToBin => false,
+        Flat | X | Y | Z | Width | Height | Depth => false,
     }
 }
