@@ -18,6 +18,7 @@ use crate::entry::{Header, LONGEST_LAUNCH, STATUS_BYTES, Tile, launches};
 use crate::error::Error;
 use crate::kinds::{Argument, Kind, Launch};
 use crate::lang::c::Dialect;
+use crate::lang::ir::Site;
 use crate::program::{Function, Grid, Module, RawArg, Source};
 use crate::tuning::GROUPS_PER_UNIT;
 
@@ -27,6 +28,8 @@ pub(super) struct Compiled {
     name: &'static str,
     /// The names of the links before it, if it ends a chain.
     links: Option<Arc<[&'static str]>>,
+    /// Its assertions, if it has any.
+    sites: Option<Arc<[Site]>>,
     result_size: usize,
     tile: Tile,
     /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
@@ -70,6 +73,7 @@ impl Compiled {
         Ok(Self {
             name,
             links: (!variant.links.is_empty()).then(|| variant.links.iter().map(|link| link.name).collect()),
+            sites: (!written.sites.is_empty()).then(|| written.sites.into()),
             result_size: variant.kernel.output_size,
             tile: written.tile,
             groups: if variant.has_local_room { GROUPS_PER_UNIT * units } else { usize::MAX },
@@ -112,7 +116,8 @@ impl Compiled {
     ) -> Result<Receipt, Error> {
         let (tile, result_size, domain) = (self.tile.items(), self.result_size, args.shape.domain());
         let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
-        let mut receipt = Receipt { kernel, links, result_size, can_fail, reports: Vec::new() };
+        let mut receipt =
+            Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() };
         let reduces = self.merge.is_some();
         let longest = if reduces { destination::longest_launch(tile, result_size) } else { LONGEST_LAUNCH };
         for items in launches(items, longest) {

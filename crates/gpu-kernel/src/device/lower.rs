@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::access::Access;
 use crate::entry::Module;
 use crate::kinds::Kind;
-use crate::lang::ir::{Expr, ExprKind, Function, Ty, Variable};
+use crate::lang::ir::{Expr, ExprKind, Function, Op, Ty, Variable};
 
 pub(super) fn lower_views(module: &mut Module) {
     for id in 0..module.program.functions.len() {
@@ -38,6 +38,7 @@ fn lower(module: &mut Module, function: &mut Function) {
     }
     let view = |expr: &Expr| if let ExprKind::Variable(at) = expr.kind { views.get(&at) } else { None };
     function.change(|expr| match &mut expr.kind {
+        ExprKind::Op(Op::Slice, args) if let Some((_, parts)) = view(&args[0]) => args[0] = parts[0].clone(),
         ExprKind::Op(op, args) if let Some((kind, parts)) = view(&args[0]) => {
             *expr = kind.lower(module, *op, parts, &args[1..]);
         }

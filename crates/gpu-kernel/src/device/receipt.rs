@@ -8,6 +8,7 @@ use gpu_mem::{Device, Event, Pinned, Queue};
 use crate::destination::{Node, Partial};
 use crate::entry::{FIRST_MERGE, Status};
 use crate::error::Error;
+use crate::lang::ir::Site;
 
 /// A launch's report starts with the status, and has its nodes from here on.
 pub(super) const NODES_AT: usize = 256;
@@ -19,6 +20,7 @@ pub struct Receipt {
     pub(super) kernel: &'static str,
     /// The names of the links before the kernel, if it ends a chain.
     pub(super) links: Option<Arc<[&'static str]>>,
+    pub(super) sites: Option<Arc<[Site]>>,
     pub(super) result_size: usize,
     pub(super) can_fail: bool,
     pub(super) reports: Vec<Report>,
@@ -68,10 +70,10 @@ impl Receipt {
     ///
     /// [`Error::Item`] for the piece's lowest failing item, [`Error::Reduction`], or the device's failure.
     pub fn collect(mut self, partial: &mut Partial) -> Result<(), Error> {
-        let mut merged = Ok(());
+        let (mut merged, sites) = (Ok(()), self.sites.as_deref().unwrap_or_default());
         for report in &mut self.reports {
             report.arrived.take().map(|event| event.wait()).transpose()?;
-            match self.can_fail.then(|| Status::read(&report.bytes)).flatten() {
+            match self.can_fail.then(|| Status::read(&report.bytes, sites)).flatten() {
                 Some((FIRST_MERGE.., _, cause)) => {
                     merged = Err(Error::Reduction { kernel: self.kernel.to_owned(), cause })
                 }

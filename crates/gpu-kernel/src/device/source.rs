@@ -8,7 +8,7 @@ use crate::destination::{Fold, MERGE};
 use crate::entry::{Layout, Module, Tile};
 use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
-use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role};
+use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
 use crate::lang::{Define, Kernel, trace};
 use crate::tuning::{COSTLY, LARGEST_RESULT, SOURCE_STACK_BYTES};
 
@@ -23,6 +23,8 @@ pub(super) struct Written {
     pub merge_can_fail: bool,
     /// The big constants, which each entry point takes last.
     pub tables: Vec<Vec<u8>>,
+    /// The text has only their numbers, so a cached binary serves whatever they say.
+    pub sites: Vec<Site>,
 }
 
 pub(super) fn write(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Written, String> {
@@ -70,10 +72,11 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     // A compiler keeps literals of its own in constant memory.
     let tables = program.take_tables(limits.constants / 2);
     let parameters = program.entries.iter().map(|entry| parameter_bytes(&program, entry, dialect)).max();
+    let sites = program.sites.clone();
     let text = print(program, dialect, variant.is_fast())?;
     limits.allow(&text, parameters.unwrap_or(0), tables.iter().map(Vec::len).max().unwrap_or(0))?;
     let merge_can_fail = combine.is_some_and(|combine| combine.can_fail);
-    Ok(Written { text: text.text, symbol, tile, can_fail, merge_can_fail, tables })
+    Ok(Written { text: text.text, symbol, tile, can_fail, merge_can_fail, tables, sites })
 }
 
 /// Runs `work` on a thread with a stack for any kernel, or else here, if the system has none to give.

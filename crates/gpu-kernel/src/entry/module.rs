@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::layout::{Header, Layout, Position};
 use crate::lang::ir::build::{BOOL, Builder, Callee, Record, Term, U32, U64};
-use crate::lang::ir::{Expr, Program, Ty};
+use crate::lang::ir::{Expr, Op, Program, Ty};
 
 #[derive(Debug)]
 pub(crate) struct Module {
@@ -12,12 +12,15 @@ pub(crate) struct Module {
     pub layout: Layout,
     /// Whether the parameters that ask for room in work-group memory have it.
     pub has_local_room: bool,
+    /// Whether anything asks an `Index` for the job's extent.
+    pub needs_extent: bool,
     built: HashMap<&'static str, Callee>,
 }
 
 impl Module {
     pub fn new(program: Program, layout: Layout, has_local_room: bool) -> Self {
-        Self { program, layout, has_local_room, built: HashMap::new() }
+        let needs_extent = program.functions.iter().any(|it| it.uses(&[Op::Width, Op::Height, Op::Depth]));
+        Self { program, layout, has_local_room, needs_extent, built: HashMap::new() }
     }
 
     /// The function called `name`, which `build` fills in if this is its first use.

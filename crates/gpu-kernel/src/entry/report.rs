@@ -4,7 +4,7 @@ use super::module::Module;
 use super::parts::global;
 use crate::error::Cause;
 use crate::lang::ir::build::{Builder, Callee, U32, U64};
-use crate::lang::ir::{Expr, Primitive, Ty};
+use crate::lang::ir::{Expr, Primitive, Site, Ty};
 
 /// The words start as all ones. Each takes the offset in its upper half, so the lowest failing item wins all five.
 /// Their lower halves hold the code with the link above it, and then the halves of the cause's two numbers.
@@ -51,8 +51,8 @@ impl Status {
         code.when(has_failed(true), |code| code.perform(call));
     }
 
-    /// The offset, the link and the cause that the words hold, if anything failed.
-    pub fn read(bytes: &[u8]) -> Option<(u32, usize, Cause)> {
+    /// The offset, the link and the cause that the words hold, if anything failed. The sites are the program's.
+    pub fn read(bytes: &[u8], sites: &[Site]) -> Option<(u32, usize, Cause)> {
         let words: [u64; 5] = bytemuck::pod_read_unaligned(&bytes[..STATUS_BYTES]);
         let whole = |at: usize| words[at] & 0xffff_ffff | words[at + 1] << 32;
         // The codes are those of the prelude.
@@ -61,6 +61,11 @@ impl Status {
             2 => Cause::DivisionByZero,
             3 => Cause::Offset { offset: whole(1) as i32, radius: whole(3) as usize },
             4 => Cause::ZeroStep,
+            5 => {
+                let unknown = Site { message: "the device reported an unknown assertion", file: "", line: 0 };
+                let Site { message, file, line } = sites.get(whole(1) as usize).copied().unwrap_or(unknown);
+                Cause::Panic { message, file, line }
+            }
             _ => return None,
         };
         Some(((words[0] >> 32) as u32, words[0] as u32 as usize >> CODE_BITS, cause))

@@ -3,9 +3,9 @@
 use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::abi::HostArg;
 use crate::args::{Args, HostView, Param};
-use crate::entry::{Arguments, Entry, Module, Position};
+use crate::entry::{Arguments, Entry, HeaderFields, Module, Position};
 use crate::error::Error;
-use crate::lang::ir::build::Record;
+use crate::lang::ir::build::{Record, U64};
 use crate::lang::ir::{Expr, Op, Role, Ty};
 use crate::lang::{At, Index};
 
@@ -31,12 +31,18 @@ impl Kind for IndexKind {
         Ok(())
     }
 
-    fn declare(&self, _: &mut Entry<'_>, _: Declared<'_>) -> Arguments {
-        Box::new(|item| vec![item.position()])
+    fn declare(&self, entry: &mut Entry<'_>, _: Declared<'_>) -> Arguments {
+        let HeaderFields { width, height, depth, .. } = entry.launch.clone();
+        let extent = if entry.module.needs_extent { vec![width, height, depth] } else { Vec::new() };
+        Box::new(move |item| [item.position()].into_iter().chain(extent.clone()).collect())
     }
 
     fn parts(&self, module: &mut Module, _: Ty, _: bool) -> Vec<(&'static str, Ty, Role)> {
-        vec![("", module.program.record::<Position>(), Role::Local)]
+        let mut parts = vec![("", module.program.record::<Position>(), Role::Local)];
+        if module.needs_extent {
+            parts.extend(["width", "height", "depth"].map(|name| (name, U64, Role::Local)));
+        }
+        parts
     }
 
     fn lower(&self, _: &mut Module, op: Op, parts: &[Expr], _: &[Expr]) -> Expr {
@@ -45,6 +51,9 @@ impl Kind for IndexKind {
             Op::X => at.x,
             Op::Y => at.y,
             Op::Z => at.z,
+            Op::Width => parts[1].clone(),
+            Op::Height => parts[2].clone(),
+            Op::Depth => parts[3].clone(),
             _ => at.flat,
         }
     }

@@ -10,12 +10,14 @@ mod maps;
 mod pieces;
 mod reductions;
 mod sources;
+mod values;
 mod windows;
 
 fn main() -> std::process::ExitCode {
     let mut suite = testkit::Suite::new();
     arguments::register(&mut suite);
     maps::register(&mut suite);
+    values::register(&mut suite);
     windows::register(&mut suite);
     reductions::register(&mut suite);
     failures::register(&mut suite);

@@ -4,7 +4,7 @@ use gpu_kernel::__private::Dialect;
 use gpu_kernel::{Edges, IntoJob, Ragged};
 use testkit::{Need, Suite};
 
-use crate::{chains, failures, limits, maps, reductions, windows};
+use crate::{chains, failures, limits, maps, reductions, values, windows};
 
 fn compiles<'a>(job: impl IntoJob<'a>) -> testkit::Result {
     let source = job.into_job().into_task()?.program().source(Dialect::Cuda).ok_or("it is not generated")?;
@@ -22,6 +22,8 @@ pub fn register(suite: &mut Suite) {
             compiles(maps::position().over([2, 2, 2]).write(&mut [[0; 4]; 8]))?;
             compiles(maps::position().over([2, 1 << 31]).max())?;
             compiles(maps::mix().write(&mut [0; 8]))?;
+            let (nested, steps) = Default::default();
+            compiles(values::settings(&words, true, (0.0, 0), nested, [true; 3], steps).sum())?;
             compiles(maps::running_sum(&Ragged::new(&words, &[0, 8])?, &mut [0; 8]).write(&mut [0]))?;
             compiles(maps::count(&words, &mut [0], &mut [0], 1))?;
             compiles(maps::count(&words, &mut vec![0; 1 << 16], &mut [0], 1))?;

@@ -1,8 +1,7 @@
 //! Writes expressions, with C's own operators wherever they mean the same.
 
 use super::statement::{FunctionWriter, qualifier};
-use super::types::field_names;
-use crate::lang::ir::{Expr, ExprKind, Interval, Op, Primitive, Role, Scalar, Shape, Ty};
+use crate::lang::ir::{Expr, ExprKind, Interval, Op, Primitive, Role, Scalar, Ty};
 
 fn scalar(ty: Ty) -> Scalar {
     if let Ty::Scalar(scalar) = ty { scalar } else { unreachable!("`ops` takes only numbers here") }
@@ -70,18 +69,16 @@ impl FunctionWriter<'_, '_> {
                 format!("(*{})", self.name(*at))
             }
             ExprKind::Variable(at) => self.name(*at),
-            ExprKind::Field(whole, offset) => {
-                let shape = if let Ty::Aggregate(at) = whole.ty {
-                    Some(&self.unit.program.aggregates[at].shape)
-                } else {
-                    None
-                };
-                let name = if let Some(Shape::Fields(fields)) = shape {
-                    field_names(fields).remove(offset)
-                } else {
-                    None
-                };
-                format!("{}.{}", self.operand(whole), name.unwrap_or_default())
+            ExprKind::Field(..) | ExprKind::Element(..)
+                if let Some(read) = self.read_in_any_storage(expr) =>
+            {
+                read
+            }
+            ExprKind::Field(whole, key) => {
+                format!("{}.{}", self.operand(whole), self.unit.member(whole.ty, *key))
+            }
+            ExprKind::Element(slice, index) if self.unit.is_global_slice(slice.ty) => {
+                format!("tdm_global({}.at)[{}]", self.operand(slice), self.expr(index))
             }
             ExprKind::Element(array, index) => {
                 let member =
@@ -146,6 +143,8 @@ impl FunctionWriter<'_, '_> {
     fn operation(&mut self, op: Op, args: &[Expr], ty: Ty) -> String {
         let first = &args[0];
         match op {
+            Op::Slice if let Some(args) = args.as_array() => self.slice(args, ty),
+            Op::Len => format!("{}.len", self.operand(first)),
             Op::Not if ty == Ty::Scalar(Scalar::Bool) => format!("!{}", self.operand(first)),
             Op::Not => format!("({})~{}", self.unit.ty(ty), self.operand(first)),
             Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {

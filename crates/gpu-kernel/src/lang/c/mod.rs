@@ -4,13 +4,14 @@
 
 mod expression;
 mod intrinsics;
+mod slices;
 mod statement;
 mod types;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::statement::FunctionWriter;
-use super::ir::{Expansion, Op, Program, Ty};
+use super::ir::{Expansion, Op, Program, Storage, Ty};
 
 pub const PRELUDE: &str = include_str!("prelude.h");
 
@@ -48,6 +49,9 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, St
         functions: functions.collect(),
         names,
         types: HashMap::new(),
+        incomplete: HashSet::new(),
+        slice_storage: program.slice_storage(),
+        slice_functions: HashMap::new(),
         constants: HashSet::new(),
         intrinsics: HashMap::new(),
         declarations: String::new(),
@@ -82,6 +86,11 @@ struct Unit<'a> {
     names: Names,
     functions: Vec<String>,
     types: HashMap<usize, String>,
+    /// The types that have a name, for a pointer's sake, but no members yet.
+    incomplete: HashSet<usize>,
+    slice_storage: HashMap<Ty, BTreeSet<Storage>>,
+    /// The name of each, by the rest of its text.
+    slice_functions: HashMap<String, String>,
     constants: HashSet<usize>,
     /// By operation, the type of its first operand and the type of its result.
     intrinsics: HashMap<(Op, Ty, Ty), String>,

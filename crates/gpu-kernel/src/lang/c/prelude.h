@@ -94,6 +94,12 @@ TDM_FN void tdm_fail(tdm_fault* fault, u32 code, u64 a, u64 b) {
 }
 
 #ifndef __OPENCL_VERSION__
+/* NVRTC loses track of a pointer that is in a struct, across a call or in an array, and would use generic loads. */
+template <typename T> TDM_FN const T* tdm_global(const T* pointer) {
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
+}
+
 /* NVRTC would move a load down to its first use, and so wait for each in turn. */
 template <typename T> TDM_FN void tdm_hold(T& value) {
     if constexpr (alignof(T) >= 4 && sizeof(T) <= 16) {

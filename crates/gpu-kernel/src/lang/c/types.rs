@@ -18,15 +18,15 @@ pub(super) fn scalar_name(scalar: Scalar) -> String {
     }
 }
 
-/// The C name of each field, by offset.
-pub(super) fn field_names(fields: &BTreeMap<usize, (&str, Ty)>) -> BTreeMap<usize, String> {
+/// The C name of each field, by its key.
+fn field_names(fields: &BTreeMap<usize, (&str, Ty)>) -> BTreeMap<usize, String> {
     let mut names = Names::default();
     fields.iter().map(|(&offset, (name, _))| (offset, names.unique(name, "_"))).collect()
 }
 
 /// A type's name without its modules: `tuple_f32_point` for `(f32, geometry::Point)`.
 fn short_name(name: &str) -> String {
-    let name = name.replace('(', "tuple ").replace('[', "array ");
+    let name = name.replace("&[", "slice ").replace('(', "tuple ").replace('[', "array ");
     let paths = name.split(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter));
     paths.filter_map(|path| path.rsplit(':').next()).collect::<Vec<_>>().join(" ")
 }
@@ -41,35 +41,84 @@ impl Unit<'_> {
                 self.needs_f64 |= scalar == Scalar::Float(64);
                 scalar_name(scalar)
             }
-            Ty::Aggregate(at) => self.types.get(&at).cloned().unwrap_or_else(|| {
-                let name = self.declare_aggregate(&self.program.aggregates[at]);
-                self.types.insert(at, name.clone());
-                name
-            }),
+            Ty::Aggregate(at) => {
+                if !self.types.contains_key(&at) || self.incomplete.contains(&at) {
+                    self.declare_aggregate(at);
+                }
+                self.types[&at].clone()
+            }
         }
     }
 
-    fn declare_aggregate(&mut self, aggregate: &Aggregate) -> String {
-        let (mut members, mut is_packed) = (String::new(), false);
-        match &aggregate.shape {
-            Shape::Array(element, len) => members = format!(" {} at[{len}];", self.ty(*element)),
-            Shape::Loose(_) | Shape::Slice(_) => todo!(),
-            Shape::Fields(fields) => {
-                let mut end = 0;
-                for ((&offset, &(_, ty)), name) in fields.iter().zip(field_names(fields).into_values()) {
-                    let _ =
-                        write!(members, "{} {} {name};", filler(end, offset, aggregate.align), self.ty(ty));
-                    let (size, align) = ty.layout(&self.program.aggregates);
-                    is_packed |= align > aggregate.align || offset % align != 0;
-                    end = offset + size;
-                }
-                members += &filler(end, aggregate.size, aggregate.align);
-            }
+    /// The name of a type that is pointed at. A loose one gets its members later, as they may hold this very pointer.
+    pub(super) fn pointee(&mut self, ty: Ty) -> String {
+        let (Ty::Aggregate(at), true) = (ty, ty.is_loose(&self.program.aggregates)) else {
+            return self.ty(ty);
+        };
+        if !self.types.contains_key(&at) {
+            let name = self.type_name(&self.program.aggregates[at]);
+            let _ = writeln!(self.declarations, "typedef struct {name} {name};");
+            self.types.insert(at, name);
+            self.incomplete.insert(at);
         }
-        let (name, align) = (self.names.unique(&short_name(aggregate.name), "_type"), aggregate.align);
-        let layout = crate::lang::c_struct::layout(align, is_packed);
-        let _ = writeln!(self.declarations, "typedef struct {layout} {{{members} }} {name};");
-        name
+        self.types[&at].clone()
+    }
+
+    fn type_name(&mut self, aggregate: &Aggregate) -> String {
+        self.names.unique(&short_name(aggregate.name), "_type")
+    }
+
+    /// The name of a field.
+    pub(super) fn member(&self, whole: Ty, key: usize) -> String {
+        match whole.shape(&self.program.aggregates) {
+            Some(Shape::Fields(fields) | Shape::Loose(fields)) => field_names(fields).remove(&key),
+            _ => None,
+        }
+        .expect("the validator has found the field")
+    }
+
+    fn declare_aggregate(&mut self, at: usize) {
+        let aggregate = &self.program.aggregates[at];
+        let is_loose = Ty::Aggregate(at).is_loose(&self.program.aggregates);
+        let (members, is_packed) = match &aggregate.shape {
+            Shape::Array(element, len) => (format!(" {} at[{len}];", self.ty(*element)), false),
+            Shape::Slice(element) => (self.slice_members(*element), false),
+            Shape::Fields(fields) if !is_loose => self.placed_members(aggregate, fields),
+            // C has no empty struct.
+            Shape::Loose(members) if members.is_empty() => (" u8 unused;".into(), false),
+            Shape::Fields(members) | Shape::Loose(members) => {
+                let named = members.values().zip(field_names(members).into_values());
+                (named.map(|(&(_, ty), name)| format!(" {} {name};", self.ty(ty))).collect(), false)
+            }
+        };
+        if self.incomplete.remove(&at) {
+            let _ = writeln!(self.declarations, "struct {} {{{members} }};", self.types[&at]);
+            return;
+        }
+        let name = self.type_name(aggregate);
+        let layout = if is_loose {
+            String::new()
+        } else {
+            crate::lang::c_struct::layout(aggregate.align, is_packed) + " "
+        };
+        let _ = writeln!(self.declarations, "typedef struct {layout}{{{members} }} {name};");
+        self.types.insert(at, name);
+    }
+
+    /// The members that put each field at rustc's offset, and whether they must be packed for that.
+    fn placed_members(
+        &mut self,
+        aggregate: &Aggregate,
+        fields: &BTreeMap<usize, (&str, Ty)>,
+    ) -> (String, bool) {
+        let (mut members, mut is_packed, mut end) = (String::new(), false, 0);
+        for ((&offset, &(_, ty)), name) in fields.iter().zip(field_names(fields).into_values()) {
+            let _ = write!(members, "{} {} {name};", filler(end, offset, aggregate.align), self.ty(ty));
+            let (size, align) = ty.layout(&self.program.aggregates);
+            is_packed |= align > aggregate.align || offset % align != 0;
+            end = offset + size;
+        }
+        (members + &filler(end, aggregate.size, aggregate.align), is_packed)
     }
 
     /// A constant array or struct. It is spelled as words, as C has no constant NaN in both dialects.

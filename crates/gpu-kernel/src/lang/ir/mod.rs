@@ -7,6 +7,7 @@ mod inlining;
 mod interval;
 mod nesting;
 mod order;
+mod slices;
 mod tables;
 mod types;
 mod validate;
@@ -14,6 +15,7 @@ mod walk;
 
 pub use self::inlining::Expansion;
 pub use self::interval::Interval;
+pub use self::slices::Storage;
 pub use self::types::{Aggregate, Scalar, Shape, Ty};
 use crate::access::Access;
 
@@ -336,7 +338,7 @@ impl Expr {
         self.kind == ExprKind::Integer && self.range.low == value
     }
 
-    /// The variable that this place is a part of.
+    /// The variable that this place is a part of, or that holds the slice through which it is reached.
     pub fn root(&self) -> Option<usize> {
         match &self.kind {
             ExprKind::Variable(variable) => Some(*variable),

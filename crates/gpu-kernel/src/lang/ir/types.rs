@@ -94,6 +94,23 @@ impl Ty {
         })
     }
 
+    /// The most bytes that it takes on a device, where the variants of an enum do not share their room.
+    pub fn device_size(self, aggregates: &[Aggregate]) -> usize {
+        let padded = |ty: Self| {
+            let align = ty.layout(aggregates).1.max(8);
+            ty.device_size(aggregates).saturating_add(align - 1) / align * align
+        };
+        match self.shape(aggregates).filter(|_| self.is_loose(aggregates)) {
+            Some(Shape::Fields(members) | Shape::Loose(members)) => {
+                members.values().map(|it| padded(it.1)).fold(0, usize::saturating_add)
+            }
+            Some(Shape::Array(element, len)) => element.device_size(aggregates).saturating_mul(*len),
+            // Three pointers, a length, and which pointer is set.
+            Some(Shape::Slice(_)) => 5 * size_of::<u64>(),
+            None => self.layout(aggregates).0,
+        }
+    }
+
     /// Its size and its alignment.
     pub fn layout(self, aggregates: &[Aggregate]) -> (usize, usize) {
         match self {

@@ -1,6 +1,6 @@
 //! Visits the statements and expressions of a function.
 
-use super::{Check, Expr, ExprKind, Function, Statement, StatementKind};
+use super::{Check, Expr, ExprKind, Function, Op, Statement, StatementKind};
 
 /// Defines a method that lists what something holds, and its twin for changing them.
 macro_rules! lists {
@@ -101,7 +101,8 @@ fn change_statements(block: &mut [Statement], change: &mut dyn FnMut(&mut Statem
 }
 
 impl Expr {
-    fn change(&mut self, change: &mut dyn FnMut(&mut Expr)) {
+    /// Shows `change` each of its parts, and then itself.
+    pub fn change(&mut self, change: &mut dyn FnMut(&mut Expr)) {
         self.kind.parts_mut().into_iter().for_each(|part| part.change(change));
         change(self);
     }
@@ -136,6 +137,11 @@ impl Function {
         });
         self.variables = order.iter().map(|&old| self.variables[old].clone()).collect();
         self.parameters = parameters.len();
+    }
+
+    /// Whether it has any of these operations.
+    pub fn uses(&self, ops: &[Op]) -> bool {
+        expressions(&self.body).any(|expr| matches!(&expr.kind, ExprKind::Op(op, _) if ops.contains(op)))
     }
 
     /// The function that each of its calls is of.

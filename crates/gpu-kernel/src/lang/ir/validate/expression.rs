@@ -5,14 +5,17 @@ use super::{Validator, Verdict, require};
 use crate::access::Access;
 use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Space, StatementKind, Ty};
 
-const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
+pub(super) const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
 
 /// What a check has shown of a number.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) enum Fact {
     Below(i128),
     /// It is below the length of this view, or below this variable once the view is lowered.
     Inside(usize),
+    /// It is below the length of this slice, or is that length.
+    InSlice(Expr),
+    LengthOf(Expr),
     NotZero,
     /// It is at most this far from zero.
     Within(usize),
@@ -28,10 +31,10 @@ impl Fact {
         }
     }
 
-    fn follows_from(self, range: Interval) -> bool {
-        match self {
+    fn follows_from(&self, range: Interval) -> bool {
+        match *self {
             Self::Below(len) => range.high < len,
-            Self::Inside(_) => false,
+            Self::Inside(_) | Self::InSlice(_) | Self::LengthOf(_) => false,
             Self::NotZero => !range.contains(0),
             Self::Within(radius) => range.within(Interval::new(-(radius as i128), radius as i128)),
         }
@@ -43,12 +46,13 @@ fn has_length(access: Access) -> bool {
     !matches!(access, Access::Index | Access::Window { .. })
 }
 
-/// What stands for `expr` among the facts: only a variable, its field, or something that never changes, keeps its value.
+/// What stands for `expr` among the facts: only a variable, its field, a length or something that never changes.
 fn subject(expr: &Expr) -> Option<ExprKind> {
     match &expr.kind {
         ExprKind::Variable(_) | ExprKind::Op(Op::Len | Op::Flat | Op::X | Op::Y | Op::Z, _) => {
             Some(expr.kind.clone())
         }
+        ExprKind::Op(Op::Width | Op::Height | Op::Depth, _) => Some(expr.kind.clone()),
         ExprKind::Field(whole, _) if matches!(whole.kind, ExprKind::Variable(_)) => Some(expr.kind.clone()),
         ExprKind::Integer => Some(ExprKind::Op(Op::Same, vec![expr.clone()])),
         _ => None,
@@ -114,6 +118,9 @@ impl Validator<'_> {
     /// Checks something that is stored to, or lent.
     pub(super) fn place(&self, place: &Expr) -> Verdict {
         self.value(place, place.ty)?;
+        if let ExprKind::Field(whole, _) | ExprKind::Element(whole, _) = &place.kind {
+            require!(!self.program.is_slice(self.program.holder(whole)), "an element of a slice is changed");
+        }
         let root = place.root().ok_or("something that is not a variable is changed")?;
         let is_free = self.scope[root].is_some_and(|known| !known.is_fixed);
         let variable = &self.function.variables[root];
@@ -138,7 +145,7 @@ impl Validator<'_> {
         Ok(())
     }
 
-    fn shape(&self, whole: &Expr) -> Verdict<&Shape> {
+    pub(super) fn shape(&self, whole: &Expr) -> Verdict<&Shape> {
         self.program.size_of(whole.ty)?;
         self.value(whole, whole.ty)?;
         let Ty::Aggregate(at) = whole.ty else { return Err(format!("{:?} has no parts", whole.ty)) };
@@ -170,7 +177,7 @@ impl Validator<'_> {
                 return Ok(self.scope[at].map_or(any, |known| known.range));
             }
             ExprKind::Field(whole, offset) => {
-                let found = matches!(self.shape(whole)?, Shape::Fields(all) if all.get(offset).is_some_and(|it| it.1 == ty));
+                let found = matches!(self.shape(whole)?, Shape::Fields(all) | Shape::Loose(all) if all.get(offset).is_some_and(|it| it.1 == ty));
                 require!(found, "there is no field of {ty:?} at offset {offset}");
             }
             ExprKind::Element(array, index) => self.element(array, index, ty)?,
@@ -215,7 +222,8 @@ impl Validator<'_> {
             }
             _ => match self.shape(array)? {
                 Shape::Array(element, len) => (*element, Fact::Below(*len as i128)),
-                _ => return Err("a struct is indexed".into()),
+                Shape::Slice(element) => (*element, Fact::InSlice(array.clone())),
+                Shape::Fields(_) | Shape::Loose(_) => return Err("a struct is indexed".into()),
             },
         };
         require!(element == ty, "an element of {element:?} is used as {ty:?}");
@@ -252,8 +260,10 @@ impl Validator<'_> {
     fn operation(&self, op: Op, args: &[Expr], ty: Ty) -> Verdict<Interval> {
         let [first, rest @ ..] = args else { return Err(format!("{op:?} has no operand")) };
         let fits = match op {
+            Op::Slice => self.slice(args, ty).map(|()| true)?,
+            Op::Len if self.program.is_slice(first) => self.value(first, first.ty).map(|()| ty == USIZE)?,
             Op::Len => self.view(first)?.1.access().is_some_and(has_length) && ty == USIZE,
-            Op::Flat | Op::X | Op::Y | Op::Z => {
+            Op::Flat | Op::X | Op::Y | Op::Z | Op::Width | Op::Height | Op::Depth => {
                 self.view(first)?.1.access() == Some(Access::Index) && ty == USIZE
             }
             Op::Get | Op::Get3 => {

@@ -1,15 +1,20 @@
 //! Checks that a program is well formed, and that it has every check that it needs, before any C is written.
 //!
 //! It trusts nothing that the tracer worked out. Ranges are derived again, and an index, a divisor or a window's offset
-//! must be in range either by those or by a `Check` of which no operand has changed since.
+//! must be in range either by those or by a `Check` of which no operand has changed since. Only the bounds of a
+//! new slice are taken on trust.
 
+mod borrows;
 mod expression;
 mod primitive;
 mod signature;
 #[cfg(test)]
+mod slice_tests;
+mod slices;
+#[cfg(test)]
 mod tests;
 
-use self::expression::Fact;
+use self::expression::{Fact, USIZE};
 use super::{
     Check, Counter, Expr, ExprKind, Function, Interval, Op, Program, Role, Scalar, Shape, Space, Statement,
     StatementKind, Ty, walk,
@@ -49,14 +54,15 @@ impl Program {
         }
         for entry in &self.entries {
             let fits = self.functions.get(entry.function).is_some_and(|function| {
-                let mut roles = function.variables[..function.parameters].iter().map(|it| it.role);
-                let can_pass =
-                    roles.all(|it| matches!(it, Role::Local | Role::Pointer { space: Space::Global, .. }));
+                let can_pass = function.variables[..function.parameters].iter().all(|it| {
+                    matches!(it.role, Role::Local | Role::Pointer { space: Space::Global, .. })
+                        && !it.ty.is_loose(&self.aggregates)
+                });
                 can_pass && !function.can_fail && function.output == Ty::Unit
             });
             require!(fits, "the host cannot launch `{}`", entry.symbol);
         }
-        Ok(())
+        self.validate_borrows()
     }
 
     fn size_of(&self, ty: Ty) -> Verdict<usize> {
@@ -65,15 +71,22 @@ impl Program {
     }
 
     fn validate_types(&self) -> Verdict {
-        for aggregate in &self.aggregates {
+        for (at, (ty, _)) in self.constants.iter().enumerate() {
+            require!(!ty.is_loose(&self.aggregates), "constant {at} has no fixed layout");
+        }
+        for (at, aggregate) in self.aggregates.iter().enumerate() {
             let (name, size) = (aggregate.name, aggregate.size);
+            let is_loose = Ty::Aggregate(at).is_loose(&self.aggregates);
             match &aggregate.shape {
+                Shape::Slice(element) => _ = self.size_of(*element)?,
+                Shape::Loose(members) => members.values().try_for_each(|it| self.size_of(it.1).map(drop))?,
+                Shape::Fields(fields) if is_loose => {
+                    fields.values().try_for_each(|it| self.size_of(it.1).map(drop))?
+                }
                 Shape::Array(element, len) => {
                     let fits = self.size_of(*element)?.checked_mul(*len) == Some(size);
-                    require!(fits, "{len} elements do not fill the {size} bytes of `{name}`");
+                    require!(fits || is_loose, "{len} elements do not fill the {size} bytes of `{name}`");
                 }
-                Shape::Loose(members) => members.values().try_for_each(|it| self.size_of(it.1).map(drop))?,
-                Shape::Slice(element) => drop(self.size_of(*element)?),
                 Shape::Fields(fields) => {
                     let mut end = 0;
                     for (&offset, &(field, ty)) in fields {
@@ -119,6 +132,9 @@ impl Validator<'_> {
         self.program.size_of(function.output)?;
         for (at, variable) in function.variables.iter().enumerate() {
             self.program.size_of(variable.ty)?;
+            let is_memory = !matches!(variable.role, Role::Local | Role::Lent);
+            let is_loose = is_memory && variable.ty.is_loose(&self.program.aggregates);
+            require!(!is_loose, "the elements of `{}` have no fixed layout", variable.name);
             if at < function.parameters {
                 let is_fixed = variable.role == Role::Local && !variable.mutable;
                 self.declare(at, Known { range: Interval::of(variable.ty), is_fixed })?;
@@ -173,6 +189,7 @@ impl Validator<'_> {
                     }
                     let copies = Vec::from_iter(self.facts_of(value).cloned());
                     self.facts.extend(copies.into_iter().map(|it| Some((ExprKind::Variable(*variable), it))));
+                    self.learn_copy(*variable, value);
                 }
                 self.declare(*variable, Known { range, is_fixed: range != Interval::of(ty) })
             }
@@ -245,11 +262,14 @@ impl Validator<'_> {
     }
 
     fn check(&mut self, check: &Check) -> Verdict {
-        const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
         let (subject, ty, fact) = match check {
             Check::Index { index, len } => {
                 self.value(len, USIZE)?;
-                (index, USIZE, Fact::below(len).ok_or("an index is checked against no length")?)
+                self.value(index, USIZE)?;
+                let facts = self.below(len);
+                require!(!facts.is_empty(), "an index is checked against no length");
+                facts.into_iter().for_each(|fact| self.learn(index, fact));
+                return Ok(());
             }
             Check::Assert { condition, site } => {
                 require!(*site < self.program.sites.len(), "site {site} does not exist");
@@ -273,8 +293,9 @@ impl Validator<'_> {
         self.value(end, ty)?;
         let last = end.range.high - i128::from(!inclusive);
         let range = Interval::new(start.range.low, last.max(start.range.low));
-        if let (ExprKind::Op(Op::Len, _), false) = (&end.kind, inclusive) {
-            self.facts.push(Fact::below(end).map(|fact| (ExprKind::Variable(*variable), fact)));
+        if let (ExprKind::Op(Op::Len, _) | ExprKind::Variable(_), false) = (&end.kind, inclusive) {
+            let facts = self.below(end).into_iter().map(|fact| Some((ExprKind::Variable(*variable), fact)));
+            self.facts.extend(facts);
         }
         self.declare(*variable, Known { range, is_fixed: true })
     }
@@ -296,11 +317,21 @@ impl Validator<'_> {
         };
         for root in changed.into_iter().filter_map(Expr::root) {
             for fact in &mut self.facts {
-                fact.take_if(|(subject, _)| match subject {
-                    ExprKind::Field(whole, _) => whole.root() == Some(root),
-                    subject => *subject == ExprKind::Variable(root),
+                fact.take_if(|(subject, fact)| {
+                    let slice =
+                        if let Fact::InSlice(it) | Fact::LengthOf(it) = fact { Some(&it.kind) } else { None };
+                    slice.into_iter().chain([&*subject]).any(|it| reads(self.function, it, root))
                 });
             }
         }
+    }
+}
+
+/// Whether a store to `variable` may change the value of an expression.
+fn reads(function: &Function, expr: &ExprKind, variable: usize) -> bool {
+    match expr {
+        ExprKind::Variable(at) => *at == variable,
+        ExprKind::Op(Op::Len, args) if args.iter().all(|it| function.role(it).access().is_some()) => false,
+        _ => expr.parts().into_iter().any(|part| reads(function, &part.kind, variable)),
     }
 }

@@ -62,6 +62,7 @@ impl<'a> Interpreter<'a> {
                         ("offset", self.value(offset).abs() <= *radius as i128)
                     }
                     Check::Step(step) => ("step", self.value(step) != 0),
+                    Check::Assert { .. } => unreachable!("`generator` writes no assertion"),
                 };
                 *if holds { &mut self.seen.passed } else { &mut self.seen.failed }
                     .entry(kind)
