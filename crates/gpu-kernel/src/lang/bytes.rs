@@ -7,7 +7,7 @@ use bytemuck::{NoUninit, Zeroable};
 /// `How` only keeps the implementations apart, as a tuple might one day be `NoUninit`.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be a constant in kernel code, or be passed to a kernel by value",
-    note = "those are numbers, `bool`, structs that derive `bytemuck::Pod`, and arrays and tuples of these"
+    note = "use numbers, `bool`, structs that derive `bytemuck::Pod`, or arrays and tuples of those; an array of arrays must be `Pod`"
 )]
 pub trait Bytes<How>: Copy + 'static {
     fn write(&self, bytes: &mut [u8]);

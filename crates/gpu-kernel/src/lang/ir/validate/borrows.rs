@@ -59,7 +59,7 @@ impl Program {
 
 fn measure(block: &[Statement], depth: usize, depths: &mut [usize]) {
     for statement in block {
-        if let StatementKind::Declare(variable, _) = statement.kind {
+        if let StatementKind::Declare(variable, _) | StatementKind::Reserve(variable) = statement.kind {
             depths[variable] = depth;
         }
         statement.kind.blocks().into_iter().for_each(|inner| measure(inner, depth + 1, depths));
