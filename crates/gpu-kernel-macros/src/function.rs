@@ -1,4 +1,4 @@
-//! What kernels and helpers have in common: the three expansions of a body, on one hidden type.
+//! What kernels, helpers and methods have in common: the three expansions of a body.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -6,52 +6,98 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, GenericParam, Ident, ItemFn, Path, Result, Type, parse_quote};
+use syn::{Attribute, Ident, ItemFn, Result, parse_quote};
 
-use crate::lanes::{lanes, parameter};
-use crate::lower::lower;
-use crate::names::{called, callee, local};
-use crate::scalar::Scalar;
+use crate::head::Heads;
+use crate::lanes::{can_lift, lanes};
+use crate::lower::{Context, lower};
+use crate::names::{called, callee, local, parameter, witness};
+use crate::scalar::{Scalar, inline, site, stand_in, witnesses};
 use crate::signature::{Form, Signature};
-use crate::trace::trace;
-use crate::tree::{Body, Expr, Kind};
+use crate::trace::{Mode, field_names, trace};
+use crate::tree::{Body, Callee, Expr, Kind};
+use crate::{generics, known};
 
 /// What a loop and a math function weigh beside other nodes, for the time that the CPU's code takes to optimise.
 const LOOP_WEIGHT: usize = 500;
 const MATH_WEIGHT: usize = 100;
-const MATH: [&str; 12] =
-    ["exp", "exp2", "ln", "log2", "sin", "cos", "tan", "tanh", "erf", "powf", "powi", "atan2"];
 
 /// The most nodes in a function that runs in vectors. The time to vectorise grows with the square of their number.
 const MOST_IN_VECTORS: usize = 10_000;
 
-/// Vector loops need everything inlined; a debug build needs its stack frames and its build time.
-pub(crate) fn inline() -> TokenStream {
-    quote!(#[cfg_attr(not(debug_assertions), inline(always))])
+/// The functions of `std` that the library has a helper for, by their modules.
+const OF_STD: [(&str, &str); 6] = [
+    ("mem", "swap"),
+    ("mem", "replace"),
+    ("mem", "take"),
+    ("array", "from_fn"),
+    ("cmp", "min"),
+    ("cmp", "max"),
+];
+
+/// What a function is, and so where its expansions are.
+#[derive(Clone)]
+pub(crate) enum Home {
+    Kernel,
+    /// On a hidden type that has the function's name.
+    Helper,
+    /// On a hidden type that is found through the type of the `impl`.
+    Method,
+    /// Among the items of a trait, which has this path, as `<Self as Trait>`.
+    Trait(TokenStream),
+}
+
+/// What is around a function.
+#[derive(Clone)]
+pub(crate) struct Setting {
+    /// The path of the library's `lang` module.
+    pub(crate) lang: TokenStream,
+    pub(crate) home: Home,
+    /// Those of the `impl` or the trait.
+    pub(crate) generics: syn::Generics,
+    pub(crate) is_library: bool,
 }
 
 pub(crate) struct Function {
     pub(crate) syntax: ItemFn,
     pub(crate) signature: Signature,
     pub(crate) body: Body,
-    /// The path of the library's `__private` module.
-    pub(crate) library: TokenStream,
-    is_kernel: bool,
+    pub(crate) setting: Setting,
+}
+
+/// The lints that expansions set off, and the user can do nothing about.
+pub(crate) fn allowances() -> TokenStream {
+    quote! {
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #[allow(dead_code, private_interfaces, private_bounds, unreachable_pub, missing_debug_implementations)]
+        #[allow(unused_parens, unused_braces, unused_labels, unused_mut, unreachable_code, path_statements)]
+        #[allow(redundant_semicolons, unused_qualifications, unused_assignments, unreachable_patterns, non_snake_case)]
+        #[allow(dangerous_implicit_autorefs, non_camel_case_types, unused_unsafe, irrefutable_let_patterns, non_shorthand_field_patterns)]
+    }
+}
+
+/// A lint fires in only one of the items that a function becomes, so none can expect it.
+pub(crate) fn expect_nothing(attributes: &mut [Attribute]) {
+    for attribute in attributes {
+        if let syn::Meta::List(list) = &mut attribute.meta
+            && list.path.is_ident("expect")
+        {
+            list.path = parse_quote!(allow);
+        }
+    }
 }
 
 impl Function {
-    pub(crate) fn new(mut syntax: ItemFn, root: &Path, is_kernel: bool) -> Result<Self> {
-        // A lint fires in only one of the items that the function becomes, so none can expect it.
-        for attribute in &mut syntax.attrs {
-            if let syn::Meta::List(list) = &mut attribute.meta
-                && list.path.is_ident("expect")
-            {
-                list.path = parse_quote!(allow);
-            }
-        }
-        let signature = Signature::parse(&syntax)?;
-        let body = lower(&syntax, &signature)?;
-        Ok(Self { syntax, signature, body, library: quote!(#root::__private), is_kernel })
+    pub(crate) fn new(syntax: ItemFn, setting: Setting) -> Result<Self> {
+        let signature = Signature::parse(&syntax.sig)?;
+        let types = signature.generics.type_params().chain(setting.generics.type_params());
+        let context = Context {
+            name: matches!(setting.home, Home::Kernel | Home::Helper).then_some(&syntax.sig.ident),
+            is_library: setting.is_library,
+            type_parameters: types.map(|it| it.ident.clone()).chain([format_ident!("Self")]).collect(),
+        };
+        let body = lower(&syntax.block, &signature, context)?;
+        Ok(Self { syntax, signature, body, setting })
     }
 
     pub(crate) fn name(&self) -> String {
@@ -64,276 +110,321 @@ impl Function {
         self.syntax.attrs.iter().filter(wanted).collect()
     }
 
-    /// The function's own generic parameters, as `::<T, N>`.
-    pub(crate) fn turbofish(&self) -> TokenStream {
-        self.syntax.sig.generics.split_for_impl().1.as_turbofish().to_token_stream()
+    fn has_attribute(&self, name: &str) -> bool {
+        !self.attributes(&[name], true).is_empty()
     }
 
-    /// What kernels need to know of the function and all that it calls. Mutual recursion makes this
-    /// constant depend on itself, so its name is for that error.
-    fn summary(&self, has_loops: bool) -> TokenStream {
+    fn is_kernel(&self) -> bool {
+        matches!(self.setting.home, Home::Kernel)
+    }
+
+    pub(crate) fn heads(&self) -> Heads<'_> {
+        let (name, lang, is_kernel) = (&self.syntax.sig.ident, &self.setting.lang, self.is_kernel());
+        Heads {
+            signature: &self.signature,
+            name,
+            lang,
+            is_kernel,
+            in_trait: matches!(self.setting.home, Home::Trait(_)),
+        }
+    }
+
+    /// Whether it has a loop, as the library's `Loops`.
+    fn loops(&self) -> TokenStream {
+        let is_table = |it: &Expr| it.variable().is_some_and(|id| self.body.variables[id].form.is_view());
+        let is_length = |it: &Expr| match &it.kind {
+            Kind::Op { name: "len", args, .. } => !is_table(&args[0]),
+            Kind::Call { callee: Callee::Method(name, _), args, .. } => name == "len" && !is_table(&args[0]),
+            // What an adapter has worked out may be a constant too.
+            Kind::Var(id) => *id >= self.signature.params.len() && !self.body.variables[*id].mutable,
+            kind => matches!(kind, Kind::Const(_)),
+        };
+        let is_certain = |it: &Expr| it.is_loop() && !matches!(&it.kind, Kind::For(it) if is_length(&it.end));
+        let is_possible = |it: &Expr| it.is_loop() || self.calls_a_method(it);
+        match (self.body.root.any_here(&is_certain), self.body.root.any_here(&is_possible)) {
+            (true, _) => quote!(__lang::Loops::Yes),
+            (_, true) => quote!(__lang::Loops::Maybe),
+            _ => quote!(__lang::Loops::No),
+        }
+    }
+
+    /// Whether this node calls a method that may run in lanes.
+    fn calls_a_method(&self, expr: &Expr) -> bool {
+        expr.witness().is_some() && can_lift(expr, &self.body.variables)
+    }
+
+    /// What kernels need to know of the function and the helpers that it calls. Methods are not known until it is traced.
+    pub(crate) fn summary(&self) -> TokenStream {
         let tokens = self.syntax.to_token_stream().to_string();
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(tokens);
         let callees = (0..self.body.callees.len()).map(callee);
         let (mut nodes, mut weight, mut calls) = (0usize, 0, vec![0; callees.len()]);
         self.body.root.walk_unrolled(1, &mut |expr, copies| {
-            if let Kind::Call { callee, .. } = expr.kind {
+            if let Kind::Call { callee: Callee::Helper(callee), .. } = expr.kind {
                 calls[callee] += copies;
             }
             nodes += 1;
-            weight += match expr.kind {
-                Kind::Op { name, .. } if MATH.contains(&name) => copies * MATH_WEIGHT,
+            weight += match &expr.kind {
+                Kind::Call { callee: Callee::Method(name, _), .. } if known::is_math(name) => {
+                    copies * MATH_WEIGHT
+                }
                 _ if expr.is_loop() => LOOP_WEIGHT,
                 _ => copies,
             };
         });
+        // The loops of one that takes a closure do not run in lanes.
+        let loops = if self.signature.has(|form| form == Form::Closure) {
+            quote!(__lang::Loops::No)
+        } else {
+            self.loops()
+        };
         quote! {
-            pub const HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE: __lang::Summary = __lang::Summary::new(#has_loops, #hash, #nodes, #weight)
-                #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE, #calls))*;
-            const SUMMARY: __lang::Summary = Self::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE;
+            __lang::Summary::new(#loops, #hash, #nodes, #weight)
+                #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE, #calls))*
         }
     }
 
-    /// Whether it has a version in lanes. Rows would be gathered element by element, and a ragged
-    /// one would hold up all lanes; and only a kernel's own `&mut` parameters are kept in lanes.
-    pub(crate) fn has_lanes(&self) -> bool {
-        !self.signature.has(|form| form.is_row() || !self.is_kernel && form == Form::ElementMut)
+    /// The same as a constant.
+    fn summary_constant(&self) -> TokenStream {
+        let summary = self.summary();
+        if matches!(self.setting.home, Home::Kernel | Home::Helper) {
+            quote!(__Body::SUMMARY)
+        } else {
+            quote!((const { #summary }))
+        }
     }
 
     /// Whether the CPU has one copy of it, which runs one item at a time.
     fn is_long(&self) -> bool {
         let mut nodes = 0;
         self.body.root.walk(&mut |_| nodes += 1);
-        nodes > MOST_IN_VECTORS
+        let is_never = |it: &&Attribute| it.meta.to_token_stream().to_string().contains("never");
+        let is_method = matches!(self.setting.home, Home::Method | Home::Trait(_));
+        nodes > MOST_IN_VECTORS || is_method && self.attributes(&["inline"], true).iter().any(is_never)
     }
 
-    /// A function with the parameters as they were written, which runs one item on the host.
-    pub(crate) fn on_host(
-        &self,
-        head: TokenStream,
-        generics: TokenStream,
-        bounds: TokenStream,
-    ) -> TokenStream {
-        let (cx, name, output, turbofish) =
-            (local("cx"), self.name(), &self.signature.output, self.turbofish());
-        let (library, inline) = (&self.library, inline());
-        let params = self.signature.params.iter().map(|param| {
-            let (name, written) = (&param.name, &param.written);
-            quote!(#name: #written)
-        });
-        let args = self.signature.params.iter().map(|param| {
-            let (name, erased) = (&param.name, !param.form.is_table() && param.form != Form::ElementMut);
-            if erased && is_reference(&param.written) { quote!(*#name) } else { quote!(#name) }
-        });
-        let ident = &self.syntax.sig.ident;
-        let body =
-            if self.is_kernel { quote!(__Body) } else { quote!(<#ident as #library::lang::KernelFn>::Body) };
-        quote! {
-            #inline
-            #[track_caller]
-            #[allow(dead_code, clippy::too_many_arguments)]
-            #head #generics(#(#params),*) -> #output #bounds {
-                let #cx = &#library::lang::Status::exact();
-                #cx.or_panic(#name, #body::item #turbofish(#cx, #(#args),*))
-            }
-        }
-    }
-
-    /// Declares `__Body`, in a scope of its own that it shares with `users`.
-    pub(crate) fn expand(&self, users: TokenStream) -> TokenStream {
-        let library = &self.library;
-        let names: Vec<Ident> = (0..self.body.callees.len()).map(|id| format_ident!("__Name{id}")).collect();
+    /// `code` within blocks in which it can name the library, and what the body calls.
+    pub(crate) fn scope(&self, inner: impl Fn(TokenStream) -> TokenStream, code: TokenStream) -> TokenStream {
+        let lang = &self.setting.lang;
         // `#[kernel_fn]` gives a function's name to a type as well. Importing any other function
         // brings no type, so the name then means the outer one, whose error says what to do.
-        let imports = self.body.callees.iter().zip(&names).enumerate().map(|(id, (path, name))| {
-            let (callee, called, span) = (callee(id), called(id), path.span());
-            let name = Ident::new(&name.to_string(), span);
-            // In an import, rustc finds a name ambiguous if a macro defines it and a glob brings it in too. In a type
-            // the user's own wins, so a helper may have the name of a function of the library's.
-            let import = match path.is_ident("each") {
-                true => quote_spanned!(span=> type #name = #path;),
-                false => quote_spanned!(span=> #[allow(unused_imports)] use #path as #name;),
-            };
-            quote_spanned! {span=>
-                #import
-                type #callee = <#name as __lang::KernelFn<{ <#name as __lang::KernelFn>::MARKED }>>::Body;
-                type #called = <#callee as __lang::Called<{ #callee::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE.is_apart() }>>::Version;
-            }
-        });
-        let has_loops = self.body.root.any(&Expr::is_loop);
-        let lints = self.attributes(&["allow", "warn", "deny"], true);
-        let (summary, item, define) = (self.summary(has_loops), self.item(), self.define());
-        let lanes = self.has_lanes().then(|| self.lanes(has_loops));
-        let (apart, assumptions) = ((!self.is_kernel).then(|| self.apart()), &self.body.assumptions);
-        quote! {
-            #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
-            #[allow(dead_code, private_interfaces, private_bounds, unreachable_pub, missing_debug_implementations)]
-            #[allow(unused_parens, unused_braces, unused_labels, unused_mut, unreachable_code, path_statements)]
-            #[allow(redundant_semicolons, unused_qualifications, unused_assignments)]
-            #(#lints)*
-            const _: () = {
-                use #library::lang as __lang;
-                #[allow(unused_imports)]
-                use __lang::{OwnFields as _, UnprobedFields as _};
-                #(type #names = __lang::PlainFunction;)*
-                const _: () = {
-                    #(#imports)*
-
-                    #[doc(hidden)]
-                    pub struct __Body;
-
-                    impl __Body {
-                        #summary
-                        #item
-                        #[allow(warnings, overflowing_literals)]
-                        #define
-                    }
-
-                    #[allow(warnings, overflowing_literals)]
-                    impl __Body {
-                        #lanes
-
-                        fn names_mean_what_was_assumed() { #assumptions }
-                    }
-
-                    #apart
-
-                    #users
+        let (outer, imports): (Vec<_>, Vec<_>) = (self.body.callees.iter().enumerate())
+            .map(|(id, path)| {
+                let (callee, called, span) = (callee(id), called(id), path.span());
+                let name = Ident::new(&format!("__Name{id}"), span);
+                let ends = Vec::from_iter(path.segments.iter().rev().map(|it| &it.ident));
+                let of_std = OF_STD.iter().any(|(module, name)| matches!(ends[..], [a, b, ..] if a == name && b == module));
+                let outer = if of_std { let last = ends[0]; quote!(functions::#last) } else { quote!(PlainFunction) };
+                // In an import, rustc finds a name ambiguous if a macro defines it and a glob brings it in too. In a type
+                // the user's own wins, so a helper may have the name of a function of the library's.
+                let import = match path.is_ident("each") {
+                    true => quote_spanned!(span=> type #name = #path;),
+                    false => quote_spanned!(span=> #[allow(unused_imports)] use #path as #name;),
                 };
-            };
-        }
-    }
-
-    /// The parameters of the scalar expansion, under these names.
-    fn parameters(&self, name: impl Fn(usize) -> TokenStream) -> TokenStream {
-        let cx = local("cx");
-        let params = self.signature.params.iter().enumerate().map(|(id, param)| {
-            let (name, ty) = (name(id), &param.ty);
-            if param.form == Form::ElementMut { quote!(#name: &mut #ty) } else { quote!(#name: #ty) }
+                let import = quote_spanned! {span=>
+                    #import
+                    type #callee = <#name as __lang::KernelFn<{ <#name as __lang::KernelFn>::MARKED }>>::Body;
+                    type #called = <#callee as __lang::Called<{ #callee::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE.is_apart() }>>::Version;
+                };
+                (quote!(type #name = __lang::#outer;), import)
+            })
+            .unzip();
+        let mut methods = std::collections::BTreeMap::new();
+        self.body.root.walk(&mut |it| {
+            if let Kind::Call { callee: Callee::Method(name, _), .. } = &it.kind {
+                methods.extend((!known::is_short(name)).then(|| (name.to_string(), name.clone())));
+            }
         });
-        quote!(#cx: &__lang::Status, #(#params),*)
-    }
-
-    /// The parameters and the body of the scalar expansion.
-    fn scalar(&self) -> (TokenStream, TokenStream) {
-        let mut scalar = Scalar::item(&self.body.variables);
-        (self.parameters(|id| scalar.binding(id)), scalar.expr(&self.body.root))
-    }
-
-    /// The version of a helper that stays a function of its own.
-    fn apart(&self) -> TokenStream {
-        let (cx, inline, output, turbofish) =
-            (local("cx"), inline(), &self.signature.output, self.turbofish());
-        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
-        let params = self.parameters(|id| parameter(id).to_token_stream());
-        let args = (0..self.signature.params.len()).map(parameter);
-        let lanes = self.has_lanes().then(|| self.lanes_after(TokenStream::new()));
+        let fallbacks = known::fallbacks(&Vec::from_iter(methods.into_values()), &quote!(__lang));
+        let fallbacks = (!fallbacks.is_empty()).then(
+            || quote!(mod __kernel { use #lang as __lang; #fallbacks } use __kernel::KernelMethods as _;),
+        );
+        let (names, inner) = (field_names(&self.body.root), inner(quote!(#(#imports)* #code)));
         quote! {
-            #[doc(hidden)]
-            pub struct __Apart;
-
-            #[allow(warnings)]
-            impl __Apart {
-                #[inline]
-                pub fn item #generics(#params) -> #output #bounds {
-                    __lang::apart(#inline move || __Body::item #turbofish(#cx, #(#args),*))
-                }
-
-                #lanes
-            }
-
-            impl __lang::Called<false> for __Body {
-                type Version = __Body;
-            }
-
-            impl __lang::Called<true> for __Body {
-                type Version = __Apart;
-            }
+            use #lang as __lang;
+            #[allow(unused_imports)]
+            use __lang::{fallbacks::*, methods::*};
+            #names
+            #fallbacks
+            #(#outer)*
+            #inner
         }
+    }
+
+    /// `items` in an unnamed scope of their own.
+    pub(crate) fn unnamed(&self, items: TokenStream) -> TokenStream {
+        let (allowances, lints) = (allowances(), self.attributes(&["allow", "warn", "deny"], true));
+        let scope = self.scope(|items| quote!(const _: () = { #items };), items);
+        quote!(#allowances #(#lints)* const _: () = { #scope };)
+    }
+
+    /// A function with this head and this code. In a trait it has to bring its own scope.
+    fn define(&self, attributes: TokenStream, head: TokenStream, code: TokenStream) -> TokenStream {
+        // With the user's span, the function's lines are the user's lines to a debugger.
+        let span = self.syntax.block.span();
+        if !matches!(self.setting.home, Home::Trait(_)) {
+            return quote_spanned!(span=> #attributes pub #head { #code });
+        }
+        let (allowances, lints) = (allowances(), self.attributes(&["allow", "warn", "deny"], true));
+        let code = self.scope(|code| quote!({ #code }), code);
+        quote_spanned!(span=> #[doc(hidden)] #allowances #(#lints)* #attributes #head { #code })
+    }
+
+    /// The functions `item`, `trace` and, if it has that, `lanes`.
+    pub(crate) fn expansions(&self, with_lanes: bool) -> TokenStream {
+        let (heads, quiet, inline) =
+            (self.heads(), quote!(#[allow(warnings, overflowing_literals)]), inline());
+        let item = self.define(
+            if self.is_long() { quote!(#[inline(never)]) } else { inline.clone() },
+            heads.item(),
+            self.item(),
+        );
+        let trace = (!self.is_kernel()).then(|| self.define(quiet.clone(), heads.trace(), self.trace()));
+        let lanes = (with_lanes && heads.has_lanes())
+            .then(|| self.define(quote!(#quiet #inline), heads.lanes(), self.lanes(true)));
+        quote!(#item #trace #lanes)
+    }
+
+    /// The function `may_loop`, with this head.
+    pub(crate) fn may_loop(&self, head: TokenStream) -> TokenStream {
+        let summary = self.summary_constant();
+        let code = quote!(#summary.loops.are_possible());
+        let code = if let Home::Trait(_) = self.setting.home {
+            self.scope(|code| quote!({ #code }), code)
+        } else {
+            code
+        };
+        let allowances = allowances();
+        quote!(#[inline(always)] #allowances #head { #code })
+    }
+
+    /// The statements that read the parameters of the scalar expansion, and its body.
+    fn scalar(&self) -> TokenStream {
+        let mut scalar = Scalar::item(&self.body.variables, &self.signature.output);
+        let params = self.signature.params.iter().enumerate().map(|(id, param)| {
+            let (binding, passed) = (scalar.binding(id), parameter(id));
+            match param.form {
+                Form::Closure => quote!(let #binding = &mut { #passed };),
+                form if form.is_table() || scalar.is_reference(id) => quote!(let #binding = #passed;),
+                _ => quote!(let #binding = *#passed;),
+            }
+        });
+        let (params, witnesses) = (TokenStream::from_iter(params), witnesses(&self.body.root));
+        let body = scalar.expr(&self.body.root);
+        quote!(#witnesses #params #body)
     }
 
     fn item(&self) -> TokenStream {
-        let (cx, output) = (local("cx"), &self.signature.output);
-        let inline = if self.is_long() { quote!(#[inline(never)]) } else { inline() };
-        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
-        let is_cold = !self.attributes(&["cold"], true).is_empty();
-        let defer = is_cold.then(|| quote!(if #cx.defer() { return __lang::zeroed(); }));
-        // With the user's span, the function's lines are the user's lines to a debugger.
-        let ((params, body), span) = (self.scalar(), self.syntax.block.span());
-        quote_spanned!(span=> #inline pub fn item #generics(#params) -> #output #bounds { #defer #body })
+        let (cx, stand_in, body) = (local("cx"), stand_in(&self.signature.output), self.scalar());
+        let defer = self.has_attribute("cold").then(|| quote!(if #cx.defer() { return #stand_in; }));
+        let assumptions = &self.body.assumptions;
+        let assumptions = (!assumptions.is_empty())
+            .then(|| quote!(#[allow(warnings)] fn names_mean_what_was_assumed() { #assumptions }));
+        quote!(#assumptions #defer #body)
     }
 
     /// A constant that compiles only if `item` does. Its errors are `item`'s own, which rustc prints once.
     /// A constant in a type cannot be generic, so a generic function may get a type error twice.
     fn compiles(&self) -> TokenStream {
-        if !self.syntax.sig.generics.params.is_empty() {
+        let is_generic =
+            !self.signature.generics.params.is_empty() || !self.setting.generics.params.is_empty();
+        if is_generic || self.setting.is_library || matches!(self.setting.home, Home::Trait(_)) {
             return quote!(true);
         }
-        let ((params, body), span, output) =
-            (self.scalar(), self.syntax.block.span(), &self.signature.output);
-        let copy = quote_spanned!(span=> |#params| -> #output { #body });
+        let (params, body, output) = (self.heads().item_parameters(), self.scalar(), &self.signature.output);
+        let copy = quote_spanned!(self.syntax.block.span()=> |#params| -> #output { #body });
         quote!({ let _ = #copy; true })
     }
 
-    fn define(&self) -> TokenStream {
-        let (cx, name, output) = (local("cx"), self.name(), &self.signature.output);
-        let (generics, _, bounds) = self.syntax.sig.generics.split_for_impl();
-        let at = self.syntax.sig.ident.span().unwrap();
-        let (file, line) = (at.file(), u32::try_from(at.line()).unwrap_or(1));
-        let (statements, compiles) = (trace(&self.signature, &self.body), self.compiles());
+    fn mode(&self) -> Mode {
+        match self.setting.home {
+            Home::Kernel => Mode::Kernel,
+            _ if self.signature.has(|form| form == Form::Closure) => Mode::Inlined,
+            _ if self.setting.is_library && self.has_attribute("direct") => Mode::Direct,
+            _ if self.setting.is_library && self.has_attribute("inline") => Mode::Inlined,
+            _ => Mode::Function,
+        }
+    }
+
+    /// An expression that traces it as a function of the IR, and gives its id.
+    pub(crate) fn definition(&self) -> TokenStream {
+        let (cx, output, summary) = (local("cx"), &self.signature.output, self.summary_constant());
+        let head = site(&self.name(), self.syntax.sig.ident.span());
+        let (statements, compiles) = (trace(&self.signature, &self.body, self.mode()), self.compiles());
+        // It runs once, and optimising it for speed would take far longer than that.
         quote! {
-            pub fn define #generics(#cx: &__lang::Tracer) -> __lang::FunctionId #bounds {
-                #cx.expect(Self::SUMMARY);
-                // It runs once, and optimising it for speed would take far longer than that.
-                #cx.function::<#output>(#name, #file, #line, #[cold] #[inline(never)] |#cx| {
-                    let #cx: &<__lang::Tracer as __lang::Provided<#compiles>>::Same = #cx;
-                    #statements
-                })
-            }
-        }
-    }
-
-    fn lanes(&self, has_loops: bool) -> TokenStream {
-        if self.is_long() {
-            return self.lanes_after(TokenStream::new());
-        }
-        let version = |lift_calls| lanes(&self.signature, &self.body, self.is_kernel, lift_calls);
-        let (lifted, inlined) =
-            ((!self.body.callees.is_empty()).then(|| version(true)), has_loops.then(|| version(false)));
-        self.lanes_after(quote!(if const { Self::SUMMARY.helpers_loop } { #lifted } else { #inlined }))
-    }
-
-    /// The function `lanes`, which runs `item` for each lane unless `attempt` returns.
-    fn lanes_after(&self, attempt: TokenStream) -> TokenStream {
-        let [cx, mask, lane] = ["cx", "mask", "lane"].map(local);
-        let (inline, output, turbofish) = (inline(), &self.signature.output, self.turbofish());
-        let mut generics = self.syntax.sig.generics.clone();
-        generics.params.insert(0, GenericParam::Lifetime(parse_quote!('__view)));
-        let (generics, _, bounds) = generics.split_for_impl();
-        let (params, args): (Vec<_>, Vec<_>) = (self.signature.params.iter().enumerate())
-            .map(|(id, param)| match (parameter(id), param.ty_for(&quote!('__view))) {
-                (name, ty) if param.form == Form::ElementMut => {
-                    (quote!(#name: &mut __lang::Lanes<#ty>), quote!(&mut *#name.slot(#lane).whole()))
-                }
-                (name, ty) => (quote!(#name: impl Fn(usize) -> #ty), quote!(#name(#lane))),
+            #cx.function::<#output, _>(#summary, #head, #[cold] #[inline(never)] |#cx| {
+                let #cx: &<__lang::Tracer as __lang::Provided<#compiles>>::Same = #cx;
+                #statements
             })
-            .unzip();
-        quote! {
-            #inline
-            pub fn lanes #generics(#cx: &__lang::Status, #mask: &__lang::Mask, #(#params),*) -> __lang::Lanes<#output>
-            #bounds
-            {
-                #attempt
-                #mask.each(#cx, #inline |#cx, #lane| Self::item #turbofish(#cx, #(#args),*))
-            }
         }
+    }
+
+    fn trace(&self) -> TokenStream {
+        let ([cx, result], name) = (["cx", "result"].map(local), self.name());
+        let (passed, turbofish) =
+            ((0..self.signature.params.len()).map(parameter), self.signature.turbofish());
+        let function = match self.mode() {
+            Mode::Direct => return trace(&self.signature, &self.body, Mode::Direct),
+            Mode::Inlined => {
+                let (statements, summary) =
+                    (trace(&self.signature, &self.body, Mode::Inlined), self.summary_constant());
+                return quote!(#cx.inlined(#summary, #name, &|#result| { #statements }));
+            }
+            _ if matches!(self.setting.home, Home::Helper) => quote!(__Body::define #turbofish(#cx)),
+            _ => self.definition(),
+        };
+        quote!(#cx.call(#function, &[#(#passed.handle()),*]))
+    }
+
+    /// Whether it is a function of the IR, which has a `define`.
+    pub(crate) fn is_defined(&self) -> bool {
+        matches!(self.mode(), Mode::Kernel | Mode::Function)
+    }
+
+    /// The code of `lanes`. With no `attempt`, or if that does not return, it runs `item` for each lane.
+    pub(crate) fn lanes(&self, attempt: bool) -> TokenStream {
+        let [cx, group, mask, lane] = ["cx", "group", "mask", "lane"].map(local);
+        let attempt = (attempt && !self.is_long()).then(|| self.attempt());
+        let (inline, turbofish, args) = (inline(), self.signature.turbofish(), self.heads().lane_arguments());
+        let item = match &self.setting.home {
+            Home::Trait(path) => {
+                let name = self.heads().name_of("item");
+                quote!(#path::#name)
+            }
+            _ => quote!(self.item),
+        };
+        quote! {
+            // SAFETY: this is the code of `item`, which rustc has checked, cut into passes.
+            let #group = unsafe { __lang::Group::new() };
+            #attempt
+            #group.each(#cx, #mask, #inline |#cx, #lane| #item #turbofish(#cx, #(#args),*))
+        }
+    }
+
+    /// Two versions in lanes: for helpers that have loops and so run in lanes too, and for those that are inlined.
+    fn attempt(&self) -> TokenStream {
+        let (root, version) =
+            (&self.body.root, |lift_calls| lanes(&self.signature, &self.body, self.is_kernel(), lift_calls));
+        let inlined = root.any_here(&Expr::is_loop).then(|| version(false));
+        if !root.any_here(&|it| can_lift(it, &self.body.variables)) {
+            return inlined.map(|it| [witnesses(root), it].into_iter().collect()).unwrap_or_default();
+        }
+        let mut methods = Vec::new();
+        root.walk(&mut |it| methods.extend(it.witness().filter(|_| self.calls_a_method(it)).map(witness)));
+        let (witnesses, lifted, summary) = (witnesses(root), version(true), self.summary_constant());
+        let helpers_loop = quote!(const { #summary.helpers_loop });
+        quote!(#witnesses if #helpers_loop #(|| #methods.may_loop())* { #lifted } else { #inlined })
     }
 }
 
-fn is_reference(ty: &Type) -> bool {
-    match ty {
-        Type::Group(inner) => is_reference(&inner.elem),
-        Type::Paren(inner) => is_reference(&inner.elem),
-        ty => matches!(ty, Type::Reference(_)),
-    }
+/// Readies a function as the user wrote it.
+pub(crate) fn prepare(
+    attributes: &mut [Attribute],
+    signature: &mut syn::Signature,
+    body: &TokenStream,
+    lang: &TokenStream,
+) {
+    expect_nothing(attributes);
+    generics::add_all_twins(&mut signature.generics, lang, body);
 }

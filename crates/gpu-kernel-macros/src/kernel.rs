@@ -4,14 +4,17 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{Error, GenericParam, Result, Type, parse_quote};
 
-use crate::function::{Function, inline};
-use crate::lanes::parameter;
-use crate::names::local;
+use crate::function::Function;
+use crate::head::host_attributes;
+use crate::helper::body_type;
+use crate::names::{local, parameter};
 use crate::overwrite::is_overwritten;
-use crate::signature::{Form, Param, Signature, View};
+use crate::scalar::inline;
+use crate::signature::{Form, Param, Signature, View, sort};
 
 pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let signature = &function.signature;
+    check_signature(function)?;
     signature
         .params
         .iter()
@@ -26,21 +29,24 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
         (!types.is_empty()).then(|| quote!(types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>));
     let window = signature.params.iter().find(|param| param.form.sets("windows"));
     let cell = window.map_or(quote!(()), |window| window.element.to_token_stream());
-    let (cx, text, turbofish) = (local("cx"), function.name(), function.turbofish());
-    let item_head = quote! {
-        /// Runs one item on this thread, with the arithmetic of every device: for unit tests and debuggers.
-        ///
-        /// # Panics
-        ///
-        /// Where a job would return an error: on an index out of range, for one.
-        #visibility fn item
-    };
-    let (item, run, call) = (function.on_host(item_head, quote!(), quote!()), run(function), call(function));
+    let (cx, text, turbofish) = (local("cx"), function.name(), function.signature.turbofish());
+    let (mut head, host) = function.heads().on_host(&function.syntax.sig, quote!((__Body {}).item));
+    (head.ident, head.generics) = (format_ident!("item"), Default::default());
+    let (attributes, run, call, body) =
+        (host_attributes(), run(function), call(function), body_type(function));
     let profile = profile(function, fast);
     let writes = signature.has(Form::writes);
-    let body = function.expand(quote! {
+    let body = function.unnamed(quote! {
+        #body
+
         impl #generics #name #arguments #bounds {
-            #item
+            /// Runs one item on this thread, with the arithmetic of every device: for unit tests and debuggers.
+            ///
+            /// # Panics
+            ///
+            /// Where a job would return an error: on an index out of range, for one.
+            #attributes
+            #visibility #head #host
         }
 
         // SAFETY: the body reaches memory only through its parameters, and every access is checked.
@@ -73,6 +79,35 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     })
 }
 
+/// Refuses what only a helper can have.
+fn check_signature(Function { syntax, signature, .. }: &Function) -> Result<()> {
+    let refuse = |what: &dyn ToTokens, why| Err(Error::new_spanned(what, why));
+    if let Some(it) = &syntax.sig.constness {
+        return refuse(it, "a kernel cannot be `const`: remove it");
+    }
+    if let Some(it) = syntax.sig.generics.lifetimes().next() {
+        return refuse(it, "a kernel cannot name lifetimes: leave them out");
+    }
+    if let syn::ReturnType::Type(_, ty) = &syntax.sig.output
+        && sort(ty)?.0 != Form::Value
+    {
+        return refuse(ty, "a kernel returns a value, not a reference");
+    }
+    for (param, written) in signature.params.iter().zip(&syntax.sig.inputs) {
+        if param.is_receiver() {
+            return refuse(written, "a kernel is a free function: call the method from one");
+        } else if param.form == Form::Closure
+            || param.ty.to_token_stream().to_string().contains("__Anonymous")
+        {
+            return refuse(
+                written,
+                "a kernel takes data of a type that it names: use a type parameter, with a marked trait",
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Catches the likely types that are values in a kernel but cannot be the elements of an array.
 fn check_plain(ty: &Type) -> Result<()> {
     let why = match ty {
@@ -82,6 +117,11 @@ fn check_plain(ty: &Type) -> Result<()> {
         Type::Path(path) if path.path.is_ident("bool") => {
             "`bool` is not `Pod`: pass a `u32` or a `u8` in and out"
         }
+        Type::Path(path)
+            if path.path.segments.last().is_some_and(|it| it.ident == "Option" || it.ident == "Result") =>
+        {
+            "an enum has no fixed layout: use a `Pod` struct with a flag, or `unwrap_or`"
+        }
         Type::Array(array) => return check_plain(&array.elem),
         _ => return Ok(()),
     };
@@ -90,14 +130,14 @@ fn check_plain(ty: &Type) -> Result<()> {
 
 /// The function that the user calls to describe a job.
 fn call(function: &Function) -> TokenStream {
-    let (library, args) = (&function.library, local("args"));
+    let (lang, args) = (&function.setting.lang, local("args"));
     let (mut params, mut statements) = (Vec::new(), Vec::new());
     for (id, Param { name, form, element, radius, .. }) in function.signature.params.iter().enumerate() {
         let label = syn::ext::IdentExt::unraw(name).to_string();
-        let shared = |kind| quote!(&'__job (impl #library::lang::#kind<Item = #element> + ?Sized));
-        let exclusive = |kind| quote!(&'__job mut (impl #library::lang::#kind<Item = #element> + ?Sized));
+        let shared = |kind| quote!(&'__job (impl #lang::#kind<Item = #element> + ?Sized));
+        let exclusive = |kind| quote!(&'__job mut (impl #lang::#kind<Item = #element> + ?Sized));
         let (ty, statement) = match form {
-            Form::Value => (quote!(#element), quote!(value(#name))),
+            Form::Value | Form::Closure => (quote!(#element), quote!(value(#name))),
             Form::Element => (shared(quote!(PerItem)), quote!(own(#label, #name))),
             Form::ElementMut => {
                 let reads = !is_overwritten(&function.body, id);
@@ -127,18 +167,18 @@ fn call(function: &Function) -> TokenStream {
     quote! {
         #(#attributes)*
         #[allow(dead_code, unused_braces, clippy::too_many_arguments)]
-        #visibility fn #name #generics(#(#params),*) -> #library::lang::Call<'__job, #name #arguments> #bounds {
+        #visibility fn #name #generics(#(#params),*) -> #lang::Call<'__job, #name #arguments> #bounds {
             #[allow(unused_mut)]
-            let mut #args = #library::lang::Args::default();
+            let mut #args = #lang::Args::default();
             #(#args.#statements;)*
             // SAFETY: there is one argument for each parameter, of its kind and type.
-            unsafe { #library::lang::Call::new(#args) }
+            unsafe { #lang::Call::new(#args) }
         }
     }
 }
 
 fn profile(function: &Function, fast: bool) -> TokenStream {
-    let Signature { params, output } = &function.signature;
+    let Signature { params, output, .. } = &function.signature;
     let lent = params.iter().filter(|param| param.form == Form::ElementMut).map(|param| &param.element);
     let radii = params.iter().filter_map(|param| param.radius.as_ref());
     let [windows, positions, rows, bins] =
@@ -160,13 +200,13 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
 fn run(function: &Function) -> TokenStream {
     let [cx, frame, items, out, at, mask, lane, result] =
         ["cx", "frame", "items", "out", "at", "mask", "lane", "result"].map(local);
-    let (inline, turbofish, signature) = (inline(), function.turbofish(), &function.signature);
+    let (inline, turbofish, signature) = (inline(), function.signature.turbofish(), &function.signature);
     let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
     let (mut lent, mut copies) = (Vec::new(), Vec::new());
     for (id, Param { form, element, radius, .. }) in signature.params.iter().enumerate() {
         let (view, copy) = (parameter(id), local(&format!("copy{id}")));
         let kind = match form {
-            Form::Value => quote!(Same::<#element>),
+            Form::Value | Form::Closure => quote!(Same::<#element>),
             Form::Element | Form::ElementMut => quote!(Own::<#element>),
             Form::View(View { on_cpu, takes, .. }) => {
                 let name = format_ident!("{on_cpu}");
@@ -180,14 +220,14 @@ fn run(function: &Function) -> TokenStream {
             lent.push(view);
             copies.push(copy);
         } else {
-            item_args.push(quote!(#view.get(#at)));
+            item_args.push(quote!(&#view.get(#at)));
             lane_args.push(quote!(#inline move |#lane| #view.get(#at.ahead(#lane))));
         }
     }
-    let lanes = if function.has_lanes() {
+    let lanes = if function.heads().has_lanes() {
         quote! {
             #(let mut #copies = #lent.load(#at, #mask);)*
-            let #result = __Body::lanes #turbofish(#cx, #mask, #(#lane_args),*);
+            let #result = (__Body {}).lanes #turbofish(#cx, #mask, #(#lane_args),*);
             if !#cx.failed() { #(#lent.store(#at, #mask, &#copies);)* }
             #result
         }
@@ -211,7 +251,7 @@ fn run(function: &Function) -> TokenStream {
                     #out,
                     #inline move |#cx, #at| {
                         #(let mut #copies = #lent.get(#at);)*
-                        let #result = __Body::item #turbofish(#cx, #(#item_args),*);
+                        let #result = (__Body {}).item #turbofish(#cx, #(#item_args),*);
                         if !#cx.failed() { #(#lent.set(#at, #copies);)* }
                         #result
                     },

@@ -1,8 +1,11 @@
 //! The names that expansions make up, and those in the user's tokens.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use std::collections::VecDeque;
+
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::format_ident;
-use syn::Ident;
+use syn::ext::IdentExt;
+use syn::{Ident, Member};
 
 /// A variable of the expansion, which the user's code cannot name. Hygiene alone would not keep it from being taken
 /// for a user's constant.
@@ -33,4 +36,70 @@ pub(crate) fn words(tokens: TokenStream) -> Vec<Ident> {
         _ => Vec::new(),
     });
     words.collect()
+}
+
+/// The function from a lane to a parameter's value, or the parameter as it is passed.
+pub(crate) fn parameter(id: usize) -> Ident {
+    local(&format!("p{id}"))
+}
+
+/// A variable's name where scopes are flattened, and the user's names could clash.
+pub(crate) fn numbered(id: usize) -> Ident {
+    local(&format!("v{id}"))
+}
+
+/// A variable's one value, in an `Option`, if all lanes have the same.
+pub(crate) fn same_of(id: usize) -> Ident {
+    local(&format!("m{id}"))
+}
+
+pub(crate) fn witness(id: usize) -> Ident {
+    local(&format!("w{id}"))
+}
+
+/// The hidden method that gives a method's hidden type.
+pub(crate) fn finder(method: &Ident) -> Ident {
+    format_ident!("__find_{}", method, span = method.span())
+}
+
+/// The hidden associated function that does. If it is missing, rustc's error has this name.
+pub(crate) fn path_finder(function: &Ident) -> Ident {
+    format_ident!("{}_in_kernel_code", function, span = function.span())
+}
+
+/// `tokens`, with `replace` saying what the `Self`s in them become. It is given what follows, and may take some of that.
+pub(crate) fn replace_self(
+    tokens: TokenStream,
+    replace: &impl Fn(&mut VecDeque<TokenTree>) -> TokenStream,
+) -> TokenStream {
+    let (mut rest, mut replaced) = (VecDeque::from_iter(tokens), TokenStream::new());
+    while let Some(token) = rest.pop_front() {
+        match token {
+            TokenTree::Ident(word) if word == "Self" => {
+                replaced.extend(replace(&mut rest).into_iter().map(|mut token| {
+                    token.set_span(token.span().located_at(word.span()));
+                    token
+                }));
+            }
+            TokenTree::Group(group) if words(group.stream()).iter().any(|word| word == "Self") => {
+                let mut new = Group::new(group.delimiter(), replace_self(group.stream(), replace));
+                new.set_span(group.span());
+                replaced.extend([TokenTree::from(new)]);
+            }
+            other => replaced.extend([other]),
+        }
+    }
+    replaced
+}
+
+/// By convention such a name is a type or a constant, not a function or a variable.
+pub(crate) fn is_capitalised(name: &Ident) -> bool {
+    name.to_string().starts_with(char::is_uppercase)
+}
+
+pub(crate) fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
 }

@@ -1,6 +1,6 @@
 //! Finds the `&mut` parameters whose old value no item reads. Their arrays need not be sent to a device.
 
-use crate::tree::{Body, Expr, Kind, VarId};
+use crate::tree::{Assignment, Body, Expr, Kind, VarId};
 
 /// Whether every item assigns all of the parameter before any other use of it.
 pub(crate) fn is_overwritten(body: &Body, parameter: VarId) -> bool {
@@ -21,7 +21,7 @@ fn first_use(expr: &Expr, id: VarId) -> Option<Use> {
     };
     match &expr.kind {
         Kind::Block(..) => expr.children().into_iter().find_map(|statement| first_use(statement, id)),
-        Kind::Assign { place, op: None, value }
+        Kind::Assign { place, how: Assignment::Plain, value }
             if matches!(place.kind, Kind::Var(it) if it == id) && !touches(value) =>
         {
             Some(Use::Overwrites)

@@ -1,10 +1,13 @@
 //! Checks a function's signature and sorts its parameters by what they give access to.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, GenericArgument, GenericParam, Ident, ItemFn, Pat, PathArguments};
+use syn::visit_mut::{VisitMut, visit_type_mut};
+use syn::{Error, FnArg, GenericArgument, Generics, Ident, Pat, PathArguments};
 use syn::{Result, ReturnType, Type, parse_quote};
+
+use crate::generics;
 
 /// How a parameter or a variable is written. What follows from that for a job is the library's business.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,6 +19,8 @@ pub(crate) enum Form {
     ElementMut,
     /// It sees the job's arrays or position, and is not data that can be stored.
     View(&'static View),
+    /// `impl Fn(..)`, or a type parameter with that bound.
+    Closure,
 }
 
 /// What the library calls the parts of one kind of view.
@@ -80,25 +85,30 @@ pub(crate) struct Param {
     /// The name in generated signatures: the user's, if the pattern is a name.
     pub(crate) name: Ident,
     pub(crate) form: Form,
-    /// The type as the user wrote it.
-    pub(crate) written: Type,
     /// The type of the name in the body, where only `&[T]` keeps its reference.
     pub(crate) ty: Type,
     /// The `T` of a view, or else `ty`.
     pub(crate) element: Type,
     /// The `R` of a window.
     pub(crate) radius: Option<GenericArgument>,
+    /// The parameters of a closure, as they were written. Its `ty` is its result.
+    pub(crate) inputs: Vec<Type>,
+    pub(crate) is_once: bool,
 }
 
 impl Param {
+    pub(crate) fn is_receiver(&self) -> bool {
+        self.name == "self"
+    }
+
     /// `ty` with its lifetime named, where Rust does not let it be left out.
-    pub(crate) fn ty_for(&self, lifetime: &TokenStream) -> TokenStream {
+    pub(crate) fn ty_for(&self, lifetime: &TokenStream, lang: &TokenStream) -> TokenStream {
         let Self { ty, element, radius, .. } = self;
         match self.form {
             form if form.is_table() => quote!(&#lifetime [#element]),
             Form::View(View { name, takes: Some(_), .. }) => {
                 let name = format_ident!("{name}");
-                quote!(__lang::#name<#lifetime, #element, #radius>)
+                quote!(#lang::#name<#lifetime, #element, #radius>)
             }
             _ => quote!(#ty),
         }
@@ -107,14 +117,15 @@ impl Param {
 
 pub(crate) struct Signature {
     pub(crate) params: Vec<Param>,
+    /// With a reference erased, unless it is a slice.
     pub(crate) output: Type,
+    /// Those of the expansions, which have none for closures, and a name for the lifetime of the result.
+    pub(crate) generics: Generics,
 }
 
 impl Signature {
-    pub(crate) fn parse(function: &ItemFn) -> Result<Self> {
-        let signature = &function.sig;
+    pub(crate) fn parse(signature: &syn::Signature) -> Result<Self> {
         let refused = [
-            (signature.constness.map(|it| it.span), "cannot be `const`: remove it"),
             (signature.asyncness.map(|it| it.span), "cannot be `async`: remove it"),
             (signature.unsafety.map(|it| it.span), "cannot be `unsafe`: every access in it is checked"),
             (signature.abi.as_ref().map(Spanned::span), "cannot have an ABI: remove it"),
@@ -122,35 +133,87 @@ impl Signature {
         if let Some((span, why)) = refused.into_iter().find_map(|(span, why)| Some((span?, why))) {
             return Err(Error::new(span, format!("kernel code {why}")));
         }
-        if let Some(it) = signature.generics.params.iter().find(|it| matches!(it, GenericParam::Lifetime(_)))
-        {
-            return Err(Error::new_spanned(it, "kernel code cannot name lifetimes: leave them out"));
-        }
+        let mut signature = signature.clone();
+        generics::inline_closures(&mut signature);
+        generics::name_anonymous(&mut signature);
+        generics::name_result_lifetime(&mut signature);
         let output = match &signature.output {
             ReturnType::Default => parse_quote!(()),
-            ReturnType::Type(_, ty) => (**ty).clone(),
+            ReturnType::Type(_, written) => match sort(written)? {
+                (Form::Value | Form::Element, ty) => ty,
+                (form, ty) if form.is_table() => ty,
+                _ => {
+                    return Err(Error::new_spanned(
+                        written,
+                        "kernel code returns values and slices: return a copy",
+                    ));
+                }
+            },
         };
-        if sort(&output)?.0 != Form::Value {
-            return Err(Error::new_spanned(output, "kernel code returns values, not references or views"));
-        }
+        refuse_inner_references(&output)?;
         let params = signature.inputs.iter().enumerate().map(|(at, arg)| param(at, arg));
-        Ok(Self { params: params.collect::<Result<_>>()?, output })
+        Ok(Self { params: params.collect::<Result<_>>()?, output, generics: signature.generics })
     }
 
     pub(crate) fn has(&self, test: impl Fn(Form) -> bool) -> bool {
         self.params.iter().any(|param| test(param.form))
     }
+
+    /// The type and constant parameters, as `::<T, N>`.
+    pub(crate) fn turbofish(&self) -> TokenStream {
+        let names = generics::names(&self.generics);
+        if names.is_empty() { TokenStream::new() } else { quote!(::<#(#names),*>) }
+    }
 }
 
 fn param(position: usize, arg: &FnArg) -> Result<Param> {
-    let FnArg::Typed(arg) = arg else {
-        return Err(Error::new_spanned(arg, "kernel code has no methods: write a free function"));
+    let (pattern, written): (Pat, _) = match arg {
+        FnArg::Typed(arg) => ((*arg.pat).clone(), &*arg.ty),
+        FnArg::Receiver(it) => {
+            let (mutable, name) = (it.mutability.filter(|_| it.reference.is_none()), it.self_token);
+            let ident = Ident::new("self", name.span);
+            (
+                syn::PatIdent { attrs: Vec::new(), by_ref: None, mutability: mutable, ident, subpat: None }
+                    .into(),
+                &*it.ty,
+            )
+        }
     };
-    let name = match &*arg.pat {
+    let name = match &pattern {
         Pat::Ident(pattern) => pattern.ident.clone(),
         _ => format_ident!("argument_{position}"),
     };
-    let (form, ty) = sort(&arg.ty)?;
+    if let Some(closure) = generics::closure_bound(written) {
+        let inputs = Vec::from_iter(closure.inputs.iter().cloned());
+        if let Some(it) = inputs.iter().find(|it| {
+            !sort(it).is_ok_and(|(form, _)| !form.writes() && (form.is_table() || !form.is_view()))
+        }) {
+            return Err(Error::new_spanned(
+                it,
+                "a closure that is passed on takes values and `&T`: return what it changes",
+            ));
+        }
+        let ty = if let ReturnType::Type(_, ty) = &closure.output { sort(ty)?.1 } else { parse_quote!(()) };
+        let is_once = generics::closure_trait(written).is_some_and(|it| it.ident == "FnOnce");
+        return Ok(Param {
+            pattern,
+            name,
+            form: Form::Closure,
+            element: ty.clone(),
+            ty,
+            radius: None,
+            inputs,
+            is_once,
+        });
+    }
+    let (form, ty) = match written {
+        Type::Reference(it) if name == "self" => {
+            (if it.mutability.is_some() { Form::ElementMut } else { Form::Element }, (*it.elem).clone())
+        }
+        _ if name == "self" => (Form::Value, written.clone()),
+        _ => sort(written)?,
+    };
+    refuse_inner_references(&ty)?;
     let mut arguments = type_arguments(&ty).into_iter();
     let (element, radius) = match (form, arguments.next(), arguments.next()) {
         _ if !form.has_elements() => (ty.clone(), None),
@@ -163,7 +226,35 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
         (_, Some(GenericArgument::Type(element)), radius) => (element, radius),
         _ => return Err(Error::new_spanned(ty, "give the element type, as in `<u32>`")),
     };
-    Ok(Param { pattern: (*arg.pat).clone(), name, form, written: (*arg.ty).clone(), ty, element, radius })
+    Ok(Param { pattern, name, form, ty, element, radius, inputs: Vec::new(), is_once: false })
+}
+
+/// `ty` with no references but slices, and where the first was.
+pub(crate) fn erase_references(mut ty: Type) -> (Type, Option<Span>) {
+    struct Erase(Option<Span>);
+
+    impl VisitMut for Erase {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            visit_type_mut(self, ty);
+            if let Type::Reference(it) = ty
+                && (it.mutability.is_some() || !matches!(*it.elem, Type::Slice(_)))
+            {
+                self.0.get_or_insert(it.and_token.span);
+                *ty = (*it.elem).clone();
+            }
+        }
+
+        fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
+    }
+
+    let mut erase = Erase(None);
+    erase.visit_type_mut(&mut ty);
+    (ty, erase.0)
+}
+
+pub(crate) fn refuse_inner_references(ty: &Type) -> Result<()> {
+    let why = "in kernel code only a slice `&[T]` can be part of another type: hold a copy, or an index";
+    erase_references(ty.clone()).1.map_or(Ok(()), |span| Err(Error::new(span, why)))
 }
 
 /// What stands in the brackets of a slice or of a generic type, less lifetimes.
@@ -204,19 +295,19 @@ pub(crate) fn sort(ty: &Type) -> Result<(Form, Type)> {
             let last = path.path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default();
             match last.as_str() {
                 name if let Some(view) = VIEWS[1..].iter().find(|view| view.name == name) => Form::View(view),
-                "Vec" | "String" | "str" => return refuse(NO_HEAP),
-                "Option" | "Result" => return refuse(NO_ENUMS),
+                "Vec" | "String" | "str" | "Box" => return refuse(NO_HEAP),
                 "u128" | "i128" => return refuse("devices have no 128-bit integers: use two `u64`"),
                 "char" => return refuse("kernel code has no `char`: use `u32` or `u8`"),
                 _ => Form::Value,
             }
         }
         Type::Array(_) | Type::Tuple(_) | Type::Infer(_) | Type::Macro(_) => Form::Value,
-        _ => return refuse("kernel code works on numbers, `bool`, arrays, tuples and `Pod` structs"),
+        Type::TraitObject(_) => return refuse("kernel code has no `dyn`: use an enum, or a type parameter"),
+        _ => {
+            return refuse("kernel code works on numbers, `bool`, arrays, slices, tuples, structs and enums");
+        }
     };
     Ok((form, ty.clone()))
 }
 
 pub(crate) const NO_HEAP: &str = "kernel code cannot allocate: use an array `[T; N]`, or a `&[T]` parameter";
-pub(crate) const NO_ENUMS: &str =
-    "kernel code has no `Option`, `Result` or other enums: use a flag or an integer";

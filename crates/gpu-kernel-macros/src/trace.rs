@@ -4,14 +4,29 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Ident, Member, Type};
+use syn::{Ident, Member, Path, Type};
 
-use crate::names::{callee, local};
-use crate::scalar::numbered;
+use crate::names::{callee, finder, is_capitalised, local, member_name, numbered, parameter, witness};
+use crate::scalar::{site, statically, witnesses};
 use crate::signature::{Form, Signature};
-use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, is_literal};
+use crate::tree::{Assignment, Body, Callee, Expr, Kind, LoopId, Reference, VarId, Variable, is_literal};
+
+/// The id of the block that an inlined function's `return` leaves.
+const INLINED: LoopId = LoopId::MAX - 1;
+
+/// What a function becomes in the IR.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// A function whose `&[T]` parameters are the job's arrays.
+    Kernel,
+    Function,
+    /// Statements of its caller, as the IR has no closures.
+    Inlined,
+    /// An expression of its caller. It uses each parameter once, in order.
+    Direct,
+}
 
 /// About the most nodes that one function traces. The time to optimise a function grows with the square of its length.
 const PIECE: usize = 100;
@@ -27,37 +42,63 @@ enum Destination {
 struct Trace<'a> {
     variables: &'a [Variable],
     output: &'a Type,
+    mode: Mode,
     loops: BTreeMap<LoopId, Destination>,
     temporaries: usize,
     /// The nodes written so far, where a finished piece counts as one.
     nodes: usize,
 }
 
-/// The statements that declare the parameters and trace the body.
-pub(crate) fn trace(signature: &Signature, body: &Body) -> TokenStream {
-    let cx = local("cx");
-    let mut this = Trace {
-        variables: &body.variables,
-        output: &signature.output,
-        loops: BTreeMap::new(),
-        temporaries: 0,
-        nodes: 0,
-    };
+/// The statements that declare the parameters and trace the body. Those of an inlined function fill in `result`, and a
+/// direct one is an expression.
+pub(crate) fn trace(signature: &Signature, body: &Body, mode: Mode) -> TokenStream {
+    let (cx, output) = (local("cx"), &signature.output);
+    let mut this =
+        Trace { variables: &body.variables, output, mode, loops: BTreeMap::new(), temporaries: 0, nodes: 0 };
+    if mode == Mode::Direct {
+        return this.value(&body.root);
+    }
     let params = signature.params.iter().enumerate().map(|(id, param)| {
-        let (variable, name, ty) = (numbered(id), this.name(id), &param.ty);
-        let mutable = body.variables[id].mutable;
-        match param.form {
-            Form::Value | Form::Element => {
-                quote!(__lang::admit::<#ty, _>(); let #variable = #cx.value_parameter::<#ty>(#name, #mutable);)
-            }
-            Form::ElementMut => quote!(__lang::admit::<#ty, _>(); let #variable = #cx.lent_parameter::<#ty>(#name);),
-            _ => quote!(let #variable = #cx.view_parameter::<#ty>(#name);),
-        }
+        let (passed, name, ty, element) = (parameter(id), this.name(id), &param.ty, &param.element);
+        let (variable, mutable) = (numbered(id), body.variables[id].mutable);
+        let value = match (param.form, mode) {
+            (Form::Closure, _) => quote!(#passed),
+            (form, Mode::Inlined) if form.is_table() => quote!(#cx.bind_slice(#passed)),
+            (Form::ElementMut, Mode::Inlined) => quote!(#cx.alias(#passed)),
+            (Form::Element, Mode::Inlined) if param.is_receiver() => quote!(#cx.alias(#passed)),
+            (_, Mode::Inlined) => quote!(#cx.bind("", #mutable, #passed.again())),
+            (form, Mode::Function) if form.is_table() => quote!(#cx.slice_parameter::<#element>(#name)),
+            (Form::View(_), _) => quote!(#cx.view_parameter::<#ty>(#name)),
+            (Form::ElementMut, _) => quote!(#cx.lent_parameter::<#ty>(#name)),
+            _ => quote!(#cx.value_parameter::<#ty>(#name, #mutable)),
+        };
+        quote!(let #variable = #value;)
     });
-    let params: TokenStream = params.collect();
-    let statements = this.flow(&body.root, &Destination::Caller);
-    let output = &signature.output;
-    quote!(__lang::admit::<#output, _>(); #params #statements)
+    let (params, witnesses) = (TokenStream::from_iter(params), witnesses(&body.root));
+    let statements = this.flow(&body.root, &this.caller());
+    if mode == Mode::Inlined && body.root.any(&|it| matches!(it.kind, Kind::Return(_))) {
+        return quote!(#witnesses #params #cx.begin_block(#INLINED); #statements #cx.leave(#INLINED); #cx.end(););
+    }
+    quote!(#witnesses #params #statements)
+}
+
+/// Structs with every name of a field that follows a path in `root`: see the library's `Variant::part`.
+pub(crate) fn field_names(root: &Expr) -> TokenStream {
+    let (mut named, mut numbered) = (BTreeMap::new(), 0);
+    let mut note = |member: &Member| match member {
+        Member::Named(name) => drop(named.insert(name.to_string(), name.clone())),
+        Member::Unnamed(position) => numbered = numbered.max(position.index + 1),
+    };
+    root.walk(&mut |it| match &it.kind {
+        Kind::Part(_, _, member) => note(member),
+        Kind::Record { path: Some(_), fields, .. } => fields.iter().for_each(|(member, _)| note(member)),
+        _ => {}
+    });
+    let (named, units) =
+        (Vec::from_iter(named.into_values()), Vec::from_iter((0..numbered).map(|_| quote!(()))));
+    let named = (!named.is_empty()).then(|| quote!(#[allow(warnings)] struct __Named { #(#named: ()),* }));
+    let numbered = (!units.is_empty()).then(|| quote!(#[allow(warnings)] struct __Numbered(#(#units),*);));
+    quote!(#named #numbered)
 }
 
 /// Errors point at the user's code, but a debugger does not take this for a line of it.
@@ -79,13 +120,6 @@ fn last_uses<'e>(exprs: impl Iterator<Item = &'e Expr>) -> BTreeMap<VarId, usize
     last
 }
 
-fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(position) => position.index.to_string(),
-    }
-}
-
 fn camel_case(name: &str) -> String {
     name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
@@ -94,6 +128,10 @@ impl Trace<'_> {
     fn name(&self, id: VarId) -> String {
         let name = &self.variables[id].name;
         if *name == Variable::temporary(id, false).name { String::new() } else { name.unraw().to_string() }
+    }
+
+    fn caller(&self) -> Destination {
+        if self.mode == Mode::Inlined { Destination::Variable(local("result")) } else { Destination::Caller }
     }
 
     fn temporary(&mut self) -> Ident {
@@ -141,16 +179,25 @@ impl Trace<'_> {
                     None => quote_spanned!(span=> let #variable = #cx.declare::<#ty>(#name);),
                 }
             }
-            Kind::Assign { place, op, value } => {
+            Kind::Assign { place, how, value } => {
                 let (value, place) = (self.value(value), self.place(place, true));
-                match op {
-                    Some(name) => {
-                        let operation = operation(name, span);
-                        quote_spanned!(span=> #cx.update(#operation, #value, #place);)
+                match *how {
+                    Assignment::Plain => quote_spanned!(span=> #cx.store(#value, #place);),
+                    Assignment::Compound(name) => {
+                        let name = Ident::new(name, span);
+                        quote_spanned!(span=> __lang::operators::#name::trace(#cx, #value, #place);)
                     }
-                    None => quote_spanned!(span=> #cx.store(#value, #place);),
+                    Assignment::PutBack(method) => {
+                        let method = witness(method);
+                        quote_spanned!(span=> if #method.changes() { #cx.store(#value, #place); })
+                    }
                 }
             }
+            Kind::Assert(condition, message) => {
+                let (condition, site) = (self.value(condition), site(message, expr.span));
+                quote_spanned!(span=> #cx.assert(#condition, &#site);)
+            }
+            Kind::Stop => quote_spanned!(span=> #cx.stop();),
             Kind::If { condition, then, otherwise } => {
                 let (condition, then) = (self.value(condition), self.flow(then, to));
                 let otherwise = self.optional(otherwise.as_deref(), to);
@@ -159,7 +206,8 @@ impl Trace<'_> {
             Kind::Loop(id, body) => {
                 self.loops.insert(*id, to.clone());
                 let body = self.flow(body, &Destination::Nowhere);
-                quote_spanned!(span=> #cx.begin_loop(#id); #body #cx.end();)
+                let begin = if expr.is_loop() { quote!(begin_loop) } else { quote!(begin_block) };
+                quote_spanned!(span=> #cx.#begin(#id); #body #cx.end();)
             }
             Kind::For(it) => {
                 let (id, inclusive, counter, name) =
@@ -175,8 +223,9 @@ impl Trace<'_> {
             }
             Kind::Continue(id) => quote_spanned!(span=> #cx.skip(#id);),
             Kind::Return(value) => {
-                let value = self.optional(value.as_deref(), &Destination::Caller);
-                quote_spanned!(span=> #value #cx.finish();)
+                let value = self.optional(value.as_deref(), &self.caller());
+                let end = if self.mode == Mode::Inlined { quote!(leave(#INLINED)) } else { quote!(finish()) };
+                quote_spanned!(span=> #value #cx.#end;)
             }
             Kind::Index(..) if matches!(to, Destination::Nowhere) => {
                 let place = self.place(expr, false);
@@ -191,7 +240,8 @@ impl Trace<'_> {
                 }
             }
         };
-        quote!(#cx.line(#line); #statements)
+        // The lines of an inlined function may be those of another file.
+        if self.mode == Mode::Inlined { statements } else { quote!(#cx.line(#line); #statements) }
     }
 
     /// A block's statements. Many are cut into pieces, each of which returns its variables that are used later.
@@ -230,34 +280,42 @@ impl Trace<'_> {
         let (span, cx) = (generated(expr.span), local("cx"));
         match &expr.kind {
             Kind::Const(tokens) if is_literal(tokens) => quote_spanned!(span=> #cx.constant(#tokens)),
-            Kind::Const(_) | Kind::Var(_) | Kind::Field(..) | Kind::Index(..) => {
+            Kind::Var(_) if self.mode == Mode::Direct => self.place(expr, false),
+            Kind::Const(_) | Kind::Var(_) | Kind::Field(..) | Kind::Index(..) | Kind::Part(..) => {
                 let place = self.place(expr, false);
                 quote_spanned!(span=> #cx.load(#place))
             }
-            Kind::Lend(place) => self.place(place, true),
-            Kind::Matches(value, name) | Kind::Named(value, name) => {
-                let method = if let Kind::Matches(..) = expr.kind { quote!(matches) } else { quote!(named) };
-                let (value, met) = (self.value(value), local("met"));
-                let arm = quote!(|#met| match #met {
-                    #name => ::core::option::Option::Some(move || #name),
-                    _ => ::core::option::Option::None,
-                });
-                // SAFETY: the inner closure captures nothing but the value.
-                quote!(#cx.#method(#value, unsafe { __lang::Name::new(#arm) }))
+            Kind::Matches(value, name) => self.name_in_pattern(value, name.clone(), quote!(matches)),
+            Kind::Named(value, name) => self.name_in_pattern(value, quote!(#name), quote!(named)),
+            Kind::Is(value, path) => {
+                let parts = parts(self.place(value, false), path, span);
+                quote_spanned!(span=> #parts.is(#cx))
             }
+            Kind::Tie(id, value) => {
+                let (witness, value) = (witness(*id), self.value(value));
+                quote_spanned!(span=> #value.tied(#witness))
+            }
+            Kind::Op { name: "zeroed", .. } => quote_spanned!(span=> #cx.zeroed()),
             Kind::Op { name: "len", args, .. } => {
                 let array = self.place(&args[0], false);
-                quote_spanned!(span=> #cx.length(#array))
+                quote_spanned!(span=> __lang::Counted::trace_count(#cx, #array))
             }
-            Kind::Op { name, args, result } => {
-                let (apply, operation) =
-                    (Ident::new(&format!("apply{}", args.len()), span), operation(name, span));
-                let args = self.values(args);
-                let call = quote_spanned!(span=> #cx.#apply(#operation, #(#args),*));
-                match result {
-                    Some(ty) => quote_spanned!(span=> __lang::typed::<__lang::Val<#ty>>(#call)),
-                    None => call,
-                }
+            Kind::Op { name: "slice", args, .. } => {
+                let (array, bounds) = (self.place(&args[0], false), self.values(&args[1..]));
+                quote_spanned!(span=> __lang::trace_slice(#cx, #array, #(#bounds),*))
+            }
+            Kind::Op { name, args, result } | Kind::Operator { name, args, result } => {
+                let (function, args) = (Ident::new(name, span), self.values(args));
+                let call = if let Kind::Op { .. } = expr.kind {
+                    let [apply, op] =
+                        [format!("apply{}", args.len()), camel_case(name)].map(|it| Ident::new(&it, span));
+                    quote_spanned!(span=> #cx.#apply(__lang::Op::#op, __lang::ops::#function, #(#args),*))
+                } else {
+                    quote_spanned!(span=> __lang::operators::#function::trace(#cx, #(#args),*))
+                };
+                result
+                    .iter()
+                    .fold(call, |call, ty| quote_spanned!(span=> __lang::typed::<__lang::Val<#ty>>(#call)))
             }
             Kind::Array(elements) => {
                 let elements = self.values(elements);
@@ -268,10 +326,7 @@ impl Trace<'_> {
                 quote_spanned!(span=> #cx.repeat::<_, { #length }>(#element))
             }
             Kind::Record { path, fields, base } => self.record(path.as_ref(), fields, base.as_deref(), span),
-            Kind::Call { callee: id, generics, args } => {
-                let (callee, args) = (callee(*id), self.values(args));
-                quote_spanned!(span=> #callee::trace #generics(#cx, #(#args),*))
-            }
+            Kind::Call { callee, generics, args } => self.call(callee, generics, args, span),
             Kind::Block(statements, Some(tail)) => {
                 let (statements, tail) = (self.statements(statements, Some(tail)), self.value(tail));
                 quote!(({ #statements #tail }))
@@ -289,19 +344,85 @@ impl Trace<'_> {
         exprs.into_iter().map(|expr| self.value(expr)).collect()
     }
 
+    fn name_in_pattern(&mut self, value: &Expr, name: TokenStream, method: TokenStream) -> TokenStream {
+        let ([cx, met, whole], value) = (["cx", "met", "whole"].map(local), self.value(value));
+        let arm = quote!(|#met| match #met {
+            #name => ::core::option::Option::Some(move || #name),
+            _ => ::core::option::Option::None,
+        });
+        // SAFETY: the inner closure captures nothing but the value.
+        quote!((match #value { #whole => unsafe { __lang::Name::new(&#whole, #arm) }.#method(#cx, #whole) }))
+    }
+
+    /// What is passed for an argument. Nothing can change what is borrowed before the call, so that is not read yet.
+    fn argument(&mut self, arg: &Expr, is_last: bool) -> TokenStream {
+        let (span, cx) = (generated(arg.span), local("cx"));
+        let value = match &arg.kind {
+            Kind::Var(id) if self.variables[*id].form == Form::Closure => {
+                return numbered(*id).into_token_stream();
+            }
+            Kind::Lend(place) => self.place(place, true),
+            Kind::Closure(params, body) => {
+                let (result, passed) =
+                    (self.temporary(), Vec::from_iter(params.iter().map(|_| self.temporary())));
+                let binds = params.iter().zip(&passed).map(|(&id, passed)| {
+                    let (variable, ty) =
+                        (numbered(id), self.variables[id].ty.as_ref().map_or(quote!(_), |ty| quote!(#ty)));
+                    quote!(let #variable = #cx.bind::<#ty>("", false, #passed.passed().again());)
+                });
+                let (binds, mut nodes) = (TokenStream::from_iter(binds), 0usize);
+                body.walk(&mut |_| nodes += 1);
+                let ty = if body.yields() || body.diverges() { quote!(_) } else { quote!(()) };
+                let body = self.flow(body, &Destination::Variable(result.clone()));
+                let summary = quote!(__lang::Summary::new(__lang::Loops::No, 0, #nodes, 0));
+                return quote_spanned!(span=> &|#(#passed),*| #cx.inlined::<#ty>(#summary, "a closure", &|#result| { #binds #body }));
+            }
+            _ if is_last || arg.is_in_constant() || arg.references.last() == Some(&Reference::Borrow) => {
+                self.place(arg, false)
+            }
+            _ => self.value(arg),
+        };
+        quote_spanned!(span=> #value.passed())
+    }
+
+    fn call(&mut self, target: &Callee, generics: &TokenStream, args: &[Expr], span: Span) -> TokenStream {
+        let [cx, receiver, it] = ["cx", "receiver", "it"].map(local);
+        if let Callee::Closure(id) = target {
+            let (closure, args) = (numbered(*id), self.values(args));
+            return quote_spanned!(span=> #closure(#(#args),*));
+        }
+        let is_alone = args.len() == 1 && matches!(target, Callee::Method(..));
+        let args = Vec::from_iter(args.iter().map(|arg| self.argument(arg, is_alone)));
+        let Callee::Method(name, id) = target else {
+            let found = statically(target, callee, span);
+            return quote_spanned!(span=> #found.trace #generics(#cx, #(#args),*));
+        };
+        let (finder, first, rest) = (finder(name), &args[0], &args[1..]);
+        let found = crate::scalar::tied(
+            quote_spanned!(span=> __lang::found(#receiver.ty(), |#it| (&*#it).#finder())),
+            *id,
+        );
+        quote_spanned!(span=> (match #first { #receiver => #found.trace #generics(#cx, #receiver, #(#rest),*) }))
+    }
+
     /// A `Val<T>` that names where a value is, and has not read it yet.
     fn place(&mut self, expr: &Expr, is_written: bool) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
         match &expr.kind {
+            Kind::Var(id) if self.mode == Mode::Direct => {
+                let passed = parameter(*id);
+                quote_spanned!(span=> #passed.again())
+            }
             Kind::Var(id) => {
                 let variable = numbered(*id);
                 quote_spanned!(span=> #cx.place(#variable))
             }
             Kind::Const(tokens) if !is_literal(tokens) => quote_spanned!(span=> #cx.constant_at(&(#tokens))),
             Kind::Field(base, member) => field(self.place(base, is_written), member, is_written, span),
+            Kind::Part(base, path, member) => part(self.place(base, false), path, member, span),
             Kind::Index(base, index) => {
                 let (base, index) = (self.place(base, is_written), self.value(index));
-                quote_spanned!(span=> #cx.element(#base, #index))
+                quote_spanned!(span=> __lang::Indexed::trace(#cx, #base, #index))
             }
             _ => self.value(expr),
         }
@@ -309,7 +430,7 @@ impl Trace<'_> {
 
     fn record(
         &mut self,
-        path: Option<&syn::Path>,
+        path: Option<&Path>,
         fields: &[(Member, Expr)],
         base: Option<&Expr>,
         span: Span,
@@ -318,32 +439,59 @@ impl Trace<'_> {
         let names: Vec<Ident> = fields.iter().map(|_| self.temporary()).collect();
         let members = fields.iter().map(|(member, _)| member);
         let values = self.values(fields.iter().map(|(_, value)| value));
-        let rest = base.map(|_| quote!(..__lang::zeroed()));
+        let rest = base.map(|_| quote!(..loop {}));
         // The closure is never called: it gives the type, and ties the fields' types to it.
         let shape = match path {
             Some(path) => quote_spanned!(span=> #path { #(#members: #names.witness(),)* #rest }),
             None => quote_spanned!(span=> (#(#names.witness(),)*)),
         };
         let base = base.map(|base| self.value(base)).map_or(quote!(None), |base| quote!(Some(#base)));
-        let places = fields.iter().map(|(member, _)| field(quote!(#cx.place(#record)), member, false, span));
-        quote_spanned!(span=> {
+        let whole = quote!(#cx.place(#record));
+        let select = path.map(|path| parts(whole.clone(), path, span)).into_iter();
+        let places = fields.iter().map(|(member, _)| match path {
+            Some(path) => part(whole.clone(), path, member, span),
+            None => field(whole.clone(), member, false, span),
+        });
+        quote_spanned!(span=> ({
             #(let #names = #values;)*
             let #record = #cx.record(|| #shape, ::core::option::Option::#base);
+            #(#select.select(#cx);)*
             #(#cx.initialise(#names, #places);)*
             #cx.collect(#record)
-        })
+        }))
     }
 }
 
-/// A field that is written may be reached through `DerefMut`, and one that is read through `Deref`.
-fn field(base: TokenStream, member: &Member, is_written: bool, span: Span) -> TokenStream {
-    let (cx, name, whole) = (local("cx"), member_name(member), local("whole"));
-    let borrow = if is_written { quote!(mut) } else { quote!(const) };
-    quote_spanned!(span=> #cx.field(#base.probed(), #name, |#whole| &raw #borrow #whole.#member))
+/// The function from a pointer to that of a field. One that is written may be reached through `DerefMut`, and one that is
+/// read through `Deref`.
+fn projection(member: &Member, is_written: bool, span: Span) -> TokenStream {
+    let (whole, borrow) = (local("whole"), if is_written { quote!(mut) } else { quote!(const) });
+    let address = quote_spanned!(span=> &raw #borrow (*#whole).#member);
+    // SAFETY: the library passes room for a value, which holds one if the type has a `Deref`.
+    quote!(unsafe { #address })
 }
 
-/// An operation's name in the IR, and its scalar function, which gives its types and folds constants.
-fn operation(name: &str, span: Span) -> TokenStream {
-    let (variant, function) = (Ident::new(&camel_case(name), span), Ident::new(name, span));
-    quote_spanned!(span=> __lang::Op::#variant, __lang::ops::#function)
+fn field(base: TokenStream, member: &Member, is_written: bool, span: Span) -> TokenStream {
+    let (cx, whole, name, address) =
+        (local("cx"), local("whole"), member_name(member), projection(member, is_written, span));
+    quote_spanned!(span=> #cx.field(#base.probed(), #name, |#whole| #address))
+}
+
+/// `base` as the struct or the variant that `path` names.
+fn parts(base: TokenStream, path: &Path, span: Span) -> TokenStream {
+    let owner = path.segments.iter().rev().nth(1);
+    let method = if owner.is_some_and(|it| is_capitalised(&it.ident)) { "variant_parts" } else { "parts" };
+    let (whole, method) = (local("whole"), Ident::new(method, span));
+    quote_spanned!(span=> #base.#method(|#whole| match #whole { #path { .. } => true, _ => false }))
+}
+
+fn part(base: TokenStream, path: &Path, member: &Member, span: Span) -> TokenStream {
+    let ([cx, whole, part], name) = (["cx", "whole", "part"].map(local), member_name(member));
+    let (parts, address) = (parts(base, path, span), projection(member, false, span));
+    let names = if let Member::Named(_) = member { quote!(__Named) } else { quote!(__Numbered) };
+    let get = quote!(match #whole {
+        #path { #member: #part, .. } => ::core::option::Option::Some(#part),
+        _ => ::core::option::Option::None,
+    });
+    quote_spanned!(span=> #parts.part::<#names, _>(#cx, #name, |#whole| #get, |#whole| (#address).cast()))
 }

@@ -7,7 +7,8 @@ meets its tolerance. Coefficients are rounded one at a time, the later ones maki
 from collections import namedtuple
 from pathlib import Path
 
-from mpmath import atan, cos, erf, erfc, expm1, findroot, fsum, log, log1p, mp, mpf, pi, sin, sqrt, tanh
+from mpmath import asin, atan, cbrt, cos, cosh, erf, erfc, expm1, findroot, fsum, log, log1p
+from mpmath import mp, mpf, pi, sin, sinh, sqrt, tanh
 
 mp.dps = 120
 MATH = Path(__file__).resolve().parent.parent / "src" / "math"
@@ -53,6 +54,15 @@ def fits(precision):
             in_square(lambda t: (tanh(t) - t) / t**3), in_square(lambda t: t**3 / tanh(t)), 0.2),
         Fit("erf_tail", "`-ln(erfc(x)) / x - 1` for `0 ≤ x ≤ ERF_SATURATES`", 0, saturation(precision),
             lambda x: -log(erfc(x)) / x - 1, lambda x: x * erfc(x) / erf(x), 0.3),
+        Fit("asin_tail", "`(asin(s) - s) / s³` for `x = s²`, `|s| ≤ 1/2`", 0, 0.25,
+            in_square(lambda s: (asin(s) - s) / s**3), in_square(lambda s: s**3 / asin(s)), 0.2),
+        Fit("sinh_tail", "`(sinh(r) - r) / r³` for `x = r²`, `|r| ≤ ln(2) / 2`", 0, half_ln2**2,
+            in_square(lambda r: (sinh(r) - r) / r**3), in_square(lambda r: r**3 / sinh(r)), 0.2),
+        Fit("cosh_tail", "`(cosh(r) - 1) / r²` for `x = r²`, `|r| ≤ ln(2) / 2`", 0, half_ln2**2,
+            in_square(lambda r: (cosh(r) - 1) / r**2), in_square(lambda r: r**2 / cosh(r)), 0.1),
+        # A step of Newton's method follows, which squares the error.
+        Fit("cbrt_seed", "`(1 + x)^(-2/3)` to half the precision, for `√½ ≤ 1 + x ≤ √2`", sqrt(0.5) - 1, sqrt(2) - 1,
+            lambda x: cbrt(1 + x) ** -2, lambda x: cbrt(1 + x) ** 2, 2 ** (precision / 2 - 2.5)),
     ]
 
 
@@ -129,11 +139,14 @@ def constants(real, precision, exponent_bits):
 
     values = [
         *parts("LN_2", log(2), precision, precision),
-        # Short enough that its product with any exponent is exact.
+        # These two are short enough that their products with any exponent are exact.
         *parts("SHORT_LN_2", log(2), precision - exponent_bits, precision),
+        *parts("SHORT_LOG10_2", log(2, 10), precision - exponent_bits, precision),
         *parts("LOG2_E", 1 / log(2), precision, precision),
+        *parts("LOG10_E", 1 / log(10), precision, precision),
         *parts("HALF_PI", pi / 2, precision, precision, precision),
         *parts("TWO_THIRDS", mpf(2) / 3, precision, precision),
+        ("CBRT_4", cbrt(4)),
         ("ERF_SATURATES", saturation(precision)),
     ]
     return "".join(f"pub(super) const {name}: {real} = {literal(v, precision)};\n" for name, v in values)

@@ -41,6 +41,7 @@ mod job;
 mod kinds;
 mod lang;
 mod launcher;
+mod library;
 pub mod math;
 mod program;
 pub mod random;
@@ -56,7 +57,7 @@ pub use self::error::{Cause, Error, Result};
 pub use self::identity::each;
 pub use self::job::{Call, IntoJob, Job, Number};
 pub use self::lang::{
-    Bins, CStruct, Combine, Counter, Float, Index, Kernel, Row, RowMut, Window, kernel, kernel_fn,
+    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Row, RowMut, Window, kernel, kernel_fn,
 };
 pub use self::launcher::Launcher;
 pub use self::shape::Shape;
@@ -74,6 +75,7 @@ pub mod __private {
         pub use crate::job::Call;
         pub use crate::kinds::{PerItem, views};
         pub use crate::lang::private::*;
+        pub use crate::library::{functions, methods};
         pub use crate::{Bins, Row, RowMut, Window};
     }
 }

@@ -112,6 +112,10 @@ pub(crate) const MOST_HELPER_GROWTH: usize = 4;
 pub(crate) const HEAVY_HELPER: usize = 20_000;
 /// What a loop adds to a function's cost: enough to make any kernel with one a long one.
 pub(crate) const LOOP_COST: usize = 1000;
+/// A loop with constant bounds and up to this many operations in all is one that compilers unroll of their own accord.
+pub(crate) const SHORT_LOOP_COST: usize = 48;
+/// Closures, and functions that take them, lie at most this deep in each other. More are taken for recursion.
+pub(crate) const DEEPEST_INLINING: usize = 64;
 /// The bytes of the largest value that a kernel may make. The CPU keeps it on a stack, several times over.
 pub(crate) const LARGEST_VALUE: usize = 64 << 20;
 

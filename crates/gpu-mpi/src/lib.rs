@@ -39,7 +39,7 @@ mod speed;
 mod workers;
 
 #[doc(inline)]
-pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, kernel, kernel_fn};
+pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
 pub use gpu_kernel::each;
 pub use gpu_sched::{
     self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,

@@ -51,7 +51,7 @@ mod trace;
 mod tuning;
 
 #[doc(inline)]
-pub use gpu_kernel::__private::lang::sched_macros::{CStruct, kernel, kernel_fn};
+pub use gpu_kernel::__private::lang::sched_macros::{CStruct, KernelType, kernel, kernel_fn};
 pub use gpu_kernel::Error as KernelError;
 pub use gpu_kernel::{
     Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,

@@ -13,62 +13,61 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::Ident;
 
+pub(crate) use self::plan::can_lift;
 use self::plan::{Counter, FINISHED, Plan, Step};
 use self::uses::{Uses, Waiting};
-use crate::names::{called, local, status_of};
-use crate::scalar::{Scalar, lane_label, numbered, range};
+use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
+use crate::scalar::{Scalar, lane_label, range, statically, tied};
 use crate::signature::{Form, Signature};
-use crate::tree::{Body, Expr, VarId};
-
-/// The function from a lane to a parameter's value, or the lanes of a `&mut` parameter.
-pub(crate) fn parameter(id: VarId) -> Ident {
-    local(&format!("p{id}"))
-}
+use crate::tree::{Body, Callee, Expr, VarId};
 
 fn array(id: VarId) -> Ident {
     local(&format!("a{id}"))
 }
 
 /// A block that returns the lanes' results, unless the function's variables are too large for lanes.
-/// A kernel's value parameters are the same for all items; a helper's need not be.
 pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_calls: bool) -> TokenStream {
     let params = signature.params.len();
-    let is_uniform = |&id: &VarId| match body.variables[id].form {
-        Form::Value => is_kernel && !body.variables[id].mutable,
-        form => form.is_table(),
-    };
-    let plan = Plan::new(&body.variables, &body.root, (0..params).filter(is_uniform).collect(), lift_calls);
-    let writer = Writer::new(&plan, params);
+    let plan = Plan::new(&body.variables, &body.root, params, is_kernel, lift_calls);
+    let writer = Writer::new(&plan, params, is_kernel);
     if writer.kept.iter().any(|&id| plan.variables[id].form.is_view()) {
         return TokenStream::new();
     }
-    let (mask, lane, result) = (local("mask"), local("lane"), array(plan.result));
+    let ([group, mask, lane], result) = (["group", "mask", "lane"].map(local), array(plan.result));
     let (mut declarations, mut fits, mut start) = (Vec::new(), Vec::new(), Vec::new());
     for &id in &writer.kept {
         let (array, parameter, variable) = (array(id), parameter(id), &plan.variables[id]);
         if variable.form == Form::ElementMut {
-            start.push(quote!(let #array = #parameter;));
+            let lent = (!is_kernel).then(|| quote!(.lent()));
+            start.push(quote!(let mut #array = #parameter #lent;));
             continue;
         }
         let ty = if id == plan.result { Some(&signature.output) } else { variable.ty.as_ref() };
         let ty = ty.map_or(quote!(_), |ty| quote!(#ty));
-        declarations.push(quote!(let mut #array = __lang::Lanes::<#ty>::zeroed();));
+        declarations.push(quote!(let mut #array = #group.lanes::<#ty>();));
         fits.push(quote!(#array.fits()));
-        start.extend(
-            (id < params)
-                .then(|| quote!(for #lane in #mask.lanes() { #array.set(#lane, #parameter(#lane)); })),
-        );
+        let passed = (id < params).then(|| writer.passed(id));
+        start
+            .extend(passed.map(|passed| quote!(for #lane in #mask.lanes() { #array.keep(#lane, #passed); })));
     }
+    // A helper runs in lanes only if they all have the same slices.
+    let (mut shared, mut patterns) = (Vec::new(), Vec::new());
     for &id in plan.uniform.range(..params) {
-        let (variable, parameter) = (numbered(id), parameter(id));
-        start.push(quote!(let #variable = #parameter(0);));
+        let (variable, parameter, ty) = (numbered(id), parameter(id), &plan.variables[id].ty);
+        if is_kernel {
+            start.push(quote!(let #variable = #parameter(0);));
+        } else {
+            shared.push(quote!(#parameter.same()));
+            patterns.push(quote!(::core::option::Option::Some(#variable)));
+            start.push(quote!(let #variable: #ty = __lang::AsSlice::as_slice(#variable);));
+        }
     }
     // All of a kernel's lanes run at first; a helper may be called by only some.
     let mut waiting = Waiting((!is_kernel).then_some(FINISHED).into_iter().collect());
     let steps = writer.steps(&plan.steps, &mut waiting);
     quote!({
         #(#declarations)*
-        if #(#fits)&&* {
+        if let (true, #(#patterns,)*) = (#(#fits)&&*, #(#shared,)*) {
             let mut #mask = #mask.enter();
             #(#start)*
             #steps
@@ -80,32 +79,38 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
 struct Writer<'a> {
     plan: &'a Plan,
     params: usize,
+    is_kernel: bool,
     /// The variables that have an array.
     kept: BTreeSet<VarId>,
     /// The variables that are indexed at run time, which are used in place and not copied.
     indexed: BTreeSet<VarId>,
+    /// The arguments of helpers that run in lanes.
+    passed_on: BTreeSet<VarId>,
 }
 
 fn is_in_pass(step: &Step) -> bool {
-    matches!(step, Step::Run(_) | Step::Wake(_) | Step::Share(..))
+    matches!(step, Step::Run(_) | Step::Wake(_) | Step::Share(..) | Step::ShareIfSame(..))
 }
 
 /// The runs of statements that no lane can join midway: each is one Rust block.
 fn pieces(steps: &[Step]) -> impl Iterator<Item = Vec<&Expr>> {
-    let runs = steps.split(|step| !matches!(step, Step::Run(_) | Step::Share(..)));
+    let runs = steps.split(|step| !matches!(step, Step::Run(_) | Step::Share(..) | Step::ShareIfSame(..)));
     runs.map(|run| {
         run.iter().filter_map(|step| if let Step::Run(expr) = step { Some(expr) } else { None }).collect()
     })
 }
 
 impl<'a> Writer<'a> {
-    fn new(plan: &'a Plan, params: usize) -> Self {
-        let mut this = Self { plan, params, kept: BTreeSet::from([plan.result]), indexed: BTreeSet::new() };
+    fn new(plan: &'a Plan, params: usize, is_kernel: bool) -> Self {
+        let (kept, indexed, passed_on) = (BTreeSet::from([plan.result]), BTreeSet::new(), BTreeSet::new());
+        let mut this = Self { plan, params, is_kernel, kept, indexed, passed_on };
         this.survey(&plan.steps);
-        // A parameter is read from where it is, unless it changes or lanes make it cheaper to index.
+        // A parameter is read from where it is, unless it changes, or lanes make it cheaper to index or to pass on.
         let is_read_in_place = |id: VarId| {
-            let variable = &plan.variables[id];
-            id < params && !variable.mutable && (variable.form.is_view() || !this.indexed.contains(&id))
+            let (variable, is_copied) = (&plan.variables[id], is_kernel && this.passed_on.contains(&id));
+            id < params
+                && !variable.mutable
+                && (variable.form.is_view() || !this.indexed.contains(&id) && !is_copied)
         };
         this.kept.retain(|&id| !plan.uniform.contains(&id) && !is_read_in_place(id));
         this
@@ -120,60 +125,137 @@ impl<'a> Writer<'a> {
         for step in steps {
             match step {
                 Step::Loop(_, body) => self.survey(body),
-                Step::Call { result, args, .. } => self.kept.extend(args.iter().chain([result])),
+                Step::Call { result, args, .. } => {
+                    self.passed_on.extend(args.iter().map(|arg| arg.0));
+                    self.kept.extend(args.iter().map(|arg| arg.0).chain([*result]));
+                }
                 _ => {}
             }
         }
     }
 
+    /// Whether a parameter is the library's `Arg`. Otherwise it is a function of the lane.
+    fn is_arg(&self, id: VarId) -> bool {
+        id < self.params && !self.is_kernel && !self.plan.variables[id].form.is_view()
+    }
+
     fn scalar(&self) -> Scalar<'a> {
-        Scalar::lane(&self.plan.variables, &self.kept & &self.indexed, self.kept.clone())
+        let cells = self.kept.iter().copied().chain((0..self.params).filter(|&id| self.is_arg(id)));
+        Scalar::lane(&self.plan.variables, cells.collect(), &self.kept & &self.indexed)
     }
 
     fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
             Step::Loop(counter, body) => {
-                let head =
-                    counter.as_ref().map_or(quote!(loop), |&Counter { variable, start, end, inclusive }| {
-                        let [variable, start, end] = [variable, start, end].map(numbered);
-                        let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
-                        quote!(for #variable in #range)
-                    });
+                let (before, head, count) = match counter {
+                    None => (quote!(), quote!(loop), quote!()),
+                    Some(Counter { variable, start, end: Some((end, inclusive)) }) => {
+                        let [variable, start, end] = [*variable, *start, *end].map(numbered);
+                        let range = range(quote!(#start), quote!(#end), *inclusive, Span::call_site());
+                        (quote!(), quote!(for #variable in #range), quote!())
+                    }
+                    Some(Counter { variable, start, end: None }) => {
+                        let ([variable, start], next) = ([*variable, *start].map(numbered), local("next"));
+                        let count = quote!(let #variable = #next; #next = __lang::nth(#next, 1););
+                        (quote!(let mut #next = #start;), quote!(loop), count)
+                    }
+                };
                 waiting.follow(body);
                 let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.narrow() { break; }));
                 let (body, outer) = (self.steps(body, waiting), local("outer"));
-                quote!(let #outer = #mask.focus; #head { #exit #body } #mask.focus = #outer;)
+                quote!(let #outer = #mask.focus; #before #head { #exit #count #body } #mask.focus = #outer;)
             }
-            Step::Call { result, callee: id, generics, args } => {
-                let (result, callee, lane) = (array(*result), called(*id), local("lane"));
-                let args = args.iter().map(|&id| self.read(id));
-                quote!(#result = #callee::lanes #generics(#cx, &#mask, #(|#lane| #args),*);)
-            }
+            Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
             _ => self.pass(steps, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
     }
 
-    /// A variable's value in the current lane.
-    fn read(&self, id: VarId) -> TokenStream {
-        let (lane, variable, array, parameter) = (local("lane"), numbered(id), array(id), parameter(id));
-        match (self.plan.uniform.contains(&id), self.kept.contains(&id)) {
-            (true, _) => quote!(#variable),
-            (_, true) => quote!(#array.get(#lane)),
-            _ => quote!(#parameter(#lane)),
+    fn call(
+        &self,
+        result: VarId,
+        callee: &Callee,
+        generics: &TokenStream,
+        args: &[(VarId, bool)],
+    ) -> TokenStream {
+        let ([cx, mask, receiver, it], result) = (["cx", "mask", "receiver", "it"].map(local), array(result));
+        let args = Vec::from_iter(args.iter().map(|&(id, is_lent)| self.argument(id, is_lent)));
+        let Callee::Method(name, id) = callee else {
+            let found = statically(callee, called, Span::call_site());
+            return quote!(#result = #found.lanes #generics(#cx, &#mask, #(#args),*););
+        };
+        let (finder, first, rest) = (finder(name), &args[0], &args[1..]);
+        let found = tied(quote!(__lang::found(#receiver.ty(), |#it| (&*#it).#finder())), *id);
+        quote!(#result = match #first { #receiver => #found.lanes #generics(#cx, &#mask, #receiver, #(#rest),*) };)
+    }
+
+    fn argument(&self, id: VarId, is_lent: bool) -> TokenStream {
+        let (lane, variable, array, parameter, same) =
+            (local("lane"), numbered(id), array(id), parameter(id), same_of(id));
+        let (form, is_kept) = (self.plan.variables[id].form, self.kept.contains(&id));
+        match self.plan.uniform.contains(&id) {
+            _ if is_lent => quote!(&mut __lang::Arg::Lent(&mut #array)),
+            true => quote!(&__lang::Arg::Same(&#variable)),
+            _ if form.is_view() => quote!(|#lane| #parameter(#lane)),
+            _ if self.is_arg(id) && !self.plan.variables[id].mutable => quote!(#parameter),
+            _ if is_kept && self.plan.maybe_uniform.contains(&id) => {
+                quote!(&__lang::Arg::either(&#same, &#array))
+            }
+            _ => quote!(&__lang::Arg::Each(&#array)),
         }
+    }
+
+    /// What the current lane was passed for a parameter, as the library's `Held`.
+    fn passed(&self, id: VarId) -> TokenStream {
+        let (lane, parameter) = (local("lane"), parameter(id));
+        if self.is_arg(id) {
+            quote!(#parameter.held(#lane))
+        } else {
+            quote!(__lang::Held::new(#parameter(#lane)))
+        }
+    }
+
+    /// What a pass starts with for a variable that was there before it.
+    fn read(&self, id: VarId) -> TokenStream {
+        let (lane, array, parameter, same) = (local("lane"), array(id), parameter(id), same_of(id));
+        match self.kept.contains(&id) {
+            true if id >= self.params && self.plan.maybe_uniform.contains(&id) => {
+                quote!(__lang::Arg::either(&#same, &#array).held(#lane))
+            }
+            true => quote!(#array.held(#lane)),
+            false if self.is_arg(id) => self.passed(id),
+            false => quote!(#parameter(#lane)),
+        }
+    }
+
+    /// Computes a value once for all lanes, with a status of its own.
+    fn share(&self, step: &Step) -> Option<TokenStream> {
+        let (Step::Share(id, value) | Step::ShareIfSame(id, value)) = step else { return None };
+        let (cx, status, ty) = (local("cx"), status_of(*id), self.plan.variables[*id].ty.iter());
+        let tokens = Scalar::lane(&self.plan.variables, BTreeSet::new(), BTreeSet::new()).expr(value);
+        let (start, tokens) = (quote!(let #status = #cx.fresh();), quote!({ let #cx = &#status; #tokens }));
+        if let Step::Share(..) = step {
+            let variable = numbered(*id);
+            return Some(quote!(#start let #variable #(: #ty)* = #tokens;));
+        }
+        let sources = &Uses::of([value]).mentioned - &self.plan.uniform;
+        let (same, names, some) =
+            (same_of(*id), sources.iter().copied().map(numbered), quote!(::core::option::Option::Some));
+        let sources = sources.iter().map(|&id| match (parameter(id), same_of(id)) {
+            (parameter, _) if id < self.params => quote!(#parameter.same()),
+            (_, same) => quote!(#same),
+        });
+        let none = quote!(::core::option::Option::None);
+        Some(
+            quote!(#start let #same = if let (#(#some(#names),)*) = (#(#sources,)*) { #some(#tokens) } else { #none };),
+        )
     }
 
     fn pass(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let [cx, mask, run, lane, state, failed, blender] =
             ["cx", "mask", "run", "lane", "state", "failed", "blender"].map(local);
-        let shared = steps.iter().filter_map(|step| {
-            let Step::Share(id, value) = step else { return None };
-            let (status, variable, value) = (status_of(*id), numbered(*id), self.scalar().expr(value));
-            let ty = self.plan.variables[*id].ty.iter();
-            Some(quote!(let #status = #cx.fresh(); let #variable #(: #ty)* = { let #cx = &#status; #value };))
-        });
+        let shared = steps.iter().filter_map(|step| self.share(step));
         let pieces = self.write_pieces(steps, waiting);
         let has_mask =
             !waiting.0.is_empty() || pieces.iter().any(|piece| piece.is_masked || piece.wake.is_some());
@@ -189,10 +271,12 @@ impl<'a> Writer<'a> {
             }
             before.extend((is_kept || id < self.params).then(|| quote!(let mut #variable = #stored;)));
             after.extend(
-                (is_kept && is_changed).then(|| quote!(#array.set(#lane, #blender.blended(#variable));)),
+                (is_kept && is_changed).then(|| quote!(#array.keep(#lane, #blender.blended(#variable));)),
             );
         }
-        after.extend(has_mask.then(|| quote!(#mask[#lane] = #blender.blended(#state);)));
+        after.extend(
+            has_mask.then(|| quote!(#mask[#lane] = #blender.blended(__lang::Held::new(#state)).get();)),
+        );
         let pieces = pieces.into_iter().map(|Piece { is_masked, statements, wake }| {
             let (guard, label, wake) =
                 (is_masked.then(|| quote!(if #state == 0)), lane_label(), wake.into_iter());

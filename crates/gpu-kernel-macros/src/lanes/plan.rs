@@ -9,7 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::tree::{Expr, For, Kind, LoopId, VarId, Variable};
+use crate::known;
+use crate::signature::Form;
+use crate::tree::{Callee, Expr, For, Kind, LoopId, VarId, Variable};
 
 /// The state of a lane that has returned, which nothing wakes.
 pub(super) const FINISHED: u32 = 1;
@@ -21,18 +23,20 @@ pub(super) enum Step {
     Wake(u32),
     /// A value that is the same in all lanes, and is computed once.
     Share(VarId, Expr),
+    /// The same, if the arguments that it comes from turn out to be the same in all lanes.
+    ShareIfSame(VarId, Expr),
     /// Repeats while any lane runs, and its counter lasts if it has one.
     Loop(Option<Counter>, Vec<Step>),
-    /// Runs a helper in lanes.
-    Call { result: VarId, callee: usize, generics: TokenStream, args: Vec<VarId> },
+    /// Runs a helper in lanes. Each argument has whether it is lent.
+    Call { result: VarId, callee: Callee, generics: TokenStream, args: Vec<(VarId, bool)> },
 }
 
-/// The counter of a `for` whose bounds are the same in all lanes.
+/// The counter of a `for` that starts at the same value in all lanes.
 pub(super) struct Counter {
     pub(super) variable: VarId,
     pub(super) start: VarId,
-    pub(super) end: VarId,
-    pub(super) inclusive: bool,
+    /// Its end and whether that is included, if it is the same too.
+    pub(super) end: Option<(VarId, bool)>,
 }
 
 /// Where the jumps of a loop in lanes lead.
@@ -47,9 +51,13 @@ pub(super) struct Plan {
     pub(super) variables: Vec<Variable>,
     /// The variables that are the same in all lanes.
     pub(super) uniform: BTreeSet<VarId>,
+    /// Those that are, if the helper's arguments are.
+    pub(super) maybe_uniform: BTreeSet<VarId>,
     pub(super) result: VarId,
     pub(super) steps: Vec<Step>,
     lift_calls: bool,
+    /// Whether every item gets this far, so that a call which is made once for all is one that they would make.
+    is_reached: bool,
     exits: BTreeMap<LoopId, Exits>,
     points: u32,
 }
@@ -59,12 +67,25 @@ impl Plan {
     pub(super) fn new(
         variables: &[Variable],
         root: &Expr,
-        uniform: BTreeSet<VarId>,
+        params: usize,
+        is_kernel: bool,
         lift_calls: bool,
     ) -> Self {
-        let (variables, exits) = (variables.to_vec(), BTreeMap::new());
-        let mut plan =
-            Self { variables, uniform, result: 0, steps: Vec::new(), lift_calls, exits, points: FINISHED };
+        // A kernel's value parameters are the same for all items; a helper's need not be.
+        let fixed = |test: &dyn Fn(Form) -> bool| {
+            (0..params).filter(|&id| !variables[id].mutable && test(variables[id].form)).collect()
+        };
+        let mut plan = Self {
+            uniform: fixed(&|form| form.is_table() || is_kernel && form == Form::Value),
+            maybe_uniform: fixed(&|form| !is_kernel && matches!(form, Form::Value | Form::Element)),
+            variables: variables.to_vec(),
+            result: 0,
+            steps: Vec::new(),
+            lift_calls,
+            is_reached: is_kernel,
+            exits: BTreeMap::new(),
+            points: FINISHED,
+        };
         plan.result = plan.variable(true);
         plan.flow(root.clone(), Some(plan.result));
         plan
@@ -76,25 +97,37 @@ impl Plan {
     }
 
     fn point(&mut self) -> u32 {
-        self.points += 1;
+        (self.points, self.is_reached) = (self.points + 1, false);
         self.points
     }
 
     fn is_lifted_call(&self, expr: &Expr) -> bool {
-        let lends = |args: &[Expr]| args.iter().any(|arg| matches!(arg.kind, Kind::Lend(_)));
-        self.lift_calls && matches!(&expr.kind, Kind::Call { args, .. } if !lends(args))
+        self.lift_calls && can_lift(expr, &self.variables) && !self.is_uniform(expr)
     }
 
     /// Whether `expr` cannot be part of one pass over the lanes.
     fn lifts(&self, expr: &Expr) -> bool {
-        expr.any(&|it| it.is_loop() || self.is_lifted_call(it))
+        expr.any_here(&|it| it.is_loop() || self.is_lifted_call(it))
     }
 
+    /// Whether `expr` is the same in all lanes, and can be evaluated though no lane would.
     fn is_uniform(&self, expr: &Expr) -> bool {
-        !expr.any(&|it| match it.kind {
-            Kind::Var(id) => !self.uniform.contains(&id),
-            _ => it.is_control() || matches!(it.kind, Kind::Call { .. } | Kind::Lend(_)),
+        !expr.any(&|it| match &it.kind {
+            Kind::Var(id) => !self.uniform.contains(id),
+            Kind::Call { callee: Callee::Method(name, _), .. } if known::is_short(name) => false,
+            Kind::Call { .. } => !self.is_reached,
+            kind => it.is_control() || matches!(kind, Kind::Part(..) | Kind::Closure(..) | Kind::Shared(..)),
         })
+    }
+
+    /// Whether `expr` only reads a part of some arguments, and is uniform if they are.
+    fn may_be_uniform(&self, expr: &Expr) -> bool {
+        let is_maybe = |it: &Expr| it.variable().is_some_and(|id| self.maybe_uniform.contains(&id));
+        expr.any(&is_maybe)
+            && !expr.any(&|it| match &it.kind {
+                Kind::Var(id) => !self.uniform.contains(id) && !is_maybe(it),
+                kind => !matches!(kind, Kind::Const(_) | Kind::Field(..) | Kind::Index(..) | Kind::Op { .. }),
+            })
     }
 
     /// Plans `expr`, with its value going to `to`.
@@ -119,7 +152,12 @@ impl Plan {
             }
             Kind::Loop(id, body) => self.repeat(id, None, *body, to),
             Kind::For(it) => self.repeat_for(*it),
-            Kind::Let(..) | Kind::Assign { .. } | Kind::Break(..) | Kind::Return(_) => {
+            Kind::Assign { mut place, how, value } if self.lifts(&place) => {
+                let value = Kind::Var(self.settle(*value)).at(span).into();
+                self.pin(&mut place);
+                self.run(Kind::Assign { place, how, value }.at(span), None);
+            }
+            Kind::Let(..) | Kind::Assign { .. } | Kind::Break(..) | Kind::Return(_) | Kind::Assert(..) => {
                 let mut statement = expr;
                 if let Some(value) = statement.children_mut().into_iter().next() {
                     *value = self.value(value.clone());
@@ -136,7 +174,7 @@ impl Plan {
     /// Plans the loops and calls within `expr`, and returns what is left to evaluate.
     fn value(&mut self, mut expr: Expr) -> Expr {
         let span = expr.span;
-        if !self.lifts(&expr) || matches!(expr.kind, Kind::Lend(_)) {
+        if !self.lifts(&expr) {
             return expr;
         }
         if expr.is_control() {
@@ -147,24 +185,47 @@ impl Plan {
         if self.is_lifted_call(&expr)
             && let Kind::Call { callee, generics, args } = expr.kind
         {
-            let args = args.into_iter().map(|arg| self.settle(arg)).collect();
-            let result = self.variable(true);
+            let mut put_back = Vec::new();
+            let args = args.into_iter().map(|arg| match arg.kind {
+                Kind::Lend(place) => (self.lend(*place, &mut put_back), true),
+                _ => (self.settle(arg), false),
+            });
+            let (args, result) = (args.collect(), self.variable(true));
             self.steps.push(Step::Call { result, callee, generics, args });
+            put_back.into_iter().for_each(|statement| self.run(statement, None));
             return Kind::Var(result).at(span);
         }
         if matches!(expr.kind, Kind::Field(..) | Kind::Index(..)) {
             self.pin(&mut expr);
             return expr;
         }
+        let is_slice = matches!(expr.kind, Kind::Op { name: "slice", .. });
         let mut operands = expr.children_mut();
         let count = operands.iter().rposition(|operand| self.lifts(operand)).map_or(0, |last| last + 1);
-        for operand in operands.iter_mut().take(count) {
+        for (at, operand) in operands.iter_mut().take(count).enumerate() {
+            let stays = is_slice && at == 0 || operand.is_in_constant();
             match &mut operand.kind {
-                Kind::Lend(place) => self.pin(place),
+                Kind::Lend(place) if place.root().is_some() => self.pin(place),
+                Kind::Lend(value) => value.kind = Kind::Var(self.lend((**value).clone(), &mut Vec::new())),
+                Kind::Closure(..) => {}
+                _ if stays => self.pin(operand),
                 _ => operand.kind = Kind::Var(self.settle(operand.clone())),
             }
         }
         expr
+    }
+
+    /// The variable whose lanes are lent for a place: itself, or a copy that is then put back.
+    fn lend(&mut self, mut place: Expr, put_back: &mut Vec<Expr>) -> VarId {
+        let is_place = place.root().is_some();
+        self.pin(&mut place);
+        if let (Some(id), true) = (place.variable(), is_place) {
+            return id;
+        }
+        let copy = self.variable(true);
+        self.run(Expr::bind(copy, place.clone()), None);
+        put_back.extend(is_place.then(|| Expr::assign(place.clone(), Kind::Var(copy).at(place.span))));
+        copy
     }
 
     /// Evaluates now all that decides which place this is, but does not read it.
@@ -208,9 +269,20 @@ impl Plan {
         let (start, end) = (self.settle(start), self.settle(end));
         if self.uniform.contains(&start) && self.uniform.contains(&end) {
             self.uniform.insert(counter);
-            return self.repeat(id, Some(Counter { variable: counter, start, end, inclusive }), body, None);
+            return self.repeat(
+                id,
+                Some(Counter { variable: counter, start, end: Some((end, inclusive)) }),
+                body,
+                None,
+            );
         }
         let var = |id| Kind::Var(id).at(span);
+        if self.uniform.contains(&start) && !inclusive {
+            self.uniform.insert(counter);
+            let exit = Expr::unless(Expr::op("lt", [var(counter), var(end)], span), Kind::Break(id, None));
+            let counter = Counter { variable: counter, start, end: None };
+            return self.repeat(id, Some(counter), Expr::block(vec![exit, body], None, span), None);
+        }
         let (next, more) = (self.variable(true), self.variable(true));
         let compare = |name| Expr::op(name, [var(next), var(end)], span);
         self.run(Expr::bind(next, var(start)), None);
@@ -233,9 +305,18 @@ impl Plan {
                 self.share(id, value);
                 self.steps.push(Step::Run((**value).clone()));
             }
+            Kind::Let(id, Some(value)) if !self.variables[*id].mutable && self.may_be_uniform(value) => {
+                self.maybe_uniform.insert(*id);
+                self.share_if_same(*id, value);
+                self.steps.push(Step::Run(expr));
+            }
             _ => {
                 let mut statement = deliver(expr, to);
+                self.is_reached &=
+                    !statement.any(&|it| matches!(it.kind, Kind::Return(_) | Kind::Assert(..)));
+                let is_reached = std::mem::replace(&mut self.is_reached, false);
                 self.rewrite(&mut statement);
+                self.is_reached = is_reached;
                 self.steps.push(Step::Run(statement));
             }
         }
@@ -243,21 +324,41 @@ impl Plan {
 
     fn share(&mut self, id: VarId, value: &mut Expr) {
         self.uniform.insert(id);
-        let shared = Kind::Shared(id).at(value.span);
+        let shared = Kind::Shared(id, None).at(value.span);
         self.steps.push(Step::Share(id, std::mem::replace(value, shared)));
+    }
+
+    fn share_if_same(&mut self, id: VarId, value: &mut Expr) {
+        self.steps.push(Step::ShareIfSame(id, value.clone()));
+        *value = Kind::Shared(id, Some(value.clone().into())).at(value.span);
     }
 
     /// Turns jumps out of the lane's code into suspensions, and takes out uniform reads and
     /// divisions, which the compiler would not move past their checks.
     fn rewrite(&mut self, expr: &mut Expr) {
-        let checked = |it: &Expr| matches!(it.kind, Kind::Index(..) | Kind::Op { name: "div" | "rem", .. });
-        if self.is_uniform(expr) && expr.any(&checked) {
+        let checked = |it: &Expr| {
+            matches!(
+                it.kind,
+                Kind::Index(..) | Kind::Op { name: "div", .. } | Kind::Operator { name: "div" | "rem", .. }
+            )
+        };
+        if self.is_uniform(expr) && !matches!(expr.kind, Kind::Lend(_)) && expr.any(&checked) {
             let id = self.variable(false);
             return self.share(id, expr);
         }
+        // Each part of a constant index would be a copy, and is not looked up in memory.
+        if matches!(&expr.kind, Kind::Index(_, index) if index.integer().is_none())
+            && self.may_be_uniform(expr)
+        {
+            let id = self.variable(false);
+            return self.share_if_same(id, expr);
+        }
+        if let Kind::Closure(..) = expr.kind {
+            return;
+        }
         // Sharing a part of a table that is not read whole would copy it.
         let unread = match &expr.kind {
-            Kind::Field(..) | Kind::Index(..) | Kind::Op { name: "len", .. } => 1,
+            Kind::Field(..) | Kind::Index(..) | Kind::Op { name: "len" | "slice", .. } => 1,
             Kind::Block(statements, _) => statements.len(),
             _ => 0,
         };
@@ -270,6 +371,7 @@ impl Plan {
         }
         let (value, to, until) = match &mut expr.kind {
             Kind::Return(value) => (value.take(), Some(self.result), FINISHED),
+            Kind::Stop => (None, None, FINISHED),
             Kind::Break(id, value) if self.exits.contains_key(id) => {
                 (value.take(), self.exits[id].result, self.exits[id].leave)
             }
@@ -286,4 +388,19 @@ fn deliver(value: Expr, to: Option<VarId>) -> Expr {
         Some(to) => Expr::assign(Kind::Var(to).at(value.span), value),
         None => value,
     }
+}
+
+/// Whether `expr` calls something that has a version in lanes.
+pub(crate) fn can_lift(expr: &Expr, variables: &[Variable]) -> bool {
+    let Kind::Call { callee, args, .. } = &expr.kind else { return false };
+    let form = |arg: &Expr| arg.variable().map_or(Form::Value, |id| variables[id].form);
+    let has_lanes = match callee {
+        Callee::Helper(_) => true,
+        Callee::Method(name, _) => {
+            !known::is_short(name) && (form(&args[0]).is_table() || !form(&args[0]).is_view())
+        }
+        Callee::Path(_, witness) => witness.is_some(),
+        Callee::Closure(_) => false,
+    };
+    has_lanes && !args.iter().any(|arg| matches!(arg.kind, Kind::Closure(..)) || form(arg) == Form::Closure)
 }

@@ -21,6 +21,7 @@ impl Uses {
             statement.walk(&mut |it| match &it.kind {
                 Kind::Var(id) => uses.mentioned.extend([id]),
                 Kind::Let(id, _) => uses.declared.extend([id]),
+                Kind::Closure(params, _) => uses.declared.extend(params),
                 Kind::For(it) => {
                     uses.declared.insert(it.counter);
                     unrolled.extend(it.unrolled().map(|_| it.counter));
@@ -29,7 +30,7 @@ impl Uses {
                 Kind::Index(array, index) => {
                     let varies = index.any(&|it| match it.kind {
                         Kind::Var(id) => !unrolled.contains(&id),
-                        ref kind => matches!(kind, Kind::Shared(_)),
+                        ref kind => matches!(kind, Kind::Shared(..)),
                     });
                     uses.indexed.extend(array.variable().filter(|_| varies));
                 }
@@ -62,7 +63,7 @@ impl Waiting {
                 Step::Run(statement) => self.run(statement),
                 Step::Wake(point) => self.0.retain(|waited| waited != point),
                 Step::Loop(_, body) => self.follow(body),
-                Step::Share(..) | Step::Call { .. } => {}
+                Step::Share(..) | Step::ShareIfSame(..) | Step::Call { .. } => {}
             }
         }
     }

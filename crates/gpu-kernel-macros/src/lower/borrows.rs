@@ -10,7 +10,7 @@ use proc_macro2::Span;
 use syn::{Error, Member, Result};
 
 use crate::signature::Form;
-use crate::tree::{Body, Expr, Kind, LoopId, Reference, VarId};
+use crate::tree::{Assignment, Callee, Expr, Kind, LoopId, Reference, VarId, Variable};
 
 /// References move one variable further in each pass over a loop. Real code settles in two.
 const MOST_PASSES: usize = 4;
@@ -45,7 +45,7 @@ struct Found {
     loans: Vec<Loan>,
     /// What a reference to it would point at.
     places: Vec<Place>,
-    /// Whether it is a `&mut` parameter itself, the one kind of reference that can be written through.
+    /// Whether it is a `&mut` that stands for its place, the one kind of reference that can be written through.
     is_parameter: bool,
     is_read_only: bool,
     /// Whether a reference was followed to it with no `*`, so that a pattern binds a reference to it.
@@ -100,6 +100,11 @@ impl Found {
         for reference in references {
             match reference {
                 Reference::Borrow => self.borrow(),
+                Reference::Mutable => {
+                    self.borrow();
+                    self.is_parameter = true;
+                }
+                Reference::Copy => self.follow_all(),
                 Reference::Deref => {
                     self.follow();
                     self.is_inherited = false;
@@ -145,20 +150,20 @@ struct Jumps {
 }
 
 struct Checker<'a> {
-    body: &'a Body,
+    variables: &'a [Variable],
     state: State,
     jumps: BTreeMap<LoopId, Jumps>,
     /// A variable after the function's own, for an operand that waits for the next.
     spare: VarId,
 }
 
-pub(super) fn check(body: &Body, params: usize) -> Result<()> {
-    let shared = (0..params)
-        .filter(|&id| body.variables[id].form == Form::Element || body.variables[id].form.is_table());
+pub(super) fn check(variables: &[Variable], root: &Expr, params: usize) -> Result<()> {
+    let shared =
+        (0..params).filter(|&id| variables[id].form == Form::Element || variables[id].form.is_table());
     let state = shared.map(|id| (id, vec![Loan { at: Vec::new(), of: None, is_stale: false }])).collect();
     let mut checker =
-        Checker { body, state: Some(state), jumps: BTreeMap::new(), spare: body.variables.len() };
-    checker.find(&body.root).map(drop)
+        Checker { variables, state: Some(state), jumps: BTreeMap::new(), spare: variables.len() };
+    checker.find(root).map(drop)
 }
 
 fn fresh(loans: Vec<Loan>, span: Span) -> Result<Vec<Loan>> {
@@ -220,7 +225,7 @@ impl Checker<'_> {
     }
 
     fn variable(&self, id: VarId) -> Found {
-        if self.body.variables[id].form == Form::ElementMut {
+        if self.variables[id].form == Form::ElementMut {
             let loan = Loan { at: Vec::new(), of: Some(Place(id, vec![Step::Deref])), is_stale: false };
             return Found { is_parameter: true, ..Found::value(vec![loan]) };
         }
@@ -239,7 +244,8 @@ impl Checker<'_> {
                 self.find(index)?;
                 found
             }
-            Kind::Named(value, _) => self.find(value)?,
+            Kind::Part(base, _, member) => self.find(base)?.part(Step::Field(member.clone())),
+            Kind::Named(value, _) | Kind::Tie(_, value) => self.find(value)?,
             _ => Found::value(self.value(expr)?),
         };
         Ok(found.apply(&expr.references))
@@ -254,6 +260,20 @@ impl Checker<'_> {
                 let loans = self.operands(fields)?;
                 return self.holding(loans, |this| this.optional(base.as_deref()).map(drop));
             }
+            // A receiver that is lent may as well only be read.
+            Kind::Call { callee: Callee::Method(..), args, .. }
+                if let Kind::Lend(receiver) = &args[0].kind =>
+            {
+                self.find(receiver)?;
+                fresh(self.operands(elements().skip(1))?, expr.span)?;
+            }
+            Kind::Closure(_, body) => {
+                let before = self.state.clone();
+                self.find(body)?;
+                merge(&mut self.state, before);
+            }
+            Kind::Stop => self.state = None,
+            Kind::Assign { how: Assignment::PutBack(_), .. } => {}
             Kind::Call { .. } => drop(fresh(self.operands(elements())?, expr.span)?),
             Kind::Lend(place) => {
                 let mut found = self.find(place)?;
@@ -264,7 +284,7 @@ impl Checker<'_> {
                 let loans = self.optional(value.as_deref())?;
                 self.set(*id, loans);
             }
-            Kind::Assign { place, op, value } => self.assign(place, op.is_some(), value)?,
+            Kind::Assign { place, how, value } => self.assign(place, *how != Assignment::Plain, value)?,
             Kind::Block(statements, tail) => {
                 statements.iter().try_for_each(|statement| self.find(statement).map(drop))?;
                 let loans = self.optional(tail.as_deref())?;

@@ -5,8 +5,9 @@ use quote::quote_spanned;
 use syn::{Expr as Syn, Result};
 
 use super::pattern::{alternatives, bound_names, join};
-use super::{Lowering, refuse_cfg, span_of};
-use crate::tree::{Expr, Kind, Reference, Variable};
+use super::{Lowering, refuse_cfg, span_of, sugar};
+use crate::signature::Form;
+use crate::tree::{Callee, Expr, Kind, Reference};
 
 /// The most arms that are written one inside the other. Every pass over the tree, here and in rustc, recurses that deep.
 const MOST_NESTED: usize = 64;
@@ -18,6 +19,11 @@ impl Lowering<'_> {
     pub(super) fn branches(&mut self, mut branch: &syn::ExprIf) -> Result<Expr> {
         let (span, mut arms) = (branch.if_token.span, Vec::new());
         loop {
+            if sugar::has_let(&branch.cond) {
+                let otherwise = branch.else_branch.as_ref().map(|(_, rest)| &**rest);
+                break arms
+                    .push((None, self.expr(&sugar::if_let(&branch.cond, &branch.then_branch, otherwise))?));
+            }
             arms.push((Some(self.expr(&branch.cond)?), self.block(&branch.then_branch)?));
             match branch.else_branch.as_ref().map(|(_, rest)| &**rest) {
                 Some(Syn::If(next)) => branch = next,
@@ -41,6 +47,12 @@ impl Lowering<'_> {
         for arm in &choice.arms {
             refuse_cfg(&arm.attrs)?;
             let guard = arm.guard.as_ref().map(|(_, guard)| &**guard);
+            if let Some(guard) = guard.filter(|it| sugar::has_let(it)) {
+                return Err(syn::Error::new_spanned(
+                    guard,
+                    "kernel code has no `let` in a guard: put an `if let` in the arm",
+                ));
+            }
             // Rust runs a guard once for each alternative that matches.
             let has_effects = guard.map(|guard| self.bound(&arm.pat, &source, guard)).transpose()?;
             let has_effects = has_effects.is_some_and(|guard| guard.any(&|it| self.has_effect(it)));
@@ -69,8 +81,11 @@ impl Lowering<'_> {
     /// Whether running this node twice could differ from running it once.
     fn has_effect(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            Kind::Call { args, .. } => args.iter().any(|arg| self.form(arg).is_view()),
-            kind => matches!(kind, Kind::Assign { .. } | Kind::Lend(_) | Kind::Op { name: "add_to_bin", .. }),
+            Kind::Call { callee: Callee::Closure(_), .. } => true,
+            Kind::Call { args, .. } => {
+                args.iter().any(|arg| self.form(arg).writes() || self.form(arg) == Form::Closure)
+            }
+            kind => matches!(kind, Kind::Assign { .. } | Kind::Lend(_)),
         }
     }
 
@@ -99,8 +114,7 @@ impl Lowering<'_> {
             arms.push((None, Expr::block(Vec::new(), None, span)));
         }
         let (conditions, bodies): (Vec<_>, Vec<_>) = arms.into_iter().unzip();
-        let (id, last) = (self.variables.len(), bodies.len() - 1);
-        self.variables.push(Variable::temporary(id, true));
+        let (id, last) = (self.unnamed(true), bodies.len() - 1);
         let taken = Kind::Var(id).at(span);
         let mut statements = vec![Expr::bind(id, number(last, span))];
         let mut conditions = conditions.into_iter().take(last).enumerate().peekable();

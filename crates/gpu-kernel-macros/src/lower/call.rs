@@ -1,99 +1,128 @@
-//! Lowers calls: built-in methods, associated functions and `#[kernel_fn]` helpers.
+//! Lowers calls: of methods, associated functions, `#[kernel_fn]` helpers and closures.
 
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Ident, PathArguments, Result, Type, parse_quote};
 
-use super::{Lowering, bare, is_capitalised};
-use crate::signature::{Form, NO_ENUMS, NO_HEAP};
-use crate::tree::{Expr, Kind};
+use super::iterator::Operand;
+use super::sugar::Otherwise;
+use super::{Lowering, bare};
+use crate::known;
+use crate::names::{is_capitalised, path_finder};
+use crate::signature::{Form, NO_HEAP};
+use crate::tree::{Assignment, Callee, Expr, Kind, Reference, WitnessId};
 
-/// The methods whose operation has the same name, by their number of operands.
-const METHODS: [&str; 4] = [
-    "abs signum unsigned_abs count_ones count_zeros leading_zeros trailing_zeros swap_bytes reverse_bits \
-     is_power_of_two sqrt recip floor ceil trunc round round_ties_even fract to_bits is_nan is_finite \
-     is_infinite is_sign_negative is_sign_positive exp exp2 ln log2 sin cos tan tanh erf len is_empty \
-     flat x y z",
-    "min max rem_euclid div_euclid div_ceil abs_diff saturating_add saturating_sub pow rotate_left \
-     rotate_right is_multiple_of copysign powf powi atan2",
-    "clamp mul_add get",
-    "get3",
+const PRIMITIVES: [&str; 15] = [
+    "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "bf16", "f32", "f64",
+    "bool",
 ];
 
-/// The methods whose operation has another name: method, operation, operands.
-const RENAMED: [(&str, &str, usize); 11] = [
-    ("wrapping_add", "add", 2),
-    ("wrapping_sub", "sub", 2),
-    ("wrapping_mul", "mul", 2),
-    ("wrapping_div", "div", 2),
-    ("wrapping_rem", "rem", 2),
-    ("wrapping_shl", "shl", 2),
-    ("wrapping_shr", "shr", 2),
-    ("wrapping_neg", "wrapping_neg", 1),
-    ("wrapping_abs", "abs", 1),
-    ("into", "from", 1),
-    ("add", "add_to_bin", 3),
+/// The library's methods whose last argument is a function of one value, which may be given by its path.
+const TAKE_A_FUNCTION: [&str; 9] = [
+    "map",
+    "and_then",
+    "filter",
+    "is_some_and",
+    "is_none_or",
+    "is_ok_and",
+    "map_or",
+    "map_err",
+    "partition_point",
 ];
 
-const PRIMITIVES: [&str; 13] =
-    ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64", "bool"];
-
-/// The operation behind a method that is given `operands`, the receiver among them.
-fn operation(method: &Ident, operands: usize) -> Result<&'static str> {
-    let plain = METHODS.iter().zip(1..).flat_map(|(names, n)| names.split(' ').map(move |it| (it, it, n)));
-    let why = match plain.chain(RENAMED).find(|(name, ..)| method == name) {
-        Some((_, name, expected)) if expected == operands => return Ok(name),
-        Some(("get", ..)) => "`get` reads a `Window`, as `w.get(dx, dy)`: index arrays with `a[i]`".into(),
-        Some((.., expected)) => format!("`{method}` takes {} argument(s) in kernel code", expected - 1),
-        None if ["iter", "into_iter", "map", "sum", "fold"].iter().any(|name| method == name) => {
-            "kernel code has no iterators: write a `for` loop".into()
-        }
-        None => {
-            format!("`{method}` is not a method of the kernel language: write it as a `#[kernel_fn]` helper")
-        }
-    };
-    Err(Error::new(method.span(), why))
-}
+const NO_RECURSION: &str = "kernel code cannot recurse: write a loop, with a local array as its stack";
 
 impl Lowering<'_> {
-    pub(super) fn method(&mut self, receiver: Expr, call: &syn::ExprMethodCall) -> Result<Expr> {
-        let mut args = vec![receiver];
-        let name = operation(&call.method, 1 + call.args.len())?;
-        for arg in &call.args {
-            args.push(self.expr(arg)?);
+    pub(super) fn method(
+        &mut self,
+        receiver: Expr,
+        call: &syn::ExprMethodCall,
+        statements: &mut Vec<Expr>,
+    ) -> Result<Operand> {
+        if let Some(items) = self.iterator_of(&receiver, call, statements)? {
+            return Ok(Operand::Iterator(items));
         }
         let span = call.method.span();
-        if name == "is_empty" {
-            return Ok(Expr::op("eq", [Expr::op("len", args, span), Kind::Const(quote!(0)).at(span)], span));
+        let value = match (call.method.to_string().as_str(), call.args.len()) {
+            ("into", 0) => Expr::operator("from", [receiver], span),
+            ("clone", 0) => Expr::block(Vec::new(), Some(receiver.with(Reference::Copy)), span),
+            ("unwrap", 0) => {
+                let message = "called `unwrap()` on a `None` or an `Err`".into();
+                self.unwrap(receiver, Otherwise::Fail(message), span)?
+            }
+            ("expect", 1) => {
+                self.unwrap(receiver, Otherwise::Fail(super::sugar::message(&call.args[0])?), span)?
+            }
+            _ => self.dispatch(receiver.with(Reference::Copy), call)?,
+        };
+        Ok(Operand::Value(value))
+    }
+
+    /// A witness for a function that may have loops.
+    fn witness_of(&mut self, name: &Ident) -> Option<WitnessId> {
+        (!known::is_short(name)).then(|| self.witness())
+    }
+
+    /// Only rustc knows whether the method takes `&mut self`. So a receiver that could be changed is lent.
+    fn dispatch(&mut self, mut receiver: Expr, call: &syn::ExprMethodCall) -> Result<Expr> {
+        let (name, span, mut statements) = (&call.method, call.method.span(), Vec::new());
+        let mut rest = Vec::new();
+        for (at, arg) in call.args.iter().enumerate() {
+            let is_function = at + 1 == call.args.len() && TAKE_A_FUNCTION.iter().any(|known| name == known);
+            rest.push(self.argument(arg, is_function)?);
         }
-        Ok(Expr::op(name, args, span))
+        let can_change = match receiver.root().map(|id| &self.variables[id]) {
+            _ if known::is_by_value(name, 1 + rest.len()) || self.form(&receiver).is_view() => false,
+            Some(root) => root.mutable && !root.is_late || root.form.is_row_mut(),
+            None => !receiver.is_in_constant(),
+        };
+        let is_in_use = |root| rest.iter().any(|arg: &Expr| arg.mentions(root));
+        let is_copied = can_change
+            && receiver.root().is_some_and(|root| is_in_use(root) || !receiver.indices().is_empty());
+        let witness = if is_copied { Some(self.witness()) } else { self.witness_of(name) };
+        let call = |receiver: Expr| {
+            let receiver = if can_change { Kind::Lend(receiver.into()).at(span) } else { receiver };
+            let (generics, args) = (call.turbofish.to_token_stream(), [vec![receiver], rest].concat());
+            Kind::Call { callee: Callee::Method(name.clone(), witness), generics, args }.at(span)
+        };
+        let Some(method) = witness.filter(|_| is_copied) else { return Ok(call(receiver)) };
+        self.pin(&mut receiver, &mut statements);
+        let copy = self.counter(receiver.clone(), &mut statements);
+        let result = self.temporary(call(copy.clone()), &mut statements);
+        let how = Assignment::PutBack(method);
+        statements.push(Kind::Assign { place: receiver.into(), how, value: copy.into() }.at(span));
+        Ok(Expr::block(statements, Some(result), span))
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr> {
-        let span = call.func.span();
+        let (span, mut statements) = (call.func.span(), Vec::new());
         let refuse = |why: &str| Err(Error::new_spanned(&call.func, why));
-        let mut path = match bare(&call.func) {
-            Syn::Path(it) if it.qself.is_none() && !self.hides_function(&it.path) => {
-                self.host_path(it.path.clone())
+        if let Some(closure) = self.closure(&call.func, false, &mut statements)? {
+            let args = call.args.iter().map(|arg| self.expr(arg)).collect::<Result<_>>()?;
+            return Ok(Expr::block(statements, Some(self.apply(&closure, args, span)?), span));
+        }
+        let (owned, mut path) = match bare(&call.func) {
+            Syn::Path(it) if !self.hides_function(&it.path) => {
+                (it.qself.clone(), self.host_path(it.path.clone()))
             }
-            _ => {
-                return refuse("kernel code calls `#[kernel_fn]` helpers by name: it has no function values");
-            }
+            _ => return refuse("kernel code calls closures, and functions by their paths"),
         };
         let names: Vec<Ident> = path.segments.iter().map(|segment| segment.ident.clone()).collect();
         match &names[..] {
-            [.., last] if ["Some", "Ok", "Err"].iter().any(|name| last == name) => return refuse(NO_ENUMS),
-            [.., last] if is_capitalised(last) => return Ok(self.numbered(Some(path), &call.args)?.at(span)),
             [.., owner, _] if ["Vec", "Box", "String"].iter().any(|name| owner == name) => {
                 return refuse(NO_HEAP);
             }
-            [.., owner, last] if is_capitalised(owner) || PRIMITIVES.iter().any(|name| owner == name) => {
-                let owner = path.segments.iter().take(names.len() - 1);
-                let colons = path.leading_colon;
-                return self.associated(parse_quote!(#colons #(#owner)::*), last, call);
+            _ if owned.is_some() => return self.associated(owned, path, call),
+            [.., last] if is_capitalised(last) => return Ok(self.numbered(Some(path), &call.args)?.at(span)),
+            [.., owner, _]
+                if is_capitalised(owner)
+                    || owner == "__Me"
+                    || PRIMITIVES.iter().any(|name| owner == name) =>
+            {
+                return self.associated(None, path, call);
             }
-            [only] if only == self.name => return refuse(NO_RECURSION),
-            [module, last] if module == "self" && last == self.name => return refuse(NO_RECURSION),
+            [only] if Some(only) == self.name => return refuse(NO_RECURSION),
+            [module, last] if module == "self" && Some(last) == self.name => return refuse(NO_RECURSION),
             _ => {}
         }
         let last =
@@ -103,49 +132,61 @@ impl Lowering<'_> {
             self.callees.push(path);
             self.callees.len() - 1
         });
-        let args = call.args.iter().map(|arg| self.argument(arg)).collect::<Result<_>>()?;
-        Ok(Kind::Call { callee, generics: quote!(#last), args }.at(span))
+        Ok(Kind::Call {
+            callee: Callee::Helper(callee),
+            generics: quote!(#last),
+            args: self.arguments(call)?,
+        }
+        .at(span))
     }
 
-    /// `f32::sqrt(x)`, `u64::from(x)`, `T::of(0.5)` and their like.
-    fn associated(&mut self, owner: Type, function: &Ident, call: &syn::ExprCall) -> Result<Expr> {
-        let span = function.span();
-        let mut args = call.args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>>>()?;
-        let constructor = ["from", "from_bits", "of"].into_iter().find(|name| function == name);
-        if let (Some(name), 1) = (constructor, args.len()) {
-            return Ok(Kind::Op { name, args, result: Some(owner.into()) }.at(span));
+    /// `V3::new(..)`, `f32::sqrt(x)`, `u64::from(x)`, `<T as Trait>::function()` and their like.
+    fn associated(
+        &mut self,
+        qself: Option<syn::QSelf>,
+        path: syn::Path,
+        call: &syn::ExprCall,
+    ) -> Result<Expr> {
+        let mut path = syn::ExprPath { attrs: Vec::new(), qself, path };
+        let segments = &mut path.path.segments;
+        let (count, last) = (segments.len(), segments.last_mut().expect("a path has a name"));
+        let (name, span) = (last.ident.clone(), last.ident.span());
+        match (name.to_string().as_str(), call.args.len()) {
+            // It depends on nothing, so the host can work it out.
+            ("default", 0) => {
+                return Ok(Expr::block(Vec::new(), Some(Kind::Const(quote!(#path())).at(span)), span));
+            }
+            ("from", 1) => {
+                let (colons, owner) =
+                    (path.path.leading_colon, Vec::from_iter(path.path.segments.iter().take(count - 1)));
+                let result: Option<Type> = match &path.qself {
+                    Some(it) => Some((*it.ty).clone()),
+                    None => owner
+                        .last()
+                        .is_some_and(|it| it.ident != "From")
+                        .then(|| parse_quote!(#colons #(#owner)::*)),
+                };
+                let args = vec![self.expr(&call.args[0])?];
+                return Ok(Kind::Operator { name: "from", args, result: result.map(Box::new) }.at(span));
+            }
+            _ => {}
         }
-        let name = operation(function, args.len()).map_err(|_| {
-            let why = "kernel code cannot call this associated function: \
-                       use a `#[kernel_fn]` helper, a struct literal or a `const`";
-            Error::new_spanned(&call.func, why)
-        })?;
-        let receiver = Kind::Op { name: "same", args: vec![args.remove(0)], result: Some(owner.into()) };
-        args.insert(0, receiver.at(span));
-        Ok(Expr::op(name, args, span))
+        let generics = std::mem::replace(last, path_finder(&name).into()).arguments.into_token_stream();
+        let callee = Callee::Path(quote!(#path), self.witness_of(&name));
+        Ok(Kind::Call { callee, generics, args: self.arguments(call)? }.at(span))
     }
 
-    fn argument(&mut self, arg: &Syn) -> Result<Expr> {
-        let (lowered, lent) = match bare(arg) {
-            Syn::Reference(reference) if reference.mutability.is_some() => {
-                let target = self.expr(&reference.expr)?;
-                let lent = !self.form(&target).is_view();
-                (target, lent)
-            }
-            other => {
-                let value = self.expr(other)?;
-                let lent = matches!(other, Syn::Path(_)) && self.form(&value) == Form::ElementMut;
-                (value, lent)
-            }
-        };
-        if lent && lowered.root().is_none() {
-            return Err(Error::new_spanned(
-                arg,
-                "only a variable or a part of one can be lent: add a `let mut`",
-            ));
+    fn arguments(&mut self, call: &syn::ExprCall) -> Result<Vec<Expr>> {
+        call.args.iter().map(|arg| self.argument(arg, false)).collect()
+    }
+
+    fn argument(&mut self, arg: &Syn, may_be_a_path: bool) -> Result<Expr> {
+        if let Some(closure) = self.closure_argument(arg, may_be_a_path)? {
+            return Ok(closure);
         }
-        Ok(if lent { Kind::Lend(lowered.into()).at(arg.span()) } else { lowered })
+        let mut value = self.expr(arg)?;
+        let is_mutable = value.references.pop_if(|last| *last == Reference::Mutable).is_some();
+        let is_lent = is_mutable || value.references.is_empty() && self.form(&value) == Form::ElementMut;
+        Ok(if is_lent { Kind::Lend(value.into()).at(arg.span()) } else { value })
     }
 }
-
-const NO_RECURSION: &str = "kernel code cannot recurse: write a loop, with a local array as its stack";

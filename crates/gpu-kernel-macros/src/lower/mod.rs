@@ -4,66 +4,98 @@
 mod borrows;
 mod branch;
 mod call;
+mod closure;
+mod consumers;
 mod expr;
+mod finish;
+mod iterator;
 mod loops;
 mod pattern;
+mod place;
 mod rows;
 mod scope;
+mod sequence;
+mod sugar;
 
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
-use syn::{Error, Ident, ItemFn, Pat, Path, Result, Stmt};
+use syn::{Error, Ident, Pat, Path, Result, Stmt};
 
 use self::scope::Meaning;
+use crate::names::local;
 use crate::signature::{Form, Signature};
-use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable};
+use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, WitnessId};
 
 struct Lowering<'a> {
-    name: &'a Ident,
-    type_parameters: Vec<Ident>,
+    /// The function's name, if it is no method.
+    name: Option<&'a Ident>,
+    /// Whether it is the library's own, which can name operations of the IR.
+    is_library: bool,
     variables: Vec<Variable>,
     callees: Vec<Path>,
     /// The names in scope, innermost last.
     scope: Vec<(Ident, Meaning)>,
     /// The items of the blocks around, innermost last.
     items: Vec<Vec<scope::Declared>>,
+    type_parameters: Vec<Ident>,
     assumptions: TokenStream,
     /// How many expressions are around the one that is being lowered.
     depth: usize,
     /// What `break` and `continue` can reach, innermost last.
     targets: Vec<loops::Target>,
+    /// The block that `return` leaves, in a closure.
+    closure: Option<LoopId>,
     loops: LoopId,
+    witnesses: WitnessId,
 }
 
-pub(crate) fn lower(function: &ItemFn, signature: &Signature) -> Result<Body> {
+/// What a body is lowered in.
+pub(crate) struct Context<'a> {
+    pub(crate) name: Option<&'a Ident>,
+    pub(crate) is_library: bool,
+    /// Those of the function, and of the `impl` or the trait around it.
+    pub(crate) type_parameters: Vec<Ident>,
+}
+
+pub(crate) fn lower(block: &syn::Block, signature: &Signature, context: Context<'_>) -> Result<Body> {
+    let (variables, callees, scope, items, assumptions, targets) = Default::default();
+    let Context { name, is_library, type_parameters } = context;
     let mut this = Lowering {
-        name: &function.sig.ident,
-        type_parameters: function.sig.generics.type_params().map(|it| it.ident.clone()).collect(),
-        variables: Vec::new(),
-        callees: Vec::new(),
-        scope: Vec::new(),
-        items: Vec::new(),
-        assumptions: TokenStream::new(),
+        name,
+        is_library,
+        variables,
+        callees,
+        scope,
+        items,
+        type_parameters,
+        assumptions,
         depth: 0,
-        targets: Vec::new(),
+        targets,
+        closure: None,
         loops: 0,
+        witnesses: 0,
     };
+    let is_mutable = |pattern: &Pat| matches!(pattern, Pat::Ident(it) if it.mutability.is_some());
     for param in &signature.params {
-        let mutable = matches!(&param.pattern, Pat::Ident(it) if it.mutability.is_some());
+        let mutable = is_mutable(&param.pattern) && !param.form.is_table() && param.form != Form::Closure;
         let id = this.declare(&param.name, mutable || param.form == Form::ElementMut, param.form);
         this.variables[id].ty = Some(param.ty.clone());
+        if param.is_receiver() {
+            this.variables[id].name = local("self");
+        }
     }
     let mut statements = Vec::new();
     for (id, param) in signature.params.iter().enumerate() {
-        if !matches!(&param.pattern, Pat::Ident(it) if it.subpat.is_none()) {
+        let is_name = matches!(&param.pattern, Pat::Ident(it) if it.subpat.is_none());
+        if !is_name || param.form.is_table() && is_mutable(&param.pattern) {
             this.destructure(&param.pattern, Kind::Var(id).at(param.pattern.span()), &mut statements)?;
         }
     }
-    let root = this.block_after(statements, &function.block)?;
-    let body = Body { variables: this.variables, callees: this.callees, root, assumptions: this.assumptions };
-    rows::refuse_overlaps(&body)?;
-    borrows::check(&body, signature.params.len())?;
-    Ok(body)
+    let root = this.block_after(statements, block)?;
+    rows::refuse_overlaps(&this.variables, &root)?;
+    borrows::check(&this.variables, &root, signature.params.len())?;
+    let root = this.finish(root, signature.params.len());
+    Ok(Body { variables: this.variables, callees: this.callees, root, assumptions: this.assumptions })
 }
 
 impl Lowering<'_> {
@@ -74,26 +106,40 @@ impl Lowering<'_> {
         id
     }
 
+    /// A new variable that the user cannot name.
+    fn unnamed(&mut self, mutable: bool) -> VarId {
+        self.variables.push(Variable::temporary(self.variables.len(), mutable));
+        self.variables.len() - 1
+    }
+
     /// Evaluates `value` into a new variable, and returns that.
     fn temporary(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
-        let (id, span) = (self.variables.len(), value.span);
-        let form = Some(self.form(&value)).filter(|form| form.is_view()).unwrap_or(Form::Value);
-        self.variables.push(Variable { form, ..Variable::temporary(id, false) });
+        let (id, span) = (self.unnamed(false), value.span);
+        self.variables[id].form = self.form_of_copy(&value);
         statements.push(Expr::bind(id, value));
         Kind::Var(id).at(span)
     }
 
-    /// Evaluates the indices of a place, so that it stays the same place. A bad one fails before the next is evaluated.
-    fn pin(&mut self, place: &mut Expr, statements: &mut Vec<Expr>) {
-        match &mut place.kind {
-            Kind::Field(base, _) => self.pin(base, statements),
-            Kind::Index(base, index) => {
-                self.pin(base, statements);
-                **index = self.temporary((**index).clone(), statements);
-                statements.push(Expr::block(vec![place.clone()], None, place.span));
-            }
-            _ => {}
-        }
+    /// The same for one that is changed afterwards.
+    fn counter(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
+        let (id, span) = (self.unnamed(true), value.span);
+        statements.push(Expr::bind(id, value));
+        Kind::Var(id).at(span)
+    }
+
+    fn witness(&mut self) -> WitnessId {
+        self.witnesses += 1;
+        self.witnesses
+    }
+
+    fn loop_id(&mut self) -> LoopId {
+        self.loops += 1;
+        self.loops - 1
+    }
+
+    /// That of a variable that is bound to `value`. A slice is a value like any other.
+    fn form_of_copy(&self, value: &Expr) -> Form {
+        Some(self.form(value)).filter(|form| form.is_view() && !form.is_table()).unwrap_or(Form::Value)
     }
 
     fn form(&self, expr: &Expr) -> Form {
@@ -113,7 +159,12 @@ impl Lowering<'_> {
                     Stmt::Local(local) => this.local(local, &mut statements)?,
                     Stmt::Expr(expr, None) if at + 1 == block.stmts.len() => tail = Some(this.value(expr)?),
                     Stmt::Expr(expr, _) => statements.push(this.expr(expr)?),
-                    Stmt::Macro(statement) => return Err(expr::refuse_macro(&statement.mac)),
+                    Stmt::Macro(it) => {
+                        refuse_cfg(&it.attrs)?;
+                        let value = this.expand(&it.mac)?;
+                        let is_tail = it.semi_token.is_none() && at + 1 == block.stmts.len();
+                        if is_tail { tail = Some(value) } else { statements.push(value) }
+                    }
                     Stmt::Item(_) => {}
                 }
             }
@@ -138,11 +189,6 @@ fn span_of(mut expr: &syn::Expr) -> Span {
             _ => return expr.span(),
         }
     }
-}
-
-/// By convention such a name is a type or a constant, not a function or a variable.
-fn is_capitalised(name: &Ident) -> bool {
-    name.to_string().starts_with(char::is_uppercase)
 }
 
 /// Looks through parentheses, and the invisible ones that `macro_rules` adds.

@@ -1,14 +1,18 @@
 //! Lowers patterns: in `let`, in destructuring assignment and in the arms of a `match`.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{VisitMut, visit_pat_mut};
 use syn::{Error, Expr as Syn, Ident, Member, Pat, RangeLimits, Result};
 
+use super::iterator::Operand;
 use super::{Lowering, Meaning, bare, refuse_cfg};
-use crate::signature::{Form, NO_ENUMS, sort};
-use crate::tree::{Expr, Kind, Reference, Variable};
+use crate::signature::{Form, erase_references, sort};
+use crate::tree::{Assignment, Expr, Kind, Reference, Variable};
 
 /// The most patterns that one arm may come to, when its alternatives are taken one by one.
 const MOST_ALTERNATIVES: usize = 4096;
@@ -16,59 +20,97 @@ const MOST_ALTERNATIVES: usize = 4096;
 impl Lowering<'_> {
     pub(super) fn local(&mut self, local: &syn::Local, statements: &mut Vec<Expr>) -> Result<()> {
         refuse_cfg(&local.attrs)?;
-        let (pattern, written) = match &local.pat {
-            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-            pattern => (pattern, None),
-        };
-        let ty = written.map(sort).transpose()?.map(|(_, ty)| self.host_type(ty));
-        let mut value = match &local.init {
-            Some(syn::LocalInit { diverge: Some((keyword, _)), .. }) => {
-                return Err(Error::new_spanned(keyword, "kernel code has no `let … else`: use `if`"));
-            }
-            Some(init) => Some(self.expr(&init.expr)?),
-            None => None,
-        };
-        if let (Some(value), Some(init)) = (&value, &local.init)
-            && self.form(value) == Form::ElementMut
-            && matches!(bare(&init.expr), Syn::Path(_))
-        {
-            return Err(Error::new_spanned(
-                &init.expr,
-                "a `&mut` parameter cannot be renamed: copy it with `*`",
-            ));
-        }
-        if let Some(value) = &mut value
-            && matches!(written, Some(syn::Type::Reference(it)) if !matches!(*it.elem, syn::Type::Reference(_)))
-        {
-            value.references.push(Reference::Reborrow);
-        }
-        let first = self.variables.len();
-        match (pattern, value) {
-            (Pat::Ident(name), None) => {
-                self.refuse_constant(&name.ident)?;
-                let id = self.declare(&name.ident, true, Form::Value);
-                self.variables[id].is_late = name.mutability.is_none();
-                statements.push(Kind::Let(id, None).at(name.span()));
-            }
-            (_, None) => {
+        let (pattern, written) = untyped(&local.pat);
+        let Some(init) = &local.init else {
+            let Pat::Ident(name) = pattern else {
                 return Err(Error::new_spanned(pattern, "give this pattern a value, or declare each name"));
-            }
-            (Pat::Ident(name), Some(mut table))
-                if is_lone(name) && table.is_in_constant() && !table.references.is_empty() =>
+            };
+            self.refuse_constant(&name.ident)?;
+            let (ty, id) = (self.variable_type(written)?, self.declare(&name.ident, true, Form::Value));
+            (self.variables[id].is_late, self.variables[id].ty) = (name.mutability.is_none(), ty);
+            statements.push(Kind::Let(id, None).at(name.span()));
+            return Ok(());
+        };
+        if let Some((_, otherwise)) = &init.diverge {
+            return self.let_else(pattern, &init.expr, otherwise, statements);
+        }
+        let meaning = match self.closure(&init.expr, true, statements)? {
+            Some(closure) => Meaning::Closure(closure),
+            None => match self.operand(&init.expr, statements)? {
+                Operand::Iterator(iterator) => Meaning::Iterator(Rc::new(RefCell::new(Some(iterator)))),
+                Operand::Value(value) => return self.bind_pattern(&local.pat, value, statements),
+            },
+        };
+        let Pat::Ident(name) = pattern else { return Err(Error::new_spanned(pattern, "give this a name")) };
+        self.scope.push((name.ident.clone(), meaning));
+        Ok(())
+    }
+
+    pub(super) fn variable_type(&self, written: Option<&syn::Type>) -> Result<Option<syn::Type>> {
+        Ok(written.map(sort).transpose()?.map(|(_, ty)| self.host_type(erase_references(ty).0)))
+    }
+
+    /// `let pattern = value;`, where the pattern may have a type.
+    pub(super) fn bind_pattern(
+        &mut self,
+        pattern: &Pat,
+        mut value: Expr,
+        statements: &mut Vec<Expr>,
+    ) -> Result<()> {
+        let (pattern, written) = untyped(pattern);
+        match written {
+            Some(ty) if sort(ty)?.0.is_table() => value = self.slice_of_all(value, statements),
+            Some(syn::Type::Reference(it))
+                if it.mutability.is_none() && !matches!(*it.elem, syn::Type::Reference(_)) =>
             {
+                value.references.push(Reference::Reborrow);
+            }
+            _ => {}
+        }
+        let ty = self.variable_type(written)?;
+        match pattern {
+            Pat::Ident(name) if is_lone(name) && value.is_in_constant() && !value.references.is_empty() => {
                 self.refuse_constant(&name.ident)?;
-                self.pin(&mut table, statements);
-                self.scope.push((name.ident.clone(), Meaning::Borrowed(table)));
+                self.pin(&mut value, statements);
+                self.scope.push((name.ident.clone(), Meaning::Borrowed(value)));
                 return Ok(());
             }
-            (Pat::Ident(_), Some(value)) => self.destructure(pattern, value, statements)?,
-            (_, Some(value)) => {
-                let whole = self.temporary(value, statements);
-                self.destructure(pattern, whole, statements)?;
-            }
+            _ if self.lends(&value) => return self.destructure(pattern, value, statements),
+            _ => {}
         }
+        let value = self.outliving(value, statements);
+        let first = self.variables.len();
+        let value = if let Pat::Ident(_) = pattern { value } else { self.temporary(value, statements) };
+        self.destructure(pattern, value, statements)?;
         self.variables[first].ty = ty;
         Ok(())
+    }
+
+    fn let_else(
+        &mut self,
+        pattern: &Pat,
+        value: &Syn,
+        otherwise: &Syn,
+        statements: &mut Vec<Expr>,
+    ) -> Result<()> {
+        let value = self.value(value)?;
+        let (whole, names, exit) =
+            (self.whole(value, statements), bound_names(pattern), self.expr(otherwise)?);
+        if !exit.diverges() {
+            return Err(Error::new_spanned(
+                otherwise,
+                "this must end in `return`, `break`, `continue` or a panic",
+            ));
+        }
+        if !names.is_empty() && alternatives(pattern)?.len() > 1 {
+            return Err(Error::new_spanned(pattern, "alternatives cannot bind names here: use `match`"));
+        }
+        let rest = syn::parse_quote!(_);
+        statements
+            .push(self.checked(&whole, [(pattern, false, pattern.span()), (&rest, false, pattern.span())]));
+        let test = self.test(pattern, &whole, &names)?;
+        statements.extend(test.map(|test| Expr::unless(test, Kind::Block(vec![exit], None))));
+        self.bind_all(pattern, whole, &names, true, statements)
     }
 
     /// For a name that has to bind. rustc refuses any constant here that the function does not declare itself.
@@ -84,7 +126,21 @@ impl Lowering<'_> {
         value: Expr,
         statements: &mut Vec<Expr>,
     ) -> Result<()> {
+        let value = if self.lends(&value) { self.settle(value, statements) } else { value };
         match pattern {
+            Pat::Ident(name) if name.subpat.is_none() && self.lends(&value) => {
+                self.refuse_constant(&name.ident)?;
+                self.scope.push((name.ident.clone(), Meaning::Borrowed(value)));
+                Ok(())
+            }
+            Pat::Tuple(tuple)
+                if let Kind::Record { fields, .. } = &value.kind
+                    && self.lends(&value)
+                    && tuple.elems.len() == fields.len() =>
+            {
+                let mut parts = tuple.elems.iter().zip(fields);
+                parts.try_for_each(|(pattern, (_, part))| self.destructure(pattern, part.clone(), statements))
+            }
             Pat::Ident(name) if name.subpat.is_none() => self.bind_name(name, value, statements),
             Pat::Reference(inner) => self.destructure(&inner.pat, value.with(Reference::Deref), statements),
             _ => {
@@ -106,12 +162,15 @@ impl Lowering<'_> {
     }
 
     fn bind_name(&mut self, name: &syn::PatIdent, value: Expr, statements: &mut Vec<Expr>) -> Result<()> {
-        if name.by_ref.is_some() {
-            return Err(Error::new_spanned(name, "kernel code binds by value: remove `ref`"));
+        if name.by_ref.is_some() && name.mutability.is_some() {
+            return Err(Error::new_spanned(
+                name,
+                "a pattern in kernel code binds copies: assign the whole value",
+            ));
         }
         self.refuse_constant(&name.ident)?;
-        let form = Some(self.form(&value)).filter(|form| form.is_view()).unwrap_or(Form::Value);
-        let id = self.declare(&name.ident, name.mutability.is_some(), form);
+        let id = self.declare(&name.ident, name.mutability.is_some(), self.form_of_copy(&value));
+        let value = if name.by_ref.is_some() { value.with(Reference::Borrow) } else { value };
         statements.push(Kind::Let(id, Some(value.into())).at(name.span()));
         Ok(())
     }
@@ -168,9 +227,27 @@ impl Lowering<'_> {
         match pattern {
             Pat::Ident(name) if !is_lone(name) => {}
             Pat::Ident(name) if names.contains(&name.ident) && !self.is_own_item(&name.ident) => {
-                tests.push(Kind::Matches(value.clone().into(), name.ident.clone()).at(span));
+                tests.push(Kind::Matches(value.clone().into(), quote!(#name)).at(span));
             }
-            Pat::Ident(_) | Pat::Lit(_) | Pat::Path(_) => tests.push(compare(self, "eq", pattern)),
+            Pat::Ident(name) if self.is_own_item(&name.ident) => {
+                let constant = Kind::Const(self.on_host(quote!(#name), span)).at(span);
+                tests.push(Expr::operator("eq", [value.clone(), constant], span));
+            }
+            Pat::Ident(_) | Pat::Path(_) => {
+                tests.push(Kind::Matches(value.clone().into(), quote!(#pattern)).at(span))
+            }
+            Pat::Lit(_) => tests.push(compare(self, "eq", pattern)),
+            Pat::Struct(syn::PatStruct { path, .. }) | Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
+                tests.push(Kind::Is(value.clone().into(), path.clone()).at(span));
+            }
+            Pat::Slice(slice) => {
+                let given = slice.elems.iter().filter(|it| !matches!(it, Pat::Rest(_))).count();
+                let (len, name) = (
+                    Expr::op("len", [value.clone()], span),
+                    if given == slice.elems.len() { "eq" } else { "ge" },
+                );
+                tests.push(Expr::op(name, [len, Expr::size(given, span)], span));
+            }
             Pat::Range(range) => {
                 let below = if matches!(range.limits, RangeLimits::Closed(_)) { "le" } else { "lt" };
                 tests.extend(range.start.iter().map(|start| compare(self, "ge", start)));
@@ -214,7 +291,7 @@ impl Lowering<'_> {
                 return Ok(());
             }
             _ => {
-                statements.push(self.store(target, None, value)?);
+                statements.push(self.store(target, Assignment::Plain, value)?);
                 return Ok(());
             }
         };
@@ -234,6 +311,10 @@ pub(super) fn join(all: bool, mut tests: Vec<Expr>) -> Option<Expr> {
     }
     let later = tests.split_off(tests.len().div_ceil(2));
     Some(Expr::short_circuit(all, join(all, tests)?, join(all, later)?))
+}
+
+pub(super) fn untyped(pattern: &Pat) -> (&Pat, Option<&syn::Type>) {
+    if let Pat::Type(typed) = pattern { (&typed.pat, Some(&typed.ty)) } else { (pattern, None) }
 }
 
 /// Whether the pattern is a name and nothing more, which binds unless there is a constant of that name.
@@ -263,7 +344,11 @@ pub(super) fn bound_names(pattern: &Pat) -> Vec<Ident> {
         };
         return cases.cases.iter().map(bound_names).reduce(common).unwrap_or_default();
     }
-    let own = if let Pat::Ident(name) = pattern { Some(name.ident.clone()) } else { None };
+    let own = if let Pat::Ident(name) = pattern {
+        Some(name.ident.clone()).filter(|it| it != "None")
+    } else {
+        None
+    };
     own.into_iter().chain(inner(&mut pattern.clone()).into_iter().flat_map(|it| bound_names(it))).collect()
 }
 
@@ -291,13 +376,19 @@ pub(super) fn alternatives(pattern: &Pat) -> Result<Vec<Pat>> {
 
 fn part(whole: &Expr, at: usize, is_array: bool) -> Expr {
     let (base, span) = (Box::new(whole.clone()), whole.span);
-    let position = Kind::Const(quote_spanned!(span=> #at)).at(span);
-    if is_array { Kind::Index(base, position.into()) } else { Kind::Field(base, Member::from(at)) }.at(span)
+    if is_array {
+        Kind::Index(base, Expr::size(at, span).into())
+    } else {
+        Kind::Field(base, Member::from(at))
+    }
+    .at(span)
 }
 
 /// The patterns directly inside `pattern`, each with the part of `value` that it meets.
 fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
-    let numbered = |patterns: &'p syn::punctuated::Punctuated<Pat, _>, is_array| {
+    let named =
+        |path: &syn::Path, member| Kind::Part(value.clone().into(), path.clone(), member).at(value.span);
+    let numbered = |patterns: &'p syn::punctuated::Punctuated<Pat, _>, part: &dyn Fn(usize) -> Expr| {
         let rest = |it: &Pat| matches!(it, Pat::Rest(_));
         match patterns.iter().rev().skip(1).find(|it| rest(it)) {
             Some(it) => {
@@ -305,7 +396,7 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
             }
             None => {
                 let given = patterns.iter().filter(|it| !rest(it)).enumerate();
-                Ok(given.map(|(at, it)| (it, part(value, at, is_array))).collect())
+                Ok(given.map(|(at, it)| (it, part(at))).collect())
             }
         }
     };
@@ -313,17 +404,12 @@ fn parts<'p>(pattern: &'p Pat, value: &Expr) -> Result<Vec<(&'p Pat, Expr)>> {
         Pat::Ident(name) => Ok(name.subpat.iter().map(|(_, inner)| (&**inner, value.clone())).collect()),
         Pat::Paren(inner) => Ok(vec![(&*inner.pat, value.clone())]),
         Pat::Reference(inner) => Ok(vec![(&*inner.pat, value.clone().with(Reference::Deref))]),
-        Pat::TupleStruct(it) if ["Some", "Ok", "Err"].iter().any(|name| it.path.is_ident(name)) => {
-            Err(Error::new_spanned(pattern, NO_ENUMS))
-        }
-        Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
-            numbered(elems, false)
-        }
-        Pat::Slice(slice) => numbered(&slice.elems, true),
+        Pat::Tuple(tuple) => numbered(&tuple.elems, &|at| part(value, at, false)),
+        Pat::TupleStruct(it) => numbered(&it.elems, &|at| named(&it.path, at.into())),
+        Pat::Slice(slice) => numbered(&slice.elems, &|at| part(value, at, true)),
         Pat::Struct(record) => {
             record.fields.iter().try_for_each(|it| refuse_cfg(&it.attrs))?;
-            let field = |member: &Member| Kind::Field(value.clone().into(), member.clone()).at(value.span);
-            Ok(record.fields.iter().map(|it| (&*it.pat, field(&it.member))).collect())
+            Ok(record.fields.iter().map(|it| (&*it.pat, named(&record.path, it.member.clone()))).collect())
         }
         Pat::Wild(_) | Pat::Lit(_) | Pat::Path(_) | Pat::Range(_) | Pat::Or(_) => Ok(Vec::new()),
         _ => Err(Error::new_spanned(pattern, "this pattern is outside the kernel language: name each part")),
@@ -335,8 +421,10 @@ struct EraseReferences;
 impl VisitMut for EraseReferences {
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
         visit_pat_mut(self, pattern);
-        if let Pat::Reference(inner) = pattern {
-            *pattern = (*inner.pat).clone();
+        match pattern {
+            Pat::Reference(inner) => *pattern = (*inner.pat).clone(),
+            Pat::Ident(name) => name.by_ref = None,
+            _ => {}
         }
     }
 }

@@ -7,25 +7,25 @@ use std::collections::HashMap;
 
 use syn::{Error, Result};
 
-use crate::tree::{Body, Expr, Kind, VarId};
+use crate::tree::{Callee, Expr, Kind, VarId, Variable};
 
 struct Rows<'a> {
-    body: &'a Body,
+    variables: &'a [Variable],
     /// What each variable starts as.
     values: HashMap<VarId, &'a Expr>,
 }
 
-pub(super) fn refuse_overlaps(body: &Body) -> Result<()> {
-    if body.variables.iter().all(|variable| !variable.form.is_row_mut()) {
+pub(super) fn refuse_overlaps(variables: &[Variable], root: &Expr) -> Result<()> {
+    if variables.iter().all(|variable| !variable.form.is_row_mut()) {
         return Ok(());
     }
-    let (mut rows, mut found) = (Rows { body, values: HashMap::new() }, None);
-    body.root.walk(&mut |expr| {
+    let (mut rows, mut found) = (Rows { variables, values: HashMap::new() }, None);
+    root.walk(&mut |expr| {
         if let Kind::Let(variable, Some(value)) = &expr.kind {
             rows.values.insert(*variable, value);
         }
     });
-    body.root.walk(&mut |expr| found = found.take().or_else(|| rows.overlap(expr)));
+    root.walk(&mut |expr| found = found.take().or_else(|| rows.overlap(expr)));
     found.map_or(Ok(()), Err)
 }
 
@@ -57,7 +57,7 @@ impl Rows<'_> {
     fn parameter(&self, variable: VarId) -> Option<VarId> {
         match self.values.get(&variable) {
             Some(value) => self.whole(value),
-            None => (self.body.variables[variable].form.is_row_mut()).then_some(variable),
+            None => (self.variables[variable].form.is_row_mut()).then_some(variable),
         }
     }
 
@@ -78,7 +78,11 @@ impl Rows<'_> {
     fn changes(&self, expr: &Expr, row: VarId) -> bool {
         expr.any(&|it| match &it.kind {
             Kind::Assign { place, .. } | Kind::Lend(place) => self.part(place) == Some(row),
-            Kind::Call { args, .. } => args.iter().any(|arg| self.whole(arg) == Some(row)),
+            // No method of a row changes it.
+            Kind::Call { callee, args, .. } => args
+                .iter()
+                .skip(matches!(callee, Callee::Method(..)).into())
+                .any(|arg| self.whole(arg) == Some(row)),
             _ => false,
         })
     }

@@ -4,6 +4,9 @@
 //! caller's. A macro can only see whether two names come from the very same expansion, so wherever they do not, it
 //! leaves code behind that compiles only if rustc agrees with its choice.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
@@ -11,6 +14,8 @@ use syn::visit_mut::{VisitMut, visit_generic_argument_mut};
 use syn::{GenericArgument, Ident, Item, Path, Result, Stmt, Type};
 
 use super::Lowering;
+use super::closure::Callable;
+use super::iterator::Iter;
 use crate::names::words;
 use crate::tree::{Expr, HostItems, VarId};
 
@@ -20,13 +25,18 @@ pub(super) enum Meaning {
     Variable(VarId),
     /// A name in an arm's pattern. The variable has the value of the constant of that name, if there is one.
     Matched(VarId),
-    /// A reference into a constant, which is read where it is.
+    /// It is replaced by this wherever it is used: a reference into a constant, which is read where it is; a `&mut`; or
+    /// a tuple that holds one.
     Borrowed(Expr),
+    Closure(Callable),
+    /// It is there until it is used.
+    Iterator(Rc<RefCell<Option<Iter>>>),
     Constant,
     Static,
 }
 
 /// A `const` or a `static` of one of the blocks around.
+#[derive(Clone)]
 pub(super) struct Declared {
     name: Ident,
     tokens: TokenStream,
@@ -67,7 +77,8 @@ impl Lowering<'_> {
         let Some((chosen, is_certain)) = choose(name, &names) else {
             return item.map(|item| known[item].1.clone());
         };
-        if !is_certain && !variables.iter().any(|(_, it)| matches!(it, Meaning::Matched(_))) {
+        if !is_certain && name != "self" && !variables.iter().any(|(_, it)| matches!(it, Meaning::Matched(_)))
+        {
             let marks = (0..names.len()).map(|at| mark(at == chosen));
             self.assumptions.extend(quote!({ #(let #names = #marks;)* let __lang::Meant = #name; }));
         }
@@ -79,6 +90,18 @@ impl Lowering<'_> {
         let is_variable =
             |name| self.scope.iter().any(|(known, _)| known == name && same_origin(known, name));
         path.get_ident().is_some_and(|name| self.is_own_item(name) || is_variable(name))
+    }
+
+    /// Lowers code of the front end's own, which sees only these names.
+    pub(super) fn with_only<T>(
+        &mut self,
+        names: Vec<(Ident, Meaning)>,
+        lower: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let outer = std::mem::replace(&mut self.scope, names);
+        let result = lower(self);
+        self.scope = outer;
+        result
     }
 
     /// Whether `name` is a `const` or a `static` that the function declares.

@@ -57,7 +57,7 @@ fn constants_beyond_the_constant_memory_become_buffers() {
 
 /// `x - x - x - ..`, with more terms than rustc would parse.
 fn long_chain(t: &Tracer) -> FunctionId {
-    t.function::<i32>("long_chain", file!(), line!(), |t| {
+    t.own_function::<i32>("long_chain", |t| {
         let x = t.value_parameter::<i32>("x", false);
         let term = || t.load(t.place(x));
         t.give((0..20_000).fold(term(), |rest, _| t.apply2(Op::Sub, ops::sub, rest, term())));

@@ -1,4 +1,4 @@
-//! Checked indexing on the CPU, which fails the item and never panics.
+//! Checked indexing and slicing, which fail the item and never panic.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -6,31 +6,77 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
+use super::cpu::Slot;
+use super::ir::Site;
 use super::params::{Bins, Row, RowMut};
-use super::status::{Status, checked};
+use super::status::{Status, checked, within};
+use super::trace::{Tracer, Val};
 use super::value::zeroed;
+use super::write_back::WriteBack;
+use crate::tuning::WIDEST_IN_LANES;
 
 /// What has a `len()`.
-#[diagnostic::on_unimplemented(message = "a `{Self}` has no length in kernel code")]
-pub trait Counted {
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot run over a `{Self}`",
+    note = "it runs over ranges, arrays, slices and rows, and adapters that are written on those"
+)]
+pub trait Counted: Copy {
     /// The length, if the type fixes it.
     const FIXED: Option<usize> = None;
 
+    /// The length.
     fn count(&self) -> usize;
+
+    /// The same for devices.
+    fn trace_count(cx: &Tracer, array: Val<Self>) -> Val<usize> {
+        cx.length(array, Self::FIXED)
+    }
 }
 
 /// What can be read with `[]`.
 #[diagnostic::on_unimplemented(
-    message = "kernel code cannot index a `{Self}`",
-    note = "it indexes arrays, `&[T]` parameters and rows"
+    message = "kernel code cannot index a `{Self}` with a `{I}`",
+    note = "it indexes arrays, slices and rows with a `usize`, and types whose `impl Index` is marked `#[kernel_fn]`"
 )]
-pub trait Indexed: Counted {
-    type Item: Copy + 'static;
+pub trait Indexed<I = usize>: Copy {
+    /// What it holds.
+    type Item: Copy;
+
+    /// A reference to an element, or a copy of one.
     type Element<'a>: Deref<Target = Self::Item>
     where
         Self: 'a;
 
-    fn element(&self, cx: &Status, index: usize) -> Self::Element<'_>;
+    /// `self[index]`.
+    fn element(&self, cx: &Status, index: I) -> Self::Element<'_>;
+
+    /// The same for devices.
+    fn trace(cx: &Tracer, array: Val<Self>, index: Val<I>) -> Val<Self::Item>;
+
+    /// The same for a field, which in a packed struct can have any address.
+    ///
+    /// # Safety
+    ///
+    /// `whole` points at a value, which does not change while the result is there.
+    #[inline(always)]
+    unsafe fn element_at(whole: *const Self, cx: &Status, index: I) -> InField<Self::Item> {
+        // SAFETY: the caller vouches for it.
+        InField::Copy(*unsafe { whole.read_unaligned() }.element(cx, index))
+    }
+
+    /// The same in lanes, where an array moves only the one element.
+    #[inline(always)]
+    fn element_in(slot: &Slot<'_, Self>, cx: &Status, index: I) -> Self::Item {
+        *slot.get().element(cx, index)
+    }
+
+    /// The element, for a method that has changed it. Only rustc knows whether that can be, and only in the user's code.
+    #[inline(always)]
+    fn changed(&mut self, cx: &Status, index: I) -> impl DerefMut<Target = Self::Item> {
+        let message = "a method with `&mut self` was called on an element that can only be read";
+        cx.assert(false, &Site { message, file: file!(), line: line!() });
+        Copied(*self.element(cx, index))
+    }
 }
 
 /// What can be written with `[]`.
@@ -38,31 +84,17 @@ pub trait Indexed: Counted {
     message = "kernel code cannot write to the elements of a `{Self}`",
     note = "an item writes its own arrays, a `&mut T` or a `RowMut<T>`, and adds to `Bins<T>`"
 )]
-pub trait IndexedMut: Indexed {
-    type ElementMut<'a>: DerefMut<Target = Self::Item>
+pub trait IndexedMut {
+    /// What it holds.
+    type Item: Copy;
+
+    /// A reference to an element, or a copy that is written back.
+    type Element<'a>: DerefMut<Target = Self::Item>
     where
         Self: 'a;
 
-    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::ElementMut<'_>;
-}
-
-/// `array[index]`.
-#[inline(always)]
-pub fn at<'a, A: Indexed>(cx: &Status, array: &'a A, index: usize) -> A::Element<'a> {
-    array.element(cx, index)
-}
-
-/// `array[index]`, to be changed.
-#[inline(always)]
-pub fn at_mut<'a, A: IndexedMut>(cx: &Status, array: &'a mut A, index: usize) -> A::ElementMut<'a> {
-    array.element_mut(cx, index)
-}
-
-/// `index`, or 0 after failing the item.
-#[inline(always)]
-pub(super) fn within<const N: usize>(cx: &Status, index: usize) -> usize {
-    const { assert!(N > 0, "kernel code cannot index an empty array") };
-    if checked(cx, &[(); N], index).is_some() { index } else { 0 }
+    /// `self[index]`, to be changed.
+    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_>;
 }
 
 /// `index` for an array of this type, or 0 after failing the item.
@@ -71,7 +103,7 @@ pub fn index_in<T, const N: usize>(cx: &Status, index: usize, _: PhantomData<[T;
     within::<N>(cx, index)
 }
 
-impl<T, const N: usize> Counted for [T; N] {
+impl<T: Copy, const N: usize> Counted for [T; N] {
     const FIXED: Option<usize> = Some(N);
 
     #[inline(always)]
@@ -80,22 +112,91 @@ impl<T, const N: usize> Counted for [T; N] {
     }
 }
 
-impl<T: Copy + 'static, const N: usize> Indexed for [T; N] {
+impl<T: Copy, const N: usize> Indexed for [T; N] {
     type Item = T;
-    type Element<'a> = &'a T;
+    type Element<'a>
+        = &'a T
+    where
+        Self: 'a;
 
     #[inline(always)]
-    fn element(&self, cx: &Status, index: usize) -> &T {
+    fn element(&self, cx: &Status, index: usize) -> Self::Element<'_> {
         &self[within::<N>(cx, index)]
+    }
+
+    fn trace(cx: &Tracer, array: Val<Self>, index: Val<usize>) -> Val<T> {
+        cx.element(array, index, Some(N))
+    }
+
+    #[inline(always)]
+    unsafe fn element_at(whole: *const Self, cx: &Status, index: usize) -> InField<T> {
+        // SAFETY: the array is there, and the index is within it.
+        unsafe {
+            let element = whole.cast::<T>().add(within::<N>(cx, index));
+            if size_of::<T>() > WIDEST_IN_LANES && element.is_aligned() {
+                InField::There(element)
+            } else {
+                InField::Copy(element.read_unaligned())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn element_in(slot: &Slot<'_, Self>, cx: &Status, index: usize) -> T {
+        slot.part(cx, index).get()
+    }
+
+    #[inline(always)]
+    fn changed(&mut self, cx: &Status, index: usize) -> impl DerefMut<Target = T> {
+        self.element_mut(cx, index)
     }
 }
 
-impl<T: Copy + 'static, const N: usize> IndexedMut for [T; N] {
-    type ElementMut<'a> = &'a mut T;
+impl<T: Copy, const N: usize> IndexedMut for [T; N] {
+    type Item = T;
+    type Element<'a>
+        = &'a mut T
+    where
+        Self: 'a;
 
     #[inline(always)]
-    fn element_mut(&mut self, cx: &Status, index: usize) -> &mut T {
+    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_> {
         &mut self[within::<N>(cx, index)]
+    }
+}
+
+impl<T: Copy, const N: usize> IndexedMut for Slot<'_, [T; N]> {
+    type Item = T;
+    type Element<'a>
+        = WriteBack<Slot<'a, T>>
+    where
+        Self: 'a;
+
+    #[inline(always)]
+    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_> {
+        let home = self.part(cx, index);
+        WriteBack { value: home.get(), home }
+    }
+}
+
+/// An element of a field. A large one is left where it is, if that is aligned.
+#[derive(Debug)]
+pub enum InField<T> {
+    #[non_exhaustive]
+    There(*const T),
+    Copy(T),
+}
+
+impl<T> Deref for InField<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        match self {
+            // SAFETY: it is aligned, and the caller of `element_at` vouches for the rest.
+            Self::There(element) => unsafe { &**element },
+            Self::Copy(element) => element,
+        }
     }
 }
 
@@ -112,9 +213,16 @@ impl<T> Deref for Copied<T> {
     }
 }
 
+impl<T> DerefMut for Copied<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
 macro_rules! counted {
-    ($($view:ty),*) => {$(
-        impl<T: Pod> Counted for $view {
+    ($($bound:ident: $view:ty),*) => {$(
+        impl<T: $bound> Counted for $view {
             #[inline(always)]
             fn count(&self) -> usize {
                 self.len()
@@ -123,86 +231,93 @@ macro_rules! counted {
     )*};
 }
 
-counted!(&[T], Row<'_, T>, RowMut<'_, T>, Bins<'_, T>);
+counted!(Copy: &[T], Pod: Row<'_, T>, Pod: RowMut<'_, T>, Pod: Bins<'_, T>);
 
 macro_rules! indexed {
-    ($($view:ty => |$this:ident| $elements:expr, |$element:ident| $read:expr;)*) => {$(
-        impl<T: Pod> Indexed for $view {
+    ($bound:ident: $view:ty => |$this:ident| $elements:expr, |$element:ident| $read:expr; $($more:tt)*) => {
+        impl<T: $bound> Indexed for $view {
             type Item = T;
             type Element<'a> = Copied<T> where Self: 'a;
 
             #[inline(always)]
-            fn element(&self, cx: &Status, index: usize) -> Copied<T> {
+            fn element(&self, cx: &Status, index: usize) -> Self::Element<'_> {
                 let $this = self;
                 Copied(if let Some($element) = checked(cx, $elements, index) { $read } else { zeroed() })
             }
+
+            fn trace(cx: &Tracer, array: Val<Self>, index: Val<usize>) -> Val<T> {
+                cx.element(array, index, None)
+            }
+
+            $($more)*
         }
-    )*};
+    };
 }
 
+indexed!(Copy: &[T] => |table| table, |element| *element;);
+indexed!(Pod: Row<'_, T> => |row| row.elements, |element| *element;);
 indexed! {
-    &[T] => |table| table, |element| *element;
-    Row<'_, T> => |row| row.elements, |element| *element;
-    RowMut<'_, T> => |row| row.cells, |cell| cell.get();
-}
-
-/// A place that cannot be borrowed as a `&mut`.
-pub trait Home {
-    type Item: Copy;
-
-    fn put(&mut self, value: Self::Item);
-}
-
-/// A copy of what is in a [`Home`], which is written back at the end of the statement.
-#[derive(Debug)]
-pub struct WriteBack<H: Home> {
-    pub(super) home: H,
-    pub(super) value: H::Item,
-}
-
-impl<H: Home> Deref for WriteBack<H> {
-    type Target = H::Item;
+    Pod: RowMut<'_, T> => |row| row.cells, |cell| cell.get();
 
     #[inline(always)]
-    fn deref(&self) -> &H::Item {
-        &self.value
-    }
-}
-
-impl<H: Home> DerefMut for WriteBack<H> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut H::Item {
-        &mut self.value
-    }
-}
-
-impl<H: Home> Drop for WriteBack<H> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.home.put(self.value);
-    }
-}
-
-impl<T: Copy> Home for Option<&Cell<T>> {
-    type Item = T;
-
-    #[inline(always)]
-    fn put(&mut self, value: T) {
-        if let Some(cell) = self {
-            cell.set(value);
-        }
+    fn changed(&mut self, cx: &Status, index: usize) -> impl DerefMut<Target = T> {
+        self.element_mut(cx, index)
     }
 }
 
 impl<T: Pod> IndexedMut for RowMut<'_, T> {
-    type ElementMut<'a>
+    type Item = T;
+    type Element<'a>
         = WriteBack<Option<&'a Cell<T>>>
     where
         Self: 'a;
 
     #[inline(always)]
-    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::ElementMut<'_> {
+    fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_> {
         let home = checked(cx, self.cells, index);
         WriteBack { home, value: home.map_or(zeroed(), Cell::get) }
     }
+}
+
+/// What a slice can be taken of, for as long as `'a`.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot take a slice of this",
+    note = "it slices arrays, slices and a `Row`; index a `RowMut` instead"
+)]
+pub trait Sliced<'a> {
+    /// What it holds.
+    type Item: Copy;
+
+    /// `&self[start..end]`. The item has failed already if that is out of range.
+    fn slice(self, start: usize, end: usize) -> &'a [Self::Item];
+}
+
+macro_rules! sliced {
+    ($([$($generics:tt)*] $whole:ty => |$this:ident| $elements:expr;)*) => {$(
+        impl<'a, T: Copy, $($generics)*> Sliced<'a> for $whole {
+            type Item = T;
+
+            #[inline(always)]
+            fn slice(self, start: usize, end: usize) -> &'a [T] {
+                let $this = self;
+                $elements.get(start..end).unwrap_or_default()
+            }
+        }
+    )*};
+}
+
+sliced! {
+    [const N: usize] &'a [T; N] => |array| array;
+    [] &&'a [T] => |slice| (*slice);
+    [] &Row<'a, T> => |row| row.elements;
+}
+
+/// `&array[start..end]` for devices, after the check.
+pub fn trace_slice<'a, A: Counted + Indexed>(
+    cx: &Tracer,
+    array: Val<A>,
+    start: Val<usize>,
+    end: Val<usize>,
+) -> Val<&'a [A::Item]> {
+    cx.slice(array, start, end, A::FIXED)
 }

@@ -10,9 +10,11 @@ use bytemuck::{NoUninit, Zeroable};
     note = "use numbers, `bool`, structs that derive `bytemuck::Pod`, or arrays and tuples of those; an array of arrays must be `Pod`"
 )]
 pub trait Bytes<How>: Copy + 'static {
+    /// Copies it to the start of `bytes`.
     fn write(&self, bytes: &mut [u8]);
 }
 
+/// For a value with no padding.
 #[derive(Debug)]
 pub struct Whole;
 

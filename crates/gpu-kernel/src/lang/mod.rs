@@ -12,6 +12,7 @@ pub(crate) mod ir;
 mod kernel;
 mod marks;
 mod number;
+mod operators;
 mod ops;
 mod params;
 mod profile;
@@ -19,8 +20,9 @@ mod reduce;
 mod status;
 mod trace;
 mod value;
+mod write_back;
 
-pub use gpu_kernel_macros::{CStruct, kernel, kernel_fn};
+pub use gpu_kernel_macros::{CStruct, KernelType, kernel, kernel_fn};
 
 pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
@@ -31,24 +33,43 @@ pub use self::number::Float;
 pub(crate) use self::params::Grid;
 pub use self::params::{Bins, Counter, Index, Row, RowMut, Window};
 pub use self::reduce::{Elementwise, Max, Min, Sum};
+pub use self::value::KernelType;
 
 /// The names that expansions and sibling crates use.
 pub mod private {
-    pub use bytemuck::Pod;
+    pub use bytemuck::{NoUninit, Pod};
 
-    pub use super::access::{at, at_mut, index_in};
+    pub use super::access::{Counted, Indexed, IndexedMut, Sliced, index_in, trace_slice};
+    pub use super::bytes::{Bytes, Whole};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{CpuLoop, Lanes, Mask, apart, run_items};
-    pub use super::ir::Op;
-    pub use super::marks::{Called, KernelFn, Meant, NameFromAnotherMacroRenameIt, PlainFunction, Provided};
-    pub use super::number::nth;
-    pub use super::profile::{Profile, Summary, largest};
+    pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, apart, run_items};
+    pub use super::ir::{Op, Site};
+    pub use super::marks::{
+        Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, PlainFunction, Provided, Unset,
+        Witness, found,
+    };
+    pub(crate) use super::number::{Arithmetic, Integer, Signed};
+    pub use super::number::{Primitive, nth};
+    pub use super::profile::{Loops, Profile, Summary, largest};
     pub use super::status::Status;
-    pub use super::trace::{FunctionId, Name, OwnFields, Tracer, UnprobedFields, Val};
-    pub use super::value::{admit, type_of, typed, zeroed};
+    pub use super::trace::{Built, Constant, Derived, FunctionId, Name, Passed, Plain, Tracer, Val};
+    pub use super::value::{Enum, KernelType, StandIn, admit, type_of, typed, zeroed};
     pub use super::{Combine, Kernel};
     pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;
+
+    /// The traits that stand in where a type has no method of its own.
+    pub mod fallbacks {
+        pub use super::super::trace::{
+            NumberNames as _, OwnFields as _, StructParts as _, UnprobedFields as _,
+        };
+        pub use super::super::value::AnyStandIn as _;
+    }
+
+    /// The traits behind operators.
+    pub mod operators {
+        pub use super::super::operators::*;
+    }
 
     /// The operations, on the CPU.
     pub mod ops {
@@ -58,18 +79,20 @@ pub mod private {
     /// The macros for gpu-sched to re-export.
     pub mod sched_macros {
         pub use gpu_kernel_macros::{
-            SchedCStruct as CStruct, sched_kernel as kernel, sched_kernel_fn as kernel_fn,
+            SchedCStruct as CStruct, SchedKernelType as KernelType, sched_kernel as kernel,
+            sched_kernel_fn as kernel_fn,
         };
 
-        pub use super::CStruct;
+        pub use super::{CStruct, KernelType};
     }
 
     /// The macros for gpu-mpi to re-export.
     pub mod mpi_macros {
         pub use gpu_kernel_macros::{
-            MpiCStruct as CStruct, mpi_kernel as kernel, mpi_kernel_fn as kernel_fn,
+            MpiCStruct as CStruct, MpiKernelType as KernelType, mpi_kernel as kernel,
+            mpi_kernel_fn as kernel_fn,
         };
 
-        pub use super::CStruct;
+        pub use super::{CStruct, KernelType};
     }
 }

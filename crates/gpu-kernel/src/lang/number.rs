@@ -6,11 +6,10 @@
 use std::fmt::Debug;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{NoUninit, Pod, Zeroable};
 
 use super::marks::KernelFn;
 use super::status::Status;
-pub(super) use super::value::{Value, zeroed};
 use crate::error::Cause;
 use crate::math;
 
@@ -73,10 +72,11 @@ pub fn nth<T: Integer>(first: T, trip: usize) -> T {
 
 /// A number or a `bool`.
 #[diagnostic::on_unimplemented(
-    message = "kernel code can only compare and cast numbers and `bool`, not `{Self}`",
+    message = "kernel code can only order numbers and `bool`, not `{Self}`",
     note = "work on its fields or elements, perhaps in a `#[kernel_fn]` helper"
 )]
-pub trait Primitive: Value + Zeroable + PartialOrd {
+pub trait Primitive: NoUninit + Zeroable + PartialOrd {
+    /// `self as U`.
     fn __convert<U: Arithmetic>(self) -> U;
 }
 
@@ -95,10 +95,7 @@ pub trait Signed: Arithmetic {
 }
 
 /// A number.
-#[diagnostic::on_unimplemented(
-    message = "kernel code has arithmetic on numbers only, not on `{Self}`",
-    note = "overloaded operators cannot run on a device: write a `#[kernel_fn]` helper"
-)]
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a number")]
 pub trait Arithmetic: Primitive {
     fn __plus(self, other: Self) -> Self;
     fn __minus(self, other: Self) -> Self;
@@ -156,13 +153,16 @@ macro_rules! integer_methods {
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an integer of up to 64 bits")]
 pub trait Integer: Arithmetic + Logical {
     type Unsigned: Integer;
+    const __BITS: u32 = 8 * size_of::<Self>() as u32;
+    const __MIN: Self;
+    const __MAX: Self;
 
     integer_methods!(declare);
 
     /// `self`, or 1 after failing if it is 0.
     #[inline(always)]
     fn __divisor(self, cx: &Status) -> Self {
-        if self == zeroed() {
+        if self == Self::zeroed() {
             cx.fail(Cause::DivisionByZero);
             return Self::__from_i32(1);
         }
@@ -198,6 +198,8 @@ macro_rules! math_functions {
     ($apply:ident $($first:tt)*) => {
         $apply! { $($first)*;
             exp Exp(); exp2 Exp2(); ln Ln(); log2 Log2(); sin Sin(); cos Cos(); tan Tan(); tanh Tanh(); erf Erf();
+            asin Asin(); acos Acos(); atan Atan(); sinh Sinh(); cosh Cosh(); asinh Asinh(); acosh Acosh(); atanh Atanh();
+            cbrt Cbrt(); log10 Log10(); ln_1p Ln1p(); exp_m1 ExpM1(); hypot Hypot(other: T);
             powf Powf(exponent: T); powi Powi(exponent: i32); atan2 Atan2(x: T);
         }
     };
@@ -222,7 +224,7 @@ macro_rules! define_math {
             impl Math<T> for T {$(
                 #[inline(always)]
                 fn $name(cx: &Status, value: T, $($arg: $ty),*) -> T {
-                    <math::$width::$name as KernelFn>::Body::item(cx, value, $($arg),*)
+                    <math::$width::$name as KernelFn>::BODY.item(cx, &value, $(&$arg),*)
                 }
             )*}
         };
@@ -317,6 +319,8 @@ macro_rules! integers {
 
         impl Integer for $ty {
             type Unsigned = $unsigned;
+            const __MIN: Self = Self::MIN;
+            const __MAX: Self = Self::MAX;
 
             integer_methods!(define);
         }

@@ -1,13 +1,10 @@
-//! Every operator and method of the kernel language, as a total function on the CPU.
+//! Every operation of the IR, as a total function on the CPU.
 //!
-//! These signatures are also the language's typing rules: the tracer takes its types from them.
+//! The tracer takes its types from these signatures, and folds constants with the functions.
 
 use bytemuck::Pod;
 
-use super::access::Counted;
-use super::number::{
-    Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions, zeroed,
-};
+use super::number::{Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions};
 use super::params::{Bins, Counter, Index, Window};
 use super::status::Status;
 use crate::error::Cause;
@@ -16,7 +13,6 @@ use crate::error::Cause;
 macro_rules! operations {
     ($cx:ident; $($name:ident[$($generics:tt)*]($($params:tt)*) -> $result:ty = $body:expr;)*) => {$(
         #[doc = concat!("`", stringify!($name), "` in kernel code.")]
-        // In a debug build the call is the line's only instruction, without which gdb cannot stop there.
         #[cfg_attr(debug_assertions, inline)]
         #[cfg_attr(not(debug_assertions), inline(always))]
         #[allow(unused_variables)]
@@ -54,7 +50,6 @@ operations! { cx;
     xor[T: Logical](a: T, b: T) -> T = a ^ b;
     not[T: Logical](a: T) -> T = !a;
 
-    same[T: Primitive](a: T) -> T = a;
     cast[T: Primitive, U: Arithmetic](a: T) -> U = a.__convert();
     from[T: Primitive, U: Arithmetic + From<T>](a: T) -> U = a.into();
     of[T: Float](a: f64) -> T = T::of(a);
@@ -71,9 +66,9 @@ operations! { cx;
     saturating_sub[T: Integer](a: T, b: T) -> T = a.__saturating_sub(b);
     div_euclid[T: Integer](a: T, b: T) -> T = a.__wrapping_div_euclid(b.__divisor(cx));
     div_ceil[T: Integer<Unsigned = T>](a: T, b: T) -> T =
-        a.__quotient(b, cx).__plus((a.__remainder(b, cx) != zeroed()).__convert());
+        a.__quotient(b, cx).__plus((a.__remainder(b, cx) != T::zeroed()).__convert());
     is_multiple_of[T: Integer<Unsigned = T>](a: T, b: T) -> bool =
-        (if b == zeroed() { a } else { a.__remainder(b, cx) }) == zeroed();
+        (if b == T::zeroed() { a } else { a.__remainder(b, cx) }) == T::zeroed();
     is_power_of_two[T: Integer<Unsigned = T>](a: T) -> bool = a.__count_ones() == 1;
     count_ones[T: Integer](a: T) -> u32 = a.__count_ones();
     count_zeros[T: Integer](a: T) -> u32 = a.__count_zeros();
@@ -82,6 +77,7 @@ operations! { cx;
     swap_bytes[T: Integer](a: T) -> T = a.__swap_bytes();
     reverse_bits[T: Integer](a: T) -> T = a.__reverse_bits();
 
+    within[](index: usize) -> usize = index;
     count_until[T: Integer](a: T, b: T) -> usize = if a < b { b.__abs_diff(a).__convert() } else { 0 };
     count_through[T: Integer](a: T, b: T) -> usize = count_until(cx, a, b).saturating_add(usize::from(a <= b));
     step[](by: usize) -> usize = {
@@ -109,11 +105,13 @@ operations! { cx;
     is_sign_negative[T: Real](a: T) -> bool = a.__is_sign_negative();
     is_sign_positive[T: Real](a: T) -> bool = a.__is_sign_positive();
 
-    len[A: Counted](array: &A) -> usize = array.count();
     flat[](at: Index) -> usize = at.flat();
     x[](at: Index) -> usize = at.x();
     y[](at: Index) -> usize = at.y();
     z[](at: Index) -> usize = at.z();
+    width[](at: Index) -> usize = at.width();
+    height[](at: Index) -> usize = at.height();
+    depth[](at: Index) -> usize = at.depth();
     get[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32) -> T = window.read(cx, [dx, dy, 0]);
     get3[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32, dz: i32) -> T =
         window.read(cx, [dx, dy, dz]);

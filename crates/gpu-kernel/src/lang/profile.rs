@@ -8,7 +8,7 @@ pub struct Profile {
     /// Whether it is `#[kernel(fast)]`.
     pub fast: bool,
     /// Whether it or a helper has a loop that is not unrolled.
-    pub loops: bool,
+    pub loops: Loops,
     /// The size of the largest of its result and its `&mut` parameters.
     pub widest: usize,
     /// The largest radius of its windows.
@@ -25,6 +25,28 @@ pub struct Profile {
     pub debug: bool,
 }
 
+/// Whether a function has a loop that is not unrolled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Loops {
+    /// It has none.
+    No,
+    /// That depends on types: it calls a method, or runs over an array.
+    Maybe,
+    /// It has.
+    Yes,
+}
+
+impl Loops {
+    const fn or(self, other: Self) -> Self {
+        if self as u8 > other as u8 { self } else { other }
+    }
+
+    /// Whether it is not `No`.
+    pub const fn are_possible(self) -> bool {
+        !matches!(self, Self::No)
+    }
+}
+
 /// The largest of `values`, or 0.
 pub const fn largest(values: &[usize]) -> usize {
     let [first, rest @ ..] = values else { return 0 };
@@ -36,13 +58,13 @@ pub const fn largest(values: &[usize]) -> usize {
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
     /// Whether it or an inlined helper has a loop that is not unrolled.
-    pub loops: bool,
-    /// Whether an inlined helper has.
+    pub loops: Loops,
+    /// Whether an inlined helper may have.
     pub helpers_loop: bool,
     /// Stands for its tokens and those of its helpers.
     pub hash: u64,
     /// The nodes of its own tree, and the most in any chain of calls from it.
-    nodes: usize,
+    pub(super) nodes: usize,
     nodes_below: usize,
     weight: usize,
     /// The weight of its inlined helpers: once for each call, and once for each helper.
@@ -52,7 +74,7 @@ pub struct Summary {
 
 impl Summary {
     /// The function alone.
-    pub const fn new(loops: bool, hash: u64, nodes: usize, weight: usize) -> Self {
+    pub const fn new(loops: Loops, hash: u64, nodes: usize, weight: usize) -> Self {
         Self { loops, helpers_loop: false, hash, nodes, nodes_below: 0, weight, inlined: 0, written: 0 }
     }
 
@@ -61,8 +83,8 @@ impl Summary {
         self.hash = self.hash.rotate_left(1).wrapping_add(helper.hash);
         self.nodes_below = largest(&[self.nodes_below, helper.deepest()]);
         if !helper.is_apart() {
-            self.loops |= helper.loops;
-            self.helpers_loop |= helper.loops;
+            self.loops = self.loops.or(helper.loops);
+            self.helpers_loop |= helper.loops.are_possible();
             self.inlined = self.inlined.saturating_add(calls.saturating_mul(helper.weight + helper.inlined));
             self.written += helper.weight + helper.written;
         }

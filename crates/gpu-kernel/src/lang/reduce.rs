@@ -50,7 +50,7 @@ impl<T: Elementwise, const N: usize> Elementwise for [T; N] {
     fn __trace<M: Merge>(cx: &Tracer, left: Val<Self>, right: Val<Self>) -> Val<Self> {
         let (merged, right) = (cx.bind("merged", true, left), cx.bind("", false, right));
         let at = cx.begin_for(0, "at", cx.constant(0), cx.constant(N), false);
-        let element = |array| cx.element(cx.place(array), cx.place(at));
+        let element = |array| cx.element(cx.place(array), cx.place(at), Some(N));
         cx.store(T::__trace::<M>(cx, cx.load(element(merged)), cx.load(element(right))), element(merged));
         cx.end();
         cx.load(cx.place(merged))
@@ -58,7 +58,7 @@ impl<T: Elementwise, const N: usize> Elementwise for [T; N] {
 }
 
 fn define<M: Merge, T: Elementwise>(cx: &Tracer) -> FunctionId {
-    cx.function::<T>(M::NAME, file!(), line!(), |cx| {
+    cx.own_function::<T>(M::NAME, |cx| {
         let [left, right] = ["left", "right"].map(|name| cx.value_parameter::<T>(name, false));
         cx.give(T::__trace::<M>(cx, cx.place(left), cx.place(right)));
     })

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::ir::Site;
 use crate::error::Cause;
 
 /// The state of one item. An operation that fails notes it here and gives a harmless value.
@@ -44,6 +45,14 @@ impl Status {
     pub(super) fn fail(&self, cause: Cause) {
         if !self.failed.replace(true) {
             self.cause.set(Some(cause));
+        }
+    }
+
+    /// Fails unless the condition holds.
+    #[inline(always)]
+    pub fn assert(&self, condition: bool, &Site { message, file, line }: &Site) {
+        if !condition {
+            self.fail(Cause::Panic { message, file, line });
         }
     }
 
@@ -91,4 +100,11 @@ pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Op
         cx.fail(Cause::Index { index, len: elements.len() });
     }
     element
+}
+
+/// `index`, or 0 after failing the item.
+#[inline(always)]
+pub(super) fn within<const N: usize>(cx: &Status, index: usize) -> usize {
+    const { assert!(N > 0, "kernel code cannot index an empty array") };
+    if checked(cx, &[(); N], index).is_some() { index } else { 0 }
 }

@@ -1,77 +1,132 @@
-//! The types that a variable can have: those of which zero bytes are a value.
+//! The types that a variable can have, and the stand-ins with which a failed item goes on.
 
 use std::marker::PhantomData;
 
-use bytemuck::Zeroable;
-
-/// What a variable can hold. A failed item goes on with zeros, and a struct's fields are found in a zeroed one.
+/// An enum, or a struct that is not `Pod`, for use in kernel code: in variables, constants, and the arguments and
+/// results of helpers. Derive it, with `Clone` and `Copy`. Arrays of a job still hold only `Pod`.
 ///
-/// bytemuck stops at tuples of eight. `How` only keeps the implementations for longer ones apart from its own.
+/// A struct may hold slices. If the type is `PartialEq`, kernel code compares it field by field, as the derived `==`
+/// does. To have your own `==`, mark that `impl` with `#[kernel_fn]` and the type with `#[kernel_type(own_eq)]`.
 ///
-/// # Safety
+/// ```
+/// use gpu_kernel::{KernelType, kernel};
 ///
-/// Zero bytes are a value of the type.
-#[diagnostic::on_unimplemented(
-    message = "kernel code cannot hold a `{Self}`",
-    note = "it works on numbers, `bool`, arrays, tuples of up to 16 and structs that derive `bytemuck::Pod`"
-)]
-pub unsafe trait Value<How = ()>: Copy + 'static {}
-
-// SAFETY: that is what `Zeroable` promises.
-#[diagnostic::do_not_recommend]
-unsafe impl<T: Zeroable + Copy + 'static> Value for T {}
-
-// SAFETY: every part of a `Long` is a `Value`.
-#[diagnostic::do_not_recommend]
-unsafe impl<T: Long<How>, How> Value<[How; 1]> for T {}
-
-/// A tuple of more than eight values, or an array or a tuple of values that holds one.
-pub trait Long<How>: Copy + 'static {}
-
-impl<T: Long<How>, How, const N: usize> Long<[How; 1]> for [T; N] {}
-
-/// Implements `Long` for the tuples of all these and fewer, down to nine.
-macro_rules! long {
-    ($($ty:ident $how:ident)*; $($more:ident $more_how:ident)*) => {
-        impl<$($ty: Value<$how>, $how),*> Long<($($how,)*)> for ($($ty,)*) {}
-        long!(@next $($ty $how)*; $($more $more_how)*);
-    };
-    (@next $($ty:ident $how:ident)*; $next:ident $next_how:ident $($more:tt)*) => {
-        long!($($ty $how)* $next $next_how; $($more)*);
-    };
-    (@next $($all:ident)*;) => {};
+/// #[derive(Clone, Copy, KernelType)]
+/// enum Roots {
+///     Complex,
+///     Real(f32, f32),
+/// }
+///
+/// #[kernel]
+/// fn greater_root(p: &f32, q: &f32) -> f32 {
+///     let square = p * p / 4.0 - q;
+///     let roots = if square < 0.0 { Roots::Complex } else { Roots::Real(-p / 2.0, square.sqrt()) };
+///     match roots {
+///         Roots::Real(middle, spread) => middle + spread,
+///         Roots::Complex => f32::NAN,
+///     }
+/// }
+///
+/// assert_eq!(greater_root::item(&-5.0, &6.0), 3.0);
+/// ```
+pub trait KernelType: Copy {
+    /// Any value of the type.
+    #[doc(hidden)]
+    fn __stand_in() -> Self;
 }
 
-long!(A Ha B Hb C Hc D Hd E He F Hf G Hg H Hh I Hi; J Hj K Hk L Hl M Hm N Hn O Ho P Hp);
-
-/// Implements `Long` for a short tuple, once for each place in which its first `Long` can be.
-macro_rules! holding {
-    ($($before:ident)*; $first:ident $first_how:ident $($ty:ident $how:ident)*) => {
-        impl<$($before: Value,)* $first: Long<$first_how>, $first_how, $($ty: Value<$how>, $how),*>
-            Long<(PhantomData<($first_how, $($how,)*)>,)> for ($($before,)* $first, $($ty,)*)
-        {
-        }
-        holding!($($before)* $first; $($ty $how)*);
-    };
-    ($($before:ident)*;) => {};
-    ($first:ident $first_how:ident, $($ty:ident $how:ident,)*) => {
-        holding!(; $first $first_how $($ty $how)*);
-        holding!($($ty $how,)*);
-    };
-    () => {};
+impl<T> KernelType for &[T] {
+    #[inline(always)]
+    fn __stand_in() -> Self {
+        &[]
+    }
 }
 
-holding!(A Ha, B Hb, C Hc, D Hd, E He, F Hf, G Hg, H Hh,);
+impl<T: Copy> KernelType for Option<T> {
+    #[inline(always)]
+    fn __stand_in() -> Self {
+        None
+    }
+}
 
-/// A stand-in for the result of an item that has failed.
+/// An enum, whose variants devices tell apart by their numbers.
+pub trait Enum: Copy {
+    /// The number of the one variant that passes the test.
+    fn find(test: fn(Self) -> bool) -> u32;
+
+    /// The number of this value's variant, unless that has fields.
+    fn plain_variant(self) -> Option<u32>;
+}
+
+impl<T: Copy> Enum for Option<T> {
+    fn find(test: fn(Self) -> bool) -> u32 {
+        u32::from(!test(None))
+    }
+
+    fn plain_variant(self) -> Option<u32> {
+        self.is_none().then_some(0)
+    }
+}
+
+impl<T: Copy, E: Copy> Enum for Result<T, E> {
+    fn find(test: fn(Self) -> bool) -> u32 {
+        u32::from(test(Err(zeroed())))
+    }
+
+    fn plain_variant(self) -> Option<u32> {
+        None
+    }
+}
+
+/// Zero bytes, as a stand-in that only kernel code sees. It does not compile unless they are a `T`.
 #[inline(always)]
-pub fn zeroed<T: Value<How>, How>() -> T {
-    // SAFETY: zero bytes are a `T`.
+pub fn zeroed<T: Copy>() -> T {
+    if false {
+        // SAFETY: rustc checks the value of a constant.
+        let _ = const { unsafe { std::mem::zeroed::<T>() } };
+    }
+    // SAFETY: the constant above shows that zero bytes are a `T`. Kernel code is safe, and runs no code of the host on
+    // a value that is not `Zeroable`.
     unsafe { std::mem::zeroed() }
 }
 
+/// Gives a [`KernelType`]'s own stand-in, or else [zeros](AnyStandIn).
+#[derive(Debug)]
+pub struct StandIn<T>(pub PhantomData<T>);
+
+impl<T: KernelType> StandIn<T> {
+    /// The stand-in.
+    #[inline(always)]
+    pub fn stand_in(self) -> T {
+        T::__stand_in()
+    }
+}
+
+/// For the types that are not a [`KernelType`].
+pub trait AnyStandIn<T> {
+    /// The stand-in.
+    fn stand_in(self) -> T;
+}
+
+impl<T: Copy> AnyStandIn<T> for StandIn<T> {
+    #[inline(always)]
+    fn stand_in(self) -> T {
+        zeroed()
+    }
+}
+
+/// What a variable can hold.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot hold a `{Self}`",
+    note = "give a struct or an enum `#[derive(Clone, Copy, KernelType)]`, and a type parameter the bound `Copy`"
+)]
+pub trait Value: Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Value for T {}
+
 /// Compiles only if a variable can hold a `T`.
-pub fn admit<T: Value<How>, How>() {}
+pub const fn admit<T: Value>() {}
 
 /// Fixes the type of an expression.
 #[inline(always)]

@@ -1,14 +1,20 @@
 //! The kernel language on every device and in every CPU loop, against ordinary Rust.
 
 mod arithmetic;
+mod closures;
 mod control;
 mod data;
 mod declarations;
+mod enums;
 mod failures;
+mod iterators;
 mod layouts;
 mod limits;
+mod methods;
 mod names;
+mod panics;
 mod sizes;
+mod slices;
 mod target;
 mod views;
 
@@ -23,6 +29,12 @@ fn main() -> std::process::ExitCode {
     limits::register(&mut suite);
     names::register(&mut suite);
     sizes::register(&mut suite);
+    closures::register(&mut suite);
+    enums::register(&mut suite);
+    iterators::register(&mut suite);
+    methods::register(&mut suite);
+    panics::register(&mut suite);
+    slices::register(&mut suite);
     views::register(&mut suite);
     suite.run()
 }

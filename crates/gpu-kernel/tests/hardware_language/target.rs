@@ -106,3 +106,32 @@ macro_rules! twins {
     };
 }
 pub(crate) use twins;
+
+/// As `twins`, for kernels that use `types` and `items`. Those are there twice too: marked, and as plain Rust.
+macro_rules! programs {
+    (types { $($ty:item)* } items { $($item:item)* } $(fn $name:ident($input:ident: &u32, $table:ident: &[u32]) -> $output:ty $body:block)*) => {
+        mod marked {
+            $($ty)*
+            $(#[gpu_kernel::kernel_fn] $item)*
+            $(#[gpu_kernel::kernel] pub fn $name($input: &u32, $table: &[u32]) -> $output $body)*
+        }
+
+        mod plain {
+            $($ty)*
+            $($item)*
+            $(pub fn $name($input: &u32, $table: &[u32]) -> $output $body)*
+        }
+
+        pub fn register(suite: &mut testkit::Suite) {$({
+            let group = module_path!().rsplit(':').next().unwrap_or_default();
+            crate::target::register(suite, &format!("{group}::{}", stringify!($name)), false, |target| {
+                let (inputs, table) = (crate::target::numbers(), Vec::from_iter((0..23).map(|at| at * at % 37)));
+                let mut state = (inputs.clone(), table.clone(), bytemuck::zeroed_vec(inputs.len()));
+                target.check(&mut state, |(inputs, table, out)| marked::$name(inputs, table).write(out))?;
+                target.compare(&state.2, inputs.iter().map(|input| plain::$name(input, &table)), &inputs);
+                Ok(())
+            });
+        })*}
+    };
+}
+pub(crate) use programs;

@@ -22,17 +22,17 @@ pub fn ulps(width: Width, got: f64, exact: f64) -> f64 {
     (got - exact).abs() / power_of_two(exponent.min(1023)) * power_of_two(width.precision - 1)
 }
 
-fn sampled(width: Width, draw: fn(Width, &mut Rng) -> (f64, f64)) -> impl Iterator<Item = (f64, f64)> {
+fn sampled(width: Width, draw: impl Fn(Width, &mut Rng) -> (f64, f64)) -> impl Iterator<Item = (f64, f64)> {
     let samples = std::env::var("MATH_SAMPLES").map_or(20_000, |text| text.parse().expect("a count"));
     let mut rng = Rng::with_seed(1);
     std::iter::repeat_with(move || draw(width, &mut rng)).take(samples)
 }
 
-fn unary_arguments(width: Width) -> Box<dyn Iterator<Item = (f64, f64)>> {
+fn unary_arguments(width: Width, draw: fn(Width, &mut Rng) -> f64) -> Box<dyn Iterator<Item = (f64, f64)>> {
     if width.precision == SINGLE.precision && std::env::var_os("MATH_EVERY_F32").is_some() {
         return Box::new((0..=u32::MAX).map(|bits| (f32::from_bits(bits).into(), 0.0)));
     }
-    Box::new(sampled(width, |width, rng| (width.one(rng), 0.0)))
+    Box::new(sampled(width, move |width, rng| (draw(width, rng), 0.0)))
 }
 
 fn measure<Arguments: Iterator<Item = (f64, f64)>>(
@@ -58,10 +58,10 @@ fn measure<Arguments: Iterator<Item = (f64, f64)>>(
 }
 
 macro_rules! unary {
-    ($($name:ident within $bound:literal of $reference:path;)*) => {$(
+    ($draw:path: $($name:ident within $bound:literal of $reference:path;)*) => {$(
         #[test]
         fn $name() {
-            let (name, one) = (stringify!($name), unary_arguments);
+            let (name, one) = (stringify!($name), |width| unary_arguments(width, $draw));
             measure(name, SINGLE, $bound, one, |x, _| single::$name(x as f32).into(), |x, _| $reference(x));
             measure(name, DOUBLE, $bound, one, |x, _| double::$name(x), |x, _| $reference(x));
         }
@@ -69,6 +69,7 @@ macro_rules! unary {
 }
 
 unary! {
+    Width::one:
     exp within 2.0 of f64::exp;
     exp2 within 2.0 of pxfm::f_exp2;
     ln within 2.0 of pxfm::f_log;
@@ -78,6 +79,46 @@ unary! {
     tan within 4.0 of pxfm::f_tan;
     tanh within 2.0 of pxfm::f_tanh;
     erf within 2.0 of pxfm::f_erf;
+}
+
+unary! {
+    Width::near_a_seam:
+    exp_m1 within 2.0 of pxfm::f_expm1;
+    ln_1p within 2.0 of pxfm::f_log1p;
+    log10 within 2.0 of pxfm::f_log10;
+    asin within 2.0 of pxfm::f_asin;
+    acos within 2.0 of pxfm::f_acos;
+    atan within 2.0 of pxfm::f_atan;
+    sinh within 2.0 of pxfm::f_sinh;
+    cosh within 2.0 of pxfm::f_cosh;
+    asinh within 2.0 of pxfm::f_asinh;
+    acosh within 2.0 of pxfm::f_acosh;
+    atanh within 2.0 of pxfm::f_atanh;
+    cbrt within 2.0 of pxfm::f_cbrt;
+}
+
+#[test]
+fn sin_cos_has_the_bits_of_sin_and_cos() {
+    let bits = |pair: (f64, f64)| [pair.0, pair.1].map(|x| (!x.is_nan()).then(|| x.to_bits()));
+    let arguments = |width: Width| sampled(width, Width::point).map(|(_, x)| x).chain(width.special());
+    for x in arguments(SINGLE).map(|x| x as f32) {
+        let (sine, cosine) = single::sin_cos(x);
+        assert_eq!(
+            bits((sine.into(), cosine.into())),
+            bits((single::sin(x).into(), single::cos(x).into())),
+            "{x:e}"
+        );
+    }
+    for x in arguments(DOUBLE) {
+        assert_eq!(bits(double::sin_cos(x)), bits((double::sin(x), double::cos(x))), "{x:e}");
+    }
+}
+
+#[test]
+fn hypot() {
+    let points = |width| sampled(width, Width::point);
+    measure("hypot", SINGLE, 2.0, points, |x, y| single::hypot(x as f32, y as f32).into(), pxfm::f_hypot);
+    measure("hypot", DOUBLE, 2.0, points, double::hypot, pxfm::f_hypot);
 }
 
 #[test]

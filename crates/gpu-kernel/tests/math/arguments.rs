@@ -48,6 +48,20 @@ impl Width {
         })
     }
 
+    /// As `one`, or a value from where a sum with 1 loses digits, a method changes, or a result overflows.
+    pub fn near_a_seam(self, rng: &mut Rng) -> f64 {
+        let half_ln_2 = std::f64::consts::LN_2 / 2.0;
+        let magnitude = match rng.u8(0..10) {
+            0 => rng.f64() * 0.5f64.powi(rng.i32(0..self.precision + 4)),
+            1 => self.near_one(rng) * 2f64.powi(rng.i32(-self.precision - 4..self.precision + 4)),
+            2 => self.near_one(rng) * [std::f64::consts::SQRT_2 - 1.0, 0.5, 0.625, 1.0, 2.0][rng.usize(..5)],
+            3 => self.near_one(rng) * half_ln_2 * f64::from(rng.i32(1..2 * self.precision + 6)),
+            4 => self.near_one(rng) * half_ln_2 * f64::from(2 * self.max_exponent + rng.i32(0..=2)),
+            _ => return self.one(rng),
+        };
+        (self.round)(if rng.bool() { magnitude } else { -magnitude })
+    }
+
     /// A point at any angle and any distance.
     pub fn point(self, rng: &mut Rng) -> (f64, f64) {
         let x = self.one(rng);

@@ -145,6 +145,7 @@ impl FunctionWriter<'_, '_> {
         match op {
             Op::Slice if let Some(args) = args.as_array() => self.slice(args, ty),
             Op::Len => format!("{}.len", self.operand(first)),
+            Op::Within => self.operand(first),
             Op::Not if ty == Ty::Scalar(Scalar::Bool) => format!("!{}", self.operand(first)),
             Op::Not => format!("({})~{}", self.unit.ty(ty), self.operand(first)),
             Op::Neg if ty.is_float() || Interval::after(op, args, ty).is_some() => {

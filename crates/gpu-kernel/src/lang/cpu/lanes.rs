@@ -3,13 +3,16 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::lang::access::{Copied, Counted, Home, Indexed, IndexedMut, WriteBack, within};
-use crate::lang::status::Status;
-use crate::lang::value::Value;
+use bytemuck::Zeroable;
+
+use crate::lang::status::{Status, within};
+use crate::lang::write_back::{Home, WriteBack};
 use crate::tuning::{LANES, WIDEST_IN_LANES};
 
 /// One value for each lane. A value is cut into words, and each word of all the lanes lies together,
 /// so that the same field or element of neighbouring lanes is one vector.
+///
+/// A lane that has been given no value holds zeros, which need not be a `T`. Only a [`Group`](super::Group) makes those.
 #[derive(Debug)]
 #[repr(C, align(64))]
 pub struct Lanes<T>(MaybeUninit<[T; LANES]>);
@@ -19,13 +22,18 @@ const fn word<T>() -> usize {
     if align_of::<T>() > 8 { 4 } else { align_of::<T>() }
 }
 
-impl<T: Copy + 'static> Lanes<T> {
+impl<T: Copy> Lanes<T> {
     /// Zero in every lane.
     #[inline(always)]
-    pub fn zeroed<How>() -> Self
+    pub fn zeroed() -> Self
     where
-        T: Value<How>,
+        T: Zeroable,
     {
+        Self::unset()
+    }
+
+    #[inline(always)]
+    pub(super) fn unset() -> Self {
         Self(MaybeUninit::zeroed())
     }
 
@@ -38,13 +46,25 @@ impl<T: Copy + 'static> Lanes<T> {
     /// One lane's value.
     #[inline(always)]
     pub fn get(&self, lane: usize) -> T {
-        Slot::<T>::new(self.0.as_ptr().cast_mut(), lane).get()
+        self.held(lane).get()
     }
 
     /// Replaces one lane's value.
     #[inline(always)]
     pub fn set(&mut self, lane: usize, value: T) {
-        self.slot(lane).put(value);
+        self.keep(lane, Held::new(value));
+    }
+
+    /// What is in one lane, which may have no value yet.
+    #[inline(always)]
+    pub fn held(&self, lane: usize) -> Held<T> {
+        Slot::<T>::new(self.0.as_ptr().cast_mut(), lane).held()
+    }
+
+    /// Replaces what is in one lane.
+    #[inline(always)]
+    pub fn keep(&mut self, lane: usize, held: Held<T>) {
+        self.slot(lane).keep(held);
     }
 
     /// One lane's value, where it is.
@@ -54,14 +74,52 @@ impl<T: Copy + 'static> Lanes<T> {
     }
 }
 
-/// The value of one lane, or an element of it. Its words are `LANES` words apart, and make a valid `T`.
+/// A copy of what is in one lane. A pass copies every lane in and out, whether it runs or not.
+#[derive(Debug, Clone, Copy)]
+#[repr(transparent)]
+pub struct Held<T: Copy>(MaybeUninit<T>);
+
+impl<T: Copy> Held<T> {
+    #[inline(always)]
+    pub(super) fn unset() -> Self {
+        Self(MaybeUninit::zeroed())
+    }
+
+    /// With this value.
+    #[inline(always)]
+    pub fn new(value: T) -> Self {
+        Self(MaybeUninit::new(value))
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn get(self) -> T {
+        // SAFETY: whoever made the `Group` vouches that a lane is read only once it has a value.
+        unsafe { self.0.assume_init() }
+    }
+
+    /// The value, to be changed.
+    #[inline(always)]
+    pub fn whole(&mut self) -> &mut T {
+        // SAFETY: as for `get`.
+        unsafe { self.0.assume_init_mut() }
+    }
+
+    /// Gives it a value.
+    #[inline(always)]
+    pub fn set(&mut self, value: T) {
+        *self = Self::new(value);
+    }
+}
+
+/// What is in one lane, or an element of that. Its words are `LANES` words apart.
 #[derive(Debug)]
 pub struct Slot<'a, T> {
     first_word: *mut u8,
     borrow: PhantomData<&'a mut T>,
 }
 
-impl<T: Copy + 'static> Slot<'_, T> {
+impl<T: Copy> Slot<'_, T> {
     #[inline(always)]
     fn new(lanes: *mut [T; LANES], lane: usize) -> Self {
         assert!(lane < LANES);
@@ -70,15 +128,30 @@ impl<T: Copy + 'static> Slot<'_, T> {
         Self { first_word: unsafe { lanes.cast::<u8>().add(offset) }, borrow: PhantomData }
     }
 
+    #[inline(always)]
+    fn held(&self) -> Held<T> {
+        let mut value = MaybeUninit::<T>::uninit();
+        // SAFETY: the slot's words are borrowed.
+        unsafe { copy_words::<T>(self.first_word, LANES, value.as_mut_ptr().cast(), 1) };
+        Held(value)
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, held: Held<T>) {
+        // SAFETY: a slot that is written comes from a `&mut Lanes`.
+        unsafe { copy_words::<T>(held.0.as_ptr().cast(), 1, self.first_word, LANES) }
+    }
+
     /// The value.
     #[inline(always)]
     pub fn get(&self) -> T {
-        let mut value = MaybeUninit::<T>::uninit();
-        // SAFETY: the slot's words are borrowed, and together they are a valid `T`.
-        unsafe {
-            copy_words::<T>(self.first_word, LANES, value.as_mut_ptr().cast(), 1);
-            value.assume_init()
-        }
+        self.held().get()
+    }
+
+    /// Gives it a value.
+    #[inline(always)]
+    pub fn set(&mut self, value: T) {
+        self.keep(Held::new(value));
     }
 
     /// The value, to be changed.
@@ -88,13 +161,12 @@ impl<T: Copy + 'static> Slot<'_, T> {
     }
 }
 
-impl<T: Copy + 'static> Home for Slot<'_, T> {
+impl<T: Copy> Home for Slot<'_, T> {
     type Item = T;
 
     #[inline(always)]
     fn put(&mut self, value: T) {
-        // SAFETY: a slot that is written comes from a `&mut Lanes`, and all of its words are replaced.
-        unsafe { copy_words::<T>(std::ptr::from_ref(&value).cast(), 1, self.first_word, LANES) }
+        self.set(value);
     }
 }
 
@@ -124,44 +196,11 @@ unsafe fn copy_words<T>(from: *const u8, from_step: usize, to: *mut u8, to_step:
     }
 }
 
-impl<T: Copy + 'static, const N: usize> Slot<'_, [T; N]> {
+impl<T: Copy, const N: usize> Slot<'_, [T; N]> {
     #[inline(always)]
-    fn part(&self, cx: &Status, index: usize) -> Slot<'_, T> {
+    pub(in crate::lang) fn part(&self, cx: &Status, index: usize) -> Slot<'_, T> {
         let offset = within::<N>(cx, index) * size_of::<T>() * LANES;
         // SAFETY: the index is below `N`, and each element's words follow those of the one before.
         Slot { first_word: unsafe { self.first_word.add(offset) }, borrow: PhantomData }
-    }
-}
-
-impl<T, const N: usize> Counted for Slot<'_, [T; N]> {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        N
-    }
-}
-
-impl<T: Copy + 'static, const N: usize> Indexed for Slot<'_, [T; N]> {
-    type Item = T;
-    type Element<'a>
-        = Copied<T>
-    where
-        Self: 'a;
-
-    #[inline(always)]
-    fn element(&self, cx: &Status, index: usize) -> Copied<T> {
-        Copied(self.part(cx, index).get())
-    }
-}
-
-impl<T: Copy + 'static, const N: usize> IndexedMut for Slot<'_, [T; N]> {
-    type ElementMut<'a>
-        = WriteBack<Slot<'a, T>>
-    where
-        Self: 'a;
-
-    #[inline(always)]
-    fn element_mut(&mut self, cx: &Status, index: usize) -> WriteBack<Slot<'_, T>> {
-        let home = self.part(cx, index);
-        WriteBack { value: home.get(), home }
     }
 }

@@ -1,12 +1,10 @@
 //! Which lanes of a group are running.
 
-use std::any::Any;
+use std::any::TypeId;
 use std::num::NonZero;
 use std::ops::{Index, IndexMut, Range};
 
-use super::lanes::Lanes;
-use crate::lang::status::Status;
-use crate::lang::value::{Value, zeroed};
+use super::lanes::Held;
 use crate::tuning::{FEW_LANES, LANES, VECTOR_LANES};
 
 /// The state of each lane: 0 while it runs, 1 once it has returned, or else the point it waits for.
@@ -117,28 +115,6 @@ impl Mask {
         };
         true
     }
-
-    /// Runs a whole function for each running lane.
-    #[inline(always)]
-    pub fn each<T: Value<How>, How>(
-        &self,
-        cx: &Status,
-        mut item: impl FnMut(&Status, usize) -> T,
-    ) -> Lanes<T> {
-        let (mut results, mut failed) = (Lanes::zeroed(), false);
-        for run in self.runs() {
-            for lane in run {
-                let (cx, mut result) = (&cx.fresh(), zeroed());
-                if self[lane] == 0 {
-                    result = item(cx, lane);
-                }
-                results.set(lane, result);
-                failed |= cx.failed();
-            }
-        }
-        cx.give_up_if(failed);
-        results
-    }
 }
 
 impl Index<usize> for Mask {
@@ -165,11 +141,12 @@ impl Blender {
     /// `value`, in a form that the compiler cannot see to be unchanged in the lanes that wait. If it
     /// could, it would store under a mask, and the next pass would stall on loading from that.
     #[inline(always)]
-    pub fn blended<T: 'static>(self, mut value: T) -> T {
+    pub fn blended<T: Copy>(self, mut value: Held<T>) -> Held<T> {
         macro_rules! disguise {
             ($($ty:ty: $bits:ty),*) => {$(
-                if let Some(number) = (&mut value as &mut dyn Any).downcast_mut::<$ty>() {
-                    *bytemuck::cast_mut::<$ty, $bits>(number) ^= self.0 as $bits;
+                if typeid::of::<T>() == TypeId::of::<$ty>() {
+                    // SAFETY: it is a number of this size, and a lane with no value holds zeros.
+                    unsafe { *(&raw mut value).cast::<$bits>() ^= self.0 as $bits };
                 }
             )*};
         }

@@ -5,6 +5,7 @@
 //! runs the kernel's loops for a group of items together. The last two only notice that an item
 //! failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
 
+mod group;
 mod isa;
 mod lanes;
 mod mask;
@@ -13,13 +14,14 @@ mod stack;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+pub use self::group::{Arg, AsSlice, Group};
 pub use self::isa::CpuLoop;
 use self::isa::Supported;
-pub use self::lanes::Lanes;
+pub use self::lanes::{Held, Lanes, Slot};
 pub use self::mask::Mask;
 use super::kernel::Kernel;
 use super::params::Index;
-use super::profile::Profile;
+use super::profile::{Loops, Profile};
 use super::status::Status;
 use crate::abi::{Fault, Frame};
 use crate::tuning::{LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
@@ -73,13 +75,17 @@ pub unsafe fn run_items<K: Kernel>(
     let way = Supported::current(K::PROFILE.debug);
     let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
     let no_stack = |cause| Fault { item: items.start, cause };
-    let room = stack::Room::of::<K>().map_err(no_stack)?;
+    let room = stack::measured::<K>().map_err(no_stack)?;
     let mut loops = || {
         while let Some((at, len)) = runs.next_run() {
             let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
-            if way.is_scalar() || !at.interior || !room.fits_lanes() {
+            if way.is_scalar() || !at.interior || !stack::fits_lanes(room) {
                 exact(way, index, out, item)?;
-            } else if const { K::PROFILE.loops && !K::PROFILE.rows && K::PROFILE.widest <= WIDEST_IN_LANES } {
+            } else if const { has_lanes(&K::PROFILE) } && (K::PROFILE.loops == Loops::Yes || room.loops) {
+                if room.slices_arrays {
+                    exact(way, index, out, item)?;
+                    continue;
+                }
                 way.run(
                     out,
                     #[inline(always)]
@@ -88,7 +94,7 @@ pub unsafe fn run_items<K: Kernel>(
             } else if const { K::PROFILE.rows || K::PROFILE.bins } {
                 // Their writes cannot be taken back, and they would not vectorise.
                 exact(way, index, out, item)?;
-            } else {
+            } else if const { !has_lanes(&K::PROFILE) || matches!(K::PROFILE.loops, Loops::Maybe) } {
                 way.run(
                     out,
                     #[inline(always)]
@@ -98,11 +104,15 @@ pub unsafe fn run_items<K: Kernel>(
         }
         Ok(())
     };
-    match room.own_stack() {
+    match stack::own_stack(room) {
         // SAFETY: a kernel's items run on any thread.
         Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) }.map_err(no_stack)?,
         None => loops(),
     }
+}
+
+const fn has_lanes(profile: &Profile) -> bool {
+    profile.loops.are_possible() && !profile.rows && profile.widest <= WIDEST_IN_LANES
 }
 
 /// Runs a helper that is not inlined. Its code is there once for each instruction set, however many call it.

@@ -10,68 +10,67 @@ use parking_lot::RwLock;
 
 use crate::error::Cause;
 use crate::lang::kernel::Kernel;
-use crate::lang::trace::{FunctionId, Tracer};
+use crate::lang::trace::{FunctionId, Measure, Tracer, Unmeasured};
 use crate::tuning::{
     LANES, MOST_BYTES_IN_LANES, SHORT_SOURCE_NODES, SMALL_STACK_BYTES, SPARE_STACK_BYTES,
     STACK_BYTES_PER_NODE, STACK_COPIES,
 };
 
-static KNOWN: RwLock<BTreeMap<TypeId, usize>> = RwLock::new(BTreeMap::new());
+static KNOWN: RwLock<BTreeMap<TypeId, Measure>> = RwLock::new(BTreeMap::new());
 
 thread_local! {
     /// The kernels that this thread ran last, latest first. The links of a chain take turns, and must not meet at the lock.
-    static RECENT: RefCell<[Option<(TypeId, usize)>; 32]> = const { RefCell::new([None; 32]) };
-}
-
-/// The bytes of a kernel's variables and copies.
-#[derive(Clone, Copy)]
-pub(super) struct Room(usize);
-
-impl Room {
-    #[inline]
-    pub(super) fn of<K: Kernel>() -> Result<Self, Cause> {
-        recent(TypeId::of::<K>()).map_or_else(|| look_up(TypeId::of::<K>(), K::define), Ok).map(Self)
-    }
-
-    #[inline]
-    pub(super) fn fits_lanes(self) -> bool {
-        self.0 <= MOST_BYTES_IN_LANES
-    }
-
-    /// The size of the stack that it needs, if any thread's will not do.
-    #[inline]
-    pub(super) fn own_stack(self) -> Option<usize> {
-        let copies = if self.fits_lanes() { STACK_COPIES + 2 * LANES } else { STACK_COPIES };
-        (self.0 > SMALL_STACK_BYTES).then(|| self.0.saturating_mul(copies).saturating_add(SPARE_STACK_BYTES))
-    }
+    static RECENT: RefCell<[Option<(TypeId, Measure)>; 32]> = const { RefCell::new([None; 32]) };
 }
 
 #[inline]
-fn recent(id: TypeId) -> Option<usize> {
+pub(super) fn measured<K: Kernel>() -> Result<Measure, Cause> {
+    recent(TypeId::of::<K>()).map_or_else(|| look_up(TypeId::of::<K>(), K::define), Ok)
+}
+
+#[inline]
+pub(super) fn fits_lanes(kernel: Measure) -> bool {
+    kernel.bytes <= MOST_BYTES_IN_LANES
+}
+
+/// The size of the stack that it needs, if any thread's will not do.
+#[inline]
+pub(super) fn own_stack(kernel: Measure) -> Option<usize> {
+    let copies = if fits_lanes(kernel) { STACK_COPIES + 2 * LANES } else { STACK_COPIES };
+    (kernel.bytes > SMALL_STACK_BYTES)
+        .then(|| kernel.bytes.saturating_mul(copies).saturating_add(SPARE_STACK_BYTES))
+}
+
+#[inline]
+fn recent(id: TypeId) -> Option<Measure> {
     RECENT.with_borrow(|recent| Some(recent.iter().flatten().find(|known| known.0 == id)?.1))
 }
 
 /// It never waits for the lock, which in a forked process may be held for good.
-fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<usize, Cause> {
+fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<Measure, Cause> {
     let known = KNOWN.try_read().and_then(|known| known.get(&id).copied());
-    let bytes = if let Some(bytes) = known {
-        bytes
-    } else {
-        let bytes = Tracer::measure(define, SHORT_SOURCE_NODES).or_else(|nodes| {
-            let measure = &mut || Tracer::measure(define, nodes).unwrap_or(usize::MAX);
-            // SAFETY: `measure` holds only a function and a number.
-            unsafe {
-                run_on(nodes.saturating_mul(STACK_BYTES_PER_NODE).saturating_add(SPARE_STACK_BYTES), measure)
-            }
-        })?;
-        KNOWN.try_write().map(|mut known| known.insert(id, bytes));
-        bytes
-    };
+    let kernel = known.map_or_else(|| measure(define), Ok)?;
+    KNOWN.try_write().map(|mut known| known.insert(id, kernel));
     RECENT.with_borrow_mut(|recent| {
         recent.rotate_right(1);
-        recent[0] = Some((id, bytes));
+        recent[0] = Some((id, kernel));
     });
-    Ok(bytes)
+    Ok(kernel)
+}
+
+fn measure(define: fn(&Tracer) -> FunctionId) -> Result<Measure, Cause> {
+    let mut outcome = Tracer::measure(define, SHORT_SOURCE_NODES);
+    loop {
+        let nodes = match outcome {
+            Ok(kernel) => return Ok(kernel),
+            Err(Unmeasured::Recursion(function)) => return Err(Cause::Recursion { function }),
+            // Methods further down may yet need more.
+            Err(Unmeasured::Nodes(nodes)) => nodes.saturating_mul(2),
+        };
+        let bytes = nodes.saturating_mul(STACK_BYTES_PER_NODE).saturating_add(SPARE_STACK_BYTES);
+        // SAFETY: the work holds only a function and a number.
+        outcome = unsafe { run_on(bytes, &mut || Tracer::measure(define, nodes)) }?;
+    }
 }
 
 /// Runs `work` on a new stack of this size, and waits for it.

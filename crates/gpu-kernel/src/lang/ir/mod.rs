@@ -36,8 +36,11 @@ pub struct Program {
 /// A place in the Rust where an item may fail with a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Site {
+    /// What the error says.
     pub message: &'static str,
+    /// The Rust file.
     pub file: &'static str,
+    /// The line in that file.
     pub line: u32,
 }
 
@@ -236,7 +239,9 @@ pub struct Counter {
 pub enum Op {
     Add, Sub, Mul, Div, Rem, RemEuclid, Min, Max, Clamp, Neg, Abs, Signum,
     Eq, Ne, Lt, Le, Gt, Ge, And, Or, Xor, Not,
-    Same, Cast, From, Of,
+    Cast, From, Of,
+    /// An index that the front end knows to be in range.
+    Within,
     Shl, Shr, RotateLeft, RotateRight, Pow, WrappingNeg, UnsignedAbs, AbsDiff, SaturatingAdd, SaturatingSub,
     DivEuclid, DivCeil, IsMultipleOf, IsPowerOfTwo, CountOnes, CountZeros, LeadingZeros, TrailingZeros, SwapBytes, ReverseBits,
     CountUntil, CountThrough, Step,

@@ -47,10 +47,11 @@ pub enum Shape {
 impl Scalar {
     pub const USIZE: Self = Self::Unsigned(usize::BITS);
 
-    pub fn of<T: 'static>() -> Option<Self> {
+    #[inline(always)]
+    pub fn of<T>() -> Option<Self> {
         macro_rules! among {
             ($($ty:ty),*) => {
-                [$(TypeId::of::<$ty>()),*].contains(&TypeId::of::<T>())
+                [$(TypeId::of::<$ty>()),*].contains(&typeid::of::<T>())
             };
         }
         let bits = size_of::<T>().saturating_mul(8) as u32;

@@ -5,14 +5,16 @@ use std::any::TypeId;
 use bytemuck::Pod;
 
 use super::frame::Frame;
-use super::{FunctionId, Handle, Tracer, Val, Var};
+use super::{FunctionId, Handle, Passed, Tracer, Val, Var};
 use crate::access::{Access, EdgeRule};
-use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, StatementKind, Ty};
+use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, Site, StatementKind, Ty};
 use crate::lang::params::{Bins, Index, Row, RowMut, Window};
+use crate::lang::profile::{Loops, Summary};
+use crate::tuning::DEEPEST_INLINING;
 
 /// A parameter that is a view of the job's arrays, or its position.
 pub trait View {
-    type Element: 'static;
+    type Element;
     const ROLE: Role;
 }
 
@@ -38,43 +40,35 @@ impl Tracer {
     /// Traces a function that returns an `R`, unless it has been already. The type of `body` differs
     /// for each function and each choice of its generic parameters.
     #[inline(never)]
-    pub fn function<R: 'static>(
-        &self,
-        name: &'static str,
-        file: &'static str,
-        line: u32,
-        body: impl Fn(&Self) + 'static,
-    ) -> FunctionId {
-        self.function_once(std::any::Any::type_id(&body), (name, file, line), self.ty::<R>(), &body)
+    pub fn function<R, F: Fn(&Self)>(&self, summary: Summary, head: Site, body: F) -> FunctionId {
+        self.function_once(typeid::of::<F>(), summary, head, self.ty::<R>(), &body)
+    }
+
+    /// The same for a function that the library traces by hand.
+    #[track_caller]
+    pub(crate) fn own_function<R>(&self, name: &'static str, body: impl Fn(&Self)) -> FunctionId {
+        let at = std::panic::Location::caller();
+        let head = Site { message: name, file: at.file(), line: at.line() };
+        self.function::<R, _>(Summary::new(Loops::No, 0, 0, 0), head, body)
     }
 
     fn function_once(
         &self,
         key: TypeId,
-        (name, file, line): (&'static str, &'static str, u32),
+        summary: Summary,
+        Site { message: name, file, line }: Site,
         output: Ty,
         body: &dyn Fn(&Self),
     ) -> FunctionId {
-        if let Some(&known) = self.traced.borrow().get(&key) {
-            return known;
+        let known = self.traced.borrow_mut().insert(key, None);
+        match known {
+            Some(Some(known)) => return *self.traced.borrow_mut().entry(key).or_default().insert(known),
+            Some(None) => self.refuse_recursion(name),
+            None => {}
         }
-        let (variables, statements) = Default::default();
-        let function = Function {
-            name,
-            file,
-            line,
-            output,
-            variables,
-            parameters: 0,
-            body: statements,
-            can_fail: false,
-            cost: 0,
-            private_bytes: 0,
-        };
-        self.frames.borrow_mut().push(Frame::new(function));
-        if !self.is_out_of_room() {
-            body(self);
-        }
+        self.frames.borrow_mut().push(Frame::new(Function { file, line, ..Function::empty(name, output) }));
+        self.enter(summary, || body(self));
+        self.refuse_dangling_slices();
         let Program { functions, aggregates, .. } = &mut *self.program.borrow_mut();
         functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, copies, .. }| {
             let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
@@ -82,7 +76,28 @@ impl Tracer {
             function.private_bytes = sizes.fold(function.private_bytes, usize::saturating_add);
             function
         }));
-        *self.traced.borrow_mut().entry(key).or_insert(FunctionId(functions.len() - 1))
+        *self.traced.borrow_mut().entry(key).or_default().insert(FunctionId(functions.len() - 1))
+    }
+
+    /// Traces a closure, or a function that takes one, within the function that calls it. `body` is given the variable
+    /// for the result.
+    #[inline(never)]
+    pub fn inlined<R>(&self, summary: Summary, name: &'static str, body: &dyn Fn(Var<R>)) -> Val<R> {
+        let (result, outer) = (self.declare(""), self.frame().begin_inlined());
+        if self.frame().inlined > DEEPEST_INLINING {
+            self.refuse_recursion(name);
+        }
+        self.enter(summary, || body(result));
+        self.frame().end_inlined(outer);
+        self.collect(result)
+    }
+
+    /// An inlined function's `&mut` parameter, or its `&self`.
+    #[inline(never)]
+    pub fn alias<T>(&self, place: &Passed<T>) -> Var<T> {
+        let place = self.take(place.again());
+        let place = self.frame().pin_place(place);
+        self.var(place)
     }
 
     fn parameter<T>(&self, name: &'static str, ty: Ty, role: Role, mutable: bool) -> Var<T> {
@@ -95,14 +110,20 @@ impl Tracer {
 
     /// `name: T` or `name: &T`.
     #[inline(never)]
-    pub fn value_parameter<T: 'static>(&self, name: &'static str, mutable: bool) -> Var<T> {
+    pub fn value_parameter<T>(&self, name: &'static str, mutable: bool) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Local, mutable)
     }
 
     /// `name: &mut T`.
     #[inline(never)]
-    pub fn lent_parameter<T: 'static>(&self, name: &'static str) -> Var<T> {
+    pub fn lent_parameter<T>(&self, name: &'static str) -> Var<T> {
         self.parameter(name, self.ty::<T>(), Role::Lent, true)
+    }
+
+    /// A helper's `name: &[T]`.
+    #[inline(never)]
+    pub fn slice_parameter<'a, T>(&self, name: &'static str) -> Var<&'a [T]> {
+        self.parameter(name, self.slice_of::<T>(), Role::Local, false)
     }
 
     /// Any other parameter.
@@ -114,7 +135,14 @@ impl Tracer {
     /// Calls a function that returns an `R`.
     #[inline(never)]
     pub fn call<R>(&self, function: FunctionId, args: &[Handle]) -> Val<R> {
-        self.val(self.call_with(function, self.take_all(args)))
+        let parameters = {
+            let callee = &self.program.borrow().functions[function.0];
+            callee.variables[..callee.parameters].to_vec()
+        };
+        let args = self.take_all(args).into_iter().zip(parameters).map(|(arg, parameter)| {
+            if parameter.role == Role::Local { self.coerced(arg, parameter.ty) } else { arg }
+        });
+        self.val(self.call_with(function, args.collect()))
     }
 
     pub(super) fn take_all(&self, handles: &[Handle]) -> Vec<Expr> {

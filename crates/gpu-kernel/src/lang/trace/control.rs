@@ -1,10 +1,13 @@
 //! Traces variables, branches and loops.
 
 use super::frame::Frame;
+use super::slice::whole_view;
 use super::{Handle, Tracer, Val, Var};
-use crate::lang::ir::{Counter, Expr, ExprKind, Interval, Op, Role, Statement, StatementKind, Ty};
+use crate::lang::ir::{
+    Check, Counter, Expr, ExprKind, Interval, Op, Role, Site, Statement, StatementKind, Ty,
+};
 use crate::lang::number::Integer;
-use crate::tuning::{LARGEST_VALUE, LOOP_COST};
+use crate::tuning::{LARGEST_VALUE, LOOP_COST, SHORT_LOOP_COST};
 
 impl Tracer {
     /// The statements that follow are on this line.
@@ -19,9 +22,28 @@ impl Tracer {
         Var::new(self.frame().bind(name, mutable, value.handle))
     }
 
+    /// Fails the item unless the condition holds.
+    #[inline(never)]
+    pub fn assert(&self, condition: Val<bool>, site: &Site) {
+        let (condition, sites) = (self.take(condition), &mut self.program.borrow_mut().sites);
+        if !condition.is_integer(1) {
+            sites.push(*site);
+            self.frame().check(Check::Assert { condition, site: sites.len() - 1 });
+        }
+    }
+
+    /// Where only an item that has failed would be.
+    #[inline(never)]
+    pub fn stop(&self) {
+        let mut frame = self.frame();
+        let output = frame.function.output;
+        let nothing = (output != Ty::Unit).then(|| frame.declare("", output, false, None));
+        frame.push(StatementKind::Return(nothing));
+    }
+
     /// `let name;`
     #[inline(never)]
-    pub fn declare<T: 'static>(&self, name: &'static str) -> Var<T> {
+    pub fn declare<T>(&self, name: &'static str) -> Var<T> {
         const { assert!(size_of::<T>() <= LARGEST_VALUE, "a value in kernel code has at most 64 MiB") };
         let ty = self.ty::<T>();
         let place = self.frame().declare(name, ty, true, None);
@@ -65,7 +87,16 @@ impl Tracer {
     /// `loop {`
     #[inline(never)]
     pub fn begin_loop(&self, id: u32) {
+        self.loops.set(true);
         self.begin_counted(id, None);
+    }
+
+    /// `'label: {`, which is a loop that ends in a `break`.
+    #[inline(never)]
+    pub fn begin_block(&self, id: u32) {
+        let mut frame = self.frame();
+        let id = frame.loop_id(id);
+        frame.begin(StatementKind::Loop { id, counter: None, body: Vec::new() });
     }
 
     /// `for name in start..end {`
@@ -86,7 +117,7 @@ impl Tracer {
             Interval::new(start.range.low, (end.range.high - i128::from(!inclusive)).max(start.range.low));
         let variable = frame.function.variables.len() - 1;
         if let (ExprKind::Op(Op::Len, view), false) = (&end.kind, inclusive) {
-            frame.below.extend(view[0].root().map(|view| (variable, view)));
+            frame.below.insert(variable, view[0].clone());
         }
         drop(frame);
         self.begin_counted(id, Some(Counter { variable, start, end, inclusive }));
@@ -95,7 +126,9 @@ impl Tracer {
 
     fn begin_counted(&self, id: u32, counter: Option<Counter>) {
         let mut frame = self.frame();
-        frame.function.cost += LOOP_COST;
+        let (id, cost) = (frame.loop_id(id), frame.function.cost);
+        frame.costs.extend(counter.is_some().then_some(cost));
+        frame.function.cost += if counter.is_some() { 0 } else { LOOP_COST };
         frame.begin(StatementKind::Loop { id, counter, body: Vec::new() });
     }
 
@@ -110,6 +143,18 @@ impl Tracer {
         {
             *last = inside;
         }
+        if let StatementKind::Loop { counter: Some(Counter { start, end, .. }), .. } = &statement.kind {
+            let before = frame.costs.pop().unwrap_or_default();
+            let trips = usize::try_from((end.range.high - start.range.low).max(1)).unwrap_or(usize::MAX);
+            let unrolled = trips.saturating_mul(frame.function.cost - before);
+            let is_constant = [start, end].iter().all(|bound| bound.kind == ExprKind::Integer);
+            if is_constant && unrolled <= SHORT_LOOP_COST {
+                frame.function.cost = before + unrolled;
+            } else {
+                frame.function.cost += LOOP_COST;
+                self.loops.set(true);
+            }
+        }
         frame.line = statement.line;
         frame.function.body.push(statement);
     }
@@ -117,13 +162,17 @@ impl Tracer {
     /// `break;`
     #[inline(never)]
     pub fn leave(&self, id: u32) {
-        self.frame().push(StatementKind::Break(id));
+        let mut frame = self.frame();
+        let id = frame.loop_id(id);
+        frame.push(StatementKind::Break(id));
     }
 
     /// `continue;`
     #[inline(never)]
     pub fn skip(&self, id: u32) {
-        self.frame().push(StatementKind::Continue(id));
+        let mut frame = self.frame();
+        let id = frame.loop_id(id);
+        frame.push(StatementKind::Continue(id));
     }
 
     /// `return value;`
@@ -146,6 +195,7 @@ impl Tracer {
 impl Frame {
     fn bind(&mut self, name: &'static str, mutable: bool, value: Handle) -> usize {
         let value = self.take(value);
+        let value = whole_view(&value, &self.function).filter(|_| !mutable).cloned().unwrap_or(value);
         let is_view = !matches!(self.function.role(&value), Role::Local | Role::Lent);
         let place = match value.kind {
             ExprKind::Variable(at) if self.unclaimed.take() == Some(at) => {

@@ -1,10 +1,10 @@
 //! Traces places, and the arrays, tuples and structs that they are parts of.
 
 use super::frame::Frame;
+use super::slice::{length_of, whole_view};
 use super::{Handle, Tracer, Val, Var};
-use crate::lang::access::{Counted, Indexed};
-use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, Shape, Ty};
-use crate::lang::value::Value;
+use crate::access::Access;
+use crate::lang::ir::{Check, Expr, ExprKind, Op, Shape, Ty};
 
 /// The id of a loop that nothing jumps out of.
 const UNLABELLED: u32 = u32::MAX;
@@ -28,37 +28,61 @@ impl Tracer {
     /// What is in a place now.
     #[inline(never)]
     pub fn load<T>(&self, place: Val<T>) -> Val<T> {
-        let mut frame = self.frame();
-        let value = frame.take(place.handle);
-        Val { handle: frame.hold(value, false), ..place }
+        Val { handle: self.load_from(place.handle, Self::ty::<T>), ..place }
+    }
+
+    fn load_from(&self, place: Handle, ty: fn(&Self) -> Ty) -> Handle {
+        let mut value = self.frame().take(place);
+        if self.frame().function.role(&value).access() == Some(Access::Whole) {
+            value = self.coerced(value, ty(self));
+        }
+        self.frame().hold(value, false)
     }
 
     /// `array[index]`, with a check unless the index is known to be in range.
-    #[inline(never)]
-    pub fn element<A: Indexed>(&self, array: Val<A>, index: Val<usize>) -> Val<A::Item> {
-        Val::new(self.element_at(array.handle, index.handle, A::FIXED, self.ty::<A::Item>()))
+    pub(in crate::lang) fn element<A, T>(
+        &self,
+        array: Val<A>,
+        index: Val<usize>,
+        fixed: Option<usize>,
+    ) -> Val<T> {
+        Val::new(self.element_at([array.handle, index.handle], fixed, self.ty::<T>()))
     }
 
-    fn element_at(&self, array: Handle, index: Handle, fixed: Option<usize>, ty: Ty) -> Handle {
-        let [mut array, index] = [array, index].map(|handle| self.frame().take(handle));
-        if let (Some(len), Ty::Aggregate(at)) = (fixed, array.ty) {
-            self.program.borrow_mut().aggregates[at].shape = Shape::Array(ty, len);
-        }
+    fn element_at(&self, handles: [Handle; 2], fixed: Option<usize>, ty: Ty) -> Handle {
+        let [array, index] = handles.map(|handle| self.frame().take(handle));
+        let array = self.sequence(array, fixed, ty);
         // On the CPU, a view gives a copy of its element.
         self.frame().copies.extend(fixed.is_none().then_some(ty));
-        if !is_stored(&array) {
-            // An array inside a temporary has no address space in OpenCL.
-            array = self.frame().pin_place(array);
-        }
-        let index = self.checked_index(index, length_of(array.clone(), fixed));
+        let len = length_of(array.clone(), fixed);
+        let is_fixed = self.frame().is_fixed(&len);
+        let index = match index.kind {
+            // A slice that can be replaced may have another length by now.
+            ExprKind::Op(Op::Within, mut inner) if !is_fixed => self.checked_index(inner.remove(0), len),
+            ExprKind::Op(Op::Within, _) => index,
+            _ => self.checked_index(index, len),
+        };
         self.frame().hold(Expr::new(ExprKind::Element(array.into(), index.into()), ty), true)
+    }
+
+    /// A view, a slice or an array of `element`, in a form that can be indexed.
+    pub(super) fn sequence(&self, array: Expr, fixed: Option<usize>, element: Ty) -> Expr {
+        if self.frame().function.role(&array).access().is_some() {
+            return array;
+        }
+        if let Ty::Aggregate(at) = array.ty {
+            self.program.borrow_mut().aggregates[at].shape =
+                fixed.map_or(Shape::Slice(element), |len| Shape::Array(element, len));
+        }
+        // An array inside a temporary has no address space in OpenCL.
+        if is_stored(&array) { array } else { self.frame().pin_place(array) }
     }
 
     pub(super) fn checked_index(&self, index: Expr, len: Expr) -> Expr {
         let mut frame = self.frame();
         let counts_through = match (&index.kind, &len.kind) {
             (ExprKind::Variable(counter), ExprKind::Op(Op::Len, view)) => {
-                frame.below.get(counter).is_some_and(|&counted| view[0].root() == Some(counted))
+                frame.below.get(counter) == view.first()
             }
             _ => false,
         };
@@ -71,24 +95,25 @@ impl Tracer {
     }
 
     /// `array.len()`.
-    #[inline(never)]
-    pub fn length<A: Counted>(&self, array: Val<A>) -> Val<usize> {
-        Val { is_known: true, ..self.val(length_of(self.take(array), A::FIXED)) }
+    pub(in crate::lang) fn length<A>(&self, array: Val<A>, fixed: Option<usize>) -> Val<usize> {
+        let array = self.take(array);
+        let array = whole_view(&array, &self.frame().function).cloned().unwrap_or(array);
+        Val { is_known: true, ..self.val(length_of(array, fixed)) }
     }
 
     /// `[a, b, c]`.
     #[inline(never)]
-    pub fn array<T: Copy + 'static, const N: usize>(&self, elements: [Val<T>; N]) -> Val<[T; N]> {
+    pub fn array<T, const N: usize>(&self, elements: [Val<T>; N]) -> Val<[T; N]> {
         let array = self.declare("");
         for (position, element) in elements.into_iter().enumerate() {
-            self.initialise(element, self.element(self.place(array), self.constant(position)));
+            self.initialise(element, self.element(self.place(array), self.constant(position), Some(N)));
         }
         self.collect(array)
     }
 
     /// `[element; N]`.
     #[inline(never)]
-    pub fn repeat<T: Copy + 'static, const N: usize>(&self, element: Val<T>) -> Val<[T; N]> {
+    pub fn repeat<T, const N: usize>(&self, element: Val<T>) -> Val<[T; N]> {
         let element = self.bind("", false, element);
         let is_zero = {
             let value = &self.frame().places[element.place];
@@ -97,7 +122,7 @@ impl Tracer {
         let array = self.declare("");
         if !is_zero && N > 0 {
             let position = self.begin_for(UNLABELLED, "", self.constant(0), self.constant(N), false);
-            self.store(self.place(element), self.element(self.place(array), self.place(position)));
+            self.store(self.place(element), self.element(self.place(array), self.place(position), Some(N)));
             self.end();
         }
         self.collect(array)
@@ -105,8 +130,14 @@ impl Tracer {
 
     /// Starts a tuple or a struct of the type that `_shape` returns, from `base` or from zeros.
     #[inline(never)]
-    pub fn record<T: Value<How>, How>(&self, _shape: impl FnOnce() -> T, base: Option<Val<T>>) -> Var<T> {
+    pub fn record<T>(&self, _shape: impl FnOnce() -> T, base: Option<Val<T>>) -> Var<T> {
         base.map_or_else(|| self.declare(""), |base| self.bind("", true, base))
+    }
+
+    /// Zeros.
+    #[inline(never)]
+    pub fn zeroed<T>(&self) -> Val<T> {
+        self.collect(self.declare(""))
     }
 
     /// Sets a part of a new array, tuple or struct, which nothing else can have read.
@@ -121,13 +152,5 @@ fn is_stored(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Field(base, _) | ExprKind::Element(base, _) => is_stored(base),
         kind => matches!(kind, ExprKind::Variable(_) | ExprKind::Constant(_)),
-    }
-}
-
-pub(super) fn length_of(array: Expr, fixed: Option<usize>) -> Expr {
-    let ty = Ty::Scalar(Scalar::USIZE);
-    match fixed {
-        Some(len) => Expr::integer(len as i128, Scalar::USIZE),
-        None => Expr { kind: ExprKind::Op(Op::Len, vec![array]), ty, range: Interval::of(ty) },
     }
 }

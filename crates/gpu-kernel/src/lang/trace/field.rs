@@ -7,11 +7,10 @@
 use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
-use super::{Handle, Tracer, Val};
+use super::{Handle, Tracer, Val, Var};
 use crate::lang::ir::{Aggregate, Expr, ExprKind, Scalar, Shape, Ty};
-use crate::lang::value::Value;
 
 /// The values that a type with a `Deref` is tried with: first these bytes throughout, then mixed ones.
 const FILLS: [u8; 6] = [0, 1, 2, 0x7f, 0x80, 0xff];
@@ -20,6 +19,12 @@ const PROBES: usize = 32;
 /// A value that a field is wanted of, with what is known of its type.
 #[derive(Debug)]
 pub struct Whole<T>(Val<T>, Fields);
+
+impl<T> Whole<T> {
+    pub(super) fn own(whole: Val<T>) -> Self {
+        Self(whole, Fields::Own)
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Fields {
@@ -38,10 +43,22 @@ impl<T: Deref + Pod> Val<T> {
     }
 }
 
+/// A type with a `Deref`, whose fields kernel code may name.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot reach the fields of `{Self}`, which has a `Deref`",
+    note = "derive `bytemuck::Pod` for it, or take it apart with a pattern"
+)]
+pub trait Dereferenced {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Zeroable> Dereferenced for T {}
+
 /// For a type with a `Deref` that is not `Pod`.
 pub trait UnprobedFields<T> {
-    /// Prepares to find a field.
-    fn probed(self) -> Whole<T>;
+    /// Prepares to find a field. The `Deref` could be given a stand-in, so zeros must be a value that it allows for.
+    fn probed(self) -> Whole<T>
+    where
+        T: Dereferenced;
 }
 
 impl<T: Deref> UnprobedFields<T> for Val<T> {
@@ -63,25 +80,23 @@ impl<T> OwnFields<T> for Val<T> {
 }
 
 impl Tracer {
-    /// `whole.name`, whose address `project` takes.
+    /// `whole.name`, whose address `project` takes. It is given a value only if the type has a `Deref`, and else room
+    /// for one.
     #[inline(never)]
-    pub fn field<T: Value<How>, F: 'static, How>(
+    pub fn field<T, F>(
         &self,
         Whole(whole, fields): Whole<T>,
         name: &'static str,
-        project: fn(&mut T) -> *const F,
+        project: impl Fn(*mut T) -> *const F,
     ) -> Val<F> {
-        // SAFETY: zero bytes are a `T`.
-        let mut sample = unsafe { Box::<T>::new_zeroed().assume_init() };
+        let mut room = Box::<T>::new_zeroed();
+        let sample = room.as_mut_ptr();
         let offset = agreed(fields, &mut |probe| {
             if fields == Fields::Probed {
                 // SAFETY: `T` is `Pod`, so it has no padding, and any bytes are one.
-                fill(
-                    unsafe { std::slice::from_raw_parts_mut((&raw mut *sample).cast(), size_of::<T>()) },
-                    probe,
-                );
+                fill(unsafe { std::slice::from_raw_parts_mut(sample.cast(), size_of::<T>()) }, probe);
             }
-            let offset = project(&mut sample).addr().wrapping_sub((&raw const *sample).addr());
+            let offset = project(sample).addr().wrapping_sub(sample.addr());
             (offset.checked_add(size_of::<F>())? <= size_of::<T>()).then_some(offset)
         });
         let ty = self.ty::<F>();
@@ -90,6 +105,11 @@ impl Tracer {
         }
         let field = self.field_at(whole.handle, offset, (name, std::any::type_name::<T>()), ty);
         Val { is_known: true, ..Val::new(field) }
+    }
+
+    /// The field at this offset, in a constant that is being built.
+    pub fn field_by_offset<T, F>(&self, whole: Var<T>, name: &'static str, offset: usize) -> Val<F> {
+        Val::new(self.field_at(self.place(whole).handle, Some(offset), (name, ""), self.ty::<F>()))
     }
 
     fn field_at(&self, whole: Handle, offset: Option<usize>, names: (&'static str, &str), ty: Ty) -> Handle {

@@ -15,8 +15,17 @@ pub(super) struct Frame {
     pub places: Vec<Expr>,
     /// A finished temporary that nothing refers to but one pending value, so that a `let` can adopt it.
     pub unclaimed: Option<usize>,
-    /// For a loop's counter, the view whose length it stays below.
-    pub below: HashMap<usize, usize>,
+    /// For a loop's counter, the view or slice whose length it stays below.
+    pub below: HashMap<usize, Expr>,
+    /// How many inlined functions are being traced, how many have begun, and the number of the innermost.
+    pub inlined: usize,
+    scopes: u32,
+    scope: u32,
+    loops: HashMap<(u32, u32), u32>,
+    /// The function's cost when each open loop began.
+    pub costs: Vec<usize>,
+    /// Whether it has made a slice of one of its own variables.
+    pub slices_variables: bool,
     pub line: u32,
     /// The type of each value that the CPU may copy.
     pub copies: Vec<Ty>,
@@ -35,10 +44,32 @@ impl Frame {
             places,
             unclaimed: None,
             below,
+            inlined: 0,
+            scopes: 0,
+            scope: 0,
+            loops: HashMap::new(),
+            costs: Vec::new(),
+            slices_variables: false,
             copies,
             pending,
             handles: 0,
         }
+    }
+
+    /// Gives the number of the scope around.
+    pub fn begin_inlined(&mut self) -> u32 {
+        (self.inlined, self.scopes) = (self.inlined + 1, self.scopes + 1);
+        std::mem::replace(&mut self.scope, self.scopes)
+    }
+
+    pub fn end_inlined(&mut self, outer: u32) {
+        (self.inlined, self.scope) = (self.inlined - 1, outer);
+    }
+
+    /// The id in the IR of a loop of the innermost function. Each function counts its own from 0.
+    pub fn loop_id(&mut self, id: u32) -> u32 {
+        let next = self.loops.len() as u32;
+        *self.loops.entry((self.scope, id)).or_insert(next)
     }
 
     pub fn hold(&mut self, expr: Expr, is_place: bool) -> Handle {
@@ -110,14 +141,23 @@ impl Frame {
         match &expr.kind {
             ExprKind::Nothing | ExprKind::Integer | ExprKind::Float(_) | ExprKind::Constant(_) => true,
             ExprKind::Variable(at) => !self.function.variables[*at].mutable,
-            ExprKind::Op(op, _) => matches!(op, Op::Len | Op::Flat | Op::X | Op::Y | Op::Z),
+            ExprKind::Op(Op::Len, whole) => self.is_fixed(fields_of(&whole[0])),
+            ExprKind::Op(op, _) => {
+                matches!(op, Op::Flat | Op::X | Op::Y | Op::Z | Op::Width | Op::Height | Op::Depth)
+            }
             _ => false,
         }
     }
 
     /// `expr` with its present value for good.
     pub fn pin(&mut self, expr: Expr) -> Expr {
-        if self.is_fixed(&expr) { expr } else { self.declare("", expr.ty, false, Some(expr)) }
+        match expr.kind {
+            ExprKind::Op(Op::Within, mut index) => {
+                Expr::op(Op::Within, vec![self.pin(index.remove(0))], expr.ty)
+            }
+            _ if self.is_fixed(&expr) => expr,
+            _ => self.declare("", expr.ty, false, Some(expr)),
+        }
     }
 
     /// `expr` in a form that is cheap to write twice.
@@ -149,4 +189,9 @@ impl Frame {
         let before = std::mem::take(&mut self.function.body);
         self.open.push((Statement { kind, line: self.line }, before));
     }
+}
+
+/// What `expr` is a field of, at any depth; or else itself.
+fn fields_of(expr: &Expr) -> &Expr {
+    if let ExprKind::Field(whole, _) = &expr.kind { fields_of(whole) } else { expr }
 }

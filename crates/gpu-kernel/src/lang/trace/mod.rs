@@ -12,17 +12,23 @@ mod field;
 mod frame;
 mod name;
 mod operation;
+mod slice;
+mod variant;
 
 use std::any::TypeId;
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashMap;
 use std::marker::PhantomData;
 
+pub use self::constant::{Built, Constant, Plain};
 pub use self::field::{OwnFields, UnprobedFields};
 use self::frame::Frame;
-pub use self::name::Name;
+pub use self::name::{Name, NumberNames};
+pub use self::variant::{Derived, StructParts};
 use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
+use super::marks::Witness;
 use super::profile::Summary;
+use crate::error::Cause;
 
 /// Records one kernel, with its helpers.
 ///
@@ -34,12 +40,36 @@ pub struct Tracer {
     program: RefCell<Program>,
     /// The functions that are being traced, innermost last.
     frames: RefCell<Vec<Frame>>,
-    traced: RefCell<HashMap<TypeId, FunctionId>>,
+    /// One that is being traced has no id yet.
+    traced: RefCell<HashMap<TypeId, Option<FunctionId>>>,
     /// The type and the name of each field that a `Deref` may have led to, and the name of what it is in.
     through_deref: RefCell<Vec<(Ty, &'static str, &'static str)>>,
     /// If only the size of the variables is wanted: the most nodes of source that the stack has room for.
     measures: Option<usize>,
+    /// The nodes of the functions that are being traced, and the most that there will be as far as is known.
+    open_nodes: Cell<usize>,
     nodes: Cell<usize>,
+    /// A function that calls itself.
+    recursive: Cell<Option<&'static str>>,
+    loops: Cell<bool>,
+    slices_arrays: Cell<bool>,
+}
+
+/// What the CPU needs to know of a kernel, and only types can tell.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Measure {
+    /// The bytes of its variables and copies, in its deepest calls.
+    pub bytes: usize,
+    /// Whether it has a loop that is too long for the compiler to unroll.
+    pub loops: bool,
+    /// Whether it has a slice of a variable, or passes an array for one. Lanes keep no array in one piece.
+    pub slices_arrays: bool,
+}
+
+pub(super) enum Unmeasured {
+    /// Its source has at least this many nodes, for which the stack has no room.
+    Nodes(usize),
+    Recursion(&'static str),
 }
 
 /// A function that has been traced.
@@ -48,11 +78,12 @@ pub struct FunctionId(pub(super) usize);
 
 /// An expression of type `T`, which is used once.
 #[derive(Debug)]
-pub struct Val<T> {
+#[repr(C)]
+pub struct Val<T: ?Sized> {
     handle: Handle,
     /// Whether operations on it are folded, if it turns out to be a literal.
     is_known: bool,
-    ty: PhantomData<fn() -> T>,
+    ty: PhantomData<*const T>,
 }
 
 /// A [`Val`] without its type.
@@ -80,14 +111,44 @@ impl<T> Clone for Var<T> {
 
 impl<T> Copy for Var<T> {}
 
-impl<T> Val<T> {
+impl<T: ?Sized> Val<T> {
     fn new(handle: Handle) -> Self {
         Self { handle, is_known: false, ty: PhantomData }
     }
 
+    /// It as an argument.
+    pub fn passed(&self) -> &Passed<T> {
+        // SAFETY: a `Passed` is `repr(transparent)`.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+}
+
+/// An argument. It is passed by reference, so that rustc coerces it wherever it does on the CPU.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Passed<T: ?Sized>(Val<T>);
+
+impl<T: ?Sized> Passed<T> {
     /// Forgets the type, once rustc has checked it.
-    pub fn handle(self) -> Handle {
-        self.handle
+    pub fn handle(&self) -> Handle {
+        self.0.handle
+    }
+
+    /// Its value.
+    pub fn again(&self) -> Val<T> {
+        Val { ..self.0 }
+    }
+
+    /// Its type, to find a method with.
+    pub fn ty(&self) -> PhantomData<T> {
+        PhantomData
+    }
+}
+
+impl<T> Val<T> {
+    /// Makes its type that of the witness.
+    pub fn tied(self, _: Witness<T>) -> Self {
+        self
     }
 }
 
@@ -101,20 +162,34 @@ impl Tracer {
         self.program.into_inner()
     }
 
-    /// The bytes of a function's variables and copies, in its deepest calls. If its source has more nodes than
-    /// `most_nodes`, their number instead.
-    pub(super) fn measure(define: fn(&Self) -> FunctionId, most_nodes: usize) -> Result<usize, usize> {
+    pub(super) fn measure(define: fn(&Self) -> FunctionId, most_nodes: usize) -> Result<Measure, Unmeasured> {
         // The math functions are left out: they need next to no stack, and take longest to trace.
         let tracer = Self { fast: true, measures: Some(most_nodes), ..Self::default() };
         let FunctionId(id) = define(&tracer);
         let bytes = tracer.program.borrow().functions[id].private_bytes;
-        if tracer.is_out_of_room() { Err(tracer.nodes.get()) } else { Ok(bytes) }
+        match tracer.recursive.get() {
+            Some(function) => Err(Unmeasured::Recursion(function)),
+            None if tracer.is_out_of_room() => Err(Unmeasured::Nodes(tracer.nodes.get())),
+            None => {
+                Ok(Measure { bytes, loops: tracer.loops.get(), slices_arrays: tracer.slices_arrays.get() })
+            }
+        }
     }
 
-    /// Announces the function that is traced next.
-    #[inline(never)]
-    pub fn expect(&self, function: Summary) {
-        self.nodes.set(self.nodes.get().max(function.deepest()));
+    /// Traces the body of a function, unless there is no point in going on.
+    fn enter(&self, function: Summary, body: impl FnOnce()) {
+        let open = self.open_nodes.get();
+        self.nodes.set(self.nodes.get().max(open + function.deepest()));
+        if !self.is_out_of_room() && self.recursive.get().is_none() {
+            self.open_nodes.set(open + function.nodes);
+            body();
+            self.open_nodes.set(open);
+        }
+    }
+
+    fn refuse_recursion(&self, function: &'static str) {
+        self.recursive.set(Some(function));
+        self.refuse(Cause::Recursion { function }.to_string());
     }
 
     fn is_out_of_room(&self) -> bool {
@@ -132,7 +207,7 @@ impl Tracer {
         })
     }
 
-    fn take<T>(&self, value: Val<T>) -> Expr {
+    fn take<T: ?Sized>(&self, value: Val<T>) -> Expr {
         self.frame().take(value.handle)
     }
 
@@ -144,21 +219,29 @@ impl Tracer {
         Var::new(self.frame().remember(place))
     }
 
-    fn ty<T: 'static>(&self) -> Ty {
+    fn ty<T>(&self) -> Ty {
         match Scalar::of::<T>() {
             Some(scalar) => Ty::Scalar(scalar),
             None if size_of::<T>() == 0 => Ty::Unit,
             None => {
-                self.aggregate(TypeId::of::<T>(), std::any::type_name::<T>(), size_of::<T>(), align_of::<T>())
+                self.aggregate(typeid::of::<T>(), std::any::type_name::<T>(), size_of::<T>(), align_of::<T>())
             }
         }
     }
 
     fn aggregate(&self, id: TypeId, name: &'static str, size: usize, align: usize) -> Ty {
         let aggregates = &mut self.program.borrow_mut().aggregates;
-        Ty::Aggregate(aggregates.iter().position(|known| known.id == id).unwrap_or_else(|| {
-            aggregates.push(Aggregate { id, name, size, align, shape: Shape::Fields(Default::default()) });
-            aggregates.len() - 1
-        }))
+        Ty::Aggregate(
+            aggregates.iter().position(|known| (known.id, known.size) == (id, size)).unwrap_or_else(|| {
+                aggregates.push(Aggregate {
+                    id,
+                    name,
+                    size,
+                    align,
+                    shape: Shape::Fields(Default::default()),
+                });
+                aggregates.len() - 1
+            }),
+        )
     }
 }

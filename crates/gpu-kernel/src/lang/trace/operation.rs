@@ -1,6 +1,6 @@
 //! Traces operators and methods: folds those on constants, and adds the checks that others need.
 
-use super::data::length_of;
+use super::slice::length_of;
 use super::{FunctionId, Tracer, Val};
 use crate::access::Access;
 use crate::lang::ir::{Check, Expr, ExprKind, Interval, Op, Scalar, StatementKind, Ty};
@@ -8,12 +8,13 @@ use crate::lang::marks::KernelFn;
 use crate::lang::number::math_functions;
 use crate::lang::status::Status;
 use crate::math::{double, single};
+use crate::tuning::SHORT_LOOP_COST;
 
 macro_rules! apply {
     ($($name:ident($($arg:ident: $ty:ident),*);)*) => {$(
         /// Applies `op`. `on_cpu` is its function in `ops`, which gives the types.
         #[inline(never)]
-        pub fn $name<$($ty,)* R: 'static>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
+        pub fn $name<$($ty,)* R>(&self, op: Op, on_cpu: fn(&Status, $($ty),*) -> R, $($arg: Val<$ty>),*) -> Val<R> {
             let cx = &Status::exact();
             let folded = (|| cx.result(on_cpu(cx, $(self.known(&$arg)?),*)).ok())();
             let args = self.take_all(&[$($arg.handle),*]);
@@ -37,6 +38,15 @@ macro_rules! math_function {
     };
 }
 
+macro_rules! is_math {
+    (; $($name:ident $op:ident($($arg:tt)*);)*) => {
+        fn is_math(op: Op) -> bool {
+            matches!(op, $(Op::$op)|*)
+        }
+    };
+}
+math_functions!(is_math);
+
 impl Tracer {
     apply! {
         apply1(a: A);
@@ -49,10 +59,11 @@ impl Tracer {
 
     /// `place op= value;`
     #[inline(never)]
-    pub fn update<T, B>(&self, op: Op, _on_cpu: fn(&Status, T, B) -> T, value: Val<B>, place: Val<T>) {
+    pub(in crate::lang) fn update<T, B>(&self, op: Op, value: Val<B>, place: Val<T>) -> Val<()> {
         let (value, place) = (self.take(value), self.take(place));
         let result = self.operate(op, vec![place.clone(), value], place.ty);
         self.frame().store(place, result);
+        self.val(Expr::new(ExprKind::Nothing, Ty::Unit))
     }
 
     pub(super) fn operate(&self, op: Op, mut args: Vec<Expr>, ty: Ty) -> Expr {
@@ -65,9 +76,12 @@ impl Tracer {
             args[1] = self.checked_index(args[1].clone(), length_of(args[0].clone(), None));
         }
         let mut frame = self.frame();
-        frame.function.cost += 1;
+        frame.function.cost += if self.measures.is_some() && is_math(op) { SHORT_LOOP_COST } else { 1 };
         match op {
-            Op::Same | Op::Cast | Op::From | Op::Of if args[0].ty == ty => return args.remove(0),
+            Op::Cast | Op::From | Op::Of if args[0].ty == ty => return args.remove(0),
+            Op::Not if let ExprKind::Op(Op::Eq, compared) = &args[0].kind => {
+                return Expr::op(Op::Ne, compared.clone(), ty);
+            }
             Op::From | Op::Of => return Expr::op(Op::Cast, args, ty),
             Op::Div | Op::Rem | Op::RemEuclid | Op::DivEuclid | Op::DivCeil
                 if !ty.is_float() && args[1].range.contains(0) =>

@@ -4,16 +4,13 @@ use super::Real;
 use super::fitted::{
     ERF_SATURATES, LN_2_HIGH, LN_2_LOW, LOG2_E_HIGH, erf_tail, exp_tail, exp2_tail, tanh_tail,
 };
-use super::format::{BIAS, FRACTION_BITS, ROUNDER};
+use super::format::{BIAS, FRACTION_BITS, ONE_FIELD, TWO_FIELDS, power_of_two};
 
 /// Two to this power overflows, and its reciprocal rounds to zero.
 const EXP2_LIMIT: Real = (BIAS + FRACTION_BITS as i32 + 2) as Real;
 pub(super) const EXP_LIMIT: Real = EXP2_LIMIT * LN_2_HIGH;
 const TANH_SATURATES: Real = FRACTION_BITS as Real / 2.0;
-
-/// Rounders that leave an exponent field in the low bits, or the sum of two fields.
-const ONE_FIELD: Real = ROUNDER + BIAS as Real;
-const TWO_FIELDS: Real = ONE_FIELD + BIAS as Real;
+const EXP_M1_SATURATES: Real = -(FRACTION_BITS as Real);
 
 /// Clamps to `±limit` and lets NaN through.
 #[crate::kernel_fn]
@@ -24,7 +21,7 @@ fn within(x: Real, limit: Real) -> Real {
 
 /// `value · 2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
 #[crate::kernel_fn]
-fn scale(value: Real, fields: Real) -> Real {
+pub(super) fn scale(value: Real, fields: Real) -> Real {
     let first = (fields.to_bits() >> 1) << FRACTION_BITS;
     let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
     value * Real::from_bits(first) * Real::from_bits(second)
@@ -36,6 +33,14 @@ fn reduce(x: Real, rounder: Real) -> (Real, Real) {
     let rounded = x.mul_add(LOG2_E_HIGH, rounder);
     let k = rounded - rounder;
     (rounded, k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x)))
+}
+
+/// Writes `x` as `k ln(2) + high + low`, and returns `k`, `high` and `low`. For results that cancel, and so
+/// would show the rounding of `high + low`.
+#[crate::kernel_fn]
+pub(super) fn reduce_in_parts(x: Real) -> (Real, Real, Real) {
+    let k = x.mul_add(LOG2_E_HIGH, TWO_FIELDS) - TWO_FIELDS;
+    (k, k.mul_add(-LN_2_HIGH, x), k * -LN_2_LOW)
 }
 
 /// `exp(high + low)`, where `low` is no more than the rounding error of `high`.
@@ -69,6 +74,18 @@ pub fn exp2(x: Real) -> Real {
     let fields = x + TWO_FIELDS;
     let r = x - (fields - TWO_FIELDS);
     scale(exp2_tail(r).mul_add(r, 1.0), fields)
+}
+
+/// `exp(x) - 1`, accurate near zero too.
+#[crate::kernel_fn]
+#[must_use]
+pub fn exp_m1(x: Real) -> Real {
+    // 2^k (exp(r) - 2^-k)
+    let t = if x > EXP_LIMIT { EXP_LIMIT } else { x };
+    let (k, high, low) = reduce_in_parts(if t < EXP_M1_SATURATES { EXP_M1_SATURATES } else { t });
+    let r = high + low;
+    let head = (1.0 - power_of_two(-k)) + high;
+    scale(head + exp_tail(r).mul_add(r * r, low), k + TWO_FIELDS).copysign(x)
 }
 
 /// The hyperbolic tangent.

@@ -1,20 +1,19 @@
 //! Logarithms, and the double-length one that powers need.
 
 use super::fitted::{
-    LN_2_HIGH, LOG2_E_HIGH, LOG2_E_LOW, SHORT_LN_2_HIGH, SHORT_LN_2_LOW, TWO_THIRDS_HIGH, TWO_THIRDS_LOW,
-    atanh_tail, ln_tail,
+    LN_2_HIGH, LOG2_E_HIGH, LOG2_E_LOW, LOG10_E_HIGH, LOG10_E_LOW, SHORT_LN_2_HIGH, SHORT_LN_2_LOW,
+    SHORT_LOG10_2_HIGH, SHORT_LOG10_2_LOW, TWO_THIRDS_HIGH, TWO_THIRDS_LOW, atanh_tail, ln_tail,
 };
-use super::format::{FRACTION_BITS, FRACTION_MASK};
+use super::format::{FRACTION_BITS, FRACTION_MASK, MAX_BITS};
 use super::{Bits, Real, Signed};
 
 const SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real).to_bits();
-const MAX_BITS: Bits = Real::MAX.to_bits();
 const DENORMAL_SCALE: Real = 1.0 / Real::EPSILON;
 const SCALED_SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real * DENORMAL_SCALE).to_bits();
 
 /// Writes a positive finite `x` as `2^e · (1 + f)` with `√½ ≤ 1 + f < √2`, and returns `e` and `f`.
 #[crate::kernel_fn]
-fn decompose(x: Real) -> (Real, Real) {
+pub(super) fn decompose(x: Real) -> (Real, Real) {
     let denormal = x < Real::MIN_POSITIVE;
     let normal = if denormal { x * DENORMAL_SCALE } else { x };
     let offset = normal.to_bits().wrapping_sub(if denormal { SCALED_SQRT_HALF_BITS } else { SQRT_HALF_BITS });
@@ -48,6 +47,32 @@ pub fn log2(x: Real) -> Real {
     let (e, f) = decompose(x);
     let rest = (ln_tail(f) * f).mul_add(LOG2_E_HIGH, LOG2_E_LOW) * f;
     or_special(x, e + f.mul_add(LOG2_E_HIGH, rest))
+}
+
+/// The base 10 logarithm; exact for powers of ten.
+#[crate::kernel_fn]
+#[must_use]
+pub fn log10(x: Real) -> Real {
+    let (e, f) = decompose(x);
+    let rest = (ln_tail(f) * f).mul_add(LOG10_E_HIGH, LOG10_E_LOW).mul_add(f, e * SHORT_LOG10_2_LOW);
+    or_special(x, e.mul_add(SHORT_LOG10_2_HIGH, f.mul_add(LOG10_E_HIGH, rest)))
+}
+
+/// `ln(x · 2^doublings · (1 + error))`, where `error` is as small as a rounding error.
+#[crate::kernel_fn]
+pub(super) fn corrected_ln(x: Real, doublings: Real, error: Real) -> Real {
+    let (e, f) = decompose(x);
+    let e = e + doublings;
+    let rest = (ln_tail(f) * f).mul_add(f, e.mul_add(SHORT_LN_2_LOW, error));
+    or_special(x, e.mul_add(SHORT_LN_2_HIGH, f + rest))
+}
+
+/// `ln(1 + x)`, accurate near zero too.
+#[crate::kernel_fn]
+#[must_use]
+pub fn ln_1p(x: Real) -> Real {
+    let sum = 1.0 + x;
+    corrected_ln(sum, -0.0, (x - (sum - 1.0)) / sum).copysign(x)
 }
 
 /// `ln(x)` as a sum of two floats, good to a dozen bits more than one holds.

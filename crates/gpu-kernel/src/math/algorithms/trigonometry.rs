@@ -1,6 +1,6 @@
-//! The circular functions and the angle of a point.
+//! The circular functions and their inverses.
 
-use super::fitted::{HALF_PI_HIGH, HALF_PI_LOW, HALF_PI_LOWEST, atan_tail, cos_tail, sin_tail};
+use super::fitted::{HALF_PI_HIGH, HALF_PI_LOW, HALF_PI_LOWEST, asin_tail, atan_tail, cos_tail, sin_tail};
 use super::format::{BIAS, FRACTION_BITS, FRACTION_MASK, ROUNDER, SIGN_SHIFT};
 use super::{Bits, HUGE_ANGLE, LONG_ANGLES, Real, Signed};
 use crate::math::turns::quarter_turns;
@@ -102,6 +102,14 @@ pub fn cos(x: Real) -> Real {
     turned(k.wrapping_add(1), sine, cosine)
 }
 
+/// Exactly `(sin(x), cos(x))`, for little more than the cost of one.
+#[crate::kernel_fn]
+#[must_use]
+pub fn sin_cos(x: Real) -> (Real, Real) {
+    let (k, sine, cosine) = in_quadrant(x);
+    (flip(turned(k, sine, cosine), x.to_bits()), turned(k.wrapping_add(1), sine, cosine))
+}
+
 /// The tangent of `x` radians.
 #[crate::kernel_fn]
 #[must_use]
@@ -109,6 +117,15 @@ pub fn tan(x: Real) -> Real {
     let (k, sine, cosine) = in_quadrant(x);
     let (rise, run) = if k & 1 == 0 { (sine, cosine) } else { (-cosine, sine) };
     flip(rise / run, x.to_bits())
+}
+
+/// `quarters · π/2 + q · (1 + excess)`, where `quarters` is 0, ½, 1 or 2 and `|q|` is at most 1.
+#[crate::kernel_fn]
+fn past_axis(quarters: Real, q: Real, excess: Real) -> Real {
+    let axis = quarters * HALF_PI_HIGH;
+    let head = axis + q;
+    let head_low = quarters.mul_add(HALF_PI_LOW, (axis - head) + q);
+    head + excess.mul_add(q, head_low)
 }
 
 /// The angle of the point `(x, y)` in radians, from -π to π.
@@ -128,9 +145,54 @@ pub fn atan2(y: Real, x: Real) -> Real {
     let flat_quarters = if left { 2.0 } else { 0.0 };
     let quarters: Real = if steep { 1.0 } else { flat_quarters };
     let q = if steep == left { q } else { -q };
-    let axis = quarters * HALF_PI_HIGH;
-    let head = axis + q;
-    let head_low = quarters.mul_add(HALF_PI_LOW, (axis - head) + q);
     let square = q * q;
-    (head + (atan_tail(square) * square).mul_add(q, head_low)).copysign(y)
+    past_axis(quarters, q, atan_tail(square) * square).copysign(y)
+}
+
+/// The arctangent in radians, from -π/2 to π/2.
+#[crate::kernel_fn]
+#[must_use]
+pub fn atan(x: Real) -> Real {
+    // Arguments near 1 are measured from the diagonal: as `atan2(x, 1)` they would err by 1.8 ulp in `f64`.
+    let t = x.abs();
+    let (quarters, rise, run): (Real, Real, Real) = if t > 2.0 {
+        (1.0, -1.0, t)
+    } else if t > 0.625 {
+        (0.5, t - 1.0, t + 1.0)
+    } else {
+        (0.0, t, 1.0)
+    };
+    let q = rise / run;
+    let square = q * q;
+    past_axis(quarters, q, atan_tail(square) * square).copysign(x)
+}
+
+/// For `t ≥ 0`: whether `t` is over 1/2, then `q` and `excess`. `q · (1 + excess)` is `acos(t)` if it is,
+/// and `asin(t)` if not.
+#[crate::kernel_fn]
+fn arc(t: Real) -> (bool, Real, Real) {
+    // acos(t) = 2 asin(√((1 - t) / 2))
+    let steep = t > 0.5;
+    let square = if steep { t.mul_add(-0.5, 0.5) } else { t * t };
+    let chord = 2.0 * square.sqrt();
+    (steep, if steep { chord } else { t }, asin_tail(square) * square)
+}
+
+/// The arcsine in radians, from -π/2 to π/2.
+#[crate::kernel_fn]
+#[must_use]
+pub fn asin(x: Real) -> Real {
+    let (steep, q, excess) = arc(x.abs());
+    let quarters: Real = if steep { 1.0 } else { 0.0 };
+    past_axis(quarters, if steep { -q } else { q }, excess).copysign(x)
+}
+
+/// The arccosine in radians, from 0 to π.
+#[crate::kernel_fn]
+#[must_use]
+pub fn acos(x: Real) -> Real {
+    let (steep, q, excess) = arc(x.abs());
+    let steep_quarters: Real = if x < 0.0 { 2.0 } else { 0.0 };
+    let (quarters, q) = if steep { (steep_quarters, q.copysign(x)) } else { (1.0, -x) };
+    past_axis(quarters, q, excess)
 }

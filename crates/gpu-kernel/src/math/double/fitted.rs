@@ -6,13 +6,18 @@ pub(super) const LN_2_HIGH: f64 = 0.6931471805599453;
 pub(super) const LN_2_LOW: f64 = 2.3190468138462996e-17;
 pub(super) const SHORT_LN_2_HIGH: f64 = 0.6931471805598903;
 pub(super) const SHORT_LN_2_LOW: f64 = 5.497923018708371e-14;
+pub(super) const SHORT_LOG10_2_HIGH: f64 = 0.30102999566395283;
+pub(super) const SHORT_LOG10_2_LOW: f64 = 2.8363394551044964e-14;
 pub(super) const LOG2_E_HIGH: f64 = 1.4426950408889634;
 pub(super) const LOG2_E_LOW: f64 = 2.0355273740931033e-17;
+pub(super) const LOG10_E_HIGH: f64 = 0.4342944819032518;
+pub(super) const LOG10_E_LOW: f64 = 1.098319650216765e-17;
 pub(super) const HALF_PI_HIGH: f64 = 1.5707963267948966;
 pub(super) const HALF_PI_LOW: f64 = 6.123233995736766e-17;
 pub(super) const HALF_PI_LOWEST: f64 = -1.4973849048591698e-33;
 pub(super) const TWO_THIRDS_HIGH: f64 = 0.6666666666666666;
 pub(super) const TWO_THIRDS_LOW: f64 = 3.700743415417188e-17;
+pub(super) const CBRT_4: f64 = 1.5874010519681995;
 pub(super) const ERF_SATURATES: f64 = 6.0;
 
 /// `(exp(x) - 1 - x) / x²` for `|x| ≤ ln(2) / 2`.
@@ -170,4 +175,54 @@ pub(super) fn erf_tail(x: f64) -> f64 {
     let sum = sum.mul_add(x, 0.10277260330135826);
     let sum = sum.mul_add(x, 0.6366197723675898);
     sum.mul_add(x, 0.12837916709551256)
+}
+
+/// `(asin(s) - s) / s³` for `x = s²`, `|s| ≤ 1/2`.
+#[crate::kernel_fn]
+pub(super) fn asin_tail(x: f64) -> f64 {
+    let sum = x.mul_add(0.031911573809851414, -0.01622325831550492);
+    let sum = sum.mul_add(x, 0.019527650668140276);
+    let sum = sum.mul_add(x, 6.528189930464334e-3);
+    let sum = sum.mul_add(x, 0.012169165189560646);
+    let sum = sum.mul_add(x, 0.013885241872331333);
+    let sum = sum.mul_add(x, 0.017359704208251125);
+    let sum = sum.mul_add(x, 0.022371758078501693);
+    let sum = sum.mul_add(x, 0.030381959136329136);
+    let sum = sum.mul_add(x, 0.044642856828323974);
+    let sum = sum.mul_add(x, 0.07500000000337059);
+    sum.mul_add(x, 0.16666666666665408)
+}
+
+/// `(sinh(r) - r) / r³` for `x = r²`, `|r| ≤ ln(2) / 2`.
+#[crate::kernel_fn]
+pub(super) fn sinh_tail(x: f64) -> f64 {
+    let sum = x.mul_add(2.510915374023947e-8, 2.755724384857666e-6);
+    let sum = sum.mul_add(x, 1.98412698865204e-4);
+    let sum = sum.mul_add(x, 8.333333333321454e-3);
+    sum.mul_add(x, 0.16666666666666677)
+}
+
+/// `(cosh(r) - 1) / r²` for `x = r²`, `|r| ≤ ln(2) / 2`.
+#[crate::kernel_fn]
+pub(super) fn cosh_tail(x: f64) -> f64 {
+    let sum = x.mul_add(2.7630999052319704e-7, 2.4801490800133572e-5);
+    let sum = sum.mul_add(x, 1.38888889461055e-3);
+    let sum = sum.mul_add(x, 0.04166666666651929);
+    sum.mul_add(x, 0.5000000000000012)
+}
+
+/// `(1 + x)^(-2/3)` to half the precision, for `√½ ≤ 1 + x ≤ √2`.
+#[crate::kernel_fn]
+pub(super) fn cbrt_seed(x: f64) -> f64 {
+    let sum = x.mul_add(-0.2339913444521769, 0.4073746337737446);
+    let sum = sum.mul_add(x, -0.38715157416351836);
+    let sum = sum.mul_add(x, 0.36055623531161946);
+    let sum = sum.mul_add(x, -0.3763227908465542);
+    let sum = sum.mul_add(x, 0.39900219765327943);
+    let sum = sum.mul_add(x, -0.42265372861148665);
+    let sum = sum.mul_add(x, 0.4526801652741282);
+    let sum = sum.mul_add(x, -0.49382443444043156);
+    let sum = sum.mul_add(x, 0.5555554724672435);
+    let sum = sum.mul_add(x, -0.6666666801260457);
+    sum.mul_add(x, 1.0000000001611546)
 }

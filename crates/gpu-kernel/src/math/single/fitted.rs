@@ -6,13 +6,18 @@ pub(super) const LN_2_HIGH: f32 = 0.6931472;
 pub(super) const LN_2_LOW: f32 = -1.9046542e-9;
 pub(super) const SHORT_LN_2_HIGH: f32 = 0.69314575;
 pub(super) const SHORT_LN_2_LOW: f32 = 1.4286068e-6;
+pub(super) const SHORT_LOG10_2_HIGH: f32 = 0.30103302;
+pub(super) const SHORT_LOG10_2_LOW: f32 = -3.0243555e-6;
 pub(super) const LOG2_E_HIGH: f32 = 1.442695;
 pub(super) const LOG2_E_LOW: f32 = 1.925963e-8;
+pub(super) const LOG10_E_HIGH: f32 = 0.4342945;
+pub(super) const LOG10_E_LOW: f32 = -1.010305e-8;
 pub(super) const HALF_PI_HIGH: f32 = 1.5707964;
 pub(super) const HALF_PI_LOW: f32 = -4.371139e-8;
 pub(super) const HALF_PI_LOWEST: f32 = -1.7151245e-15;
 pub(super) const TWO_THIRDS_HIGH: f32 = 0.6666667;
 pub(super) const TWO_THIRDS_LOW: f32 = -1.9868216e-8;
+pub(super) const CBRT_4: f32 = 1.587401;
 pub(super) const ERF_SATURATES: f32 = 4.03125;
 
 /// `(exp(x) - 1 - x) / x²` for `|x| ≤ ln(2) / 2`.
@@ -102,4 +107,37 @@ pub(super) fn erf_tail(x: f32) -> f32 {
     let sum = sum.mul_add(x, 0.10277694);
     let sum = sum.mul_add(x, 0.6366195);
     sum.mul_add(x, 0.12837917)
+}
+
+/// `(asin(s) - s) / s³` for `x = s²`, `|s| ≤ 1/2`.
+#[crate::kernel_fn]
+pub(super) fn asin_tail(x: f32) -> f32 {
+    let sum = x.mul_add(0.042157013, 0.024185503);
+    let sum = sum.mul_add(x, 0.04546902);
+    let sum = sum.mul_add(x, 0.0749531);
+    sum.mul_add(x, 0.16666752)
+}
+
+/// `(sinh(r) - r) / r³` for `x = r²`, `|r| ≤ ln(2) / 2`.
+#[crate::kernel_fn]
+pub(super) fn sinh_tail(x: f32) -> f32 {
+    let sum = x.mul_add(1.995932e-4, 8.333191e-3);
+    sum.mul_add(x, 0.16666667)
+}
+
+/// `(cosh(r) - 1) / r²` for `x = r²`, `|r| ≤ ln(2) / 2`.
+#[crate::kernel_fn]
+pub(super) fn cosh_tail(x: f32) -> f32 {
+    let sum = x.mul_add(1.3935763e-3, 0.041666456);
+    sum.mul_add(x, 0.5)
+}
+
+/// `(1 + x)^(-2/3)` to half the precision, for `√½ ≤ 1 + x ≤ √2`.
+#[crate::kernel_fn]
+pub(super) fn cbrt_seed(x: f32) -> f32 {
+    let sum = x.mul_add(-0.35948265, 0.510088);
+    let sum = sum.mul_add(x, -0.50510055);
+    let sum = sum.mul_add(x, 0.55348986);
+    let sum = sum.mul_add(x, -0.6663897);
+    sum.mul_add(x, 1.0000122)
 }

@@ -5,18 +5,24 @@ mod exponential;
 mod fitted;
 #[path = "../algorithms/format.rs"]
 mod format;
+#[path = "../algorithms/hyperbolic.rs"]
+mod hyperbolic;
 #[path = "../algorithms/logarithm.rs"]
 mod logarithm;
 #[path = "../algorithms/power.rs"]
 mod power;
+#[path = "../algorithms/roots.rs"]
+mod roots;
 #[path = "../algorithms/trigonometry.rs"]
 mod trigonometry;
 
-pub use exponential::{erf, exp, exp2, tanh};
-pub use logarithm::{ln, log2};
+pub use exponential::{erf, exp, exp_m1, exp2, tanh};
+pub use hyperbolic::{acosh, asinh, atanh, cosh, sinh};
+pub use logarithm::{ln, ln_1p, log2, log10};
 pub use power::{powf, powi};
+pub use roots::{cbrt, hypot};
 pub(crate) use trigonometry::on_circle;
-pub use trigonometry::{atan2, cos, sin, tan};
+pub use trigonometry::{acos, asin, atan, atan2, cos, sin, sin_cos, tan};
 
 type Real = f32;
 type Bits = u32;

@@ -22,6 +22,7 @@ pub(super) fn allows(op: Op, args: &[Ty], result: Ty) -> bool {
         Eq | Ne | Lt | Le | Gt | Ge => is(&[t, t], BOOL),
         And | Or | Xor => !float && is(&[t, t], t),
         Not => !float && is(&[t], t),
+        Within => integer && is(&[t], t),
         Cast => args.len() == 1 && (is_integer(result) || result.is_float()),
         Shl | Shr => integer && args.last().is_some_and(|&by| is_integer(by) && is(&[t, by], t)),
         RotateLeft | RotateRight | Pow => integer && is(&[t, U32], t),
@@ -45,7 +46,7 @@ pub(super) fn allows(op: Op, args: &[Ty], result: Ty) -> bool {
         FromBits => is(&[unsigned], Ty::Scalar(Scalar::Float(scalar.bits()))),
         IsNan | IsFinite | IsInfinite | IsSignNegative | IsSignPositive => float && is(&[t], BOOL),
         // The tracer resolves these, or they take a view.
-        Same | From | Of | Step | Len | Slice | Get | Get3 | AddToBin => false,
+        From | Of | Step | Len | Slice | Get | Get3 | AddToBin => false,
         Flat | X | Y | Z | Width | Height | Depth => false,
     }
 }

@@ -6,8 +6,9 @@ use bytemuck::Pod;
 use fastrand::Rng;
 
 use super::awkward;
+use crate::lang::access::Indexed;
 use crate::lang::ir::{Interval, Op, Program, Scalar, Ty};
-use crate::lang::number::{Integer, Value};
+use crate::lang::number::Integer;
 use crate::lang::params::Window;
 use crate::lang::trace::{Tracer, Val, Var};
 
@@ -35,7 +36,7 @@ impl<T: Integer<Unsigned: Pod> + Pod> Int for T {}
 
 pub fn trace(seed: u64) -> Program {
     let tracer = Tracer::new(false);
-    tracer.function::<()>("random", "", 0, move |t| {
+    tracer.own_function::<()>("random", move |t| {
         let mut generator = Generator {
             t,
             rng: Rng::with_seed(seed),
@@ -78,15 +79,15 @@ impl Generator<'_> {
     }
 
     // No operand is known on the host, so the tracer folds nothing, and calls none of these closures.
-    fn unary<A, R: Value>(&self, op: Op, a: Val<A>) -> Val<R> {
+    fn unary<A, R>(&self, op: Op, a: Val<A>) -> Val<R> {
         self.t.apply1(op, |_, _| unreachable!(), a)
     }
 
-    fn binary<A, B, R: Value>(&self, op: Op, a: Val<A>, b: Val<B>) -> Val<R> {
+    fn binary<A, B, R>(&self, op: Op, a: Val<A>, b: Val<B>) -> Val<R> {
         self.t.apply2(op, |_, _, _| unreachable!(), a, b)
     }
 
-    fn ternary<A, B, R: Value>(&self, op: Op, a: Val<A>, b: Val<B>, c: Val<B>) -> Val<R> {
+    fn ternary<A, B, R>(&self, op: Op, a: Val<A>, b: Val<B>, c: Val<B>) -> Val<R> {
         self.t.apply3(op, |_, _, _, _| unreachable!(), a, b, c)
     }
 
@@ -249,9 +250,9 @@ impl Generator<'_> {
             }
             7 if depth > 0 => {
                 let start = self.between(Interval::new(0, 2));
-                let counter = t.begin_for(depth, "j", start, t.length(t.place(table)), self.rng.bool());
+                let counter = t.begin_for(depth, "j", start, t.length(t.place(table), None), self.rng.bool());
                 let indexed = self.tables[self.rng.usize(..2)];
-                t.bind("v", false, t.load(t.element(t.place(indexed), self.read(counter))));
+                t.bind("v", false, t.load(Indexed::trace(t, t.place(indexed), self.read(counter))));
                 self.loop_body(counter, depth);
             }
             _ => {
@@ -263,7 +264,7 @@ impl Generator<'_> {
 
     fn bind_element<const N: usize>(&mut self, array: Var<[u8; N]>, depth: u32) {
         let index = self.around(0, N as i128, depth);
-        self.bind(self.t.load(self.t.element(self.t.place(array), index)));
+        self.bind(self.t.load(Indexed::trace(self.t, self.t.place(array), index)));
     }
 
     fn loop_body<T: Int>(&mut self, counter: Var<T>, depth: u32) {
