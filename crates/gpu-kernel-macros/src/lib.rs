@@ -182,7 +182,7 @@ macro_rules! macros {
         /// | `r: Row<T>`, `r: RowMut<T>` | its own run of elements | an array, or ragged rows |
         /// | `h: Bins<T>` | a table that it can only add to | a mutable array |
         ///
-        /// The body is a subset of Rust, which `docs/kernels.md` lists; anything else is a compile
+        /// The body is a subset of Rust, which `docs/language.md` lists; anything else is a compile
         /// error. It gives the same bits and the same failures on every device: integers wrap, shifts
         /// mask, casts saturate, and a bad index or a division by zero is an error of the job.
         ///

@@ -17,7 +17,12 @@ fn optional(x: &f32) -> Option<f32> {
 }
 
 #[kernel]
-fn flag(on: bool) {}
+fn function(f: impl Fn(f32) -> f32) {}
+
+#[gpu_kernel::kernel_fn]
+fn holds_a_reference(x: &f32) -> Option<&f32> {
+    Some(x)
+}
 
 #[kernel]
 fn no_radius(cells: gpu_kernel::Window<f32>) {}

@@ -13,8 +13,8 @@ fn uses_factorial(n: &u32) -> u32 {
 
 #[kernel]
 fn closure(x: &f32) -> f32 {
-    let twice = |x: f32| 2.0 * x;
-    twice(*x)
+    let both = [|x: f32| 2.0 * x];
+    both[0](*x)
 }
 
 #[kernel]
@@ -30,31 +30,37 @@ fn prints(x: &f32) {
 }
 
 #[kernel]
-fn iterates(table: &[f32]) -> f32 {
-    table.iter().sum()
+fn collects(table: &[f32]) -> f32 {
+    let all: [f32; 2] = table.iter().collect();
+    all[0]
 }
 
 #[kernel]
-fn filters(n: &u32) {
-    for _ in (0..*n).skip(2) {}
+fn stores_an_iterator(n: &u32) {
+    let pair = (0..*n, 1);
 }
 
 #[kernel]
-fn unknown_method(x: &f32) -> f32 {
-    x.sinh()
+fn steps_by_hand(table: &[f32]) -> f32 {
+    let items = table.iter();
+    items.sum::<f32>() + items.sum::<f32>()
 }
 
 #[kernel]
-fn borrows(x: &f32) -> f32 {
-    let mut pair = [*x; 2];
-    let first = &mut pair[0];
-    *first
+fn slices_mutably(all: &mut [f32; 4]) {
+    for x in &mut all[1..] {}
 }
 
 #[kernel]
-fn chooses_a_table(x: &f32, low: &[f32], high: &[f32]) -> f32 {
-    let table = if *x < 0.0 { low } else { high };
-    table[0]
+fn goes_on_after_else(n: &u32) -> u32 {
+    let Some(less) = n.checked_sub(1) else { 0 };
+    less
+}
+
+#[kernel]
+fn chooses_a_row(x: &f32, low: gpu_kernel::Row<f32>, high: gpu_kernel::Row<f32>) -> f32 {
+    let row = if *x < 0.0 { low } else { high };
+    row[0]
 }
 
 #[kernel]
