@@ -56,6 +56,7 @@ pub(crate) struct Setting {
     /// Those of the `impl` or the trait.
     pub(crate) generics: syn::Generics,
     pub(crate) is_library: bool,
+    pub(crate) is_operator: bool,
 }
 
 pub(crate) struct Function {
@@ -178,8 +179,11 @@ impl Function {
         } else {
             self.loops()
         };
+        let is_method = !matches!(self.setting.home, Home::Kernel | Home::Helper);
+        let is_speculated = self.setting.is_operator || is_method && known::is_short(&self.syntax.sig.ident);
+        let speculated = is_speculated.then(|| quote!(.speculated()));
         quote! {
-            __lang::Summary::new(#loops, #hash, #nodes, #weight)
+            __lang::Summary::new(#loops, #hash, #nodes, #weight) #speculated
                 #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE, #calls))*
         }
     }

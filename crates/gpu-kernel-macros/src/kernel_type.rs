@@ -7,7 +7,7 @@ use syn::{Data, DeriveInput, Error, Member, Result, Type, parse_quote};
 use crate::function::allowances;
 use crate::names::{local, member_name};
 use crate::scalar::stand_in;
-use crate::signature::{refuse_inner_references, sort};
+use crate::signature::{PRIMITIVES, refuse_inner_references, sort};
 use crate::traits::implement;
 
 /// A variant, or a struct.
@@ -98,6 +98,7 @@ pub(crate) fn expand(input: &DeriveInput, lang: &TokenStream, has_own_eq: bool) 
     }
     let twins =
         twins.into_iter().map(|block| implement(block, lang, true)).collect::<Result<TokenStream>>()?;
+    let guard = (!has_own_eq && input.generics.params.is_empty()).then(|| refuse_own_eq(name, &variants));
     Ok(quote! {
         #allowances
         const _: () = {
@@ -114,6 +115,7 @@ pub(crate) fn expand(input: &DeriveInput, lang: &TokenStream, has_own_eq: bool) 
             #as_enum
             #constant
             #twins
+            #guard
         };
     })
 }
@@ -210,5 +212,37 @@ fn equality(
     let (params, _, bounds) = generics.split_for_impl();
     parse_quote!(impl #params PartialEq for #ty #bounds {
         fn eq(&self, #other: &Self) -> bool { match (*self, *#other) { #(#arms)* #rest } }
+    })
+}
+
+/// Code that does not compile if the type has a `PartialEq` that is not derived. Only a constant in a pattern shows
+/// that, and does so for its fields too, so this needs a value of plain numbers.
+fn refuse_own_eq(name: &syn::Ident, variants: &[Variant]) -> Option<TokenStream> {
+    fn zero(ty: &Type) -> Option<TokenStream> {
+        match ty {
+            Type::Array(syn::TypeArray { elem, len, .. }) => zero(elem).map(|zero| quote!([#zero; #len])),
+            Type::Path(it) if it.path.is_ident("bool") => Some(quote!(false)),
+            Type::Path(it) => PRIMITIVES.iter().any(|name| it.path.is_ident(name)).then(|| quote!(0 as #it)),
+            _ => None,
+        }
+    }
+    let value = variants.iter().find_map(|Variant { path, members, types }| {
+        let zeros = types.iter().map(zero).collect::<Option<Vec<_>>>()?;
+        Some(quote!(#path { #(#members: #zeros),* }))
+    })?;
+    let pattern = syn::Ident::new("A_KERNEL_TYPE_WITH_ITS_OWN_PARTIAL_EQ_NEEDS_OWN_EQ", name.span());
+    Some(quote! {
+        struct __Compared<T>(T);
+        impl<T: ::core::cmp::PartialEq> __Compared<T> { const HAS_EQ: bool = true; }
+        trait __Uncompared { const HAS_EQ: bool = false; }
+        impl<T> __Uncompared for __Compared<T> {}
+
+        trait __Sample { type Type; const VALUE: Self::Type; }
+        impl #name { const __SAMPLE: Self = #value; }
+        impl __Sample for __lang::Flag<true> { type Type = #name; const VALUE: #name = #name::__SAMPLE; }
+        impl __Sample for __lang::Flag<false> { type Type = (); const VALUE: () = (); }
+        type __Chosen = __lang::Flag<{ <__Compared<#name>>::HAS_EQ }>;
+        const #pattern: <__Chosen as __Sample>::Type = <__Chosen as __Sample>::VALUE;
+        fn __check() { if let #pattern = #pattern {} }
     })
 }

@@ -35,6 +35,10 @@ pub(crate) fn lane_label() -> Lifetime {
 
 /// Any value of the type.
 pub(crate) fn stand_in(ty: &Type) -> TokenStream {
+    if let Type::Tuple(tuple) = ty {
+        let parts = tuple.elems.iter().map(stand_in);
+        return quote!((#(#parts,)*));
+    }
     quote!(__lang::StandIn::<#ty>(::core::marker::PhantomData).stand_in())
 }
 

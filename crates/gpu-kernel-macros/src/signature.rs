@@ -311,3 +311,5 @@ pub(crate) fn sort(ty: &Type) -> Result<(Form, Type)> {
 }
 
 pub(crate) const NO_HEAP: &str = "kernel code cannot allocate: use an array `[T; N]`, or a `&[T]` parameter";
+pub(crate) const PRIMITIVES: [&str; 13] =
+    ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64", "bool"];

@@ -318,6 +318,10 @@ pub fn trace_slice<'a, A: Counted + Indexed>(
     array: Val<A>,
     start: Val<usize>,
     end: Val<usize>,
+    is_constant: bool,
 ) -> Val<&'a [A::Item]> {
+    if A::FIXED.is_some() && !is_constant {
+        cx.keep_out_of_lanes();
+    }
     cx.slice(array, start, end, A::FIXED)
 }

@@ -63,6 +63,8 @@ pub struct Summary {
     pub helpers_loop: bool,
     /// Stands for its tokens and those of its helpers.
     pub hash: u64,
+    /// Whether lanes may call it though no item would, as they do an operator whose operands are the same for all.
+    pub(super) is_speculated: bool,
     /// The nodes of its own tree, and the most in any chain of calls from it.
     pub(super) nodes: usize,
     nodes_below: usize,
@@ -75,7 +77,12 @@ pub struct Summary {
 impl Summary {
     /// The function alone.
     pub const fn new(loops: Loops, hash: u64, nodes: usize, weight: usize) -> Self {
-        Self { loops, helpers_loop: false, hash, nodes, nodes_below: 0, weight, inlined: 0, written: 0 }
+        Self { loops, helpers_loop: false, is_speculated: false, hash, nodes, nodes_below: 0, weight, inlined: 0, written: 0 }
+    }
+
+    /// For an operator, or a method whose name says that it is short.
+    pub const fn speculated(self) -> Self {
+        Self { is_speculated: true, ..self }
     }
 
     /// With one more helper, which it calls in that many places.

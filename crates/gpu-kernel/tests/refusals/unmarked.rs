@@ -98,3 +98,12 @@ impl Sized2 for Pair {
 }
 
 fn main() {}
+
+#[derive(Clone, Copy, KernelType)]
+struct Parity(u32);
+
+impl PartialEq for Parity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 % 2 == other.0 % 2
+    }
+}

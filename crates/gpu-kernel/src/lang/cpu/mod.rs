@@ -82,7 +82,7 @@ pub unsafe fn run_items<K: Kernel>(
             if way.is_scalar() || !at.interior || !stack::fits_lanes(room) {
                 exact(way, index, out, item)?;
             } else if const { has_lanes(&K::PROFILE) } && (K::PROFILE.loops == Loops::Yes || room.loops) {
-                if room.slices_arrays {
+                if room.is_scalar {
                     exact(way, index, out, item)?;
                     continue;
                 }

@@ -60,14 +60,17 @@ impl Tracer {
         output: Ty,
         body: &dyn Fn(&Self),
     ) -> FunctionId {
-        let known = self.traced.borrow_mut().insert(key, None);
+        let known = self.traced.borrow().get(&key).copied();
         match known {
-            Some(Some(known)) => return *self.traced.borrow_mut().entry(key).or_default().insert(known),
+            Some(Some((known, loops))) => {
+                self.loops.set(self.loops.get() || loops);
+                return known;
+            }
             Some(None) => self.refuse_recursion(name),
-            None => {}
+            None => drop(self.traced.borrow_mut().insert(key, None)),
         }
         self.frames.borrow_mut().push(Frame::new(Function { file, line, ..Function::empty(name, output) }));
-        self.enter(summary, || body(self));
+        let loops = self.enter(summary, || body(self));
         self.refuse_dangling_slices();
         let Program { functions, aggregates, .. } = &mut *self.program.borrow_mut();
         functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, copies, .. }| {
@@ -76,7 +79,9 @@ impl Tracer {
             function.private_bytes = sizes.fold(function.private_bytes, usize::saturating_add);
             function
         }));
-        *self.traced.borrow_mut().entry(key).or_default().insert(FunctionId(functions.len() - 1))
+        let id = FunctionId(functions.len() - 1);
+        self.traced.borrow_mut().insert(key, Some((id, loops)));
+        id
     }
 
     /// Traces a closure, or a function that takes one, within the function that calls it. `body` is given the variable
@@ -97,6 +102,7 @@ impl Tracer {
     pub fn alias<T>(&self, place: &Passed<T>) -> Var<T> {
         let place = self.take(place.again());
         let place = self.frame().pin_place(place);
+        self.frame().unclaimed = None;
         self.var(place)
     }
 

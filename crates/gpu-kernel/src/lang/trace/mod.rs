@@ -40,8 +40,8 @@ pub struct Tracer {
     program: RefCell<Program>,
     /// The functions that are being traced, innermost last.
     frames: RefCell<Vec<Frame>>,
-    /// One that is being traced has no id yet.
-    traced: RefCell<HashMap<TypeId, Option<FunctionId>>>,
+    /// Each with whether it has a loop. One that is being traced has no id yet.
+    traced: RefCell<HashMap<TypeId, Option<(FunctionId, bool)>>>,
     /// The type and the name of each field that a `Deref` may have led to, and the name of what it is in.
     through_deref: RefCell<Vec<(Ty, &'static str, &'static str)>>,
     /// If only the size of the variables is wanted: the most nodes of source that the stack has room for.
@@ -52,7 +52,7 @@ pub struct Tracer {
     /// A function that calls itself.
     recursive: Cell<Option<&'static str>>,
     loops: Cell<bool>,
-    slices_arrays: Cell<bool>,
+    is_scalar: Cell<bool>,
 }
 
 /// What the CPU needs to know of a kernel, and only types can tell.
@@ -62,8 +62,9 @@ pub(super) struct Measure {
     pub bytes: usize,
     /// Whether it has a loop that is too long for the compiler to unroll.
     pub loops: bool,
-    /// Whether it has a slice of a variable, or passes an array for one. Lanes keep no array in one piece.
-    pub slices_arrays: bool,
+    /// Whether it cannot run in lanes: they keep no array in one piece, for a slice to be taken of; and they evaluate
+    /// operators ahead of any `if` around them, which is safe only for those with no loop.
+    pub is_scalar: bool,
 }
 
 pub(super) enum Unmeasured {
@@ -171,20 +172,30 @@ impl Tracer {
             Some(function) => Err(Unmeasured::Recursion(function)),
             None if tracer.is_out_of_room() => Err(Unmeasured::Nodes(tracer.nodes.get())),
             None => {
-                Ok(Measure { bytes, loops: tracer.loops.get(), slices_arrays: tracer.slices_arrays.get() })
+                Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get() })
             }
         }
     }
 
-    /// Traces the body of a function, unless there is no point in going on.
-    fn enter(&self, function: Summary, body: impl FnOnce()) {
-        let open = self.open_nodes.get();
+    /// Traces the body of a function, unless there is no point in going on, and tells whether it has a loop.
+    fn enter(&self, function: Summary, body: impl FnOnce()) -> bool {
+        let (open, outer) = (self.open_nodes.get(), self.loops.replace(false));
         self.nodes.set(self.nodes.get().max(open + function.deepest()));
         if !self.is_out_of_room() && self.recursive.get().is_none() {
             self.open_nodes.set(open + function.nodes);
             body();
             self.open_nodes.set(open);
         }
+        let loops = self.loops.get();
+        if loops && function.is_speculated {
+            self.keep_out_of_lanes();
+        }
+        self.loops.set(loops || outer);
+        loops
+    }
+
+    pub(super) fn keep_out_of_lanes(&self) {
+        self.is_scalar.set(true);
     }
 
     fn refuse_recursion(&self, function: &'static str) {

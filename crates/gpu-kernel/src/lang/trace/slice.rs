@@ -72,7 +72,7 @@ impl Tracer {
                 if len.is_none() {
                     self.refuse("devices have no slices of an array with no bytes".into());
                 }
-                self.slices_arrays.set(true);
+                self.keep_out_of_lanes();
                 self.slice_all(self.sequence(value, len, element), len, ty)
             }
             (Some(_), _) => {
@@ -90,7 +90,6 @@ impl Tracer {
 
     fn part_of(&self, array: Expr, fixed: Option<usize>, [start, len]: [Expr; 2], ty: Ty) -> Expr {
         if fixed.is_some() && array.root().is_some() {
-            self.slices_arrays.set(true);
             self.frame().slices_variables = true;
         }
         Expr::new(ExprKind::Op(Op::Slice, vec![array, start, len]), ty)
