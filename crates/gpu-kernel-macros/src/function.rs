@@ -241,7 +241,7 @@ impl Function {
         });
         let fallbacks = known::fallbacks(&Vec::from_iter(methods.into_values()), &quote!(__lang));
         let fallbacks = (!fallbacks.is_empty()).then(
-            || quote!(mod __kernel { use #lang as __lang; #fallbacks } use __kernel::KernelMethods as _;),
+            || quote!(mod __kernel_code { use #lang as __lang; #fallbacks } use __kernel_code::KernelMethods as _;),
         );
         let (names, inner) = (field_names(&self.body.root), inner(quote!(#(#imports)* #code)));
         quote! {
@@ -315,7 +315,8 @@ impl Function {
         });
         let (params, witnesses) = (TokenStream::from_iter(params), witnesses(&self.body.root));
         let body = scalar.expr(&self.body.root);
-        quote!(#witnesses #params #body)
+        let unit = self.if_admitted(&quote!(()));
+        quote!(let _: #unit; #witnesses #params #body)
     }
 
     fn item(&self) -> TokenStream {
@@ -327,12 +328,28 @@ impl Function {
         quote!(#assumptions #defer #body)
     }
 
+    fn is_generic(&self) -> bool {
+        let has_parameters = !self.signature.generics.params.is_empty() || !self.setting.generics.params.is_empty();
+        has_parameters || self.setting.is_library || matches!(self.setting.home, Home::Trait(_))
+    }
+
+    /// `ty`, unless kernel code cannot hold a type in the signature. That is then the one error about it.
+    pub(crate) fn if_admitted(&self, ty: &dyn ToTokens) -> TokenStream {
+        let checks = self.signature.params.iter().filter(|param| param.form != Form::Closure).map(|param| {
+            let is_array = self.is_kernel() && param.form != Form::Value && !param.form.sets("positions");
+            (&param.element, is_array)
+        });
+        let checks = checks.chain([(&self.signature.output, self.is_kernel())]).map(|(ty, is_array)| match is_array {
+            true => quote_spanned!(ty.span()=> __lang::admit_element::<#ty>();),
+            false => quote_spanned!(ty.span()=> __lang::admit::<#ty>();),
+        });
+        if self.is_generic() { quote!(#ty) } else { quote!(<#ty as __lang::Provided<{ #(#checks)* true }>>::Same) }
+    }
+
     /// A constant that compiles only if `item` does. Its errors are `item`'s own, which rustc prints once.
     /// A constant in a type cannot be generic, so a generic function may get a type error twice.
     fn compiles(&self) -> TokenStream {
-        let is_generic =
-            !self.signature.generics.params.is_empty() || !self.setting.generics.params.is_empty();
-        if is_generic || self.setting.is_library || matches!(self.setting.home, Home::Trait(_)) {
+        if self.is_generic() {
             return quote!(true);
         }
         let (params, body, output) = (self.heads().item_parameters(), self.scalar(), &self.signature.output);
@@ -391,6 +408,7 @@ impl Function {
         let [cx, group, mask, lane] = ["cx", "group", "mask", "lane"].map(local);
         let attempt = (attempt && !self.is_long()).then(|| self.attempt());
         let (inline, turbofish, args) = (inline(), self.signature.turbofish(), self.heads().lane_arguments());
+        let (group_type, passed) = (self.if_admitted(&quote!(__lang::Group)), (0..args.len()).map(parameter));
         let item = match &self.setting.home {
             Home::Trait(path) => {
                 let name = self.heads().name_of("item");
@@ -400,7 +418,8 @@ impl Function {
         };
         quote! {
             // SAFETY: this is the code of `item`, which rustc has checked, cut into passes.
-            let #group = unsafe { __lang::Group::new() };
+            let #group: #group_type = unsafe { __lang::Group::new() };
+            #(let #passed = #group.checked(#passed);)*
             #attempt
             #group.each(#cx, #mask, #inline |#cx, #lane| #item #turbofish(#cx, #(#args),*))
         }

@@ -25,6 +25,7 @@ pub(crate) fn expand(function: &Function) -> TokenStream {
         #apart
         #combine
 
+        #[diagnostic::do_not_recommend]
         impl __lang::KernelFn for #name {
             type Body = __Body;
             const BODY: __Body = __Body {};

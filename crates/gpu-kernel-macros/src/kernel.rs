@@ -35,6 +35,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let (attributes, run, call, body) =
         (host_attributes(), run(function), call(function), body_type(function));
     let profile = profile(function, fast);
+    let (output, cell) = (function.if_admitted(output), function.if_admitted(&cell));
     let writes = signature.has(Form::writes);
     let body = function.unnamed(quote! {
         #body
@@ -50,6 +51,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
         }
 
         // SAFETY: the body reaches memory only through its parameters, and every access is checked.
+        #[doc(hidden)]
         unsafe impl #generics __lang::Kernel for #name #arguments #bounds {
             type Output = #output;
             type Cell = #cell;
@@ -204,7 +206,7 @@ fn run(function: &Function) -> TokenStream {
     let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
     let (mut lent, mut copies) = (Vec::new(), Vec::new());
     for (id, Param { form, element, radius, .. }) in signature.params.iter().enumerate() {
-        let (view, copy) = (parameter(id), local(&format!("copy{id}")));
+        let (view, copy, element) = (parameter(id), local(&format!("copy{id}")), function.if_admitted(element));
         let kind = match form {
             Form::Value | Form::Closure => quote!(Same::<#element>),
             Form::Element | Form::ElementMut => quote!(Own::<#element>),

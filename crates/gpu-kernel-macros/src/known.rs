@@ -59,7 +59,7 @@ pub(crate) fn fallbacks(methods: &[Ident], lang: &TokenStream) -> TokenStream {
     if methods.is_empty() {
         return TokenStream::new();
     }
-    let traits = Vec::from_iter((0..methods.len()).map(|at| format_ident!("KernelMethod{at}")));
+    let traits = Vec::from_iter(methods.iter().map(|name| format_ident!("has_{}", name, span = Span::call_site())));
     let messages = methods.iter().map(|name| format!("kernel code has no method `{name}` for `{{Self}}`"));
     let finders = methods
         .iter()
@@ -71,7 +71,12 @@ pub(crate) fn fallbacks(methods: &[Ident], lang: &TokenStream) -> TokenStream {
                 note = "for a method of your own, put `#[kernel_fn]` on its `impl` and on its trait, and have that in scope",
                 note = "for any other, write a `#[kernel_fn]` helper"
             )]
+            #[allow(non_camel_case_types)]
             pub trait #traits { type Method: #lang::Method; }
+
+            // Otherwise rustc would suggest implementing it.
+            #[diagnostic::do_not_recommend]
+            impl #traits for #lang::NoMethod { type Method = Self; }
         )*
         pub trait KernelMethods {
             type Receiver;

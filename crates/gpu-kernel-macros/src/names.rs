@@ -64,7 +64,7 @@ pub(crate) fn finder(method: &Ident) -> Ident {
 
 /// The hidden associated function that does. If it is missing, rustc's error has this name.
 pub(crate) fn path_finder(function: &Ident) -> Ident {
-    format_ident!("{}_in_kernel_code", function, span = function.span())
+    format_ident!("{}_marked_with_kernel_fn", function, span = function.span())
 }
 
 /// `tokens`, with `replace` saying what the `Self`s in them become. It is given what follows, and may take some of that.

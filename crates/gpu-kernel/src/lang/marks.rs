@@ -121,3 +121,16 @@ pub trait Provided<const OK: bool> {
 impl<T> Provided<true> for T {
     type Same = T;
 }
+
+/// The method that no type has.
+#[derive(Debug, Clone, Copy)]
+pub struct NoMethod;
+
+impl Method for NoMethod {
+    const THE: Self = Self;
+    const CHANGES: bool = false;
+
+    fn may_loop() -> bool {
+        false
+    }
+}

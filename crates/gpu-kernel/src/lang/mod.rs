@@ -45,7 +45,7 @@ pub mod private {
     pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, apart, run_items};
     pub use super::ir::{Op, Site};
     pub use super::marks::{
-        Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, PlainFunction, Provided, Unset,
+        Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, NoMethod, PlainFunction, Provided, Unset,
         Witness, found,
     };
     pub(crate) use super::number::{Arithmetic, Integer, Signed};
@@ -53,7 +53,7 @@ pub mod private {
     pub use super::profile::{Loops, Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{Built, Constant, Derived, FunctionId, Name, Passed, Plain, Tracer, Val};
-    pub use super::value::{Enum, KernelType, StandIn, admit, type_of, typed, zeroed};
+    pub use super::value::{Enum, KernelType, StandIn, admit, admit_element, type_of, typed, zeroed};
     pub use super::{Combine, Kernel};
     pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;

@@ -49,7 +49,7 @@ macro_rules! operator {
             }
         }
 
-        functions!($function[A: $name$(<$other>, $other)?](a: A $(, $b: $other)?) -> A::Out = A::$item, A::$trace);
+        functions!($function[A: $name<$($other,)? Out = O>, $($other,)? O](a: A $(, $b: $other)?) -> O = A::$item, A::$trace);
     };
 }
 

@@ -120,10 +120,23 @@ impl<T: Copy> AnyStandIn<T> for StandIn<T> {
     message = "kernel code cannot hold a `{Self}`",
     note = "give a struct or an enum `#[derive(Clone, Copy, KernelType)]`, and a type parameter the bound `Copy`"
 )]
-pub trait Value: Copy {}
+pub trait Value {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Copy> Value for T {}
+
+/// What an array of a job can hold.
+#[diagnostic::on_unimplemented(
+    message = "the arrays of a job cannot hold a `{Self}`",
+    note = "give a struct of numbers `#[repr(C)]` and `#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]`"
+)]
+pub trait Element {}
+
+#[diagnostic::do_not_recommend]
+impl<T: bytemuck::Pod> Element for T {}
+
+/// Compiles only if an array can hold a `T`.
+pub const fn admit_element<T: Element>() {}
 
 /// Compiles only if a variable can hold a `T`.
 pub const fn admit<T: Value>() {}

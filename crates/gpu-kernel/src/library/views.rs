@@ -24,7 +24,7 @@ methods! {
 }
 
 methods! {
-    impl[T: Counter] BinsMethods for Bins<'_, T>;
-    add(bin: usize, amount: T) -> () = add_to_bin;
+    impl[T: Pod] BinsMethods for Bins<'_, T>;
+    add(bin: usize, amount: T) -> () [T: Counter] = add_to_bin;
     {}
 }

@@ -72,6 +72,11 @@ fn not_pod(ray: &Ray) -> f32 {
     ray.length
 }
 
+#[kernel]
+fn returns_it(x: &f32) -> Ray {
+    Ray { length: *x }
+}
+
 struct Owned {
     length: f32,
 }

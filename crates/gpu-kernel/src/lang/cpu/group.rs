@@ -20,6 +20,12 @@ impl Group {
         Self(())
     }
 
+    /// `parameter`. If the type of `self` does not compile, rustc says no more about that of the result.
+    #[inline(always)]
+    pub fn checked<T>(self, parameter: T) -> T {
+        parameter
+    }
+
     /// A variable with no value in any lane.
     #[inline(always)]
     pub fn lanes<T: Copy>(self) -> Lanes<T> {

@@ -2,6 +2,8 @@
 //!
 //! On a device an enum is its variant's number, and the fields of all its variants side by side.
 
+use std::marker::PhantomData;
+
 use bytemuck::Zeroable;
 
 use super::field::Whole;
@@ -17,9 +19,9 @@ const KEYS: usize = 1 << 16;
 #[derive(Debug)]
 pub struct Variant<T>(Val<T>, u32);
 
-/// A value whose type a path names.
+/// A value whose type a path names. `Same` is that too, unless there has been an error about it.
 #[derive(Debug)]
-pub struct Struct<T>(Val<T>);
+pub struct Struct<T, Same = T>(Val<T>, PhantomData<Same>);
 
 // Method resolution takes these if it can, and else those of `StructParts`.
 impl<T: Enum> Val<T> {
@@ -39,13 +41,19 @@ impl<T: Enum> Val<T> {
     message = "kernel code does not know the variants of `{Self}`",
     note = "give it `#[derive(Clone, Copy, KernelType)]`"
 )]
-pub trait Derived {
+pub trait Derived<How> {
     /// `Self`.
     type Same;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Zeroable> Derived for T {
+impl<T: Zeroable> Derived<Self> for T {
+    type Same = T;
+}
+
+// With two to choose from, rustc does not take `Same` from one that fails, and so says no more about the fields.
+#[diagnostic::do_not_recommend]
+impl<T: Enum> Derived<[T; 0]> for T {
     type Same = T;
 }
 
@@ -55,25 +63,25 @@ pub trait StructParts<T> {
     fn parts(self, test: fn(T) -> bool) -> Struct<T>;
 
     /// The same for a path that is spelled like a variant's.
-    fn variant_parts(self, test: fn(T) -> bool) -> Struct<T::Same>
+    fn variant_parts<How>(self, test: fn(T) -> bool) -> Struct<T, T::Same>
     where
-        T: Derived;
+        T: Derived<How>;
 }
 
 impl<T> StructParts<T> for Val<T> {
     fn parts(self, _: fn(T) -> bool) -> Struct<T> {
-        Struct(self)
+        Struct(self, PhantomData)
     }
 
-    fn variant_parts(self, _: fn(T) -> bool) -> Struct<T::Same>
+    fn variant_parts<How>(self, _: fn(T) -> bool) -> Struct<T, T::Same>
     where
-        T: Derived,
+        T: Derived<How>,
     {
-        Struct(Val::new(self.handle))
+        Struct(self, PhantomData)
     }
 }
 
-impl<T> Struct<T> {
+impl<T, Same> Struct<T, Same> {
     /// Whether it matches the path.
     pub fn is(self, cx: &Tracer) -> Val<bool> {
         cx.discard(self.0);
@@ -91,9 +99,9 @@ impl<T> Struct<T> {
         cx: &Tracer,
         name: &'static str,
         _part: fn(T) -> Option<F>,
-        project: fn(*mut T) -> *const (),
+        project: fn(*mut Same) -> *const (),
     ) -> Val<F> {
-        cx.field(Whole::own(self.0), name, |whole| project(whole).cast())
+        cx.field(Whole::own(self.0), name, |whole| project(whole.cast()).cast())
     }
 }
 
