@@ -214,7 +214,7 @@ impl Function {
                 let name = Ident::new(&format!("__Name{id}"), span);
                 let ends = Vec::from_iter(path.segments.iter().rev().map(|it| &it.ident));
                 let of_std = OF_STD.iter().any(|(module, name)| matches!(ends[..], [a, b, ..] if a == name && b == module));
-                let outer = if of_std { let last = ends[0]; quote!(functions::#last) } else { quote!(PlainFunction) };
+                let outer = if of_std || known::is_of_glam(&ends) { let last = ends[0]; quote!(functions::#last) } else { quote!(PlainFunction) };
                 // In an import, rustc finds a name ambiguous if a macro defines it and a glob brings it in too. In a type
                 // the user's own wins, so a helper may have the name of a function of the library's.
                 let import = match path.is_ident("each") {

@@ -28,7 +28,16 @@ const MATH: &str = "exp exp2 ln log2 sin cos tan tanh erf powf powi atan2 asin a
 const SHORT: &str = "new splat of from_bits width height depth to_radians to_degrees is_some is_none is_ok is_err \
                      unwrap_or then_some ok copied first last dot cross length length_squared length_recip normalize \
                      normalize_or_zero distance distance_squared lerp reflect extend truncate min_element \
-                     max_element element_sum to_array from_array norm norm_sqr conj to_f32 from_f32";
+                     max_element element_sum to_array from_array norm norm_sqr conj to_f32 from_f32 \
+                     w normalize_or try_normalize refract project_onto any_orthonormal_pair element_product \
+                     cmpeq cmpne cmplt cmple cmpgt cmpge any all select with_x with_y with_z with_w xy xz yz xyz perp \
+                     perp_dot as_vec2 as_vec3 as_ivec2 as_ivec3 as_uvec2 as_uvec3 from_cols transpose mul_vec3 \
+                     from_quat from_xyzw conjugate transform_point3 transform_vector3 project_point3 \
+                     from_polar to_polar arg unscale to_f64 from_f64";
+
+/// The free functions of glam that the library has a helper for.
+const OF_GLAM: &str = "vec2 vec3 vec3a vec4 dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 i64vec2 i64vec3 \
+                       i64vec4 u64vec2 u64vec3 u64vec4 quat dquat";
 
 fn has(list: &str, name: &Ident) -> bool {
     list.split(' ').any(|known| name == known)
@@ -36,6 +45,11 @@ fn has(list: &str, name: &Ident) -> bool {
 
 pub(crate) fn is_by_value(method: &Ident, operands: usize) -> bool {
     BY_VALUE.get(operands - 1).is_some_and(|list| has(list, method))
+}
+
+/// Whether a function is taken for glam's if it is not a helper. `ends` is its path, last name first.
+pub(crate) fn is_of_glam(ends: &[&Ident]) -> bool {
+    cfg!(feature = "glam") && has(OF_GLAM, ends[0]) && ends.get(1).is_none_or(|module| *module == "glam")
 }
 
 pub(crate) fn is_math(method: &Ident) -> bool {

@@ -49,7 +49,13 @@ mod shape;
 mod task;
 mod tuning;
 
+#[cfg(feature = "glam")]
+pub use glam;
 pub use gpu_mem::{self, Pod, bytemuck};
+#[cfg(feature = "half")]
+pub use half;
+#[cfg(feature = "num-complex")]
+pub use num_complex;
 
 pub use self::access::Edges;
 pub use self::args::{InOut, Input, Output, Ragged, Rows, RowsMut};

@@ -41,6 +41,12 @@ mod workers;
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
 pub use gpu_kernel::each;
+#[cfg(feature = "glam")]
+pub use gpu_sched::glam;
+#[cfg(feature = "half")]
+pub use gpu_sched::half;
+#[cfg(feature = "num-complex")]
+pub use gpu_sched::num_complex;
 pub use gpu_sched::{
     self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
     KernelError, Number, Output, Pod, Ragged, ReadGuard, Row, RowMut, Rows, RowsMut, Shape, Window,

@@ -53,6 +53,12 @@ mod tuning;
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::sched_macros::{CStruct, KernelType, kernel, kernel_fn};
 pub use gpu_kernel::Error as KernelError;
+#[cfg(feature = "glam")]
+pub use gpu_kernel::glam;
+#[cfg(feature = "half")]
+pub use gpu_kernel::half;
+#[cfg(feature = "num-complex")]
+pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
     Output, Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, each, math, random,

@@ -1,9 +1,11 @@
-//! The helpers that stand in for some free functions of `std`.
+//! The helpers that stand in for some free functions of `std` and of other crates.
 
 #![allow(missing_docs)]
 
 use gpu_kernel_macros::library;
 
+#[cfg(feature = "glam")]
+pub use super::crates::glam::constructors::*;
 use crate::lang::private::{Arithmetic, Bytes, Whole};
 
 #[library]

@@ -22,6 +22,8 @@ macro_rules! methods {
     };
 }
 
+#[cfg(any(feature = "glam", feature = "half", feature = "num-complex"))]
+mod crates;
 mod equality;
 mod floats;
 pub mod functions;
@@ -33,6 +35,8 @@ mod views;
 
 /// The traits through which expansions find these methods.
 pub mod methods {
+    #[cfg(any(feature = "glam", feature = "half", feature = "num-complex"))]
+    pub use super::crates::methods::*;
     pub use super::floats::FloatMethods as _;
     pub use super::integers::{IntegerMethods as _, NumberMethods as _, SignedMethods as _};
     pub use super::missing::KernelMethods as _;

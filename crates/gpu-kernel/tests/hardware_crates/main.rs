@@ -1,0 +1,15 @@
+//! The types of glam, num-complex and half in kernels, against those crates on the host.
+
+mod compare;
+#[allow(dead_code, unused_imports, unused_macros)]
+#[path = "../hardware_language/target.rs"]
+mod target;
+mod transforms;
+mod vectors;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = testkit::Suite::new();
+    vectors::register(&mut suite);
+    transforms::register(&mut suite);
+    suite.run()
+}
