@@ -283,7 +283,10 @@ impl Function {
             heads.item(),
             self.item(),
         );
-        let trace = (!self.is_kernel()).then(|| self.define(quiet.clone(), heads.trace(), self.trace()));
+        // It is then compiled only where it is used.
+        let lazy = (!matches!(self.setting.home, Home::Helper)).then(|| quote!(#[inline]));
+        let trace =
+            (!self.is_kernel()).then(|| self.define(quote!(#quiet #lazy), heads.trace(), self.trace()));
         let lanes = (with_lanes && heads.has_lanes())
             .then(|| self.define(quote!(#quiet #inline), heads.lanes(), self.lanes(true)));
         quote!(#item #trace #lanes)
@@ -329,7 +332,8 @@ impl Function {
     }
 
     fn is_generic(&self) -> bool {
-        let has_parameters = !self.signature.generics.params.is_empty() || !self.setting.generics.params.is_empty();
+        let has_parameters =
+            !self.signature.generics.params.is_empty() || !self.setting.generics.params.is_empty();
         has_parameters || self.setting.is_library || matches!(self.setting.home, Home::Trait(_))
     }
 
@@ -339,11 +343,16 @@ impl Function {
             let is_array = self.is_kernel() && param.form != Form::Value && !param.form.sets("positions");
             (&param.element, is_array)
         });
-        let checks = checks.chain([(&self.signature.output, self.is_kernel())]).map(|(ty, is_array)| match is_array {
-            true => quote_spanned!(ty.span()=> __lang::admit_element::<#ty>();),
-            false => quote_spanned!(ty.span()=> __lang::admit::<#ty>();),
-        });
-        if self.is_generic() { quote!(#ty) } else { quote!(<#ty as __lang::Provided<{ #(#checks)* true }>>::Same) }
+        let checks =
+            checks.chain([(&self.signature.output, self.is_kernel())]).map(|(ty, is_array)| match is_array {
+                true => quote_spanned!(ty.span()=> __lang::admit_element::<#ty>();),
+                false => quote_spanned!(ty.span()=> __lang::admit::<#ty>();),
+            });
+        if self.is_generic() {
+            quote!(#ty)
+        } else {
+            quote!(<#ty as __lang::Provided<{ #(#checks)* true }>>::Same)
+        }
     }
 
     /// A constant that compiles only if `item` does. Its errors are `item`'s own, which rustc prints once.

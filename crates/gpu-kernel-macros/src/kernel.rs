@@ -206,7 +206,8 @@ fn run(function: &Function) -> TokenStream {
     let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
     let (mut lent, mut copies) = (Vec::new(), Vec::new());
     for (id, Param { form, element, radius, .. }) in signature.params.iter().enumerate() {
-        let (view, copy, element) = (parameter(id), local(&format!("copy{id}")), function.if_admitted(element));
+        let (view, copy, element) =
+            (parameter(id), local(&format!("copy{id}")), function.if_admitted(element));
         let kind = match form {
             Form::Value | Form::Closure => quote!(Same::<#element>),
             Form::Element | Form::ElementMut => quote!(Own::<#element>),

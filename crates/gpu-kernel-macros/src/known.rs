@@ -73,7 +73,8 @@ pub(crate) fn fallbacks(methods: &[Ident], lang: &TokenStream) -> TokenStream {
     if methods.is_empty() {
         return TokenStream::new();
     }
-    let traits = Vec::from_iter(methods.iter().map(|name| format_ident!("has_{}", name, span = Span::call_site())));
+    let traits =
+        Vec::from_iter(methods.iter().map(|name| format_ident!("has_{}", name, span = Span::call_site())));
     let messages = methods.iter().map(|name| format!("kernel code has no method `{name}` for `{{Self}}`"));
     let finders = methods
         .iter()

@@ -75,7 +75,10 @@ fn free(
     is_library: bool,
 ) -> Result<Function> {
     function::prepare(&mut syntax.attrs, &mut syntax.sig, &syntax.block.to_token_stream(), &lang);
-    Function::new(syntax, Setting { lang, home, generics: Default::default(), is_operator: false, is_library })
+    Function::new(
+        syntax,
+        Setting { lang, home, generics: Default::default(), is_operator: false, is_library },
+    )
 }
 
 /// As `#[kernel_fn]`, for gpu-kernel itself to give kernel code the functions, methods and operators of other crates.

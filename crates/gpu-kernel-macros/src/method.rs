@@ -152,7 +152,8 @@ pub(crate) fn expand(mut block: ItemImpl, lang: &TokenStream, library: Option<Id
         lang: lang.clone(),
         home: Home::Method,
         generics: block.generics.clone(),
-        is_operator: false, is_library: library.is_some(),
+        is_operator: false,
+        is_library: library.is_some(),
     };
     let generics = with_self_generics(&block.generics, &owner)?;
     let (generics, _, bounds) = generics.split_for_impl();

@@ -303,7 +303,7 @@ impl Trace<'_> {
             Kind::Op { name: "slice", args, .. } => {
                 let (array, bounds) = (self.place(&args[0], false), self.values(&args[1..]));
                 let is_constant = args[0].is_in_constant();
-quote_spanned!(span=> __lang::trace_slice(#cx, #array, #(#bounds),*, #is_constant))
+                quote_spanned!(span=> __lang::trace_slice(#cx, #array, #(#bounds),*, #is_constant))
             }
             Kind::Op { name, args, result } | Kind::Operator { name, args, result } => {
                 let (function, args) = (Ident::new(name, span), self.values(args));

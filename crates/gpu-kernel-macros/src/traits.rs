@@ -42,7 +42,8 @@ pub(crate) fn declare(mut block: ItemTrait, lang: &TokenStream) -> Result<TokenS
         lang: lang.clone(),
         home: Home::Trait(path.clone()),
         generics: block.generics.clone(),
-        is_operator: false, is_library: false,
+        is_operator: false,
+        is_library: false,
     };
     // One type that stands for the trait's own and all of its parameters.
     let params = Vec::from_iter(block.generics.params.iter().map(|param| match param {
@@ -174,7 +175,8 @@ pub(crate) fn implement(mut block: ItemImpl, lang: &TokenStream, is_library: boo
         lang: lang.clone(),
         home: Home::Trait(path.clone()),
         generics: block.generics.clone(),
-        is_operator: false, is_library,
+        is_operator: false,
+        is_library,
     };
     let (mark, mut hidden) = (mark(), TokenStream::new());
     for item in &mut block.items {
@@ -219,7 +221,8 @@ fn twin(
         lang: lang.clone(),
         home: Home::Trait(path.clone()),
         generics: block.generics.clone(),
-        is_operator: true, is_library,
+        is_operator: true,
+        is_library,
     };
     let output = block
         .items

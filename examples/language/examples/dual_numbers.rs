@@ -107,6 +107,9 @@ fn main() -> anyhow::Result<()> {
     }
     let rest = results.iter().position(|[_, force, _]| *force >= 0.0).unwrap_or_default();
     let [depth, _, stiffness] = results[rest];
-    println!("the atoms rest at {:.5}, with an energy of {depth:.5} and a stiffness of {stiffness:.2}", distances[rest]);
+    println!(
+        "the atoms rest at {:.5}, with an energy of {depth:.5} and a stiffness of {stiffness:.2}",
+        distances[rest]
+    );
     Ok(())
 }

@@ -46,7 +46,9 @@ pub fn race(group: &mut Group, place: &str, device: Result<String, String>) -> R
     let sched = match device {
         Ok(device) => Scheduler::builder().devices(&device).build()?,
         Err(why) => {
-            titles.iter().for_each(|title| group.at_most(&target(title), Figure::NotRun(why.clone()), TARGET));
+            titles
+                .iter()
+                .for_each(|title| group.at_most(&target(title), Figure::NotRun(why.clone()), TARGET));
             return Ok(());
         }
     };
@@ -59,12 +61,15 @@ pub fn race(group: &mut Group, place: &str, device: Result<String, String>) -> R
     };
     compare(group, &sched, &titles[0], vectors, jobs, |at| vector(at) + vector(at + 1) * T)?;
 
-    let (x, centres, weights) = (filled(&sched, numbers, number)?, filled(&sched, 64, |at| at as f32)?, filled(&sched, 64, number)?);
+    let (x, centres, weights) =
+        (filled(&sched, numbers, number)?, filled(&sched, 64, |at| at as f32)?, filled(&sched, 64, number)?);
     let jobs = |is_abstract, out: &mut Array<f32>| match is_abstract {
         true => run(&sched, with_iterators(&x, &centres, &weights).write(out)),
         false => run(&sched, with_a_loop(&x, &centres, &weights).write(out)),
     };
-    let sum = |item| (0..64).filter(|&at| number(item) > at as f32).map(|at| (number(item) - at as f32) * number(at)).sum();
+    let sum = |item| {
+        (0..64).filter(|&at| number(item) > at as f32).map(|at| (number(item) - at as f32) * number(at)).sum()
+    };
     let sums: [f32; 67] = std::array::from_fn(sum);
     compare(group, &sched, &titles[1], numbers, jobs, |item| sums[item % 67])
 }

@@ -32,7 +32,12 @@ fn title([height, width]: [usize; 2], place: &str) -> String {
 
 /// A row of pixels by the plain source.
 #[inline(always)]
-fn plain_row(shape: [usize; 2], y: usize, row: &mut [Vec3], (camera, spheres): &(plain::Camera, Vec<plain::Sphere>)) {
+fn plain_row(
+    shape: [usize; 2],
+    y: usize,
+    row: &mut [Vec3],
+    (camera, spheres): &(plain::Camera, Vec<plain::Sphere>),
+) {
     for (x, pixel) in row.iter_mut().enumerate() {
         *pixel = plain::shade(Index::new(shape, [y, x]), *camera, spheres, SAMPLES);
     }
@@ -45,7 +50,9 @@ fn native_row(shape: [usize; 2], y: usize, row: &mut [Vec3], scene: &(plain::Cam
 
 fn same(name: &str, got: &[Vec3], expected: &[Vec3]) -> Result {
     let wrong = got.iter().zip(expected).position(|(got, expected)| got != expected);
-    wrong.map_or(Ok(()), |pixel| Err(format!("{name}: pixel {pixel} is {}, not {}", got[pixel], expected[pixel]).into()))
+    wrong.map_or(Ok(()), |pixel| {
+        Err(format!("{name}: pixel {pixel} is {}, not {}", got[pixel], expected[pixel]).into())
+    })
 }
 
 pub fn on_cpu(group: &mut Group) -> Result {
@@ -59,13 +66,19 @@ pub fn on_cpu(group: &mut Group) -> Result {
     let title = title(shape, "CPU");
     let times = group
         .race(&title, &mut ())
-        .enter_timed(TANDEM, |()| time(1, || Ok(sched.run(marked::shade(camera, &spheres, SAMPLES).over(shape).write(&mut ours))?)))
+        .enter_timed(TANDEM, |()| {
+            time(1, || Ok(sched.run(marked::shade(camera, &spheres, SAMPLES).over(shape).write(&mut ours))?))
+        })
         .enter_timed(RAYON[0], |()| time(1, || rows(&mut portable, plain_row)))
         .enter_timed(RAYON[1], |()| time(1, || rows(&mut native, native_row)))
         .run();
     same(TANDEM, &ours, &portable)?;
     same(RAYON[1], &native, &portable)?;
-    group.at_least(&format!("{title}: over the same source under rayon"), times.speedup_over_best(TANDEM, &RAYON), 3.0);
+    group.at_least(
+        &format!("{title}: over the same source under rayon"),
+        times.speedup_over_best(TANDEM, &RAYON),
+        3.0,
+    );
     Ok(())
 }
 
@@ -73,21 +86,32 @@ pub fn on_gpu(group: &mut Group) -> Result {
     let (shape, (camera, spheres), scene) = (shape(21), marked::still_life(), plain::still_life());
     let (title, items) = (title(shape, "GPU"), shape[0] * shape[1]);
     let target = format!("{title}: over CUDA by hand");
-    let (device, gpu) = match ours::gpu().and_then(|device| Ok((device, Gpu::open().map_err(|why| why.to_string())?))) {
-        Ok(both) => both,
-        Err(why) => {
-            group.at_least(&target, Figure::NotRun(why), 0.9);
-            return Ok(());
-        }
-    };
+    let (device, gpu) =
+        match ours::gpu().and_then(|device| Ok((device, Gpu::open().map_err(|why| why.to_string())?))) {
+            Ok(both) => both,
+            Err(why) => {
+                group.at_least(&target, Figure::NotRun(why), 0.9);
+                return Ok(());
+            }
+        };
     let sched = Scheduler::builder().devices(&device).build()?;
     let (resident, mut ours) = (sched.array_from(spheres.len(), &spheres)?, sched.zeros::<Vec3>(shape)?);
     let module = gpu.compile(include_str!("../../peers/tracer.cu"), &["--fmad=false"])?;
-    let (kernel, uploaded, by_hand) = (module.function("shade")?, gpu.upload(&spheres)?, gpu.poisoned::<Vec3>(items)?);
+    let (kernel, uploaded, by_hand) =
+        (module.function("shade")?, gpu.upload(&spheres)?, gpu.poisoned::<Vec3>(items)?);
     let launch = |block: [u32; 2]| {
         let ([height, width], count) = (shape.map(|it| it as u32), spheres.len() as i32);
-        let (spheres, pixels, grid) = (uploaded.address(), by_hand.address(), [width.div_ceil(block[0]), height.div_ceil(block[1])]);
-        let args = &mut [arg(&camera), arg(&spheres), arg(&count), arg(&SAMPLES), arg(&width), arg(&height), arg(&pixels)];
+        let (spheres, pixels, grid) =
+            (uploaded.address(), by_hand.address(), [width.div_ceil(block[0]), height.div_ceil(block[1])]);
+        let args = &mut [
+            arg(&camera),
+            arg(&spheres),
+            arg(&count),
+            arg(&SAMPLES),
+            arg(&width),
+            arg(&height),
+            arg(&pixels),
+        ];
         // SAFETY: these are the kernel's parameters, it stays within the picture, and it is waited for.
         unsafe { gpu.launch(&kernel, grid, block, args) }?;
         gpu.finish()
@@ -95,7 +119,9 @@ pub fn on_gpu(group: &mut Group) -> Result {
 
     let mut no_state = ();
     let mut race = group.race(&title, &mut no_state).warm_ups(5);
-    race = race.enter_timed(TANDEM, |()| time(1, || Ok(sched.run(marked::shade(camera, &resident, SAMPLES).write(&mut ours))?)));
+    race = race.enter_timed(TANDEM, |()| {
+        time(1, || Ok(sched.run(marked::shade(camera, &resident, SAMPLES).write(&mut ours))?))
+    });
     for (name, block) in BY_HAND {
         race = race.enter_timed(name, move |()| time(1, || launch(block)));
     }

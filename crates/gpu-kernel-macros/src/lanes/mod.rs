@@ -14,7 +14,7 @@ use quote::quote;
 use syn::Ident;
 
 pub(crate) use self::plan::can_lift;
-use self::plan::{Counter, FINISHED, Plan, Step};
+use self::plan::{Counter, End, FINISHED, Plan, Step};
 use self::uses::{Uses, Waiting};
 use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
 use crate::scalar::{Scalar, lane_label, range, statically, tied};
@@ -147,29 +147,52 @@ impl<'a> Writer<'a> {
     fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
         let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
-            Step::Loop(counter, body) => {
-                let (before, head, count) = match counter {
-                    None => (quote!(), quote!(loop), quote!()),
-                    Some(Counter { variable, start, end: Some((end, inclusive)) }) => {
-                        let [variable, start, end] = [*variable, *start, *end].map(numbered);
-                        let range = range(quote!(#start), quote!(#end), *inclusive, Span::call_site());
-                        (quote!(), quote!(for #variable in #range), quote!())
-                    }
-                    Some(Counter { variable, start, end: None }) => {
-                        let ([variable, start], next) = ([*variable, *start].map(numbered), local("next"));
-                        let count = quote!(let #variable = #next; #next = __lang::nth(#next, 1););
-                        (quote!(let mut #next = #start;), quote!(loop), count)
-                    }
-                };
-                waiting.follow(body);
-                let exit = (!waiting.0.is_empty()).then(|| quote!(if !#mask.narrow() { break; }));
-                let (body, outer) = (self.steps(body, waiting), local("outer"));
-                quote!(let #outer = #mask.focus; #before #head { #exit #count #body } #mask.focus = #outer;)
-            }
+            Step::Loop(counter, body) => self.repeat(counter.as_ref(), body, waiting),
             Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
             _ => self.pass(steps, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
+    }
+
+    /// A loop narrows the mask before each pass in which more lanes may wait than before, and ends when all do.
+    fn repeat(&self, counter: Option<&Counter>, body: &[Step], waiting: &mut Waiting) -> TokenStream {
+        let [mask, outer, next, is_first, last] = ["mask", "outer", "next", "is_first", "last"].map(local);
+        let mut own = Waiting::default();
+        own.follow(body);
+        let (mut before, mut head, mut count) = (TokenStream::new(), quote!(loop), TokenStream::new());
+        let mut may_leave = quote!(false);
+        match counter {
+            Some(&Counter { variable, start, end: End::Same(end, inclusive) }) => {
+                let [variable, start, end] = [variable, start, end].map(numbered);
+                let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
+                head = quote!(for #variable in #range);
+            }
+            Some(&Counter { variable, start, end: End::Each(end, point) }) => {
+                let [variable, start] = [variable, start].map(numbered);
+                before = quote!(let mut #next = #start;);
+                count = quote!(let #variable = #next; #next = __lang::nth(#next, 1););
+                if let Some(same) = self.same(end) {
+                    count.extend(quote!(if #same.is_some_and(|#last| #variable >= #last) { break; }));
+                    may_leave = quote!(#same.is_none());
+                    own.0.remove(&point);
+                }
+            }
+            None => {}
+        }
+        waiting.follow(body);
+        let may_leave = if own.0.is_empty() { may_leave } else { quote!(true) };
+        let exit = (!waiting.0.is_empty()).then(
+            || quote!(if (::core::mem::take(&mut #is_first) || #may_leave) && !#mask.narrow() { break; }),
+        );
+        let body = self.steps(body, waiting);
+        quote!(let (#outer, mut #is_first) = (#mask.focus, true); #before #head { #exit #count #body } #mask.focus = #outer;)
+    }
+
+    /// A variable's one value in an `Option`, if it may have the same in all lanes.
+    fn same(&self, id: VarId) -> Option<TokenStream> {
+        let (parameter, same) = (parameter(id), same_of(id));
+        let same = if id < self.params { quote!(#parameter.same()) } else { quote!(#same) };
+        self.plan.maybe_uniform.contains(&id).then_some(same)
     }
 
     fn call(
@@ -242,10 +265,7 @@ impl<'a> Writer<'a> {
         let sources = &Uses::of([value]).mentioned - &self.plan.uniform;
         let (same, names, some) =
             (same_of(*id), sources.iter().copied().map(numbered), quote!(::core::option::Option::Some));
-        let sources = sources.iter().map(|&id| match (parameter(id), same_of(id)) {
-            (parameter, _) if id < self.params => quote!(#parameter.same()),
-            (_, same) => quote!(#same),
-        });
+        let sources = sources.iter().map(|&id| self.same(id));
         let none = quote!(::core::option::Option::None);
         Some(
             quote!(#start let #same = if let (#(#some(#names),)*) = (#(#sources,)*) { #some(#tokens) } else { #none };),

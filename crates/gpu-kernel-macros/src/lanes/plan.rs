@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::Member;
 
 use crate::known;
 use crate::signature::Form;
@@ -35,8 +36,15 @@ pub(super) enum Step {
 pub(super) struct Counter {
     pub(super) variable: VarId,
     pub(super) start: VarId,
-    /// Its end and whether that is included, if it is the same too.
-    pub(super) end: Option<(VarId, bool)>,
+    pub(super) end: End,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum End {
+    /// The same in all lanes, and whether it is included.
+    Same(VarId, bool),
+    /// Each lane tests its own, and then waits for that number.
+    Each(VarId, u32),
 }
 
 /// Where the jumps of a loop in lanes lead.
@@ -58,6 +66,8 @@ pub(super) struct Plan {
     lift_calls: bool,
     /// Whether every item gets this far, so that a call which is made once for all is one that they would make.
     is_reached: bool,
+    /// The uniform parts of tuples that are not uniform as a whole.
+    parts: BTreeMap<(VarId, usize), VarId>,
     exits: BTreeMap<LoopId, Exits>,
     points: u32,
 }
@@ -83,6 +93,7 @@ impl Plan {
             steps: Vec::new(),
             lift_calls,
             is_reached: is_kernel,
+            parts: BTreeMap::new(),
             exits: BTreeMap::new(),
             points: FINISHED,
         };
@@ -271,7 +282,7 @@ impl Plan {
             self.uniform.insert(counter);
             return self.repeat(
                 id,
-                Some(Counter { variable: counter, start, end: Some((end, inclusive)) }),
+                Some(Counter { variable: counter, start, end: End::Same(end, inclusive) }),
                 body,
                 None,
             );
@@ -279,9 +290,11 @@ impl Plan {
         let var = |id| Kind::Var(id).at(span);
         if self.uniform.contains(&start) && !inclusive {
             self.uniform.insert(counter);
-            let exit = Expr::unless(Expr::op("lt", [var(counter), var(end)], span), Kind::Break(id, None));
-            let counter = Counter { variable: counter, start, end: None };
-            return self.repeat(id, Some(counter), Expr::block(vec![exit, body], None, span), None);
+            let point = self.point();
+            let exit = Expr::unless(Expr::op("lt", [var(counter), var(end)], span), Kind::Suspend(point));
+            let counter = Counter { variable: counter, start, end: End::Each(end, point) };
+            self.repeat(id, Some(counter), Expr::block(vec![exit, body], None, span), None);
+            return self.steps.push(Step::Wake(point));
         }
         let (next, more) = (self.variable(true), self.variable(true));
         let compare = |name| Expr::op(name, [var(next), var(end)], span);
@@ -299,6 +312,9 @@ impl Plan {
     }
 
     fn run(&mut self, mut expr: Expr, to: Option<VarId>) {
+        if let Kind::Let(id, Some(value)) = &mut expr.kind {
+            self.take_apart(*id, value);
+        }
         match &mut expr.kind {
             Kind::Let(id, Some(value)) if !self.variables[*id].mutable && self.is_uniform(value) => {
                 let id = *id;
@@ -319,6 +335,29 @@ impl Plan {
                 self.is_reached = is_reached;
                 self.steps.push(Step::Run(statement));
             }
+        }
+    }
+
+    /// Keeps `a` uniform in `let (a, b) = (uniform, other);`, which binds the tuple and then its fields.
+    fn take_apart(&mut self, id: VarId, value: &mut Expr) {
+        let is_whole = self.is_uniform(value);
+        match &mut value.kind {
+            Kind::Record { path: None, fields, .. } if !self.variables[id].mutable && !is_whole => {
+                for (at, (_, part)) in fields.iter_mut().enumerate() {
+                    if part.integer().is_none() && self.is_uniform(part) {
+                        let shared = self.variable(false);
+                        self.share(shared, part);
+                        self.parts.insert((id, at), shared);
+                    }
+                }
+            }
+            Kind::Field(whole, Member::Unnamed(at)) => {
+                let shared = whole.variable().and_then(|whole| self.parts.get(&(whole, at.index as usize)));
+                if let Some(&shared) = shared {
+                    value.kind = Kind::Var(shared);
+                }
+            }
+            _ => {}
         }
     }
 

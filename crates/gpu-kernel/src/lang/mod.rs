@@ -45,8 +45,8 @@ pub mod private {
     pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, apart, run_items};
     pub use super::ir::{Op, Site};
     pub use super::marks::{
-        Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, NoMethod, PlainFunction, Provided, Unset,
-        Witness, found,
+        Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, NoMethod, PlainFunction,
+        Provided, Unset, Witness, found,
     };
     pub(crate) use super::number::{Arithmetic, Integer, Signed};
     pub use super::number::{Primitive, nth};

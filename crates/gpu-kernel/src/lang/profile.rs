@@ -77,7 +77,17 @@ pub struct Summary {
 impl Summary {
     /// The function alone.
     pub const fn new(loops: Loops, hash: u64, nodes: usize, weight: usize) -> Self {
-        Self { loops, helpers_loop: false, is_speculated: false, hash, nodes, nodes_below: 0, weight, inlined: 0, written: 0 }
+        Self {
+            loops,
+            helpers_loop: false,
+            is_speculated: false,
+            hash,
+            nodes,
+            nodes_below: 0,
+            weight,
+            inlined: 0,
+            written: 0,
+        }
     }
 
     /// For an operator, or a method whose name says that it is short.

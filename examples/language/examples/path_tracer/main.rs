@@ -45,7 +45,8 @@ fn main() -> anyhow::Result<()> {
 
     // Whichever device made a pixel, it has the bits that this thread gives.
     for flat in (0..pixels.len()).step_by(97) {
-        let expected = shade::item(Index::new(shape, [flat / width, flat % width]), camera, &spheres, samples);
+        let expected =
+            shade::item(Index::new(shape, [flat / width, flat % width]), camera, &spheres, samples);
         ensure!(pixels[flat] == expected, "pixel {flat} is {}, but should be {expected}", pixels[flat]);
     }
     let words: &[u32] = bytemuck::cast_slice(&pixels);

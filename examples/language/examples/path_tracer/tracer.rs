@@ -163,7 +163,8 @@ impl Hit {
                 let ratio = if is_entering { 1.0 / index } else { index };
                 let square = 1.0 - ratio * ratio * (1.0 - cosine * cosine);
                 let (head_on, slant) = ((1.0 - ratio) / (1.0 + ratio), 1.0 - cosine);
-                let reflects = head_on * head_on + (1.0 - head_on * head_on) * slant * slant * slant * slant * slant;
+                let reflects =
+                    head_on * head_on + (1.0 - head_on * head_on) * slant * slant * slant * slant * slant;
                 if square < 0.0 || random.next() < reflects {
                     return Some((Vec3::ONE, mirrored));
                 }
@@ -202,7 +203,11 @@ pub fn still_life() -> (Camera, Vec<Sphere>) {
         Sphere::new(Vec3::new(0.0, -1000.0, 0.0), 1000.0, Material::Matte(Vec3::splat(0.5))),
         Sphere::new(Vec3::new(-2.2, 1.0, 0.0), 1.0, Material::Matte(Vec3::new(0.7, 0.25, 0.1))),
         Sphere::new(Vec3::new(0.0, 1.0, 0.0), 1.0, Material::Glass { index: 1.5 }),
-        Sphere::new(Vec3::new(2.2, 1.0, 0.0), 1.0, Material::Metal { colour: Vec3::new(0.8, 0.7, 0.5), roughness: 0.0 }),
+        Sphere::new(
+            Vec3::new(2.2, 1.0, 0.0),
+            1.0,
+            Material::Metal { colour: Vec3::new(0.8, 0.7, 0.5), roughness: 0.0 },
+        ),
     ];
     let mut random = Random(7);
     for (x, z) in (-5..5).flat_map(|x| [-4, -3, -2, 1, 2, 3].map(|z| (x as f32, z as f32))) {

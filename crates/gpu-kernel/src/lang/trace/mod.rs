@@ -171,9 +171,7 @@ impl Tracer {
         match tracer.recursive.get() {
             Some(function) => Err(Unmeasured::Recursion(function)),
             None if tracer.is_out_of_room() => Err(Unmeasured::Nodes(tracer.nodes.get())),
-            None => {
-                Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get() })
-            }
+            None => Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get() }),
         }
     }
 

@@ -47,7 +47,7 @@ pub trait Compound: Parts {
     fn build(parts: [Self::Part; 4]) -> Self;
 
     #[inline(always)]
-    fn of_in_kernel_code() -> Build<Self> {
+    fn of_marked_with_kernel_fn() -> Build<Self> {
         Method::THE
     }
 }
