@@ -83,11 +83,15 @@ fn file_problem(path: &Path, text: &str) -> Option<String> {
     }
 }
 
-/// Lints each crate alone, with each back end on and off.
+/// Lints each crate alone, with each back end on and off, and with each crate of types that kernels can use.
 pub fn check_features(workspace: &Workspace) -> Result<()> {
     let mut failed = Vec::new();
-    for features in ["", "cuda", "cudarc", "opencl", "cuda,opencl"] {
-        for package in workspace.published().filter(|p| p.can_build() && p.features.contains_key("cuda")) {
+    let back_ends = ["", "cuda", "cudarc", "opencl", "cuda,opencl"].map(|features| (features, None));
+    // The crates above it only pass these on.
+    let types = ["glam", "half", "num-complex"].map(|features| (features, Some("gpu-kernel")));
+    for (features, only) in back_ends.into_iter().chain(types) {
+        let packages = workspace.published().filter(|p| only.is_none_or(|name| name == p.name));
+        for package in packages.filter(|p| p.can_build() && p.features.contains_key("cuda")) {
             let mut cargo = workspace.cargo("clippy");
             cargo.args(["--quiet", "--package", &package.name, "--no-default-features"]);
             cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);

@@ -33,7 +33,7 @@ const SHORT: &str = "new splat of from_bits width height depth to_radians to_deg
                      cmpeq cmpne cmplt cmple cmpgt cmpge any all select with_x with_y with_z with_w xy xz yz xyz perp \
                      perp_dot as_vec2 as_vec3 as_ivec2 as_ivec3 as_uvec2 as_uvec3 from_cols transpose mul_vec3 \
                      from_quat from_xyzw conjugate transform_point3 transform_vector3 project_point3 \
-                     from_polar to_polar arg unscale to_f64 from_f64";
+                     from_diagonal from_rotation_z from_polar to_polar arg inv scale unscale to_f64 from_f64";
 
 /// The free functions of glam that the library has a helper for.
 const OF_GLAM: &str = "vec2 vec3 vec3a vec4 dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 i64vec2 i64vec3 \

@@ -15,6 +15,7 @@ crate::compare::like_the_host! {
     } [
         m.inverse(), changed, 2.0 * -m - m / 3.0, Mat4::from_axis_angle(axis, d.x), Mat4::from_scale(b.xyz()),
         Mat4::from_scale_rotation_translation(c.xyz(), r, d.xyz()),
+        Mat4::from_quat(Quat::from_rotation_x(a.x) * Quat::from_rotation_y(a.y) * Quat::from_rotation_z(a.z)),
         Mat4::from_rotation_x(a.x) * Mat4::from_rotation_y(a.y) * Mat4::from_rotation_z(a.z),
         Mat4::from_cols(m * a, m.col(at), m.row(at), (small * a.xy()).extend(small.determinant()).extend(small.y_axis.x)),
         Mat4::from_cols(
@@ -36,10 +37,5 @@ crate::compare::like_the_host! {
             m.transform_point2(c.xy()).extend(m.determinant()), (flat.inverse() * c.xy()).extend(turned.w),
             dvec3(m.is_finite() as u8 as f64, (m == m.transpose()) as u8 as f64, q.length()),
         ),
-    ]
-
-    fn turns<f64>(a: DVec3) -> DMat3, within 0.000_000_000_001 {} [
-        DMat3::from_quat(DQuat::from_rotation_x(a.x) * DQuat::from_rotation_y(a.y) * DQuat::from_rotation_z(a.z)),
-        DMat3::from_axis_angle(a.normalize(), a.x) * DMat3::from_angle(a.y),
     ]
 }

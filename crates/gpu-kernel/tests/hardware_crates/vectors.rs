@@ -28,7 +28,7 @@ crate::compare::like_the_host! {
         a.with_x(t).with_z(1.0), a.with_y(t).zxy(), a.yzx() + b.zyx(), a.xz().extend(t), a.extend(t).wzyx().truncate(),
         Vec3::from([z, x, y]), Vec3::from((array[2], array[0], t)), a.map(|it| it * t), (a * 9.0).as_ivec3().as_vec3(),
         [a, b, c].into_iter().sum::<Vec3>(), [a, b, c].into_iter().product::<Vec3>(),
-        Vec3::select(less | a.cmpeq(c), a, b), Vec3::select(!a.cmpge(b) & BVec3::new(true, false, less.x), a, c),
+        Vec3::select(less | a.cmpeq(c) | BVec3::splat(t > 1.5), a, b), Vec3::select(!a.cmpge(b) & BVec3::new(true, false, less.x), a, c),
         uvec3(a.cmple(b).bitmask(), a.cmpgt(b).bitmask(), a.cmpne(b).bitmask()).as_vec3(),
         uvec3(less.any() as u32, less.all() as u32, less.test(at) as u32).as_vec3(),
         uvec3(a.is_finite() as u32, a.is_nan() as u32, a.abs_diff_eq(b, 2.0) as u32).as_vec3(),
@@ -54,6 +54,14 @@ crate::compare::like_the_host! {
         a + b * a.w, a.normalize(), Vec4::select(a.cmplt(b) ^ b.cmpgt(Vec4::ZERO), a, b), a.exp(), a.abs().powf(b.x),
         a.sin() + b.cos(), a.abs().ln(), p.cross(q).extend(p.dot(q)), vec4(angle, direction.x, direction.y, a[2]),
         Vec3::from(Vec3A::select(p.cmplt(q), p, q)).extend(p.cmplt(q).bitmask() as f32),
+    ]
+
+    // The padding is compared too. Hosts with SIMD also fill it with `z`, and keep it when a field is set.
+    fn padding<f32>([a, b]: [Vec3A; 2]) -> Vec3A, within 0.0 {
+        let mut changed = a;
+        changed.y = b.x;
+    } [
+        changed, vec3a(a.x, a.y, a.z) + Vec3A::from(Vec3::from(b)) * 2.0,
     ]
 
     fn integers<i32>([a, b]: [IVec3; 2]) -> IVec3, within 0.0 {

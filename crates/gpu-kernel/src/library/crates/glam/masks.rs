@@ -7,7 +7,6 @@ use super::kinds::{Mask, Mask2, Mask3, Mask4};
 
 #[library]
 impl<M: Mask> MaskMethods for M {
-    #[direct]
     fn splat(value: bool) -> M {
         M::of(value, value, value, value)
     }
