@@ -60,6 +60,12 @@ crate::target::programs! {
         [total(rest) + whole, total(anywhere), after(&local, 3).len() as u32, total(LISTED) + LISTED[*n as usize % 4]]
     }
 
+    fn passed_within_a_pass(n: &u32, table: &[u32]) -> u32 {
+        let mut sum = 0;
+        for at in 0..*n as usize % 4 { sum += Some(at).map_or(0, |at| total(&table[at..])); }
+        sum
+    }
+
     fn in_structs(n: &u32, table: &[u32]) -> [f32; 3] {
         let scene = Scene { sizes: table, weights: &WEIGHTS[1..], bias: 3 };
         let own = Scene::with(&table[*n as usize % 7..], *n % 2);

@@ -28,7 +28,7 @@ impl Group {
 
     /// Lets a slice of `place` compile, though each pass has its own copy of that.
     #[inline(always)]
-    pub fn detached<'a, T>(self, place: &T) -> &'a T {
+    pub fn detached<'a, T: ?Sized>(self, place: &T) -> &'a T {
         // SAFETY: the maker of `self` vouches for it.
         unsafe { &*std::ptr::from_ref(place) }
     }
