@@ -145,7 +145,7 @@ impl<'a> Writer<'a> {
     }
 
     fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
-        let (cx, mask, result) = (local("cx"), local("mask"), array(self.plan.result));
+        let (cx, result) = (local("cx"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
             Step::Loop(counter, body) => self.repeat(counter.as_ref(), body, waiting),
             Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
