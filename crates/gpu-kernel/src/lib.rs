@@ -53,7 +53,7 @@ mod tuning;
 pub use glam;
 pub use gpu_mem::{self, Pod, bytemuck};
 #[cfg(feature = "half")]
-pub use half;
+pub use half_floats as half;
 #[cfg(feature = "num-complex")]
 pub use num_complex;
 

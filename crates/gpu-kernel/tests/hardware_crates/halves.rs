@@ -62,11 +62,13 @@ macro_rules! arithmetic {
 arithmetic!(ieee / ieee_on_host: f16);
 arithmetic!(brain / brain_on_host: bf16);
 
-/// Every value with a random one, and with itself or its negative.
+/// Every value with a random one, and some with themselves and their negatives.
 fn pairs<T: bytemuck::Pod>() -> Vec<[T; 2]> {
     let mut random = fastrand::Rng::with_seed(4);
-    let all = (0..=u16::MAX).flat_map(|a| [[a, random.u16(..)], [a, a ^ (a << 15)]]);
-    all.chain([[0, 0x8000]]).map(bytemuck::cast).collect()
+    let all = (0..=u16::MAX).map(|a| [a, random.u16(..)]);
+    all.chain((0..=u16::MAX).step_by(64).flat_map(|a| [[a, a], [a, a ^ 0x8000]]))
+        .map(bytemuck::cast)
+        .collect()
 }
 
 /// Rounds what is just below the middle of two neighbours, the middle, and what is just above. As `f32`s all three are

@@ -3,7 +3,7 @@
 //! A conversion works out every case and then picks one, so that it runs in vectors.
 
 use gpu_kernel_macros::library;
-use half::{bf16, f16};
+use half_floats::{bf16, f16};
 
 use super::parts::{Compound, Parts, compound};
 
