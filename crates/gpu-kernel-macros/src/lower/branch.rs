@@ -103,10 +103,25 @@ impl Lowering<'_> {
         })
     }
 
+    /// If one result is plainly a slice, makes a slice of each that is a reference to an array, as rustc would.
+    fn agree_on_slices(&mut self, results: Vec<&mut Expr>) {
+        if !results.iter().any(|it| it.is_slicing() || self.form(it).is_table()) {
+            return;
+        }
+        for result in results {
+            if result.is_place() && result.references.last() == Some(&Reference::Borrow) {
+                let mut statements = Vec::new();
+                let slice = self.slice_of_all(result.clone(), &mut statements);
+                *result = Expr::block(statements, Some(slice), result.span);
+            }
+        }
+    }
+
     /// Runs the first arm whose condition holds. Of many arms, it first finds the number, and then goes to it by halves.
     fn first_of(&mut self, mut arms: Vec<Arm>, span: Span) -> Expr {
         let always = arms.iter().position(|(condition, _)| condition.is_none());
         arms.truncate(always.map_or(arms.len(), |at| at + 1));
+        self.agree_on_slices(arms.iter_mut().flat_map(|(_, body)| results(body)).collect());
         if arms.len() <= MOST_NESTED {
             return nest(arms, span);
         }
@@ -130,6 +145,17 @@ impl Lowering<'_> {
         }
         Expr::block(statements, Some(by_halves(&taken, 0, bodies)), span)
     }
+}
+
+/// The expressions whose value `expr` may have.
+fn results(expr: &mut Expr) -> Vec<&mut Expr> {
+    let count = match expr.kind {
+        _ if expr.is_slicing() => return vec![expr],
+        Kind::Block(_, Some(_)) => 1,
+        Kind::If { otherwise: Some(_), .. } => 2,
+        _ => return vec![expr],
+    };
+    expr.children_mut().into_iter().rev().take(count).flat_map(results).collect()
 }
 
 fn number(value: usize, span: Span) -> Expr {

@@ -66,6 +66,12 @@ crate::target::programs! {
         sum
     }
 
+    fn arrays_among_slices(n: &u32, table: &[u32]) -> [u32; 2] {
+        let local = [*n, 2];
+        let chosen = match *n % 3 { 0 => table, 1 => &local, _ => LISTED };
+        [total(chosen), (if *n % 2 == 0 { &WEIGHTS[1..] } else { &WEIGHTS }).len() as u32]
+    }
+
     fn in_structs(n: &u32, table: &[u32]) -> [f32; 3] {
         let scene = Scene { sizes: table, weights: &WEIGHTS[1..], bias: 3 };
         let own = Scene::with(&table[*n as usize % 7..], *n % 2);
