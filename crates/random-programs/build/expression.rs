@@ -16,6 +16,7 @@ impl Scope {
                 let (condition, then) = (self.expression("bool", depth), self.expression(ty, depth));
                 format!("(if {condition} {{ {then} }} else {{ {} }})", self.leaf(ty))
             }
+            5 | 6 if self.is_locked => self.leaf(ty),
             5 => format!("({})", self.choice(|scope| scope.leaf(ty))),
             6 => format!("({})", self.block(1, depth.min(1), |scope| scope.leaf(ty))),
             7..10 => self.with_effect(ty, depth),
@@ -30,6 +31,7 @@ impl Scope {
                 let cell = format!("cells.get({}, {})", self.offset(depth), self.offset(0));
                 self.convert(cell, "i32", ty)
             }
+            38 | 39 if let Some(value) = self.derive("Value", depth) => self.convert(value, "u32", ty),
             _ if ty == "bool" => self.condition(depth),
             16..20 => {
                 let from = self.any_type();

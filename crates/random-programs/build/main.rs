@@ -1,34 +1,45 @@
 //! Writes the random programs, many to a kernel. `PROGRAM_SEEDS=100..200` chooses others than the usual ones.
 
 mod expression;
+mod grammar;
 mod scope;
 mod shape;
 mod statement;
+mod template;
 
 use std::env;
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 
 use scope::{CALLERS_NAMES, CONSTANTS, Helper, Parameter, Scope};
-use shape::{Bindings, PACKED, RECORD, Shape, list};
+use shape::{Bindings, HOLDER, PACKED, RECORD, Shape, list};
+use template::Rule;
+
+/// The fewest whole kernels in which every rule of the grammar has its turn.
+const USUAL_SEEDS: &str = "0..80";
 
 /// The programs that share a kernel, and so its helpers, its first variables and one compile on each device.
 const PER_KERNEL: u64 = 20;
 
-/// The optimised package takes the first two of every so many kernels.
+/// The optimised package takes the first two of every so many kernels, and only their first few programs: the time to
+/// optimise a kernel grows much faster than its length.
 const OPTIMISED_PERIOD: u64 = 40;
+const OPTIMISED_PER_KERNEL: u64 = 3;
 
 /// A kernel's parameter: its name, its type, and what the job and one item are given for it.
 struct Input(&'static str, &'static str, [&'static str; 2]);
 
 /// Every kernel has the first three.
-const INPUTS: [Input; 12] = [
+const INPUTS: [Input; 15] = [
     Input("program", "u64", ["seed"; 2]),
     Input("live", "&u8", ["&data.live", "&data.live[i]"]),
     Input("input", "&Record", ["&data.inputs", "&data.inputs[i]"]),
     Input("own", "&mut Record", ["&mut data.states", "&mut data.states[i]"]),
     Input("packed", "&mut Packed", ["&mut data.packed", "&mut data.packed[i]"]),
     Input("shared", "Record", ["data.inputs[1]"; 2]),
+    Input("flag", "bool", ["seed % 3 == 0"; 2]),
+    Input("options", "(u8, (bool, f64))", ["(seed as u8, (seed % 4 < 2, 2.5))"; 2]),
+    Input("numbers", "&[u32]", ["&data.numbers"; 2]),
     Input("table", "&[f32]", ["&data.table"; 2]),
     Input("at", "Index", ["", "Index::new(SHAPE, position(i))"]),
     Input("row", "Row<u16>", ["&data.rows", "Row::new(&data.rows[row(i)])"]),
@@ -38,8 +49,9 @@ const INPUTS: [Input; 12] = [
 ];
 
 /// Variables for every program of a kernel to change.
-const VARIABLES: [(&str, Shape, &str); 3] = [
+const VARIABLES: [(&str, Shape, &str); 4] = [
     ("list", Shape::Array("u32", 3), "[input.uint, 5, 9]"),
+    ("held", HOLDER, "Holder { is_set: input.char > 0, word: Word::new(input.ulong as u32) }"),
     ("n", Shape::Scalar("u32"), "input.ushort as u32"),
     ("i", Shape::Scalar("usize"), "input.uchar as usize"),
 ];
@@ -56,6 +68,12 @@ fn declare_input(scope: &mut Scope, name: &'static str) {
         "input" | "shared" | "own" => scope.declare(name, &RECORD, name == "own"),
         "packed" => scope.declare(name, &PACKED, true),
         "table" => scope.declare(name, &Shape::Array("f32", 32), false),
+        "flag" => scope.declare(name, &Shape::Scalar("bool"), false),
+        "options" => {
+            let inner = Shape::Tuple(vec![Shape::Scalar("bool"), Shape::Scalar("f64")]);
+            scope.declare(name, &Shape::Tuple(vec![Shape::Scalar("u8"), inner]), false);
+        }
+        "numbers" => scope.declare(name, &Shape::Array("u32", 7), false),
         "row" => scope.declare(name, &Shape::Array("u16", 3), false),
         "out" => scope.declare(name, &Shape::Array("i64", 3), true),
         _ => {}
@@ -100,12 +118,34 @@ fn program(kernel: &Scope, seed: u64) -> String {
     let scope =
         &mut Scope { rng: fastrand::Rng::with_seed(seed), risky: seed.is_multiple_of(2), ..kernel.clone() };
     let (count, depth) = if scope.one_in(16) { (3, 2) } else { (1 + usize::from(scope.one_in(3)), 1) };
-    format!("if program == {seed} {}", scope.block(count, depth, |_| String::new()))
+    let featured = |scope: &mut Scope| {
+        let statements = turns(seed).into_iter().filter_map(|rule| scope.featuring(rule));
+        statements.collect::<Vec<_>>().join("\n")
+    };
+    format!("if program == {seed} {}", scope.block(count, depth, featured))
+}
+
+fn has_loops(kernel: u64) -> bool {
+    kernel % 3 != 1
+}
+
+/// The rules whose turn it is. Chance alone would need many times as many programs to use them all.
+fn turns(seed: u64) -> Vec<Rule> {
+    let (needy, free): (Vec<_>, Vec<_>) = Rule::all().partition(|rule| rule.needs().is_some());
+    let (looping, straight): (Vec<_>, Vec<_>) = free.into_iter().partition(Rule::loops);
+    let (kernel, place) = (seed / PER_KERNEL, seed % PER_KERNEL);
+    let with_loops = (0..kernel).filter(|&it| has_loops(it)).count() as u64 * PER_KERNEL + place;
+    let mut rules =
+        vec![straight[seed as usize % straight.len()], looping[with_loops as usize % looping.len()]];
+    rules.extend(needy.get(place as usize));
+    rules.retain(|rule| has_loops(kernel) || !rule.loops());
+    rules
 }
 
 /// The text of a kernel with these programs, and its parameters.
 fn kernel(number: u64, seeds: Range<u64>) -> (String, Vec<&'static Input>) {
-    let scope = &mut Scope::new(!number, number % 3 != 1, number % 4 < 1);
+    let scope = &mut Scope::new(!number, has_loops(number), number % 4 < 1);
+    scope.slices_variables = number % 4 == 2;
     let constants = |scope: &mut Scope, first| {
         (first..CONSTANTS.len()).map(|which| scope.constant_item(which)).collect::<Vec<_>>().join("\n")
     };
@@ -115,7 +155,13 @@ fn kernel(number: u64, seeds: Range<u64>) -> (String, Vec<&'static Input>) {
     for (at, input) in INPUTS.iter().enumerate() {
         // With a row the CPU runs one item at a time, so most kernels have none.
         let is_row = input.1.starts_with("Row");
-        if at < 3 || if is_row { number % 5 == 2 && !scope.one_in(4) } else { scope.rng.bool() } {
+        let is_taken = match input.0 {
+            "flag" | "options" => number.is_multiple_of(2),
+            "numbers" => number % 8 != 7,
+            _ if is_row => number % 5 == 2,
+            _ => at < 3 || scope.rng.bool(),
+        };
+        if is_taken {
             declare_input(scope, input.0);
             inputs.push(input);
         }
@@ -167,13 +213,18 @@ random_programs::Kernel {{
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=PROGRAM_SEEDS");
-    let seeds = env::var("PROGRAM_SEEDS").unwrap_or("0..160".into());
+    let seeds = env::var("PROGRAM_SEEDS").unwrap_or(USUAL_SEEDS.into());
     let (first, end) = seeds.split_once("..").ok_or("PROGRAM_SEEDS must be a range, such as 100..200")?;
     let (first, end): (u64, u64) = (first.parse()?, end.parse()?);
     let is_optimised = env::var("CARGO_PKG_NAME")?.ends_with("optimised");
+    let count = if is_optimised { OPTIMISED_PER_KERNEL } else { PER_KERNEL };
     let entries: String = (first / PER_KERNEL..end.div_ceil(PER_KERNEL))
         .filter(|number| !is_optimised || number % OPTIMISED_PERIOD < 2)
-        .map(|number| entry(number, first.max(number * PER_KERNEL)..end.min((number + 1) * PER_KERNEL)))
+        .map(|number| (number, first.max(number * PER_KERNEL)))
+        .map(|(number, first)| entry(number, first..end.min(first + count).min((number + 1) * PER_KERNEL)))
         .collect();
-    Ok(std::fs::write(Path::new(&env::var("OUT_DIR")?).join("kernels.rs"), format!("&[\n{entries}]\n"))?)
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let unused = Vec::from_iter(Rule::all().filter(|it| !entries.contains(&it.mark())).map(|it| it.text));
+    std::fs::write(out.join("unused.rs"), format!("&{unused:?}"))?;
+    Ok(std::fs::write(out.join("kernels.rs"), format!("&[\n{entries}]\n"))?)
 }

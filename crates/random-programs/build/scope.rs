@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use crate::shape::Shape;
+use crate::template::Rule;
 
 pub type Type = &'static str;
 
@@ -59,7 +60,10 @@ pub struct Helper {
     pub result: Type,
 }
 
-#[derive(Clone)]
+/// What a block can change of a scope for its own length.
+pub struct Context(Vec<Place>, Vec<&'static str>, Vec<&'static str>, Option<Type>, bool);
+
+#[derive(Clone, Default)]
 pub struct Scope {
     pub rng: Rng,
     /// The newest are last.
@@ -77,32 +81,26 @@ pub struct Scope {
     pub risky: bool,
     /// Whether loops may appear. Kernels without them take another path through the CPU's compiler.
     pub loops: bool,
+    /// Whether slices of variables may appear. A kernel with one does not run in lanes.
+    pub slices_variables: bool,
     /// Whether the code is the body of a `macro_rules!`.
     pub in_macro: bool,
     pub level: usize,
     /// The number of labels around the code.
     pub labelled: usize,
+    /// The result of the closure that the code is in.
+    pub closure: Option<Type>,
+    /// Whether `h` must be left alone, as a closure may have borrowed it.
+    pub is_locked: bool,
+    /// How many fields of the variable `notes` no closure has taken yet.
+    pub notes: usize,
+    /// The rule that the statement is to use.
+    pub goal: Option<Rule>,
 }
 
 impl Scope {
     pub fn new(seed: u64, loops: bool, in_macro: bool) -> Self {
-        let (places, labels, helpers, parameters, result, watched, risky, level, labelled) =
-            Default::default();
-        let rng = Rng::with_seed(seed);
-        Self {
-            rng,
-            places,
-            labels,
-            helpers,
-            parameters,
-            result,
-            watched,
-            risky,
-            loops,
-            in_macro,
-            level,
-            labelled,
-        }
+        Self { rng: Rng::with_seed(seed), loops, in_macro, ..Self::default() }
     }
 
     pub fn one_in(&mut self, n: u32) -> bool {
@@ -143,7 +141,7 @@ impl Scope {
 
     /// Gives `generate` a label that hides no other, which rustc would warn of. `$label` is spelled `'a`.
     pub fn labelled(&mut self, generate: impl FnOnce(&mut Self, &'static str) -> String) -> String {
-        let all = ["$label", "'a", "'body", "'b", "'c", "'d", "'e", "'f", "'g", "'h"];
+        let all = ["$label", "'a", "'body", "'b", "'c", "'d", "'e", "'f", "'g", "'h", "'i", "'j", "'k"];
         let label = all[self.labelled + usize::from(!self.in_macro)];
         self.labelled += 1;
         let code = self.nested(|scope| generate(scope, label));
@@ -175,10 +173,25 @@ impl Scope {
 
     /// Runs `generate`, and then forgets what it declared.
     pub fn nested<T>(&mut self, generate: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (self.places.clone(), self.labels.clone(), self.level);
+        let outer = self.context();
         self.level += 1;
         let code = generate(self);
-        (self.places, self.labels, self.level) = outer;
+        self.level -= 1;
+        self.restore(outer);
         code
+    }
+
+    pub fn context(&self) -> Context {
+        Context(
+            self.places.clone(),
+            self.labels.clone(),
+            self.parameters.clone(),
+            self.closure,
+            self.is_locked,
+        )
+    }
+
+    pub fn restore(&mut self, context: Context) {
+        Context(self.places, self.labels, self.parameters, self.closure, self.is_locked) = context;
     }
 }

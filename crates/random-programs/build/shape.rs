@@ -14,6 +14,10 @@ use Shape::{Array, Scalar, Struct, Tuple};
 
 const PAIR: Shape = Struct("Pair", &[("float", Scalar("f32")), ("int", Scalar("i32"))]);
 
+const WORD: Shape = Struct("Word", &[("bits", Scalar("u32"))]);
+
+pub const HOLDER: Shape = Struct("Holder", &[("is_set", Scalar("bool")), ("word", WORD)]);
+
 pub const PACKED: Shape =
     Struct("Packed", &[("tag", Scalar("u8")), ("amount", Scalar("u32")), ("halves", Array("u16", 2))]);
 
@@ -65,6 +69,8 @@ impl Scope {
             9 => Tuple((0..self.rng.usize(9..=13)).map(|_| Scalar(self.any_type())).collect()),
             10 | 11 => PAIR,
             12 => PACKED,
+            13 | 14 => WORD,
+            15 => HOLDER,
             _ => Scalar(self.any_type()),
         }
     }

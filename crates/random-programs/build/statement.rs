@@ -46,7 +46,7 @@ impl Scope {
         terms.chunks(4).map(|terms| format!("h = {};", sum(terms))).collect::<Vec<_>>().join("\n")
     }
 
-    fn body(&mut self, depth: u32) -> String {
+    pub fn body(&mut self, depth: u32) -> String {
         self.block(1, depth, |scope| if scope.one_in(4) { scope.exit() } else { String::new() })
     }
 
@@ -65,6 +65,7 @@ impl Scope {
                 format!("bins.add({}, {});", self.index(16, 1), self.expression("u32", 1))
             }
             (10..14, _) if let Some((call, _)) = self.call(1) => format!("h ^= {call}.1;"),
+            (23, Some(depth)) if let Some(statement) = self.derive("Statement", depth) => statement,
             (14..19, _) => self.assignment(size),
             _ => self.declaration(size),
         }
@@ -122,6 +123,7 @@ impl Scope {
             Some(place) if FLOATS.contains(&place.ty) => format!("{} -= 1.5;", place.text),
             Some(place) if place.ty == "usize" && self.rng.bool() => format!("advance(&mut {});", place.text),
             Some(place) => format!("{} += {};", place.text, self.rng.u8(1..4)),
+            None if self.is_locked => String::new(),
             None => "h += 1;".into(),
         }
     }
@@ -167,7 +169,11 @@ impl Scope {
 
     /// What the function returns at this point.
     pub fn outcome(&mut self) -> String {
-        self.result.map_or("h".into(), |ty| format!("({}, h)", self.leaf(ty)))
+        match self.closure {
+            Some("()") => String::new(),
+            Some(ty) => self.leaf(ty),
+            None => self.result.map_or("h".into(), |ty| format!("({}, h)", self.leaf(ty))),
+        }
     }
 
     /// A `break`, `continue` or `return` that only some items take.

@@ -1,10 +1,20 @@
 //! The names that the random programs use as kernels. [`plain`](crate::plain) has the same names.
 
+pub use std::{array, mem};
+
 use gpu_kernel::Float;
 pub use gpu_kernel::math::{double, single};
 pub use gpu_kernel::{Bins, Index, Row, RowMut, Window, kernel, kernel_fn};
 
+pub use self::items::*;
 pub use crate::types::*;
+
+macro_rules! items {
+    ($($item:item)*) => { $(#[gpu_kernel::kernel_fn] $item)* };
+}
+
+#[path = "items.rs"]
+mod items;
 
 /// Replaces NaN, whose bits may differ between devices, before they are looked at.
 #[kernel_fn]

@@ -4,11 +4,21 @@
 
 use std::cell::Cell;
 use std::panic::panic_any;
+pub use std::{array, mem};
 
 use gpu_kernel::Cause;
 pub use gpu_kernel::math::{double, single};
 
+pub use self::items::*;
 pub use crate::types::*;
+
+macro_rules! items {
+    ($($item:item)*) => { $($item)* };
+}
+
+#[allow(clippy::duplicate_mod, reason = "the same text is compiled in two ways")]
+#[path = "items.rs"]
+mod items;
 
 pub fn settle<T: Copy + Into<f64> + From<f32>>(x: T) -> T {
     if x.into().is_nan() { T::from(0.75) } else { x }
@@ -47,17 +57,29 @@ impl<T> New for RowMut<'_, T> {}
 
 #[derive(Debug)]
 pub struct Index {
-    width: usize,
+    shape: [usize; 2],
     position: [usize; 2],
 }
 
 impl Index {
-    pub fn new([_, width]: [usize; 2], position: [usize; 2]) -> Self {
-        Self { width, position }
+    pub fn new(shape: [usize; 2], position: [usize; 2]) -> Self {
+        Self { shape, position }
     }
 
     pub fn flat(&self) -> usize {
-        self.y() * self.width + self.x()
+        self.y() * self.width() + self.x()
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape[1]
+    }
+
+    pub fn height(&self) -> usize {
+        self.shape[0]
+    }
+
+    pub fn depth(&self) -> usize {
+        1
     }
 
     pub fn x(&self) -> usize {

@@ -8,8 +8,8 @@ use gpu_kernel::{Index, Launcher, kernel, random};
 use random_programs::{any_f32, any_f64};
 use testkit::{Device, Need, On, Result, Suite};
 
-const FUNCTIONS: [&str; 12] =
-    ["exp", "exp2", "ln", "log2", "sin", "cos", "tan", "tanh", "erf", "powf", "powi", "atan2"];
+/// How many results each item has.
+const FUNCTIONS: usize = 36;
 
 fn items(device: &Device) -> usize {
     match (testkit::checked(), device.is_gpu) {
@@ -25,37 +25,50 @@ fn same(a: impl Into<f64>, b: impl Into<f64>) -> bool {
     a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
 }
 
+/// The rounded functions are compared with those of `math`, and the exact ones with those of `std`.
 macro_rules! math_of {
     ($test:ident, $kernel:ident, $real:ty, $module:ident, $any:ident) => {
+        math_of! {
+            $test, $kernel, $real, $module, $any;
+            exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf;
+            powf atan2 hypot;
+            to_radians to_degrees next_up next_down;
+            div_euclid midpoint;
+            is_normal is_subnormal
+        }
+    };
+    (
+        $test:ident, $kernel:ident, $real:ty, $module:ident, $any:ident;
+        $($unary:ident)*; $($binary:ident)*; $($exact:ident)*; $($exact_binary:ident)*; $($class:ident)*
+    ) => {
         #[kernel]
-        fn $kernel(x: &$real, y: &$real) -> [$real; 12] {
+        fn $kernel(x: &$real, y: &$real) -> [$real; FUNCTIONS] {
             let (x, y) = (*x, *y);
+            let (sine, cosine) = x.sin_cos();
             [
-                x.exp(),
-                x.exp2(),
-                x.ln(),
-                x.log2(),
-                x.sin(),
-                x.cos(),
-                x.tan(),
-                x.tanh(),
-                x.erf(),
-                x.powf(y),
-                x.powi(y as i32),
-                x.atan2(y),
+                $(x.$unary(),)* $(x.$binary(y),)* $(x.$exact(),)* $(x.$exact_binary(y),)* $(x.$class() as u8 as $real,)*
+                x.powi(y as i32), x.log(y), sine, cosine,
             ]
         }
 
         fn $test(launcher: &Launcher, items: usize) -> Result {
-            use $module::*;
             let mut rng = fastrand::Rng::with_seed(1);
             let [xs, ys] = [(); 2].map(|()| repeat_with(|| $any(&mut rng)).take(items).collect::<Vec<_>>());
-            let mut results = vec![[0.0; 12]; xs.len()];
+            let mut results = vec![[0.0; FUNCTIONS]; xs.len()];
             launcher.run($kernel(&xs, &ys).write(&mut results))?;
             for ((&x, &y), got) in xs.iter().zip(&ys).zip(results) {
-                let unary = [exp, exp2, ln, log2, sin, cos, tan, tanh, erf].map(|function| function(x));
-                let expected = unary.into_iter().chain([powf(x, y), powi(x, y as i32), atan2(x, y)]);
-                for ((name, got), expected) in FUNCTIONS.iter().zip(got).zip(expected) {
+                let expected: [_; FUNCTIONS] = [
+                    $((stringify!($unary), $module::$unary(x)),)*
+                    $((stringify!($binary), $module::$binary(x, y)),)*
+                    $((stringify!($exact), x.$exact()),)*
+                    $((stringify!($exact_binary), x.$exact_binary(y)),)*
+                    $((stringify!($class), x.$class().into()),)*
+                    ("powi", $module::powi(x, y as i32)),
+                    ("log", $module::ln(x) / $module::ln(y)),
+                    ("the sine of sin_cos", $module::sin_cos(x).0),
+                    ("the cosine of sin_cos", $module::sin_cos(x).1),
+                ];
+                for ((name, expected), got) in expected.into_iter().zip(got) {
                     if !same(got, expected) {
                         return Err(
                             format!("{name} of {x:e} (and {y:e}) gave {got:e}, not {expected:e}").into()
@@ -110,15 +123,15 @@ fn everywhere(test: fn(&Launcher, usize) -> Result) -> impl Fn(&Device) -> Resul
 }
 
 fn compile_for_cuda() -> Result {
-    crate::compiles_for_cuda(every_single_function(&[0.0], &[0.0]).write(&mut [[0.0; 12]]))?;
-    crate::compiles_for_cuda(every_double_function(&[0.0], &[0.0]).write(&mut [[0.0; 12]]))?;
+    crate::compiles_for_cuda(every_single_function(&[0.0], &[0.0]).write(&mut [[0.0; FUNCTIONS]]))?;
+    crate::compiles_for_cuda(every_double_function(&[0.0], &[0.0]).write(&mut [[0.0; FUNCTIONS]]))?;
     crate::compiles_for_cuda(draw_singles(0).write(&mut [[[0.0; 4]; 2]]))?;
     crate::compiles_for_cuda(draw_doubles(0).write(&mut [[[0.0; 2]; 2]]))
 }
 
 /// Devices without `f64` must be able to run all of the `f32` math.
 fn singles_need_no_doubles() -> Result {
-    let (mut functions, mut draws) = ([[0.0; 12]], [[[0.0; 4]; 2]]);
+    let (mut functions, mut draws) = ([[0.0; FUNCTIONS]], [[[0.0; 4]; 2]]);
     for job in
         [every_single_function(&[0.0], &[0.0]).write(&mut functions), draw_singles(0).write(&mut draws)]
     {

@@ -13,6 +13,33 @@ use testkit::{Api, Device, Need, On, Result, Suite};
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "random code is odd code")]
 static KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
+/// The rules of the generator's grammar that none of these programs uses.
+static UNUSED_RULES: &[&str] = include!(concat!(env!("OUT_DIR"), "/unused.rs"));
+
+/// How an item must fail.
+#[derive(Debug, Clone)]
+enum Failure {
+    Exactly(Cause),
+    /// With [`Cause::Panic`], and this in its message.
+    Saying(String),
+}
+
+impl Failure {
+    fn text(&self) -> String {
+        match self {
+            Self::Exactly(cause) => cause.to_string(),
+            Self::Saying(text) => text.clone(),
+        }
+    }
+
+    fn is(&self, cause: Cause) -> bool {
+        match self {
+            Self::Exactly(expected) => cause == *expected,
+            Self::Saying(text) => matches!(cause, Cause::Panic { message, .. } if message.contains(text)),
+        }
+    }
+}
+
 /// One program, and what it does with its data as plain Rust.
 struct Program {
     kernel: &'static Kernel,
@@ -20,7 +47,7 @@ struct Program {
     /// The data, with the items that panic switched off.
     before: Data,
     after: Data,
-    failures: Vec<(usize, Cause)>,
+    failures: Vec<(usize, Failure)>,
 }
 
 impl Program {
@@ -33,7 +60,7 @@ impl Program {
         let (mut trial, mut failures) = (before.clone(), Vec::new());
         for (i, panic) in panics(0..ITEMS, |i| _ = (kernel.plain)(&mut trial, seed, i)) {
             before.live[i] = 0;
-            failures.extend(cause(&*panic).map(|cause| (i, cause)));
+            failures.extend(failure(&*panic).map(|failure| (i, failure)));
         }
         let mut after = before.clone();
         for i in 0..ITEMS {
@@ -43,11 +70,11 @@ impl Program {
     }
 
     /// A few failures from all over the job, each with data in which it is the lowest of many.
-    fn failing(&self) -> impl Iterator<Item = (usize, Cause, Data)> {
+    fn failing(&self) -> impl Iterator<Item = (usize, &Failure, Data)> {
         (0..self.failures.len()).step_by(self.failures.len() / 3 + 1).map(|k| {
             let mut data = self.before.clone();
             self.failures[k..].iter().for_each(|&(i, _)| data.live[i] = 1);
-            (self.failures[k].0, self.failures[k].1, data)
+            (self.failures[k].0, &self.failures[k].1, data)
         })
     }
 
@@ -62,11 +89,11 @@ impl Program {
             return Err(format!("item {i} failed with \"{}\"", message(&**panic)).into());
         }
         self.compare(&data)?;
-        for (i, cause, mut data) in self.failing() {
+        for (i, why, mut data) in self.failing() {
             let panic = panics(i..i + 1, |i| _ = (self.kernel.item)(&mut data, self.seed, i)).pop();
             let got = panic.as_ref().map(|(_, panic)| message(&**panic));
-            if !got.is_some_and(|message| message.contains(&cause.to_string())) {
-                return Err(format!("item {i} should fail with \"{cause}\", but gave {got:?}").into());
+            if !got.is_some_and(|message| message.contains(&why.text())) {
+                return Err(format!("item {i} should fail with {why:?}, but gave {got:?}").into());
             }
         }
         Ok(())
@@ -78,10 +105,10 @@ impl Program {
         self.compare(&data)?;
         for (lowest, why, mut data) in self.failing() {
             match launcher.run((self.kernel.job)(&mut data, self.seed)) {
-                Err(Error::Item { item, cause, .. }) if (item, cause) == (lowest, why) => {}
+                Err(Error::Item { item, cause, .. }) if item == lowest && why.is(cause) => {}
                 other => {
                     let got = other.err().map(|error| error.to_string());
-                    return Err(format!("item {lowest} should fail with \"{why}\", but gave {got:?}").into());
+                    return Err(format!("item {lowest} should fail with {why:?}, but gave {got:?}").into());
                 }
             }
         }
@@ -102,12 +129,25 @@ fn message(panic: &(dyn Any + Send)) -> &str {
     panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied()).unwrap_or_default()
 }
 
+/// How a panic of plain Rust starts, and what a kernel says for it.
+const PANICS: [(&str, &str); 8] = [
+    ("assertion failed: ", "assertion failed: "),
+    ("assertion `left == right` failed", "assertion `left == right` failed"),
+    ("internal error: entered unreachable code", "entered unreachable code"),
+    ("called `Option::unwrap()`", "called `unwrap()`"),
+    ("range ", "is out of bounds"),
+    ("slice index starts", "is out of bounds"),
+    ("window size must", "`windows` with a size of zero"),
+    ("chunk size must", "`chunks_exact` with a size of zero"),
+];
+
 /// The failure that a panic of plain Rust stands for. `MIN / -1` has none: it panics in Rust and wraps in a kernel,
 /// so such an item is left out, and `wrapping_div` and `wrapping_rem` cover it.
-fn cause(panic: &(dyn Any + Send)) -> Option<Cause> {
+fn failure(panic: &(dyn Any + Send)) -> Option<Failure> {
     let message = message(panic);
     let numbers: Vec<usize> = message.split(' ').filter_map(|word| word.parse().ok()).collect();
-    match (message, &numbers[..]) {
+    let saying = |text: &str| Some(Failure::Saying(text.into()));
+    let cause = match (message, &numbers[..]) {
         _ if let Some(&cause) = panic.downcast_ref() => Some(cause),
         (_, &[len, index]) if message.starts_with("index out of bounds") => Some(Cause::Index { index, len }),
         ("attempt to divide by zero" | "attempt to calculate the remainder with a divisor of zero", _) => {
@@ -115,8 +155,13 @@ fn cause(panic: &(dyn Any + Send)) -> Option<Cause> {
         }
         ("attempt to divide with overflow" | "attempt to calculate the remainder with overflow", _) => None,
         ("assertion failed: step != 0", _) => Some(Cause::ZeroStep),
+        _ if let Some(own) = message.find("own message") => {
+            return saying(message[own..].split_inclusive('.').next()?);
+        }
+        _ if let Some((_, text)) = PANICS.iter().find(|it| message.starts_with(it.0)) => return saying(text),
         _ => panic!("plain Rust panicked with \"{message}\", which no failure of a kernel stands for"),
-    }
+    };
+    cause.map(Failure::Exactly)
 }
 
 /// Checks all the programs, so that one failure does not hide another.
@@ -155,6 +200,11 @@ fn are_varied() -> Result {
     Ok(())
 }
 
+fn use_every_rule() -> Result {
+    assert!(UNUSED_RULES.is_empty(), "no program uses {UNUSED_RULES:#?}: add to the usual seeds");
+    Ok(())
+}
+
 fn compile_for_cuda() -> Result {
     KERNELS.iter().try_for_each(|kernel| {
         let compiled = crate::compiles_for_cuda((kernel.job)(&mut Data::new(0), kernel.seeds.start));
@@ -164,9 +214,10 @@ fn compile_for_cuda() -> Result {
 
 pub fn register(suite: &mut Suite) {
     let count: u64 = KERNELS.iter().map(|kernel| kernel.seeds.end - kernel.seeds.start).sum();
+    suite.once("programs::are_varied", are_varied).only_if(count >= 80, "there are too few programs to tell");
     suite
-        .once("programs::are_varied", are_varied)
-        .only_if(count >= 100, "there are too few programs to tell");
+        .once("programs::use_every_rule", use_every_rule)
+        .only_if(option_env!("PROGRAM_SEEDS").is_none(), "these are not the usual seeds");
     suite.once("programs::as_items", || each_program(KERNELS, Program::as_items)).timeout(600);
     suite.each(On::All, "programs::as_jobs", |device| as_jobs(KERNELS, device)).needs(Need::F64).timeout(600);
     suite
