@@ -361,7 +361,11 @@ impl Trace<'_> {
             Kind::Var(id) if self.variables[*id].form == Form::Closure => {
                 return numbered(*id).into_token_stream();
             }
-            Kind::Lend(place) => self.place(place, true),
+            Kind::Lend(place) if place.root().is_some() => self.place(place, true),
+            Kind::Lend(value) => {
+                let value = self.value(value);
+                quote_spanned!(span=> #cx.place(#cx.bind("", true, #value)))
+            }
             Kind::Closure(params, body) => {
                 let (result, passed) =
                     (self.temporary(), Vec::from_iter(params.iter().map(|_| self.temporary())));

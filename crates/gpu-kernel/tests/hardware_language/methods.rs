@@ -93,6 +93,7 @@ crate::target::programs! {
         }
 
         impl Random {
+            fn seeded(n: u32) -> Self { Self(n + 1) }
             fn next(&mut self) -> u32 { self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223); self.0 >> 8 }
             fn below(&mut self, end: u32) -> u32 { loop { let n = self.next() % 16; if n < end { return n; } } }
             fn vector(&mut self) -> V3 { V3::of_number(self.below(9)) }
@@ -189,6 +190,11 @@ crate::target::programs! {
         all[1].add(first);
         let mut pair = (Random(1), all[2]);
         [pair.1.below(7), all[0].0, all[1].0, pair.1.next() + Random(*n).below(2)]
+    }
+
+    fn changed_temporaries(n: &u32, table: &[u32]) -> [u32; 4] {
+        let kept = Random(*n);
+        [Random::seeded(*n).next(), ({ kept }).next(), Some(kept).unwrap().below(5), kept.0]
     }
 
     fn order_of_operands(n: &u32, table: &[u32]) -> [f32; 3] {
