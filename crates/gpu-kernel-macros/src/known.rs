@@ -7,15 +7,20 @@ use syn::Ident;
 use crate::names::finder;
 
 /// The methods of numbers and views, by their number of operands. Their receivers are never lent, as those can lie
-/// behind a `Deref` with no `DerefMut`.
+/// behind a `Deref` with no `DerefMut`, or in a packed struct.
 const BY_VALUE: [&str; 4] = [
     "abs signum unsigned_abs count_ones count_zeros leading_zeros trailing_zeros swap_bytes reverse_bits \
      is_power_of_two sqrt recip floor ceil trunc round round_ties_even fract to_bits is_nan is_finite \
      is_infinite is_sign_negative is_sign_positive exp exp2 ln log2 sin cos tan tanh erf len is_empty \
-     flat x y z wrapping_neg wrapping_abs",
+     flat x y z wrapping_neg wrapping_abs checked_neg checked_abs overflowing_neg overflowing_abs exp_m1 log10 \
+     ln_1p cbrt asin acos atan sinh cosh asinh acosh atanh sin_cos to_radians to_degrees is_normal is_subnormal \
+     next_up next_down",
     "min max rem_euclid div_euclid div_ceil abs_diff saturating_add saturating_sub pow rotate_left \
      rotate_right is_multiple_of copysign powf powi atan2 wrapping_add wrapping_sub wrapping_mul wrapping_div \
-     wrapping_rem wrapping_shl wrapping_shr",
+     wrapping_rem wrapping_shl wrapping_shr saturating_mul checked_add checked_sub checked_mul checked_div \
+     checked_rem checked_div_euclid checked_rem_euclid checked_shl checked_shr checked_pow overflowing_add \
+     overflowing_sub overflowing_mul overflowing_div overflowing_rem overflowing_shl overflowing_shr \
+     overflowing_pow hypot midpoint",
     "clamp mul_add get add",
     "get3",
 ];

@@ -31,6 +31,10 @@ crate::target::programs! {
         #[derive(Clone, Copy, KernelType)]
         pub struct Square(u32);
 
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C, packed)]
+        pub struct Packed { tag: u8, amount: u32, ratio: f32 }
+
         const TILT: Dual<f32> = Dual { value: 0.5, slope: 2.0 };
     }
 
@@ -195,6 +199,12 @@ crate::target::programs! {
     fn changed_temporaries(n: &u32, table: &[u32]) -> [u32; 4] {
         let kept = Random(*n);
         [Random::seeded(*n).next(), ({ kept }).next(), Some(kept).unwrap().below(5), kept.0]
+    }
+
+    fn of_packed_fields(n: &u32, table: &[u32]) -> [u32; 2] {
+        let mut packed = Packed { tag: 1, amount: *n, ratio: 0.5 };
+        packed.amount += packed.tag as u32;
+        [packed.amount.checked_sub(9).unwrap_or(0), packed.ratio.next_up().to_bits()]
     }
 
     fn order_of_operands(n: &u32, table: &[u32]) -> [f32; 3] {
