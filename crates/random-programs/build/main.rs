@@ -16,7 +16,7 @@ use shape::{Bindings, HOLDER, PACKED, RECORD, Shape, list};
 use template::Rule;
 
 /// The fewest whole kernels in which every rule of the grammar has its turn.
-const USUAL_SEEDS: &str = "0..80";
+const USUAL_SEEDS: &str = "0..60";
 
 /// The programs that share a kernel, and so its helpers, its first variables and one compile on each device.
 const PER_KERNEL: u64 = 20;
@@ -131,15 +131,17 @@ fn has_loops(kernel: u64) -> bool {
 
 /// The rules whose turn it is. Chance alone would need many times as many programs to use them all.
 fn turns(seed: u64) -> Vec<Rule> {
-    let (needy, free): (Vec<_>, Vec<_>) = Rule::all().partition(|rule| rule.needs().is_some());
-    let (looping, straight): (Vec<_>, Vec<_>) = free.into_iter().partition(Rule::loops);
-    let (kernel, place) = (seed / PER_KERNEL, seed % PER_KERNEL);
-    let with_loops = (0..kernel).filter(|&it| has_loops(it)).count() as u64 * PER_KERNEL + place;
-    let mut rules =
-        vec![straight[seed as usize % straight.len()], looping[with_loops as usize % looping.len()]];
-    rules.extend(needy.get(place as usize));
-    rules.retain(|rule| has_loops(kernel) || !rule.loops());
-    rules
+    let (kernel, place) = (seed / PER_KERNEL, (seed % PER_KERNEL) as usize);
+    let allowed = Rule::all().filter(|rule| has_loops(kernel) || !rule.loops());
+    let (needy, mut free): (Vec<_>, Vec<_>) = allowed.partition(|rule| rule.needs().is_some());
+    // Kernels with loops start at the other end, with the rules that only they can use.
+    free.sort_by_key(Rule::loops);
+    if has_loops(kernel) {
+        free.reverse();
+    }
+    let alike = (0..kernel).filter(|&it| has_loops(it) == has_loops(kernel)).count();
+    let turn = 2 * (alike * PER_KERNEL as usize + place);
+    [turn, turn + 1].map(|it| free[it % free.len()]).into_iter().chain(needy.get(place).copied()).collect()
 }
 
 /// The text of a kernel with these programs, and its parameters.

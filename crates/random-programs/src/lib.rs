@@ -4,12 +4,12 @@
 //! text is compiled twice: with `#[kernel]`, and without it as plain Rust with overflow checks off. The second owes
 //! nothing to the macros, so it says what every device must compute, and its panics say which items must fail.
 //!
-//! `PROGRAM_SEEDS=1000..1500 cargo test -p random-programs --test hardware programs` tries other programs, and a
+//! `PROGRAM_SEEDS=1000..1100 cargo test -p random-programs --test hardware programs` tries other programs, and a
 //! range of one seed gives that program alone. rustc's memory grows with the range, so take many seeds in batches:
 //!
 //! ```sh
-//! for first in $(seq 0 400 9600); do
-//!     PROGRAM_SEEDS=$first..$((first + 400)) cargo test -p random-programs --test hardware -- \
+//! for first in $(seq 0 100 9900); do
+//!     PROGRAM_SEEDS=$first..$((first + 100)) cargo test -p random-programs --test hardware -- \
 //!         programs:: --skip opencl:1 --skip compile_for_cuda || break
 //! done
 //! ```

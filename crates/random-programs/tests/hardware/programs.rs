@@ -214,7 +214,7 @@ fn compile_for_cuda() -> Result {
 
 pub fn register(suite: &mut Suite) {
     let count: u64 = KERNELS.iter().map(|kernel| kernel.seeds.end - kernel.seeds.start).sum();
-    suite.once("programs::are_varied", are_varied).only_if(count >= 80, "there are too few programs to tell");
+    suite.once("programs::are_varied", are_varied).only_if(count >= 60, "there are too few programs to tell");
     suite
         .once("programs::use_every_rule", use_every_rule)
         .only_if(option_env!("PROGRAM_SEEDS").is_none(), "these are not the usual seeds");
