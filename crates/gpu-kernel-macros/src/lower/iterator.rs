@@ -1,6 +1,8 @@
 //! Lowers iterators. A chain of adapters becomes the one loop that it stands for, so it costs nothing, and its loop runs
 //! in lanes like any other.
 
+#![allow(clippy::large_enum_variant, reason = "a few exist at a time, and only while the macro runs")]
+
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Label, RangeLimits, Result};
