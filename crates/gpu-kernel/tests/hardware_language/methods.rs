@@ -31,6 +31,10 @@ crate::target::programs! {
         #[derive(Clone, Copy, KernelType)]
         pub struct Square(u32);
 
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C, packed)]
+        pub struct Packed { tag: u8, amount: u32, ratio: f32 }
+
         const TILT: Dual<f32> = Dual { value: 0.5, slope: 2.0 };
     }
 
@@ -93,6 +97,7 @@ crate::target::programs! {
         }
 
         impl Random {
+            fn seeded(n: u32) -> Self { Self(n + 1) }
             fn next(&mut self) -> u32 { self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223); self.0 >> 8 }
             fn below(&mut self, end: u32) -> u32 { loop { let n = self.next() % 16; if n < end { return n; } } }
             fn vector(&mut self) -> V3 { V3::of_number(self.below(9)) }
@@ -189,6 +194,17 @@ crate::target::programs! {
         all[1].add(first);
         let mut pair = (Random(1), all[2]);
         [pair.1.below(7), all[0].0, all[1].0, pair.1.next() + Random(*n).below(2)]
+    }
+
+    fn changed_temporaries(n: &u32, table: &[u32]) -> [u32; 4] {
+        let kept = Random(*n);
+        [Random::seeded(*n).next(), ({ kept }).next(), Some(kept).unwrap().below(5), kept.0]
+    }
+
+    fn of_packed_fields(n: &u32, table: &[u32]) -> [u32; 2] {
+        let mut packed = Packed { tag: 1, amount: *n, ratio: 0.5 };
+        packed.amount += packed.tag as u32;
+        [packed.amount.checked_sub(9).unwrap_or(0), packed.ratio.next_up().to_bits()]
     }
 
     fn order_of_operands(n: &u32, table: &[u32]) -> [f32; 3] {
