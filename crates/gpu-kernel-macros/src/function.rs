@@ -26,14 +26,8 @@ const MATH_WEIGHT: usize = 100;
 const MOST_IN_VECTORS: usize = 10_000;
 
 /// The functions of `std` that the library has a helper for, by their modules.
-const OF_STD: [(&str, &str); 6] = [
-    ("mem", "swap"),
-    ("mem", "replace"),
-    ("mem", "take"),
-    ("array", "from_fn"),
-    ("cmp", "min"),
-    ("cmp", "max"),
-];
+const OF_STD: [(&str, &str); 4] =
+    [("mem", "swap"), ("mem", "replace"), ("mem", "take"), ("array", "from_fn")];
 
 /// What a function is, and so where its expansions are.
 #[derive(Clone)]

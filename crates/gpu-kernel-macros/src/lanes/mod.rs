@@ -17,7 +17,7 @@ pub(crate) use self::plan::can_lift;
 use self::plan::{Counter, End, FINISHED, Plan, Step};
 use self::uses::{Uses, Waiting};
 use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
-use crate::scalar::{Scalar, lane_label, range, statically, tied};
+use crate::scalar::{Scalar, inline, lane_label, range, statically, tied};
 use crate::signature::{Form, Signature};
 use crate::tree::{Body, Callee, Expr, VarId};
 
@@ -276,9 +276,12 @@ impl<'a> Writer<'a> {
         let [cx, mask, run, lane, state, failed, blender] =
             ["cx", "mask", "run", "lane", "state", "failed", "blender"].map(local);
         let shared = steps.iter().filter_map(|step| self.share(step));
+        let (before_pass, mut own) = (waiting.0.clone(), Waiting::default());
         let pieces = self.write_pieces(steps, waiting);
-        let has_mask =
-            !waiting.0.is_empty() || pieces.iter().any(|piece| piece.is_masked || piece.wake.is_some());
+        own.follow(steps);
+        // A lane that waits only within the pass leaves no trace in the mask.
+        let changes_mask = !own.0.is_empty() || waiting.0 != before_pass;
+        let first_state = if before_pass.is_empty() { quote!(0u32) } else { quote!(#mask[#lane]) };
         // Copying in and out unconditionally turns masked loads and stores into blends.
         let uses = Uses::of(self::pieces(steps).flatten());
         let (mut before, mut after) = (Vec::new(), Vec::new());
@@ -295,24 +298,28 @@ impl<'a> Writer<'a> {
             );
         }
         after.extend(
-            has_mask.then(|| quote!(#mask[#lane] = #blender.blended(__lang::Held::new(#state)).get();)),
+            changes_mask.then(|| quote!(#mask[#lane] = #blender.blended(__lang::Held::new(#state)).get();)),
         );
         let pieces = pieces.into_iter().map(|Piece { is_masked, statements, wake }| {
             let (guard, label, wake) =
                 (is_masked.then(|| quote!(if #state == 0)), lane_label(), wake.into_iter());
             quote!(#guard { #label: { #(#statements;)* } } #(if #state == #wake { #state = 0; })*)
         });
+        let inline = inline();
         quote! {
             #(#shared)*
             let (mut #failed, #blender) = (false, #mask.blender());
             for #run in #mask.runs() {
                 for #lane in #run {
-                    let #cx = &#cx.fresh();
-                    let mut #state = #mask[#lane];
-                    #(#before)*
-                    #(#pieces)*
-                    #(#after)*
-                    #failed |= #cx.failed();
+                    // In a function of its own, what a variant leaves unset is not taken from the lane before.
+                    #failed |= __lang::once(#inline || {
+                        let #cx = &#cx.fresh();
+                        let mut #state = #first_state;
+                        #(#before)*
+                        #(#pieces)*
+                        #(#after)*
+                        #cx.failed()
+                    });
                 }
             }
             #cx.give_up_if(#failed);

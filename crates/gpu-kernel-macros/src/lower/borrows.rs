@@ -264,7 +264,12 @@ impl Checker<'_> {
             Kind::Call { callee: Callee::Method(..), args, .. }
                 if let Kind::Lend(receiver) = &args[0].kind =>
             {
-                self.find(receiver)?;
+                let found = self.find(receiver)?;
+                if found.is_read_only && found.places.iter().any(|place| place.1 == [Step::Deref]) {
+                    let why =
+                        "a `&mut` parameter cannot be chosen at run time: call the method in each branch";
+                    return Err(Error::new(receiver.span, why));
+                }
                 fresh(self.operands(elements().skip(1))?, expr.span)?;
             }
             Kind::Closure(_, body) => {

@@ -93,7 +93,9 @@ impl Lowering<'_> {
     fn bound(&mut self, pattern: &syn::Pat, source: &Expr, expr: &Syn) -> Result<Expr> {
         self.scoped(|this| {
             let mut names = Vec::new();
-            let whole = this.whole(source.clone(), &mut names);
+            // Rust would refuse a guard that changes the variant. Read into a mutable copy, its parts are checked.
+            let is_tested = source.variable().is_some_and(|id| !this.variables[id].mutable);
+            let whole = if is_tested { source.clone() } else { this.counter(source.clone(), &mut names) };
             let first = names.len();
             this.bind_all(pattern, whole, &bound_names(pattern), true, &mut names)?;
             let value = this.value(expr)?;

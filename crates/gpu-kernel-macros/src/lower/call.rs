@@ -4,18 +4,19 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Ident, PathArguments, Result, Type, parse_quote};
 
+use super::closure::Use;
 use super::iterator::Operand;
 use super::sugar::Otherwise;
 use super::{Lowering, bare};
 use crate::known;
 use crate::names::{is_capitalised, path_finder};
-use crate::signature::{Form, NO_HEAP};
+use crate::signature::{Form, NO_HEAP, PRIMITIVES};
 use crate::tree::{Assignment, Callee, Expr, Kind, Reference, WitnessId};
 
-const PRIMITIVES: [&str; 15] = [
-    "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "bf16", "f32", "f64",
-    "bool",
-];
+/// Whether a name in lower case is that of a type. Without the feature, a module may be called `f16`.
+fn is_number(name: &Ident) -> bool {
+    PRIMITIVES.iter().any(|it| name == it) || cfg!(feature = "half") && (name == "f16" || name == "bf16")
+}
 
 /// The library's methods whose last argument is a function of one value, which may be given by its path.
 const TAKE_A_FUNCTION: [&str; 9] = [
@@ -97,7 +98,7 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr> {
         let (span, mut statements) = (call.func.span(), Vec::new());
         let refuse = |why: &str| Err(Error::new_spanned(&call.func, why));
-        if let Some(closure) = self.closure(&call.func, false, &mut statements)? {
+        if let Some(closure) = self.closure(&call.func, Use::Borrowed, &mut statements)? {
             let args = call.args.iter().map(|arg| self.expr(arg)).collect::<Result<_>>()?;
             return Ok(Expr::block(statements, Some(self.apply(&closure, args, span)?), span));
         }
@@ -114,11 +115,7 @@ impl Lowering<'_> {
             }
             _ if owned.is_some() => return self.associated(owned, path, call),
             [.., last] if is_capitalised(last) => return Ok(self.numbered(Some(path), &call.args)?.at(span)),
-            [.., owner, _]
-                if is_capitalised(owner)
-                    || owner == "__Me"
-                    || PRIMITIVES.iter().any(|name| owner == name) =>
-            {
+            [.., owner, _] if is_capitalised(owner) || owner == "__Me" || is_number(owner) => {
                 return self.associated(None, path, call);
             }
             [only] if Some(only) == self.name => return refuse(NO_RECURSION),

@@ -1,5 +1,6 @@
 //! Lowers closures. Each call of one is its body, written out; and so is each time that one is passed on.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -12,7 +13,7 @@ use super::scope::Declared;
 use super::{Lowering, Meaning, bare};
 use crate::names::{is_capitalised, local, words};
 use crate::signature::Form;
-use crate::tree::{Callee, Expr, Kind, Reference, VarId, WitnessId};
+use crate::tree::{Callee, Expr, Kind, Reference, VarId, Variable, WitnessId};
 
 /// What can be called.
 #[derive(Clone)]
@@ -24,11 +25,24 @@ pub(super) enum Callable {
     Path(syn::ExprPath),
 }
 
+/// What is done with a closure.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    /// It is called, or passed by reference.
+    Borrowed,
+    Passed,
+    /// It is given a name, and may then be used many times.
+    Named,
+}
+
+#[derive(Clone)]
 pub(super) struct Closure {
     syntax: syn::ExprClosure,
     /// What could be named where it was written.
     scope: Vec<(Ident, Meaning)>,
     items: Vec<Vec<Declared>>,
+    /// The variables that it has moved in, and may change.
+    owned: Vec<VarId>,
     /// If it may be called more than once: a witness for each parameter and one for the result, so that all its copies
     /// have the same types.
     witnesses: Option<Vec<WitnessId>>,
@@ -39,54 +53,65 @@ impl Lowering<'_> {
     pub(super) fn closure(
         &mut self,
         expr: &Syn,
-        is_named: bool,
+        how: Use,
         statements: &mut Vec<Expr>,
     ) -> Result<Option<Callable>> {
-        let syntax = match bare(expr) {
-            Syn::Closure(syntax) => syntax.clone(),
-            Syn::Reference(inner) => return self.closure(&inner.expr, is_named, statements),
-            Syn::Path(path) if self.hides_function(&path.path) => {
-                return Ok(match self.meaning(&path.path) {
-                    Some(Meaning::Closure(closure)) => Some(closure),
-                    Some(Meaning::Variable(id)) if self.variables[id].form == Form::Closure => {
-                        Some(Callable::Parameter(id))
-                    }
-                    _ => None,
-                });
+        let mut closure = match bare(expr) {
+            Syn::Closure(syntax) => self.written(syntax, how)?,
+            Syn::Reference(inner) if !matches!(bare(&inner.expr), Syn::Closure(_)) => {
+                return self.closure(&inner.expr, Use::Borrowed, statements);
             }
+            Syn::Reference(inner) => return self.closure(&inner.expr, how, statements),
+            Syn::Path(path) if self.hides_function(&path.path) => match self.meaning(&path.path) {
+                Some(Meaning::Closure(Callable::Closure(it))) if how != Use::Borrowed => (*it).clone(),
+                Some(Meaning::Closure(callable)) => return Ok(Some(callable)),
+                Some(Meaning::Variable(id)) if self.variables[id].form == Form::Closure => {
+                    return Ok(Some(Callable::Parameter(id)));
+                }
+                _ => return Ok(None),
+            },
             _ => return Ok(None),
         };
+        // It is moved or copied here, and with it all that it owns.
+        for id in &mut closure.owned {
+            let copy = self
+                .counter(Kind::Var(*id).at(expr.span()), statements)
+                .variable()
+                .expect("it is a variable");
+            let old = std::mem::replace(id, copy);
+            let named =
+                closure.scope.iter_mut().filter(|it| matches!(it.1, Meaning::Variable(it) if it == old));
+            named.for_each(|(_, meaning)| *meaning = Meaning::Variable(copy));
+        }
+        Ok(Some(Callable::Closure(Rc::new(closure))))
+    }
+
+    fn written(&mut self, syntax: &syn::ExprClosure, how: Use) -> Result<Closure> {
         if let Some(it) = syntax.asyncness {
             return Err(Error::new(it.span, "kernel code cannot be `async`: remove it"));
         }
-        let mut scope = self.scope.clone();
-        if syntax.capture.is_some() {
-            let words = words(syntax.body.to_token_stream());
-            for (name, meaning) in scope.iter_mut().filter(|(name, _)| words.contains(name)) {
-                if let Meaning::Variable(id) = *meaning
-                    && let variable = &self.variables[id]
-                    && variable.mutable
-                    && !variable.is_late
-                    && variable.form == Form::Value
-                    && self
-                        .scope
-                        .iter()
-                        .rev()
-                        .find(|it| it.0 == *name)
-                        .is_some_and(|it| matches!(it.1, Meaning::Variable(last) if last == id))
-                {
-                    let copy = self.counter(Kind::Var(id).at(syntax.span()), statements);
-                    *meaning = Meaning::Variable(copy.variable().expect("it is a variable"));
-                }
-            }
-        }
-        let witnesses = is_named.then(|| (0..=syntax.inputs.len()).map(|_| self.witness()).collect());
-        Ok(Some(Callable::Closure(Rc::new(Closure { syntax, scope, items: self.items.clone(), witnesses }))))
+        let moved = syntax.capture.iter().flat_map(|_| words(syntax.body.to_token_stream()));
+        let owned = moved.filter_map(|name| match self.scope.iter().rev().find(|it| it.0 == name)?.1 {
+            Meaning::Variable(id) => Some(id),
+            _ => None,
+        });
+        let can_change = |it: &Variable| it.mutable && !it.is_late && it.form == Form::Value;
+        let owned =
+            BTreeSet::from_iter(owned.filter(|&id| can_change(&self.variables[id]))).into_iter().collect();
+        let witnesses =
+            (how == Use::Named).then(|| (0..=syntax.inputs.len()).map(|_| self.witness()).collect());
+        Ok(Closure {
+            syntax: syntax.clone(),
+            scope: self.scope.clone(),
+            items: self.items.clone(),
+            owned,
+            witnesses,
+        })
     }
 
     /// A closure, or the path of a function.
     pub(super) fn callable(&mut self, expr: &Syn, statements: &mut Vec<Expr>) -> Result<Callable> {
-        match (self.closure(expr, false, statements)?, bare(expr)) {
+        match (self.closure(expr, Use::Passed, statements)?, bare(expr)) {
             (Some(closure), _) => Ok(closure),
             (None, Syn::Path(path)) if !self.hides_function(&path.path) => Ok(Callable::Path(path.clone())),
             _ => {
@@ -164,7 +189,7 @@ impl Lowering<'_> {
                 !is_capitalised(&it.ident) || it.ident.to_string().contains(char::is_lowercase)
             })
         };
-        let (callable, types) = match (self.closure(arg, false, &mut captured)?, bare(arg)) {
+        let (callable, types) = match (self.closure(arg, Use::Passed, &mut captured)?, bare(arg)) {
             (Some(Callable::Parameter(id)), _) => return Ok(Some(Kind::Var(id).at(span))),
             (Some(Callable::Closure(it)), _) => {
                 let types = it.syntax.inputs.iter().map(|input| self.variable_type(untyped(input).1));
@@ -188,7 +213,7 @@ impl Lowering<'_> {
         if captured.iter().any(|it| matches!(it.kind, Kind::Let(copy, _) if changes(&body, copy))) {
             return Err(Error::new(
                 span,
-                "this closure may change what it has taken: remove `move`, or name it with `let`",
+                "this closure may change what it has taken: remove `move`, or name it with `let` and pass `&mut` it",
             ));
         }
         Ok(Some(Kind::Closure(params, Expr::block(captured, Some(body), span).into()).at(span)))

@@ -1,8 +1,5 @@
 //! The methods that run an iterator to a value, each written as kernel code around a `for`.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::{Error, Ident, Result};
@@ -103,7 +100,7 @@ impl Lowering<'_> {
             )
         };
         let mut names = vec![
-            ("__items", Meaning::Iterator(Rc::new(RefCell::new(Some(items))))),
+            ("__items", self.named_iterator(items)),
             ("__zero", constant(quote!(zero))),
             ("__one", constant(quote!(one))),
         ];

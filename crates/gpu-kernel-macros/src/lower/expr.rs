@@ -24,8 +24,15 @@ impl Lowering<'_> {
     /// Lowers an expression that is stored or returned, which a view cannot be.
     pub(super) fn value(&mut self, expr: &Syn) -> Result<Expr> {
         let value = self.expr(expr)?;
+        self.storable(value, expr)
+    }
+
+    fn storable(&self, value: Expr, expr: &Syn) -> Result<Expr> {
         let why = match self.form(&value) {
             Form::Closure => NO_FUNCTION_VALUES,
+            _ if value.any(&|it| it.references.last() == Some(&Reference::Mutable)) && self.lends(&value) => {
+                "kernel code cannot store a `&mut`, or choose one at run time: keep an index, or copy with `*`"
+            }
             form if form.is_view() && !form.is_table() => {
                 "a view of the job's arrays cannot be stored or chosen at run time: read from it here, or pass it to a helper"
             }
@@ -55,9 +62,13 @@ impl Lowering<'_> {
             _ if left_of(expr).is_some() => self.chain(expr, statements),
             Syn::Paren(_) | Syn::Group(_) => self.operand(bare(expr), statements),
             Syn::Range(range) => self.range(range, statements).map(Operand::Iterator),
-            Syn::Path(path) if let Some(Meaning::Iterator(named)) = self.meaning(&path.path) => {
+            Syn::Path(path) if let Some(Meaning::Iterator(named, within)) = self.meaning(&path.path) => {
                 let why = "kernel code can run over an iterator once: write it again here";
-                named.take().map(Operand::Iterator).ok_or_else(|| Error::new_spanned(path, why))
+                named
+                    .take()
+                    .filter(|_| within == self.repetition())
+                    .map(Operand::Iterator)
+                    .ok_or_else(|| Error::new_spanned(path, why))
             }
             _ => self.term(expr).map(Operand::Value),
         };
@@ -208,7 +219,19 @@ impl Lowering<'_> {
         path: Option<syn::Path>,
         exprs: impl IntoIterator<Item = &'s Syn>,
     ) -> Result<Kind> {
-        let fields = self.values(exprs)?.into_iter().enumerate().map(|(at, value)| (Member::from(at), value));
+        // A tuple may hold a `&mut`, as long as it is only named or taken apart.
+        let part = |expr: &Syn| match self.expr(expr) {
+            Ok(part) if path.is_none() && self.lends(&part) => Ok(part),
+            Ok(part) => self.storable(part, expr),
+            error => error,
+        };
+        let fields = exprs
+            .into_iter()
+            .map(part)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .enumerate()
+            .map(|(at, value)| (Member::from(at), value));
         Ok(Kind::Record { path, fields: fields.collect(), base: None })
     }
 

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Label, Lifetime, Pat, RangeLimits, Result};
 
 use super::iterator::Operand;
-use super::scope::{choose, mark};
+use super::scope::{Repetition, choose, mark};
 use super::{Lowering, bare, sugar};
 use crate::signature::Form;
 use crate::tree::{Expr, For, Kind, LoopId};
@@ -39,6 +39,10 @@ impl Lowering<'_> {
             }));
         }
         Ok(ids[chosen])
+    }
+
+    pub(super) fn repetition(&self) -> Repetition {
+        [self.targets.iter().rev().find(|it| it.is_loop).map(|it| it.id), self.closure]
     }
 
     pub(super) fn inside(

@@ -1,14 +1,12 @@
 //! Lowers patterns: in `let`, in destructuring assignment and in the arms of a `match`.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{VisitMut, visit_pat_mut};
 use syn::{Error, Expr as Syn, Ident, Member, Pat, RangeLimits, Result};
 
+use super::closure::Use;
 use super::iterator::Operand;
 use super::{Lowering, Meaning, bare, refuse_cfg};
 use crate::signature::{Form, erase_references, sort};
@@ -32,12 +30,12 @@ impl Lowering<'_> {
             return Ok(());
         };
         if let Some((_, otherwise)) = &init.diverge {
-            return self.let_else(pattern, &init.expr, otherwise, statements);
+            return self.let_else(&local.pat, &init.expr, otherwise, statements);
         }
-        let meaning = match self.closure(&init.expr, true, statements)? {
+        let meaning = match self.closure(&init.expr, Use::Named, statements)? {
             Some(closure) => Meaning::Closure(closure),
             None => match self.operand(&init.expr, statements)? {
-                Operand::Iterator(iterator) => Meaning::Iterator(Rc::new(RefCell::new(Some(iterator)))),
+                Operand::Iterator(iterator) => self.named_iterator(iterator),
                 Operand::Value(value) => return self.bind_pattern(&local.pat, value, statements),
             },
         };
@@ -93,9 +91,10 @@ impl Lowering<'_> {
         otherwise: &Syn,
         statements: &mut Vec<Expr>,
     ) -> Result<()> {
-        let value = self.value(value)?;
-        let (whole, names, exit) =
-            (self.whole(value, statements), bound_names(pattern), self.expr(otherwise)?);
+        let ((pattern, written), value) = (untyped(pattern), self.value(value)?);
+        let whole = self.temporary(value, statements);
+        self.variables.last_mut().expect("it was just made").ty = self.variable_type(written)?;
+        let (names, exit) = (bound_names(pattern), self.expr(otherwise)?);
         if !exit.diverges() {
             return Err(Error::new_spanned(
                 otherwise,
@@ -154,7 +153,7 @@ impl Lowering<'_> {
     /// `value` as a variable that does not change while a pattern takes it apart.
     pub(super) fn whole(&mut self, value: Expr, statements: &mut Vec<Expr>) -> Expr {
         let unnamed = |id: usize| self.variables[id].name == Variable::temporary(id, false).name;
-        if matches!(value.kind, Kind::Var(id) if unnamed(id)) {
+        if matches!(value.kind, Kind::Var(id) if unnamed(id) && !self.variables[id].mutable) {
             value
         } else {
             self.temporary(value, statements)

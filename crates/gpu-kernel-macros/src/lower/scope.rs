@@ -17,7 +17,7 @@ use super::Lowering;
 use super::closure::Callable;
 use super::iterator::Iter;
 use crate::names::words;
-use crate::tree::{Expr, HostItems, VarId};
+use crate::tree::{Expr, HostItems, LoopId, VarId};
 
 /// What a name that the function itself declares stands for.
 #[derive(Clone)]
@@ -29,11 +29,14 @@ pub(super) enum Meaning {
     /// a tuple that holds one.
     Borrowed(Expr),
     Closure(Callable),
-    /// It is there until it is used.
-    Iterator(Rc<RefCell<Option<Iter>>>),
+    /// It is there until it is used, which it can be only where that happens once.
+    Iterator(Rc<RefCell<Option<Iter>>>, Repetition),
     Constant,
     Static,
 }
+
+/// The innermost loop and closure around some code.
+pub(super) type Repetition = [Option<LoopId>; 2];
 
 /// A `const` or a `static` of one of the blocks around.
 #[derive(Clone)]
@@ -90,6 +93,10 @@ impl Lowering<'_> {
         let is_variable =
             |name| self.scope.iter().any(|(known, _)| known == name && same_origin(known, name));
         path.get_ident().is_some_and(|name| self.is_own_item(name) || is_variable(name))
+    }
+
+    pub(super) fn named_iterator(&self, items: Iter) -> Meaning {
+        Meaning::Iterator(Rc::new(RefCell::new(Some(items))), self.repetition())
     }
 
     /// Lowers code of the front end's own, which sees only these names.

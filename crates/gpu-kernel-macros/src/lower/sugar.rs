@@ -34,14 +34,20 @@ fn links(mut condition: &Syn) -> Vec<&Syn> {
 
 /// `if condition { then } else { otherwise }`, with a `match` for each `let`.
 pub(super) fn if_let(condition: &Syn, then: &syn::Block, otherwise: Option<&Syn>) -> Syn {
-    let otherwise = otherwise.map_or(quote!({}), |it| quote!({ #it }));
-    let nested = links(condition).into_iter().fold(quote!(#then), |then, link| match link {
+    let (links, label) = (links(condition), syn::Lifetime::new("'__chain", Span::mixed_site()));
+    let (then, miss, after) = match otherwise {
+        // It must not see the names of the links that have matched.
+        Some(otherwise) if links.len() > 1 => (quote!(break #label (#then)), quote!({}), Some(otherwise)),
+        _ => (quote!(#then), quote!({ #otherwise }), None),
+    };
+    let nested = links.into_iter().fold(then, |then, link| match link {
         Syn::Let(syn::ExprLet { pat, expr, .. }) => {
-            quote::quote_spanned!(link.span()=> match (#expr) { #pat => { #then } _ => #otherwise })
+            quote::quote_spanned!(link.span()=> match (#expr) { #pat => { #then } _ => #miss })
         }
-        _ => quote::quote_spanned!(link.span()=> if (#link) { #then } else #otherwise),
+        _ => quote::quote_spanned!(link.span()=> if (#link) { #then }),
     });
-    parse_quote_spanned!(condition.span()=> #nested)
+    let whole = after.map_or(nested.clone(), |after| quote!(#label: { #nested; #after }));
+    parse_quote_spanned!(condition.span()=> #whole)
 }
 
 /// Whether `expr` is written `&mut …`.

@@ -53,7 +53,7 @@ pub mod private {
     pub use super::profile::{Loops, Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{Built, Constant, Derived, FunctionId, Name, Passed, Plain, Tracer, Val};
-    pub use super::value::{Enum, KernelType, StandIn, admit, admit_element, type_of, typed, zeroed};
+    pub use super::value::{Enum, KernelType, StandIn, admit, admit_element, once, type_of, typed, zeroed};
     pub use super::{Combine, Kernel};
     pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;

@@ -151,3 +151,9 @@ pub fn typed<T>(value: T) -> T {
 pub fn type_of<T>(_: T) -> PhantomData<T> {
     PhantomData
 }
+
+/// Calls a closure.
+#[inline(always)]
+pub fn once<T>(function: impl FnOnce() -> T) -> T {
+    function()
+}

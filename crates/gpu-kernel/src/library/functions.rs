@@ -6,7 +6,7 @@ use gpu_kernel_macros::library;
 
 #[cfg(feature = "glam")]
 pub use super::crates::glam::constructors::*;
-use crate::lang::private::{Arithmetic, Bytes, Whole};
+use crate::lang::private::{Bytes, Whole};
 
 #[library]
 #[allow(clippy::manual_swap)]
@@ -33,14 +33,4 @@ pub fn from_fn<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> 
         array[at] = element(at);
     }
     array
-}
-
-#[library]
-pub fn min<T: Arithmetic + Ord>(one: T, other: T) -> T {
-    one.min(other)
-}
-
-#[library]
-pub fn max<T: Arithmetic + Ord>(one: T, other: T) -> T {
-    one.max(other)
 }

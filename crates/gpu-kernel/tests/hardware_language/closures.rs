@@ -48,6 +48,14 @@ crate::target::programs! {
         [four_times(1, forward) + twice(2, move |x| x * step), total, lazily((*n > 9).then_some(1), || bump(&mut total)), found + total]
     }
 
+    fn moved(n: &u32, table: &[u32]) -> [u32; 4] {
+        let (mut count, mut pair) = (*n, (*n, 1));
+        let mut next = move || { count += 1; count };
+        let mut copy = next;
+        let mut turn = move || { (pair.1, pair.0) = pair; pair.0 };
+        [copy() + copy(), lazily(None, &mut next) + next(), turn(), turn()]
+    }
+
     fn question_marks(n: &u32, table: &[u32]) -> u32 {
         let both = |a: u32| Some(table.get(a as usize)? + table.get(a as usize * 2)?);
         both(*n).unwrap_or(0) + Some(*n).and_then(|n| Some(n.checked_sub(5)? * 2)).unwrap_or(1)
@@ -65,7 +73,7 @@ crate::target::programs! {
         let (mut a, mut pair) = (*n, (1, [2, 3]));
         mem::swap(&mut a, &mut pair.1[*n as usize % 2]);
         let old = std::mem::replace(&mut pair.0, a + 1);
-        [old + mem::take(&mut a), a, pair.0, std::cmp::max(pair.1[0], pair.1[1])]
+        [old + mem::take(&mut a), a, pair.0, pair.1[0].max(pair.1[1])]
     }
 
     fn references(n: &u32, table: &[u32]) -> [u32; 3] {

@@ -95,6 +95,12 @@ crate::target::programs! {
         [chained, halvings, flipped]
     }
 
+    fn scopes(n: &u32, table: &[u32]) -> [u32; 2] {
+        let v = 100;
+        let Some(narrow): Option<u8> = Some(1) else { return [0; 2] };
+        [if let Some(v) = Some(*n) && v > 9 { v } else { v }, (!narrow) as u32]
+    }
+
     fn results(n: &u32, table: &[u32]) -> [f32; 4] {
         let result = checked(*n);
         let code = match result { Ok(value) => value, Err(Problem::Odd) => -1.0, Err(Problem::Large(n)) => -(n as f32) };

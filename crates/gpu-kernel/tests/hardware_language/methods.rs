@@ -102,12 +102,17 @@ crate::target::programs! {
             fn below(&mut self, end: u32) -> u32 { loop { let n = self.next() % 16; if n < end { return n; } } }
             fn vector(&mut self) -> V3 { V3::of_number(self.below(9)) }
             fn plus(self, n: u32) -> u32 { self.0 % 1000 + n }
+            fn with(&self, f: impl Fn(u32) -> u32) -> u32 { let mut copy = *self; copy.0 = f(copy.0); copy.0 * 100 + self.0 }
             fn add(&mut self, n: u32) { self.0 ^= n; }
         }
 
         impl BitOr for Bits { type Output = Bits; fn bitor(self, other: Bits) -> Bits { Bits(self.0 | other.0) } }
         impl Shl<u32> for Bits { type Output = Bits; fn shl(self, by: u32) -> Bits { Self(self.0 << by) } }
         impl Not for Bits { type Output = u32; fn not(self) -> u32 { self.0.count_zeros() } }
+        impl std::ops::Rem for Bits {
+            type Output = u32;
+            fn rem(mut self, by: Bits) -> u32 { while self.0 >= by.0 { self.0 -= by.0; } self.0 }
+        }
         impl PartialEq for Parity { fn eq(&self, other: &Self) -> bool { self.0 % 2 == other.0 % 2 } }
 
         impl<T: Add<Output = T> + Copy> Add for Dual<T> {
@@ -212,6 +217,14 @@ crate::target::programs! {
         sums[random.below(4) as usize] += random.vector();
         counts[random.below(4) as usize] += random.below(9);
         [sums[0].x + sums[1].x * 2.0, (counts[0] + 2 * counts[1]) as f32, random.plus(random.next()) as f32]
+    }
+
+    fn guarded_operator(n: &u32, table: &[u32]) -> [u32; 2] {
+        let (mut total, some, zero) = (0, Bits(table[5]), Bits(table[0]));
+        for _ in 0..*n % 5 {
+            total += if table[0] != 0 { some % zero } else { 1 };
+        }
+        [total, Random(*n).with(|it| it + 1)]
     }
 
     fn generic_operators(n: &u32, table: &[u32]) -> [f32; 3] {

@@ -40,6 +40,10 @@ crate::target::programs! {
             for at in 0..all.len() { if all[at] > limit { return &all[at..]; } }
             &all[..0]
         }
+        fn split(all: &[u32], limit: u32) -> (usize, &[u32]) {
+            let at = all.iter().position(|&it| it > limit).unwrap_or(0);
+            (at, &all[at..])
+        }
         fn halve(mut all: &[u32]) -> u32 { while all.len() > 1 { all = &all[all.len() / 2..]; } all[0] }
     }
 
@@ -70,6 +74,13 @@ crate::target::programs! {
         let local = [*n, 2];
         let chosen = match *n % 3 { 0 => table, 1 => &local, _ => LISTED };
         [total(chosen), (if *n % 2 == 0 { &WEIGHTS[1..] } else { &WEIGHTS }).len() as u32]
+    }
+
+    fn of_a_copy(n: &u32, table: &[u32]) -> [f32; 2] {
+        let (copy, mut sum) = ({ WEIGHTS }, 0.0);
+        let all = &copy[..];
+        for at in 0..*n as usize % 9 { sum += all[at % 3]; }
+        [sum, split(table, *n).1.len() as f32]
     }
 
     fn in_structs(n: &u32, table: &[u32]) -> [f32; 3] {

@@ -72,4 +72,18 @@ fn assigns_twice(n: &u32) -> u32 {
     once
 }
 
+#[kernel]
+fn chooses_what_it_lends(n: &u32) {
+    let (mut one, mut other) = (Some(1), Some(2));
+    (if *n > 0 { &mut one } else { &mut other }).take();
+}
+
+#[kernel]
+fn runs_on_in_a_loop(table: &[u32]) {
+    let mut items = table.iter();
+    for _ in 0..3 {
+        items.position(|&it| it == 0);
+    }
+}
+
 fn main() {}

@@ -19,7 +19,9 @@ pub struct Lanes<T>(MaybeUninit<[T; LANES]>);
 
 /// The size of the words that a `T` is cut into. An array has the same as its elements.
 const fn word<T>() -> usize {
-    if align_of::<T>() > 8 { 4 } else { align_of::<T>() }
+    // Beside a wide tag, an enum often has narrow fields, and two of those in one word would not make a vector.
+    let has_tag = size_of::<Option<T>>() == size_of::<T>();
+    if align_of::<T>() > 8 || align_of::<T>() == 8 && has_tag { 4 } else { align_of::<T>() }
 }
 
 impl<T: Copy> Lanes<T> {

@@ -94,6 +94,7 @@ impl<T, Same> Struct<T, Same> {
     }
 
     /// The field that `_part` gives, and whose address `project` takes.
+    #[allow(clippy::extra_unused_type_parameters, reason = "a variant's has them, and expansions serve both")]
     pub fn part<Names, F>(
         self,
         cx: &Tracer,

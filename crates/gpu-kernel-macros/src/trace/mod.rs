@@ -1,17 +1,22 @@
 //! Writes the tree as typed Rust that builds the IR when it is run, so that rustc works out the types.
 
+mod call;
+mod fields;
+
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Ident, Member, Path, Type};
+use syn::{Ident, Type};
 
-use crate::names::{callee, finder, is_capitalised, local, member_name, numbered, parameter, witness};
-use crate::scalar::{site, statically, witnesses};
+pub(crate) use self::fields::field_names;
+use self::fields::{field, part, parts};
+use crate::names::{local, numbered, parameter, witness};
+use crate::scalar::{site, witnesses};
 use crate::signature::{Form, Signature};
-use crate::tree::{Assignment, Body, Callee, Expr, Kind, LoopId, Reference, VarId, Variable, is_literal};
+use crate::tree::{Assignment, Body, Expr, Kind, LoopId, VarId, Variable, is_literal};
 
 /// The id of the block that an inlined function's `return` leaves.
 const INLINED: LoopId = LoopId::MAX - 1;
@@ -80,25 +85,6 @@ pub(crate) fn trace(signature: &Signature, body: &Body, mode: Mode) -> TokenStre
         return quote!(#witnesses #params #cx.begin_block(#INLINED); #statements #cx.leave(#INLINED); #cx.end(););
     }
     quote!(#witnesses #params #statements)
-}
-
-/// Structs with every name of a field that follows a path in `root`: see the library's `Variant::part`.
-pub(crate) fn field_names(root: &Expr) -> TokenStream {
-    let (mut named, mut numbered) = (BTreeMap::new(), 0);
-    let mut note = |member: &Member| match member {
-        Member::Named(name) => drop(named.insert(name.to_string(), name.clone())),
-        Member::Unnamed(position) => numbered = numbered.max(position.index + 1),
-    };
-    root.walk(&mut |it| match &it.kind {
-        Kind::Part(_, _, member) => note(member),
-        Kind::Record { path: Some(_), fields, .. } => fields.iter().for_each(|(member, _)| note(member)),
-        _ => {}
-    });
-    let (named, units) =
-        (Vec::from_iter(named.into_values()), Vec::from_iter((0..numbered).map(|_| quote!(()))));
-    let named = (!named.is_empty()).then(|| quote!(#[allow(warnings)] struct __Named { #(#named: ()),* }));
-    let numbered = (!units.is_empty()).then(|| quote!(#[allow(warnings)] struct __Numbered(#(#units),*);));
-    quote!(#named #numbered)
 }
 
 /// Errors point at the user's code, but a debugger does not take this for a line of it.
@@ -355,61 +341,6 @@ impl Trace<'_> {
         quote!((match #value { #whole => unsafe { __lang::Name::new(&#whole, #arm) }.#method(#cx, #whole) }))
     }
 
-    /// What is passed for an argument. Nothing can change what is borrowed before the call, so that is not read yet.
-    fn argument(&mut self, arg: &Expr, is_last: bool) -> TokenStream {
-        let (span, cx) = (generated(arg.span), local("cx"));
-        let value = match &arg.kind {
-            Kind::Var(id) if self.variables[*id].form == Form::Closure => {
-                return numbered(*id).into_token_stream();
-            }
-            Kind::Lend(place) if place.root().is_some() => self.place(place, true),
-            Kind::Lend(value) => {
-                let value = self.value(value);
-                quote_spanned!(span=> #cx.place(#cx.bind("", true, #value)))
-            }
-            Kind::Closure(params, body) => {
-                let (result, passed) =
-                    (self.temporary(), Vec::from_iter(params.iter().map(|_| self.temporary())));
-                let binds = params.iter().zip(&passed).map(|(&id, passed)| {
-                    let (variable, ty) =
-                        (numbered(id), self.variables[id].ty.as_ref().map_or(quote!(_), |ty| quote!(#ty)));
-                    quote!(let #variable = #cx.bind::<#ty>("", false, #passed.passed().again());)
-                });
-                let (binds, mut nodes) = (TokenStream::from_iter(binds), 0usize);
-                body.walk(&mut |_| nodes += 1);
-                let ty = if body.yields() || body.diverges() { quote!(_) } else { quote!(()) };
-                let body = self.flow(body, &Destination::Variable(result.clone()));
-                let summary = quote!(__lang::Summary::new(__lang::Loops::No, 0, #nodes, 0));
-                return quote_spanned!(span=> &|#(#passed),*| #cx.inlined::<#ty>(#summary, "a closure", &|#result| { #binds #body }));
-            }
-            _ if is_last || arg.is_in_constant() || arg.references.last() == Some(&Reference::Borrow) => {
-                self.place(arg, false)
-            }
-            _ => self.value(arg),
-        };
-        quote_spanned!(span=> #value.passed())
-    }
-
-    fn call(&mut self, target: &Callee, generics: &TokenStream, args: &[Expr], span: Span) -> TokenStream {
-        let [cx, receiver, it] = ["cx", "receiver", "it"].map(local);
-        if let Callee::Closure(id) = target {
-            let (closure, args) = (numbered(*id), self.values(args));
-            return quote_spanned!(span=> #closure(#(#args),*));
-        }
-        let is_alone = args.len() == 1 && matches!(target, Callee::Method(..));
-        let args = Vec::from_iter(args.iter().map(|arg| self.argument(arg, is_alone)));
-        let Callee::Method(name, id) = target else {
-            let found = statically(target, callee, span);
-            return quote_spanned!(span=> #found.trace #generics(#cx, #(#args),*));
-        };
-        let (finder, first, rest) = (finder(name), &args[0], &args[1..]);
-        let found = crate::scalar::tied(
-            quote_spanned!(span=> __lang::found(#receiver.ty(), |#it| (&*#it).#finder())),
-            *id,
-        );
-        quote_spanned!(span=> (match #first { #receiver => #found.trace #generics(#cx, #receiver, #(#rest),*) }))
-    }
-
     /// A `Val<T>` that names where a value is, and has not read it yet.
     fn place(&mut self, expr: &Expr, is_written: bool) -> TokenStream {
         let (span, cx) = (generated(expr.span), local("cx"));
@@ -432,71 +363,4 @@ impl Trace<'_> {
             _ => self.value(expr),
         }
     }
-
-    fn record(
-        &mut self,
-        path: Option<&Path>,
-        fields: &[(Member, Expr)],
-        base: Option<&Expr>,
-        span: Span,
-    ) -> TokenStream {
-        let (cx, record) = (local("cx"), self.temporary());
-        let names: Vec<Ident> = fields.iter().map(|_| self.temporary()).collect();
-        let members = fields.iter().map(|(member, _)| member);
-        let values = self.values(fields.iter().map(|(_, value)| value));
-        let rest = base.map(|_| quote!(..loop {}));
-        // The closure is never called: it gives the type, and ties the fields' types to it.
-        let shape = match path {
-            Some(path) => quote_spanned!(span=> #path { #(#members: #names.witness(),)* #rest }),
-            None => quote_spanned!(span=> (#(#names.witness(),)*)),
-        };
-        let base = base.map(|base| self.value(base)).map_or(quote!(None), |base| quote!(Some(#base)));
-        let whole = quote!(#cx.place(#record));
-        let select = path.map(|path| parts(whole.clone(), path, span)).into_iter();
-        let places = fields.iter().map(|(member, _)| match path {
-            Some(path) => part(whole.clone(), path, member, span),
-            None => field(whole.clone(), member, false, span),
-        });
-        quote_spanned!(span=> ({
-            #(let #names = #values;)*
-            let #record = #cx.record(|| #shape, ::core::option::Option::#base);
-            #(#select.select(#cx);)*
-            #(#cx.initialise(#names, #places);)*
-            #cx.collect(#record)
-        }))
-    }
-}
-
-/// The function from a pointer to that of a field. One that is written may be reached through `DerefMut`, and one that is
-/// read through `Deref`.
-fn projection(member: &Member, is_written: bool, span: Span) -> TokenStream {
-    let (whole, borrow) = (local("whole"), if is_written { quote!(mut) } else { quote!(const) });
-    let address = quote_spanned!(span=> &raw #borrow (*#whole).#member);
-    // SAFETY: the library passes room for a value, which holds one if the type has a `Deref`.
-    quote!(unsafe { #address })
-}
-
-fn field(base: TokenStream, member: &Member, is_written: bool, span: Span) -> TokenStream {
-    let (cx, whole, name, address) =
-        (local("cx"), local("whole"), member_name(member), projection(member, is_written, span));
-    quote_spanned!(span=> #cx.field(#base.probed(), #name, |#whole| #address))
-}
-
-/// `base` as the struct or the variant that `path` names.
-fn parts(base: TokenStream, path: &Path, span: Span) -> TokenStream {
-    let owner = path.segments.iter().rev().nth(1);
-    let method = if owner.is_some_and(|it| is_capitalised(&it.ident)) { "variant_parts" } else { "parts" };
-    let (whole, method) = (local("whole"), Ident::new(method, span));
-    quote_spanned!(span=> #base.#method(|#whole| match #whole { #path { .. } => true, _ => false }))
-}
-
-fn part(base: TokenStream, path: &Path, member: &Member, span: Span) -> TokenStream {
-    let ([cx, whole, part], name) = (["cx", "whole", "part"].map(local), member_name(member));
-    let (parts, address) = (parts(base, path, span), projection(member, false, span));
-    let names = if let Member::Named(_) = member { quote!(__Named) } else { quote!(__Numbered) };
-    let get = quote!(match #whole {
-        #path { #member: #part, .. } => ::core::option::Option::Some(#part),
-        _ => ::core::option::Option::None,
-    });
-    quote_spanned!(span=> #parts.part::<#names, _>(#cx, #name, |#whole| #get, |#whole| (#address).cast()))
 }
