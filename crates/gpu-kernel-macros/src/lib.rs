@@ -85,7 +85,7 @@ fn free(
 ///
 /// On `impl Name for Type`, it implements the operator of that name, or else declares a trait that has the methods.
 /// Bodies can write `operation!(name(..))`. A function can be marked `#[inline]`, to become statements of its caller in
-/// the IR, or `#[direct]`, to become an expression.
+/// the IR, or, if it is a method that uses each parameter once and in order, `#[direct]`, to become an expression.
 #[proc_macro_attribute]
 pub fn library(_: TokenStream, item: TokenStream) -> TokenStream {
     let lang = lang(&parse_quote!(::gpu_kernel));

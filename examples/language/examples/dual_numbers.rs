@@ -1,81 +1,10 @@
 //! Differentiates a kernel with a generic dual number: the formula is written once, with operators only.
-
-use std::ops::{Add, Div, Mul, Sub};
+//!
+//! The number is in another crate, in `src/dual.rs`.
 
 use anyhow::ensure;
-use gpu_sched::{KernelType, Scheduler, kernel, kernel_fn};
-
-/// What the formula needs of its numbers.
-#[kernel_fn]
-trait Number: Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
-    fn constant(value: f32) -> Self;
-}
-
-#[kernel_fn]
-impl Number for f32 {
-    fn constant(value: f32) -> f32 {
-        value
-    }
-}
-
-/// A value, and how fast it changes.
-#[derive(Clone, Copy, KernelType)]
-struct Dual<T> {
-    value: T,
-    slope: T,
-}
-
-#[kernel_fn]
-impl<T: Number> Dual<T> {
-    /// What the others change with.
-    fn variable(value: T) -> Self {
-        Self { value, slope: T::constant(1.0) }
-    }
-}
-
-#[kernel_fn]
-impl<T: Number> Number for Dual<T> {
-    fn constant(value: f32) -> Self {
-        Self { value: T::constant(value), slope: T::constant(0.0) }
-    }
-}
-
-#[kernel_fn]
-impl<T: Number> Add for Dual<T> {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { value: self.value + other.value, slope: self.slope + other.slope }
-    }
-}
-
-#[kernel_fn]
-impl<T: Number> Sub for Dual<T> {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { value: self.value - other.value, slope: self.slope - other.slope }
-    }
-}
-
-#[kernel_fn]
-impl<T: Number> Mul for Dual<T> {
-    type Output = Self;
-
-    fn mul(self, other: Self) -> Self {
-        Self { value: self.value * other.value, slope: self.slope * other.value + self.value * other.slope }
-    }
-}
-
-#[kernel_fn]
-impl<T: Number> Div for Dual<T> {
-    type Output = Self;
-
-    fn div(self, other: Self) -> Self {
-        let value = self.value / other.value;
-        Self { value, slope: (self.slope - value * other.slope) / other.value }
-    }
-}
+use examples_language::dual::{Dual, Number};
+use gpu_sched::{Scheduler, kernel, kernel_fn};
 
 /// The Lennard-Jones energy of two atoms at a distance `r`.
 #[kernel_fn]

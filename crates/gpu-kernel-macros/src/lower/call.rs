@@ -4,8 +4,7 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Ident, PathArguments, Result, Type, parse_quote};
 
-use super::closure::Use;
-use super::iterator::Operand;
+use super::meaning::{Operand, Use};
 use super::sugar::Otherwise;
 use super::{Lowering, bare};
 use crate::known;

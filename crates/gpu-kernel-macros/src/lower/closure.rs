@@ -6,47 +6,13 @@ use std::rc::Rc;
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{Error, Expr as Syn, Ident, Result, ReturnType, parse_quote};
+use syn::{Error, Expr as Syn, Result, ReturnType, parse_quote};
 
-use super::pattern::untyped;
-use super::scope::Declared;
-use super::{Lowering, Meaning, bare};
+use super::meaning::{Callable, Closure, Use};
+use super::{Lowering, Meaning, bare, untyped};
 use crate::names::{is_capitalised, local, words};
 use crate::signature::Form;
-use crate::tree::{Callee, Expr, Kind, Reference, VarId, Variable, WitnessId};
-
-/// What can be called.
-#[derive(Clone)]
-pub(super) enum Callable {
-    Closure(Rc<Closure>),
-    /// A parameter of the function.
-    Parameter(VarId),
-    /// A helper, an associated function, or a variant or a struct with numbered fields.
-    Path(syn::ExprPath),
-}
-
-/// What is done with a closure.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
-    /// It is called, or passed by reference.
-    Borrowed,
-    Passed,
-    /// It is given a name, and may then be used many times.
-    Named,
-}
-
-#[derive(Clone)]
-pub(super) struct Closure {
-    syntax: syn::ExprClosure,
-    /// What could be named where it was written.
-    scope: Vec<(Ident, Meaning)>,
-    items: Vec<Vec<Declared>>,
-    /// The variables that it has moved in, and may change.
-    owned: Vec<VarId>,
-    /// If it may be called more than once: a witness for each parameter and one for the result, so that all its copies
-    /// have the same types.
-    witnesses: Option<Vec<WitnessId>>,
-}
+use crate::tree::{Callee, Expr, Kind, Reference, VarId, Variable};
 
 impl Lowering<'_> {
     /// The closure that `expr` is or names, if any.

@@ -4,7 +4,7 @@ use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::{Error, Ident, Result};
 
-use super::iterator::Iter;
+use super::meaning::Iter;
 use super::{Lowering, Meaning};
 use crate::tree::{Expr, Kind};
 

@@ -4,7 +4,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr as Syn, Lit, Member, Result, UnOp};
 
-use super::iterator::Operand;
+use super::meaning::Operand;
 use super::{Lowering, Meaning, bare, refuse_cfg, span_of, sugar};
 use crate::names::words;
 use crate::signature::{Form, sort};

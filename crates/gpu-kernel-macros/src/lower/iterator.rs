@@ -1,52 +1,13 @@
 //! Lowers iterators. A chain of adapters becomes the one loop that it stands for, so it costs nothing, and its loop runs
 //! in lanes like any other.
 
-#![allow(clippy::large_enum_variant, reason = "a few exist at a time, and only while the macro runs")]
-
-use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Label, RangeLimits, Result};
 
-use super::closure::Callable;
+use super::meaning::{Iter, Operand, Source, Stage};
 use super::sequence::{Item, Progression, Sequence};
 use super::{Lowering, sugar};
 use crate::tree::{Expr, For, Kind, LoopId, Reference};
-
-pub(super) enum Operand {
-    Value(Expr),
-    Iterator(Iter),
-}
-
-#[derive(Clone)]
-pub(super) struct Iter {
-    source: Source,
-    /// The adapters from the first that has a closure.
-    stages: Vec<Stage>,
-    span: Span,
-}
-
-#[derive(Clone)]
-enum Source {
-    /// Its start, its end, and whether that is included.
-    Range(Expr, Expr, bool),
-    Sequence(Sequence),
-}
-
-/// What is done to each item in turn. An `Expr` is a variable.
-#[derive(Clone)]
-enum Stage {
-    Map(Callable),
-    Filter(Callable),
-    FilterMap(Callable),
-    TakeWhile(Callable),
-    Enumerate(Expr),
-    /// How many are still to be taken.
-    Take(Expr),
-    /// How many are still to be left out, and what that becomes after each that is not.
-    Skip(Expr, Expr),
-    /// The other iterator, and the number of its next item.
-    Zip(Sequence, Vec<Stage>, Expr),
-}
 
 fn add(variable: &Expr, name: &'static str) -> Expr {
     let value = Expr::op(name, [variable.clone(), Expr::size(1, variable.span)], variable.span);

@@ -5,8 +5,8 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Error, Expr as Syn, Label, Lifetime, Pat, RangeLimits, Result};
 
-use super::iterator::Operand;
-use super::scope::{Repetition, choose, mark};
+use super::meaning::{Operand, Repetition};
+use super::scope::{choose, mark};
 use super::{Lowering, bare, sugar};
 use crate::signature::Form;
 use crate::tree::{Expr, For, Kind, LoopId};

@@ -10,6 +10,7 @@ mod expr;
 mod finish;
 mod iterator;
 mod loops;
+mod meaning;
 mod pattern;
 mod place;
 mod rows;
@@ -21,7 +22,7 @@ use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 use syn::{Error, Ident, Pat, Path, Result, Stmt};
 
-use self::scope::Meaning;
+use self::meaning::{Declared, Meaning};
 use crate::names::local;
 use crate::signature::{Form, Signature};
 use crate::tree::{Body, Expr, Kind, LoopId, VarId, Variable, WitnessId};
@@ -36,7 +37,7 @@ struct Lowering<'a> {
     /// The names in scope, innermost last.
     scope: Vec<(Ident, Meaning)>,
     /// The items of the blocks around, innermost last.
-    items: Vec<Vec<scope::Declared>>,
+    items: Vec<Vec<Declared>>,
     type_parameters: Vec<Ident>,
     assumptions: TokenStream,
     /// How many expressions are around the one that is being lowered.
@@ -208,4 +209,8 @@ fn refuse_cfg(attributes: &[syn::Attribute]) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+fn untyped(pattern: &Pat) -> (&Pat, Option<&syn::Type>) {
+    if let Pat::Type(typed) = pattern { (&typed.pat, Some(&typed.ty)) } else { (pattern, None) }
 }

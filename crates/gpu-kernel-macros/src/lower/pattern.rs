@@ -6,9 +6,8 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{VisitMut, visit_pat_mut};
 use syn::{Error, Expr as Syn, Ident, Member, Pat, RangeLimits, Result};
 
-use super::closure::Use;
-use super::iterator::Operand;
-use super::{Lowering, Meaning, bare, refuse_cfg};
+use super::meaning::{Operand, Use};
+use super::{Lowering, Meaning, bare, refuse_cfg, untyped};
 use crate::signature::{Form, erase_references, sort};
 use crate::tree::{Assignment, Expr, Kind, Reference, Variable};
 
@@ -310,10 +309,6 @@ pub(super) fn join(all: bool, mut tests: Vec<Expr>) -> Option<Expr> {
     }
     let later = tests.split_off(tests.len().div_ceil(2));
     Some(Expr::short_circuit(all, join(all, tests)?, join(all, later)?))
-}
-
-pub(super) fn untyped(pattern: &Pat) -> (&Pat, Option<&syn::Type>) {
-    if let Pat::Type(typed) = pattern { (&typed.pat, Some(&typed.ty)) } else { (pattern, None) }
 }
 
 /// Whether the pattern is a name and nothing more, which binds unless there is a constant of that name.

@@ -14,36 +14,9 @@ use syn::visit_mut::{VisitMut, visit_generic_argument_mut};
 use syn::{GenericArgument, Ident, Item, Path, Result, Stmt, Type};
 
 use super::Lowering;
-use super::closure::Callable;
-use super::iterator::Iter;
+use super::meaning::{Declared, Iter, Meaning};
 use crate::names::words;
-use crate::tree::{Expr, HostItems, LoopId, VarId};
-
-/// What a name that the function itself declares stands for.
-#[derive(Clone)]
-pub(super) enum Meaning {
-    Variable(VarId),
-    /// A name in an arm's pattern. The variable has the value of the constant of that name, if there is one.
-    Matched(VarId),
-    /// It is replaced by this wherever it is used: a reference into a constant, which is read where it is; a `&mut`; or
-    /// a tuple that holds one.
-    Borrowed(Expr),
-    Closure(Callable),
-    /// It is there until it is used, which it can be only where that happens once.
-    Iterator(Rc<RefCell<Option<Iter>>>, Repetition),
-    Constant,
-    Static,
-}
-
-/// The innermost loop and closure around some code.
-pub(super) type Repetition = [Option<LoopId>; 2];
-
-/// A `const` or a `static` of one of the blocks around.
-#[derive(Clone)]
-pub(super) struct Declared {
-    name: Ident,
-    tokens: TokenStream,
-}
+use crate::tree::HostItems;
 
 /// Whether the two names come from the same expansion of the same macro, or from none.
 fn same_origin(one: &Ident, other: &Ident) -> bool {
