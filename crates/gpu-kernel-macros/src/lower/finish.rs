@@ -14,10 +14,14 @@ impl Lowering<'_> {
         root
     }
 
-    /// An array in a field is read through a pointer, which its index must not outdate.
+    /// An array is borrowed before its index is evaluated, or in a field pointed at. So an index that may change it is
+    /// evaluated first.
     fn pin_reads(&mut self, expr: &mut Expr) {
         let (span, is_written) = (expr.span, matches!(expr.kind, Kind::Assign { .. } | Kind::Lend(_)));
-        if expr.is_in_field() && expr.indices().iter().any(|index| index.has_effects()) {
+        let (root, is_in_field) = (expr.root(), expr.is_in_field());
+        let may_change =
+            |index: &Expr| index.has_effects() && (is_in_field || root.is_some_and(|it| index.mentions(it)));
+        if expr.indices().iter().any(|index| may_change(index)) {
             let (mut place, mut statements) = (expr.clone(), Vec::new());
             self.pin(&mut place, &mut statements);
             *expr = Expr::block(statements, Some(place), span);

@@ -76,6 +76,11 @@ crate::target::programs! {
         [old + mem::take(&mut a), a, pair.0, pair.1[0].max(pair.1[1])]
     }
 
+    fn changed_by_the_index(n: &u32, table: &[u32]) -> [u32; 2] {
+        let (mut all, mut pair) = ([*n, 1, 2], ([3, *n], 0));
+        [all[bump(&mut all[0]) as usize % 3], pair.0[bump(&mut pair.0[1]) as usize % 2]]
+    }
+
     fn references(n: &u32, table: &[u32]) -> [u32; 3] {
         let (mut all, mut at) = ([1, 2, 3], *n as usize % 3);
         let chosen = &mut all[at];
