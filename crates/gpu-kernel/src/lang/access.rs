@@ -7,13 +7,13 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::cpu::Slot;
+use super::in_field::InField;
 use super::ir::Site;
 use super::params::{Bins, Row, RowMut};
 use super::status::{Status, checked, within};
 use super::trace::{Tracer, Val};
 use super::value::zeroed;
 use super::write_back::WriteBack;
-use crate::tuning::WIDEST_IN_LANES;
 
 /// What has a `len()`.
 #[diagnostic::on_unimplemented(
@@ -60,8 +60,8 @@ pub trait Indexed<I = usize>: Copy {
     /// `whole` points at a value, which does not change while the result is there.
     #[inline(always)]
     unsafe fn element_at(whole: *const Self, cx: &Status, index: I) -> InField<Self::Item> {
-        // SAFETY: the caller vouches for it.
-        InField::Copy(*unsafe { whole.read_unaligned() }.element(cx, index))
+        // SAFETY: the caller vouches for `whole`, and the element is a reference.
+        unsafe { InField::copied(&*whole.read_unaligned().element(cx, index)) }
     }
 
     /// The same in lanes, where an array moves only the one element.
@@ -131,14 +131,7 @@ impl<T: Copy, const N: usize> Indexed for [T; N] {
     #[inline(always)]
     unsafe fn element_at(whole: *const Self, cx: &Status, index: usize) -> InField<T> {
         // SAFETY: the array is there, and the index is within it.
-        unsafe {
-            let element = whole.cast::<T>().add(within::<N>(cx, index));
-            if size_of::<T>() > WIDEST_IN_LANES && element.is_aligned() {
-                InField::There(element)
-            } else {
-                InField::Copy(element.read_unaligned())
-            }
-        }
+        unsafe { InField::at(whole.cast::<T>().add(within::<N>(cx, index))) }
     }
 
     #[inline(always)]
@@ -176,27 +169,6 @@ impl<T: Copy, const N: usize> IndexedMut for Slot<'_, [T; N]> {
     fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_> {
         let home = self.part(cx, index);
         WriteBack { value: home.get(), home }
-    }
-}
-
-/// An element of a field. A large one is left where it is, if that is aligned.
-#[derive(Debug)]
-pub enum InField<T> {
-    #[non_exhaustive]
-    There(*const T),
-    Copy(T),
-}
-
-impl<T> Deref for InField<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        match self {
-            // SAFETY: it is aligned, and the caller of `element_at` vouches for the rest.
-            Self::There(element) => unsafe { &**element },
-            Self::Copy(element) => element,
-        }
     }
 }
 

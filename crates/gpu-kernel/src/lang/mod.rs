@@ -8,6 +8,7 @@ mod bytes;
 pub(crate) mod c;
 mod c_struct;
 mod cpu;
+mod in_field;
 pub(crate) mod ir;
 mod kernel;
 mod marks;

@@ -23,6 +23,13 @@ struct Record {
 #[repr(C, packed(2))]
 struct Halves(u16, u64);
 
+/// Its rows are too long to be copied to the stack, and one of any two neighbours is at an odd address.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Sheet(u8, [[u32; 40]; 2]);
+
+static SHEETS: [Sheet; 2] = [Sheet(1, [[2; 40], [3; 40]]), Sheet(4, [[5; 40], [6; 40]])];
+
 const RECORDS: [Record; 2] = [
     Record { tag: 1, amount: 2, span: Span { start: 3 << 40, ends: [4, 5] }, history: [0.5, 1.5, 2.5] },
     Record { tag: 6, amount: 7, span: Span { start: 8, ends: [9, 10] }, history: [3.5, 4.5, 5.5] },
@@ -87,6 +94,11 @@ crate::target::twins! {
         let Record { tag, history: [_, middle, _], .. } = records[1];
         records[0].span = Span { start: halves.1, ends: [tag.into(), middle as u32] };
         records
+    }
+
+    fn packed_rows(n: &u32) -> u32 {
+        let at = *n as usize;
+        SHEETS[at % 2].1[at / 2 % 2][at % 40]
     }
 
     fn long_tuples(n: &u32) -> [u32; 4] {
