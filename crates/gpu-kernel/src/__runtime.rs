@@ -10,3 +10,4 @@ pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::job::{Memory, RawArray};
 pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
+pub use crate::tuning::LANES;

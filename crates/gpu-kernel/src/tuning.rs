@@ -80,13 +80,17 @@ pub(crate) const THREAD_PRIVATE_BYTES: usize = 512 << 10;
 pub(crate) const STRAIGHT_BLOCK_ITEMS: usize = 512;
 /// The items in a group. Several vectors' worth keeps the processor busy while each waits for its
 /// last result; many more would waste work on items that have left a loop.
-pub(crate) const LANES: usize = 64;
+pub const LANES: usize = 64;
 /// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
 pub(crate) const WIDEST_IN_LANES: usize = 128;
 /// With no more lanes running than this, it is quicker to visit them one by one.
 pub(crate) const FEW_LANES: u32 = 5;
 /// The lanes in the widest vector.
 pub(crate) const VECTOR_LANES: usize = 16;
+/// A search stops probing for a while after this many probes in a row saved nothing. Fewer happen by chance.
+pub(crate) const VAIN_PROBES: usize = 5;
+/// The most passes between two probes that save nothing. They then cost under a percent.
+pub(crate) const LONGEST_PROBE_PAUSE: usize = 127;
 
 // Stacks on the CPU.
 

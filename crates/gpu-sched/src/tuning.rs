@@ -89,6 +89,8 @@ pub const CPU_LATENCY: f64 = 1e-5;
 /// The longest that a piece should take, which bounds how long a cancellation or another caller waits.
 pub const CPU_PIECE_SECONDS: f64 = 1e-3;
 pub const DEVICE_PIECE_SECONDS: f64 = 2e-2;
+/// A piece of costly items may take this long, if that fills the CPU's vectors.
+pub const GROUP_SECONDS: f64 = DEVICE_PIECE_SECONDS;
 /// Bytes per second that no CPU, bus or device memory is expected to beat.
 pub const CPU_BANDWIDTH: f64 = 150e9;
 pub const BUS_BANDWIDTH: f64 = 80e9;

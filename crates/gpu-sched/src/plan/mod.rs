@@ -53,6 +53,8 @@ pub(crate) struct Worker {
     pub speed: f64,
     /// The fewest items that keep it fully occupied.
     pub min_piece: usize,
+    /// The items that it runs side by side, so that fewer take about as long.
+    pub group: usize,
     /// The most items it has room for at once.
     pub max_piece: usize,
     /// Whether pieces pass through upload, kernel and download, which overlap only if there are several.

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::{Choice, Cost, Strategy, Totals, Work, Worker};
-use crate::tuning::{OVERRUN, OVERRUN_SECONDS};
+use crate::tuning::{GROUP_SECONDS, OVERRUN, OVERRUN_SECONDS};
 
 /// When a job's prediction is to be given up.
 pub(crate) fn overrun_at(predicted: f64) -> f64 {
@@ -211,7 +211,7 @@ impl Planner {
     fn piece_size(&mut self, index: usize) -> usize {
         let contested = !self.fixed && self.live().filter(|(_, state)| state.enlisted).nth(1).is_some();
         let (all, state) = (self.work.items.len(), self.state(index));
-        let Worker { width, latency, slice, min_piece, max_piece, streams, .. } = state.worker;
+        let Worker { width, latency, slice, min_piece, group, max_piece, streams, .. } = state.worker;
         let parts = match (width > 1, contested) {
             (true, true) => 4 * width,
             (true, false) => 2 * width,
@@ -228,7 +228,9 @@ impl Planner {
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
         let ramp = if state.cost.measured { state.ramp.max(items_in(latency)) } else { state.ramp };
         let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);
-        size.max(min_piece).min(max_piece).max(1)
+        let in_groups = size.max(1).next_multiple_of(group);
+        let can_spare = in_groups <= items_in(GROUP_SECONDS).min(state.todo_items / width);
+        (if can_spare { in_groups } else { size }).max(min_piece).min(max_piece).max(1)
     }
 
     /// Removes about `size` items from the first or last range of a worker's `todo`, at its `top` end or

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gpu_kernel::__runtime::LANES;
 use gpu_mem::DeviceKind;
 
 use super::operands::{Home, Operands};
@@ -79,6 +80,7 @@ impl Sizes {
             floor: (self.streamed + self.staying).max(1.0) / CPU_BANDWIDTH,
             speed: 1.0,
             min_piece: worthwhile.min(items / (2 * threads)).max(1),
+            group: LANES,
             max_piece: usize::MAX,
             streams: false,
             fetch: 2.0 * self.staying * seconds_per_byte,
@@ -111,6 +113,7 @@ impl Sizes {
             floor: self.streamed / BUS_BANDWIDTH + self.staying.max(1.0) / DEVICE_BANDWIDTH,
             speed: if is_gpu { 8.0 } else { 1.0 },
             min_piece: entry.info.compute_units as usize * if is_gpu { 2048 } else { 256 },
+            group: 1,
             max_piece: if self.streamed > 0.0 { (bytes as f64 / self.streamed) as usize } else { usize::MAX },
             streams: self.streamed > 0.0,
             fetch: 2.0 * self.staying * seconds_per_byte,

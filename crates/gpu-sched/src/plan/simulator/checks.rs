@@ -77,6 +77,20 @@ fn cpu_and_gpu(gpu_cost: f64, items: usize) -> Machine {
 }
 
 #[test]
+fn pieces_of_costly_items_fill_the_vectors_unless_that_takes_too_long() {
+    let share_in_groups = |item_seconds: f64| {
+        let mut cpu = Device::cpu(4, item_seconds / 4.0);
+        cpu.worker.group = 64;
+        let (mut machine, mut history) = (Machine::steady(vec![cpu], 1 << 15), History::default());
+        typical(&mut machine, &mut history, 3);
+        let pieces = run(&mut machine, &mut history, None, &[]).committed;
+        pieces.iter().map(Range::len).filter(|len| len % 64 == 0).sum::<usize>() as f64 / machine.items as f64
+    };
+    let shares = [1.1e-5, 1e-4, 1e-3].map(share_in_groups);
+    assert!(shares[0] > 0.95 && shares[1] > 0.95 && shares[2] == 0.0, "{shares:?}");
+}
+
+#[test]
 fn a_busy_neighbour_does_not_bench_a_device_for_ever() {
     let (mut machine, mut history) = (cpu_and_gpu(1e-6, 1 << 22), History::default());
     typical(&mut machine, &mut history, 40);

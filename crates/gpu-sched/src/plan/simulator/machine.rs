@@ -29,6 +29,7 @@ impl Device {
             floor: 1e-15,
             speed: 1.0,
             min_piece: 1,
+            group: 1,
             max_piece: usize::MAX,
             streams: false,
             fetch: 0.0,
