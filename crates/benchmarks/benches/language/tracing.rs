@@ -26,8 +26,8 @@ fn shape(power: u32) -> [usize; 2] {
     [width * 9 / 16, width]
 }
 
-fn title([height, width]: [usize; 2], place: &str) -> String {
-    format!("Path tracer, {width} × {height}, {SAMPLES} rays a pixel, {place} only")
+fn title([height, width]: [usize; 2], spheres: usize, place: &str) -> String {
+    format!("Path tracer, {spheres} spheres, {width} × {height}, {SAMPLES} rays a pixel, {place} only")
 }
 
 /// A row of pixels by the plain source.
@@ -55,22 +55,22 @@ fn same(name: &str, got: &[Vec3], expected: &[Vec3]) -> Result {
     })
 }
 
-pub fn on_cpu(group: &mut Group) -> Result {
-    let (shape, (camera, spheres), scene) = (shape(19), marked::still_life(), plain::still_life());
+pub fn on_cpu(group: &mut Group, rows: i32) -> Result {
+    let (shape, (camera, spheres), scene) = (shape(19), marked::still_life(rows), plain::still_life(rows));
     let sched = Scheduler::builder().devices("cpu").build()?;
     let [mut ours, mut portable, mut native] = [(); 3].map(|()| vec![Vec3::NAN; shape[0] * shape[1]]);
-    let rows = |pixels: &mut [Vec3], row: fn(_, _, &mut _, &_)| {
+    let by_rows = |pixels: &mut [Vec3], row: fn(_, _, &mut _, &_)| {
         pixels.par_chunks_mut(shape[1]).enumerate().for_each(|(y, pixels)| row(shape, y, pixels, &scene));
         Ok(())
     };
-    let title = title(shape, "CPU");
+    let title = title(shape, spheres.len(), "CPU");
     let times = group
         .race(&title, &mut ())
         .enter_timed(TANDEM, |()| {
             time(1, || Ok(sched.run(marked::shade(camera, &spheres, SAMPLES).over(shape).write(&mut ours))?))
         })
-        .enter_timed(RAYON[0], |()| time(1, || rows(&mut portable, plain_row)))
-        .enter_timed(RAYON[1], |()| time(1, || rows(&mut native, native_row)))
+        .enter_timed(RAYON[0], |()| time(1, || by_rows(&mut portable, plain_row)))
+        .enter_timed(RAYON[1], |()| time(1, || by_rows(&mut native, native_row)))
         .run();
     same(TANDEM, &ours, &portable)?;
     same(RAYON[1], &native, &portable)?;
@@ -82,9 +82,9 @@ pub fn on_cpu(group: &mut Group) -> Result {
     Ok(())
 }
 
-pub fn on_gpu(group: &mut Group) -> Result {
-    let (shape, (camera, spheres), scene) = (shape(21), marked::still_life(), plain::still_life());
-    let (title, items) = (title(shape, "GPU"), shape[0] * shape[1]);
+pub fn on_gpu(group: &mut Group, rows: i32) -> Result {
+    let (shape, (camera, spheres), scene) = (shape(20), marked::still_life(rows), plain::still_life(rows));
+    let (title, items) = (title(shape, spheres.len(), "GPU"), shape[0] * shape[1]);
     let target = format!("{title}: over CUDA by hand");
     let (device, gpu) =
         match ours::gpu().and_then(|device| Ok((device, Gpu::open().map_err(|why| why.to_string())?))) {

@@ -26,12 +26,15 @@ struct Options {
     /// The rays for each pixel.
     #[arg(long, default_value_t = 16, value_parser = value_parser!(u32).range(1..))]
     samples: u32,
+    /// The rows of small spheres on each side of the large ones.
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(i32).range(0..=100))]
+    rows: i32,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Options { output, width, samples } = Options::parse();
+    let Options { output, width, samples, rows } = Options::parse();
     let shape @ [height, width] = [(width * 9).div_ceil(16) as usize, width as usize];
-    let ((camera, spheres), mut pixels) = (still_life(), vec![Vec3::NAN; height * width]);
+    let ((camera, spheres), mut pixels) = (still_life(rows), vec![Vec3::NAN; height * width]);
 
     let sched = Scheduler::new()?;
     // Without this wait for the drivers, the CPU might finish before another device is ready.

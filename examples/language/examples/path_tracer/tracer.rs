@@ -197,8 +197,8 @@ pub fn shade(at: Index, camera: Camera, spheres: &[Sphere], samples: u32) -> Vec
     lights.sum::<Vec3>() / samples as f32
 }
 
-/// Three large spheres among small ones, on a huge one.
-pub fn still_life() -> (Camera, Vec<Sphere>) {
+/// Three large spheres on a huge one, with this many rows of small ones both in front of them and behind.
+pub fn still_life(rows: i32) -> (Camera, Vec<Sphere>) {
     let mut spheres = vec![
         Sphere::new(Vec3::new(0.0, -1000.0, 0.0), 1000.0, Material::Matte(Vec3::splat(0.5))),
         Sphere::new(Vec3::new(-2.2, 1.0, 0.0), 1.0, Material::Matte(Vec3::new(0.7, 0.25, 0.1))),
@@ -210,7 +210,8 @@ pub fn still_life() -> (Camera, Vec<Sphere>) {
         ),
     ];
     let mut random = Random(7);
-    for (x, z) in (-5..5).flat_map(|x| [-4, -3, -2, 1, 2, 3].map(|z| (x as f32, z as f32))) {
+    let column = |x| (-1 - rows..-1).chain(1..=rows).map(move |z| (x as f32, z as f32));
+    for (x, z) in (-2 - rows..2 + rows).flat_map(column) {
         let centre = Vec3::new(x + 0.2 + 0.6 * random.next(), 0.2, z + 0.2 + 0.6 * random.next());
         let colour = Vec3::new(random.next(), random.next(), random.next());
         let material = match random.next() {
