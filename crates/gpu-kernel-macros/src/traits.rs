@@ -252,5 +252,7 @@ fn twin(
     let (ty, (generics, _, bounds), allowances) =
         (&block.self_ty, block.generics.split_for_impl(), allowances());
     let on_host = (!is_library).then_some(&block);
-    Ok(quote!(#on_host #allowances impl #generics #twin for #ty #bounds { #hidden }))
+    // An error about the user's own type should not list the library's.
+    let unlisted = is_library.then(|| quote!(#[diagnostic::do_not_recommend]));
+    Ok(quote!(#on_host #allowances #unlisted impl #generics #twin for #ty #bounds { #hidden }))
 }
