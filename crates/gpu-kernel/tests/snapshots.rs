@@ -57,3 +57,22 @@ fn ragged_rows_into_local_bins() {
     }
     check("rows_and_bins", lengths(&Ragged::new(&[0], &[0, 1]).unwrap(), &mut [0; 8]));
 }
+
+#[test]
+fn an_early_none_jumps_past_its_test() {
+    #[gpu_kernel::kernel_fn]
+    fn root(x: f32) -> Option<f32> {
+        if x < 0.0 {
+            return None;
+        }
+        Some(x.sqrt())
+    }
+
+    #[kernel]
+    fn take_root(x: &mut f32) {
+        if let Some(root) = root(*x) {
+            *x = root;
+        }
+    }
+    check("early_none", take_root(&mut [0.0]));
+}

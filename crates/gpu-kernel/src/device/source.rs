@@ -100,6 +100,7 @@ fn traced(fast: bool, functions: impl IntoIterator<Item = Define>) -> Result<(Pr
 }
 
 fn print(mut program: Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
+    program.thread_returns();
     program.functions.iter_mut().for_each(Function::limit_nesting);
     c::write(&program, dialect, fast).map_err(invalid)
 }

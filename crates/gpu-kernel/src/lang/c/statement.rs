@@ -116,8 +116,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
     fn block(&mut self, statements: &[Statement]) {
         self.depth += 1;
         for statement in statements {
-            let is_loop = matches!(statement.kind, StatementKind::Loop { .. });
-            if is_loop
+            if statement.kind.reads_its_counter()
                 && self.function.is_traced()
                 && self.unit.dialect == Dialect::Cuda
                 && copies(statement).is_some()

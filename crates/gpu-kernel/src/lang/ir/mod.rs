@@ -9,6 +9,7 @@ mod nesting;
 mod order;
 mod slices;
 mod tables;
+mod threading;
 mod types;
 mod validate;
 mod walk;
@@ -172,14 +173,14 @@ pub enum Primitive {
     FaultSecond,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Statement {
     pub kind: StatementKind,
     /// Its line in the Rust file.
     pub line: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum StatementKind {
     /// Starts a variable with this value, or with zeros.
     Declare(usize, Option<Expr>),
@@ -214,7 +215,7 @@ pub enum StatementKind {
 }
 
 /// What must hold, or else the item fails and the function ends.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Check {
     Index { index: Expr, len: Expr },
     Divisor(Expr),
@@ -223,7 +224,7 @@ pub enum Check {
     Assert { condition: Expr, site: usize },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Counter {
     pub variable: usize,
     pub start: Expr,

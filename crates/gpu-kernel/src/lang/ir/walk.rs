@@ -47,6 +47,12 @@ impl ExprKind {
 }
 
 impl StatementKind {
+    /// Whether it is a loop that unrolling would give constants to.
+    pub fn reads_its_counter(&self) -> bool {
+        let Self::Loop { counter: Some(counter), body, .. } = self else { return false };
+        expressions(body).any(|expr| expr.kind == ExprKind::Variable(counter.variable))
+    }
+
     lists! {
         /// Its own expressions, without those of its blocks.
         exprs, exprs_mut -> Expr, |kind| match kind {
@@ -93,11 +99,30 @@ pub fn expressions(block: &[Statement]) -> impl Iterator<Item = &Expr> {
     })
 }
 
-fn change_statements(block: &mut [Statement], change: &mut dyn FnMut(&mut StatementKind)) {
+pub(super) fn change_statements(block: &mut [Statement], change: &mut dyn FnMut(&mut StatementKind)) {
     for Statement { kind, .. } in block {
         change(kind);
         kind.blocks_mut().into_iter().for_each(|block| change_statements(block, change));
     }
+}
+
+/// Gives each variable that `block` mentions a new number.
+pub(super) fn renumber(block: &mut [Statement], new: &dyn Fn(usize) -> usize) {
+    change_statements(block, &mut |statement| {
+        for expr in statement.exprs_mut() {
+            expr.change(&mut |part| {
+                if let ExprKind::Variable(variable) = &mut part.kind {
+                    *variable = new(*variable);
+                }
+            });
+        }
+        if let StatementKind::Declare(variable, _)
+        | StatementKind::Reserve(variable)
+        | StatementKind::Loop { counter: Some(super::Counter { variable, .. }), .. } = statement
+        {
+            *variable = new(*variable);
+        }
+    });
 }
 
 impl Expr {
@@ -122,19 +147,7 @@ impl Function {
         let order = Vec::from_iter(parameters.iter().copied().chain(others));
         let mut places = vec![usize::MAX; self.variables.len()];
         order.iter().enumerate().for_each(|(new, &old)| places[old] = new);
-        self.change(|expr| {
-            if let ExprKind::Variable(variable) = &mut expr.kind {
-                *variable = places[*variable];
-            }
-        });
-        change_statements(&mut self.body, &mut |statement| match statement {
-            StatementKind::Declare(variable, _)
-            | StatementKind::Reserve(variable)
-            | StatementKind::Loop { counter: Some(super::Counter { variable, .. }), .. } => {
-                *variable = places[*variable]
-            }
-            _ => {}
-        });
+        renumber(&mut self.body, &|variable| places[variable]);
         self.variables = order.iter().map(|&old| self.variables[old].clone()).collect();
         self.parameters = parameters.len();
     }
