@@ -109,3 +109,14 @@ pub(crate) fn fallbacks(methods: &[Ident], lang: &TokenStream) -> TokenStream {
         impl<__T> KernelMethods for &__T { type Receiver = __T; }
     }
 }
+
+/// The `None` that no name of the user's can hide.
+pub(crate) fn none() -> syn::Path {
+    syn::parse_quote!(::core::option::Option::None)
+}
+
+/// Whether `path` is [`none`].
+pub(crate) fn is_none(path: &syn::Path) -> bool {
+    let names = path.segments.iter().map(|it| &it.ident);
+    path.leading_colon.is_some() && names.eq(["core", "option", "Option", "None"])
+}

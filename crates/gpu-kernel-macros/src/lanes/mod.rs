@@ -5,6 +5,7 @@
 //! `item`. Variables that live from one pass to another are kept in arrays with one element a lane.
 
 mod plan;
+mod probe;
 mod uses;
 
 use std::collections::BTreeSet;
@@ -14,12 +15,13 @@ use quote::quote;
 use syn::Ident;
 
 pub(crate) use self::plan::can_lift;
-use self::plan::{Counter, End, FINISHED, Plan, Step};
-use self::uses::{Uses, Waiting};
+use self::plan::{Counter, End, FINISHED, Loop, Plan, Step};
+use self::probe::probe;
+use self::uses::{Uses, Waiting, packed_by};
 use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
 use crate::scalar::{Scalar, inline, lane_label, range, statically, tied};
 use crate::signature::{Form, Signature};
-use crate::tree::{Body, Callee, Expr, VarId};
+use crate::tree::{Body, Callee, Expr, VarId, Variable};
 
 fn array(id: VarId) -> Ident {
     local(&format!("a{id}"))
@@ -64,7 +66,7 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
     }
     // All of a kernel's lanes run at first; a helper may be called by only some.
     let mut waiting = Waiting((!is_kernel).then_some(FINISHED).into_iter().collect());
-    let steps = writer.steps(&plan.steps, &mut waiting);
+    let steps = writer.steps(&plan.steps, None, &mut waiting);
     quote!({
         #(#declarations)*
         if let (true, #(#patterns,)*) = (#(#fits)&&*, #(#shared,)*) {
@@ -86,6 +88,8 @@ struct Writer<'a> {
     indexed: BTreeSet<VarId>,
     /// The arguments of helpers that run in lanes.
     passed_on: BTreeSet<VarId>,
+    /// The variables that some loop packs.
+    packed: BTreeSet<VarId>,
 }
 
 fn is_in_pass(step: &Step) -> bool {
@@ -102,14 +106,15 @@ fn pieces(steps: &[Step]) -> impl Iterator<Item = Vec<&Expr>> {
 
 impl<'a> Writer<'a> {
     fn new(plan: &'a Plan, params: usize, is_kernel: bool) -> Self {
-        let (kept, indexed, passed_on) = (BTreeSet::from([plan.result]), BTreeSet::new(), BTreeSet::new());
-        let mut this = Self { plan, params, is_kernel, kept, indexed, passed_on };
+        let (kept, [indexed, passed_on, packed]) = (BTreeSet::from([plan.result]), Default::default());
+        let mut this = Self { plan, params, is_kernel, kept, indexed, passed_on, packed };
         this.survey(&plan.steps);
-        // A parameter is read from where it is, unless it changes, or lanes make it cheaper to index or to pass on.
+        // A parameter is read from where it is, unless it changes or moves, or lanes make it cheaper to index or to pass on.
         let is_read_in_place = |id: VarId| {
             let (variable, is_copied) = (&plan.variables[id], is_kernel && this.passed_on.contains(&id));
             id < params
                 && !variable.mutable
+                && !this.packed.contains(&id)
                 && (variable.form.is_view() || !this.indexed.contains(&id) && !is_copied)
         };
         this.kept.retain(|&id| !plan.uniform.contains(&id) && !is_read_in_place(id));
@@ -124,7 +129,10 @@ impl<'a> Writer<'a> {
         }
         for step in steps {
             match step {
-                Step::Loop(_, body) => self.survey(body),
+                Step::Loop(it) => {
+                    self.packed.extend(packed_by(self.plan, it).into_iter().flatten());
+                    self.survey(&it.body);
+                }
                 Step::Call { result, args, .. } => {
                     self.passed_on.extend(args.iter().map(|arg| arg.0));
                     self.kept.extend(args.iter().map(|arg| arg.0).chain([*result]));
@@ -144,24 +152,24 @@ impl<'a> Writer<'a> {
         Scalar::lane(&self.plan.variables, cells.collect(), &self.kept & &self.indexed)
     }
 
-    fn steps(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
+    fn steps(&self, steps: &[Step], probe: Option<&[Step]>, waiting: &mut Waiting) -> TokenStream {
         let (cx, result) = (local("cx"), array(self.plan.result));
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
-            Step::Loop(counter, body) => self.repeat(counter.as_ref(), body, waiting),
+            Step::Loop(it) => self.repeat(it, waiting),
             Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
-            _ => self.pass(steps, waiting),
+            _ => self.pass(steps, probe, waiting),
         });
         quote!(#(#written if #cx.failed() { return #result; })*)
     }
 
     /// A loop narrows the mask before each pass in which more lanes may wait than before, and ends when all do.
-    fn repeat(&self, counter: Option<&Counter>, body: &[Step], waiting: &mut Waiting) -> TokenStream {
+    fn repeat(&self, it @ Loop { counter, body, .. }: &Loop, waiting: &mut Waiting) -> TokenStream {
         let [mask, outer, next, is_first, last] = ["mask", "outer", "next", "is_first", "last"].map(local);
         let mut own = Waiting::default();
         own.follow(body);
         let (mut before, mut head, mut count) = (TokenStream::new(), quote!(loop), TokenStream::new());
         let mut may_leave = quote!(false);
-        match counter {
+        match counter.as_ref() {
             Some(&Counter { variable, start, end: End::Same(end, inclusive) }) => {
                 let [variable, start, end] = [variable, start, end].map(numbered);
                 let range = range(quote!(#start), quote!(#end), inclusive, Span::call_site());
@@ -181,11 +189,38 @@ impl<'a> Writer<'a> {
         }
         waiting.follow(body);
         let may_leave = if own.0.is_empty() { may_leave } else { quote!(true) };
-        let exit = (!waiting.0.is_empty()).then(
-            || quote!(if (::core::mem::take(&mut #is_first) || #may_leave) && !#mask.narrow() { break; }),
-        );
-        let body = self.steps(body, waiting);
-        quote!(let (#outer, mut #is_first) = (#mask.focus, true); #before #head { #exit #count #body } #mask.focus = #outer;)
+        let [start, narrow, end] = if waiting.0.is_empty() { Default::default() } else { self.narrowing(it) };
+        let (probe, prober) = (probe(self.plan, it), local("probe"));
+        before.extend(probe.is_some().then(|| quote!(let mut #prober = __lang::Probe::new(&#mask);)));
+        let body = self.steps(body, probe.as_deref(), waiting);
+        quote! {
+            let (#outer, mut #is_first) = (#mask.focus, true);
+            #start
+            #before
+            #head { if ::core::mem::take(&mut #is_first) || #may_leave { #narrow } #count #body }
+            #end
+            #mask.focus = #outer;
+        }
+    }
+
+    /// What a loop does about lanes that wait: before it, at the start of a pass, and after it.
+    fn narrowing(&self, it: &Loop) -> [TokenStream; 3] {
+        let [mask, swaps, pairs, pair] = ["mask", "swaps", "pairs", "pair"].map(local);
+        let Some(moved) = packed_by(self.plan, it) else {
+            return [quote!(), quote!(if !#mask.narrow() { break; }), quote!()];
+        };
+        let each = moved.intersection(&self.kept).map(|&id| {
+            // The array of a variable that has one value is read only if it is indexed.
+            let (array, same) =
+                (array(id), self.same(id).filter(|_| !self.indexed.contains(&id)).into_iter());
+            quote!(if true #(&& #same.is_none())* { #array.swap(#pair); })
+        });
+        let follow = quote!(for &#pair in #pairs { #(#each)* });
+        [
+            quote!(let mut #swaps = __lang::Swaps::NONE;),
+            quote!(let ::core::option::Option::Some(#pairs) = #mask.pack(&mut #swaps) else { break }; #follow),
+            quote!(let #pairs = #mask.unpack(&mut #swaps); #follow),
+        ]
     }
 
     /// A variable's one value in an `Option`, if it may have the same in all lanes.
@@ -214,17 +249,14 @@ impl<'a> Writer<'a> {
     }
 
     fn argument(&self, id: VarId, is_lent: bool) -> TokenStream {
-        let (lane, variable, array, parameter, same) =
-            (local("lane"), numbered(id), array(id), parameter(id), same_of(id));
-        let (form, is_kept) = (self.plan.variables[id].form, self.kept.contains(&id));
+        let (lane, variable, array, parameter) = (local("lane"), numbered(id), array(id), parameter(id));
+        let (Variable { form, mutable, .. }, is_kept) = (&self.plan.variables[id], self.kept.contains(&id));
         match self.plan.uniform.contains(&id) {
             _ if is_lent => quote!(&mut __lang::Arg::Lent(&mut #array)),
             true => quote!(&__lang::Arg::Same(&#variable)),
             _ if form.is_view() => quote!(|#lane| #parameter(#lane)),
-            _ if self.is_arg(id) && !self.plan.variables[id].mutable => quote!(#parameter),
-            _ if is_kept && self.plan.maybe_uniform.contains(&id) => {
-                quote!(&__lang::Arg::either(&#same, &#array))
-            }
+            _ if self.is_arg(id) && !mutable && !self.packed.contains(&id) => quote!(#parameter),
+            _ if is_kept && let Some(same) = self.same(id) => quote!(&__lang::Arg::either(&#same, &#array)),
             _ => quote!(&__lang::Arg::Each(&#array)),
         }
     }
@@ -241,9 +273,9 @@ impl<'a> Writer<'a> {
 
     /// What a pass starts with for a variable that was there before it.
     fn read(&self, id: VarId) -> TokenStream {
-        let (lane, array, parameter, same) = (local("lane"), array(id), parameter(id), same_of(id));
+        let (lane, array, parameter) = (local("lane"), array(id), parameter(id));
         match self.kept.contains(&id) {
-            true if id >= self.params && self.plan.maybe_uniform.contains(&id) => {
+            true if let Some(same) = self.same(id) => {
                 quote!(__lang::Arg::either(&#same, &#array).held(#lane))
             }
             true => quote!(#array.held(#lane)),
@@ -272,10 +304,36 @@ impl<'a> Writer<'a> {
         )
     }
 
-    fn pass(&self, steps: &[Step], waiting: &mut Waiting) -> TokenStream {
-        let [cx, mask, run, lane, state, failed, blender] =
-            ["cx", "mask", "run", "lane", "state", "failed", "blender"].map(local);
-        let shared = steps.iter().filter_map(|step| self.share(step));
+    fn pass(&self, steps: &[Step], probe: Option<&[Step]>, waiting: &mut Waiting) -> TokenStream {
+        let [cx, mask, run, lane, failed, blender, prober] =
+            ["cx", "mask", "run", "lane", "failed", "blender", "probe"].map(local);
+        let (shared, inline) = (steps.iter().filter_map(|step| self.share(step)), inline());
+        let runs = match probe.map(|probe| self.lane(probe, &mut waiting.clone())) {
+            Some((code, _)) => quote!(#mask.runs_of(#prober.focus(&#mask, #inline |#cx, #lane| { #code }))),
+            None => quote!(#mask.runs()),
+        };
+        let (code, stores) = self.lane(steps, waiting);
+        quote! {
+            #(#shared)*
+            let (mut #failed, #blender) = (false, #mask.blender());
+            for #run in #runs {
+                for #lane in #run {
+                    // In a function of its own, what a variant leaves unset is not taken from the lane before.
+                    #failed |= __lang::once(#inline || {
+                        let #cx = &#cx.fresh();
+                        #code
+                        #stores
+                        #cx.failed()
+                    });
+                }
+            }
+            #cx.give_up_if(#failed);
+        }
+    }
+
+    /// What one lane does in a pass, on copies of its variables, and the stores of those copies.
+    fn lane(&self, steps: &[Step], waiting: &mut Waiting) -> (TokenStream, TokenStream) {
+        let [mask, lane, state, blender] = ["mask", "lane", "state", "blender"].map(local);
         let (before_pass, mut own) = (waiting.0.clone(), Waiting::default());
         let pieces = self.write_pieces(steps, waiting);
         own.follow(steps);
@@ -305,25 +363,7 @@ impl<'a> Writer<'a> {
                 (is_masked.then(|| quote!(if #state == 0)), lane_label(), wake.into_iter());
             quote!(#guard { #label: { #(#statements;)* } } #(if #state == #wake { #state = 0; })*)
         });
-        let inline = inline();
-        quote! {
-            #(#shared)*
-            let (mut #failed, #blender) = (false, #mask.blender());
-            for #run in #mask.runs() {
-                for #lane in #run {
-                    // In a function of its own, what a variant leaves unset is not taken from the lane before.
-                    #failed |= __lang::once(#inline || {
-                        let #cx = &#cx.fresh();
-                        let mut #state = #first_state;
-                        #(#before)*
-                        #(#pieces)*
-                        #(#after)*
-                        #cx.failed()
-                    });
-                }
-            }
-            #cx.give_up_if(#failed);
-        }
+        (quote!(let mut #state = #first_state; #(#before)* #(#pieces)*), quote!(#(#after)*))
     }
 
     fn write_pieces(&self, steps: &[Step], waiting: &mut Waiting) -> Vec<Piece> {

@@ -26,10 +26,22 @@ pub(super) enum Step {
     Share(VarId, Expr),
     /// The same, if the arguments that it comes from turn out to be the same in all lanes.
     ShareIfSame(VarId, Expr),
-    /// Repeats while any lane runs, and its counter lasts if it has one.
-    Loop(Option<Counter>, Vec<Step>),
+    Loop(Loop),
     /// Runs a helper in lanes. Each argument has whether it is lent.
-    Call { result: VarId, callee: Callee, generics: TokenStream, args: Vec<(VarId, bool)> },
+    Call {
+        result: VarId,
+        callee: Callee,
+        generics: TokenStream,
+        args: Vec<(VarId, bool)>,
+    },
+}
+
+/// Repeats while any lane runs, and its counter lasts if it has one.
+pub(super) struct Loop {
+    pub(super) counter: Option<Counter>,
+    pub(super) body: Vec<Step>,
+    /// The variables from this one on were made up for its body.
+    pub(super) temporaries: VarId,
 }
 
 /// The counter of a `for` that starts at the same value in all lanes.
@@ -268,11 +280,11 @@ impl Plan {
     fn repeat(&mut self, id: LoopId, counter: Option<Counter>, body: Expr, result: Option<VarId>) {
         let exits = Exits { leave: self.point(), next: self.point(), result };
         self.exits.insert(id, exits);
-        let outer = std::mem::take(&mut self.steps);
+        let (outer, temporaries) = (std::mem::take(&mut self.steps), self.variables.len());
         self.flow(body, None);
         self.steps.push(Step::Wake(exits.next));
         let body = std::mem::replace(&mut self.steps, outer);
-        self.steps.extend([Step::Loop(counter, body), Step::Wake(exits.leave)]);
+        self.steps.extend([Step::Loop(Loop { counter, body, temporaries }), Step::Wake(exits.leave)]);
     }
 
     fn repeat_for(&mut self, For { id, counter, start, end, inclusive, body }: For) {

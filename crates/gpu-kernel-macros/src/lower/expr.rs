@@ -6,6 +6,7 @@ use syn::{BinOp, Error, Expr as Syn, Lit, Member, Result, UnOp};
 
 use super::meaning::Operand;
 use super::{Lowering, Meaning, bare, refuse_cfg, span_of, sugar};
+use crate::known;
 use crate::names::words;
 use crate::signature::{Form, sort};
 use crate::tree::{Assignment, Expr, Kind, Reference};
@@ -121,7 +122,8 @@ impl Lowering<'_> {
                 Some(Meaning::Closure(_)) => return refuse(NO_FUNCTION_VALUES),
                 // As a literal, it needs nothing of the type that it lacks a value of.
                 None if is_none(&path.path) => {
-                    Kind::Record { path: Some(path.path.clone()), fields: Vec::new(), base: None }
+                    let path = if self.is_library { known::none() } else { path.path.clone() };
+                    Kind::Record { path: Some(path), fields: Vec::new(), base: None }
                 }
                 _ => Kind::Const(self.on_host(quote!(#path), span)),
             },

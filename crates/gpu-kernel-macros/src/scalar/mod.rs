@@ -9,6 +9,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Ident, Lifetime, Type};
 
 pub(crate) use self::call::statically;
+use crate::known;
 use crate::names::{local, numbered, same_of, status_of, witness};
 use crate::signature::Form;
 use crate::tree::{Assignment, Expr, For, Kind, LoopId, VarId, Variable};
@@ -148,6 +149,9 @@ impl<'a> Scalar<'a> {
             Kind::Repeat(element, length) => {
                 let element = self.expr(element);
                 quote_spanned!(span=> [#element; #length])
+            }
+            Kind::Record { path: Some(path), .. } if known::is_none(path) => {
+                quote_spanned!(span=> __lang::none())
             }
             Kind::Record { path, fields, base } => {
                 let members = fields.iter().map(|(member, _)| member);

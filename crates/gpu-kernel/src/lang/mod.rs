@@ -43,7 +43,7 @@ pub mod private {
     pub use super::access::{Counted, Indexed, IndexedMut, Sliced, index_in, trace_slice};
     pub use super::bytes::{Bytes, Whole};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, apart, run_items};
+    pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, Probe, Swaps, apart, run_items};
     pub use super::ir::{Op, Site};
     pub use super::marks::{
         Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, NoMethod, PlainFunction,
@@ -54,7 +54,9 @@ pub mod private {
     pub use super::profile::{Loops, Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{Built, Constant, Derived, FunctionId, Name, Passed, Plain, Tracer, Val};
-    pub use super::value::{Enum, KernelType, StandIn, admit, admit_element, once, type_of, typed, zeroed};
+    pub use super::value::{
+        Enum, KernelType, StandIn, admit, admit_element, none, once, type_of, typed, zeroed,
+    };
     pub use super::{Combine, Kernel};
     pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;

@@ -87,7 +87,10 @@ operations! { cx;
         by.max(1)
     };
 
-    sqrt[T: Real](a: T) -> T = a.__sqrt();
+    sqrt[T: Real](a: T) -> T = {
+        cx.costly();
+        a.__sqrt()
+    };
     recip[T: Real](a: T) -> T = a.__recip();
     floor[T: Real](a: T) -> T = a.__floor();
     ceil[T: Real](a: T) -> T = a.__ceil();
@@ -120,7 +123,7 @@ operations! { cx;
 
 macro_rules! math_operations {
     (; $($name:ident $op:ident($($arg:ident: $ty:ty),*);)*) => {
-        operations! { cx; $($name[T: Real](a: T, $($arg: $ty),*) -> T = T::Math::$name(cx, a, $($arg),*);)* }
+        operations! { cx; $($name[T: Real](a: T, $($arg: $ty),*) -> T = T::Math::$name(cx.costly(), a, $($arg),*);)* }
     };
 }
 math_functions!(math_operations);

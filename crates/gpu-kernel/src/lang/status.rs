@@ -15,12 +15,28 @@ pub struct Status {
     cause: Cell<Option<Cause>>,
     /// Whether the item is run again, alone, if it fails. It may then also give up on rare work.
     can_retry: bool,
+    /// Whether it only asks if the item has anything to do, and gives up at the first costly operation.
+    is_probe: bool,
 }
 
 impl Status {
     #[inline(always)]
     pub(super) fn new(can_retry: bool) -> Self {
-        Self { failed: Cell::new(false), cause: Cell::new(None), can_retry }
+        Self { failed: Cell::new(false), cause: Cell::new(None), can_retry, is_probe: false }
+    }
+
+    #[inline(always)]
+    pub(super) fn probe() -> Self {
+        Self { is_probe: true, ..Self::new(true) }
+    }
+
+    /// Comes before an operation that a probe would rather not pay for.
+    #[inline(always)]
+    pub(super) fn costly(&self) -> &Self {
+        if self.is_probe {
+            self.failed.set(true);
+        }
+        self
     }
 
     /// For an item whose result is final.

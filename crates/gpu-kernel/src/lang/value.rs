@@ -157,3 +157,15 @@ pub fn type_of<T>(_: T) -> PhantomData<T> {
 pub fn once<T>(function: impl FnOnce() -> T) -> T {
     function()
 }
+
+/// `None`, with every byte written. Bytes that a lane left alone would come from the lane before it, and a loop with
+/// such a link is not vectorised.
+#[inline(always)]
+pub fn none<T>() -> Option<T> {
+    let mut room = std::mem::MaybeUninit::<Option<T>>::zeroed();
+    // SAFETY: the room is ours, and is given a value before it is read.
+    unsafe {
+        room.as_mut_ptr().write(None);
+        room.assume_init()
+    }
+}

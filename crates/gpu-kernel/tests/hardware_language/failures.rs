@@ -30,6 +30,18 @@ fn first_cause(n: &u32) -> u32 {
     at
 }
 
+/// A search in which nothing is found, and item 70 alone reads past the table.
+#[kernel]
+fn fails_in_a_search(n: &u32, table: &[u32]) -> u32 {
+    let mut found = 0;
+    for at in 0..table.len() {
+        if table[at + usize::from(*n == 70)] > 5 {
+            found += (*n as f32).sqrt() as u32;
+        }
+    }
+    found
+}
+
 #[kernel_fn]
 fn search(table: &[u32], mut at: usize) -> u32 {
     while table[at] != 77 {
@@ -131,4 +143,10 @@ pub fn register(suite: &mut Suite) {
     target::register(suite, "failures::causes", false, causes);
     target::register(suite, "failures::unreached_reads", false, unreached_reads);
     target::register(suite, "failures::writes", false, writes);
+    target::register(suite, "failures::in_a_search", false, |target| {
+        let (inputs, mut out) = counting();
+        let result = target.run(fails_in_a_search(&inputs, &[1; 9]).write(&mut out));
+        expect(result, 70, Cause::Index { index: 9, len: 9 });
+        Ok(())
+    });
 }

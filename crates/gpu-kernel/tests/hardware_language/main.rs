@@ -5,6 +5,7 @@ mod closures;
 mod control;
 mod data;
 mod declarations;
+mod divergence;
 mod enums;
 mod failures;
 mod iterators;
@@ -30,6 +31,7 @@ fn main() -> std::process::ExitCode {
     names::register(&mut suite);
     sizes::register(&mut suite);
     closures::register(&mut suite);
+    divergence::register(&mut suite);
     enums::register(&mut suite);
     iterators::register(&mut suite);
     methods::register(&mut suite);

@@ -69,6 +69,14 @@ impl<T: Copy> Lanes<T> {
         self.slot(lane).keep(held);
     }
 
+    /// Exchanges what is in two lanes.
+    #[inline(always)]
+    pub fn swap(&mut self, [one, other]: [u8; 2]) {
+        let held = [self.held(one.into()), self.held(other.into())];
+        self.keep(one.into(), held[1]);
+        self.keep(other.into(), held[0]);
+    }
+
     /// One lane's value, where it is.
     #[inline(always)]
     pub fn slot(&mut self, lane: usize) -> Slot<'_, T> {

@@ -28,6 +28,19 @@ pub struct Focus {
     stale_at: u32,
 }
 
+impl Focus {
+    /// The whole vectors that start at these lanes.
+    #[inline(always)]
+    pub(super) fn vectors(starts: u64) -> Self {
+        Self { starts, width: VECTOR_LANES, stale_at: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn lanes(self) -> usize {
+        self.starts.count_ones() as usize * self.width
+    }
+}
+
 impl Mask {
     /// `len` running lanes.
     #[inline(always)]
@@ -50,7 +63,13 @@ impl Mask {
     /// vectoriser, which handles branches, and are not unrolled first.
     #[inline(always)]
     pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (Focus { mut starts, width, .. }, len) = (self.focus, self.len);
+        self.runs_of(self.focus)
+    }
+
+    /// The same for another focus.
+    #[inline(always)]
+    pub fn runs_of(&self, focus: Focus) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (Focus { mut starts, width, .. }, len) = (focus, self.len);
         std::iter::from_fn(
             #[inline(always)]
             move || {
@@ -90,10 +109,7 @@ impl Mask {
             }
             return self.focus.starts != 0;
         }
-        let mut running = 0;
-        for state in &self.states {
-            running += u32::from(*state == 0);
-        }
+        let running = self.running();
         if running > self.focus.stale_at {
             return true;
         }
@@ -101,10 +117,7 @@ impl Mask {
         if running == 0 {
             return false;
         }
-        let mut live = 0u64;
-        for lane in 0..LANES {
-            live |= u64::from(self.states[lane] == 0) << lane;
-        }
+        let live = self.live();
         self.focus = if running <= FEW_LANES {
             Focus { starts: live, width: 1, stale_at: 0 }
         } else {
@@ -115,6 +128,70 @@ impl Mask {
         };
         true
     }
+
+    /// Starts a pass of a long loop: moves the running lanes into the fewest vectors, and gives the swaps that the
+    /// loop's variables must follow. `None` if no lane runs.
+    #[inline(always)]
+    pub fn pack<'s>(&mut self, swaps: &'s mut Swaps) -> Option<&'s [[u8; 2]]> {
+        let (live, before) = (NonZero::new(self.live())?.get(), swaps.len);
+        let width = (live.count_ones() as usize).next_multiple_of(VECTOR_LANES);
+        let (mut holes, mut strays) = (!live, live & !(u64::MAX >> (u64::BITS as usize - width)));
+        while strays != 0 {
+            let pair = [holes, strays].map(|lanes| lanes.trailing_zeros() as u8);
+            self.states.swap(pair[0].into(), pair[1].into());
+            swaps.pairs[swaps.len] = pair;
+            (swaps.len, holes, strays) = (swaps.len + 1, holes & (holes - 1), strays & (strays - 1));
+        }
+        self.focus = Focus { starts: 1, width, stale_at: live.count_ones() / 2 };
+        Some(&swaps.pairs[before..swaps.len])
+    }
+
+    /// Ends such a loop: puts the lanes back, and gives the swaps that the variables must follow.
+    #[inline(always)]
+    pub fn unpack<'s>(&mut self, swaps: &'s mut Swaps) -> &'s [[u8; 2]] {
+        let pairs = &mut swaps.pairs[..swaps.len];
+        pairs.reverse();
+        pairs.iter().for_each(|&[one, other]| self.states.swap(one.into(), other.into()));
+        pairs
+    }
+
+    /// The number of lanes up to the last that runs.
+    #[inline(always)]
+    pub(super) fn reach(&self) -> usize {
+        (u64::BITS - self.live().leading_zeros()) as usize
+    }
+
+    #[inline(always)]
+    fn running(&self) -> u32 {
+        let mut running = 0;
+        for state in &self.states {
+            running += u32::from(*state == 0);
+        }
+        running
+    }
+
+    /// A bit for each running lane.
+    #[inline(always)]
+    fn live(&self) -> u64 {
+        let mut live = 0;
+        for lane in 0..LANES {
+            live |= u64::from(self.states[lane] == 0) << lane;
+        }
+        live
+    }
+}
+
+/// The lanes that one run of a loop has swapped. No lane joins a loop midway, so its focus only shrinks, and each
+/// place is left at most once.
+#[derive(Debug)]
+pub struct Swaps {
+    pairs: [[u8; 2]; LANES],
+    len: usize,
+}
+
+impl Swaps {
+    /// None yet.
+    pub const NONE: Self = Self { pairs: [[0; 2]; LANES], len: 0 };
 }
 
 impl Index<usize> for Mask {

@@ -9,6 +9,7 @@ mod group;
 mod isa;
 mod lanes;
 mod mask;
+mod probe;
 mod stack;
 
 use std::mem::MaybeUninit;
@@ -18,7 +19,8 @@ pub use self::group::{Arg, AsSlice, Group};
 pub use self::isa::CpuLoop;
 use self::isa::Supported;
 pub use self::lanes::{Held, Lanes, Slot};
-pub use self::mask::Mask;
+pub use self::mask::{Mask, Swaps};
+pub use self::probe::Probe;
 use super::kernel::Kernel;
 use super::params::Index;
 use super::profile::{Loops, Profile};
