@@ -117,6 +117,6 @@ pub(crate) fn none() -> syn::Path {
 
 /// Whether `path` is [`none`].
 pub(crate) fn is_none(path: &syn::Path) -> bool {
-    let names = path.segments.iter().map(|it| &it.ident);
+    let names = path.segments.iter().filter(|it| it.arguments.is_none()).map(|it| &it.ident);
     path.leading_colon.is_some() && names.eq(["core", "option", "Option", "None"])
 }

@@ -47,10 +47,12 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
         let ty = if id == plan.result { Some(&signature.output) } else { variable.ty.as_ref() };
         let ty = ty.map_or(quote!(_), |ty| quote!(#ty));
         declarations.push(quote!(let mut #array = #group.lanes::<#ty>();));
-        fits.push(quote!(#array.fits()));
+        let is_used = if id < params { writer.uses_array(id) } else { quote!(true) };
+        fits.push(quote!((!#is_used || #array.fits())));
         let passed = (id < params).then(|| writer.passed(id));
-        start
-            .extend(passed.map(|passed| quote!(for #lane in #mask.lanes() { #array.keep(#lane, #passed); })));
+        start.extend(passed.map(
+            |passed| quote!(if #is_used { for #lane in #mask.lanes() { #array.keep(#lane, #passed); } }),
+        ));
     }
     // A helper runs in lanes only if they all have the same slices.
     let (mut shared, mut patterns) = (Vec::new(), Vec::new());
@@ -210,10 +212,8 @@ impl<'a> Writer<'a> {
             return [quote!(), quote!(if !#mask.narrow() { break; }), quote!()];
         };
         let each = moved.intersection(&self.kept).map(|&id| {
-            // The array of a variable that has one value is read only if it is indexed.
-            let (array, same) =
-                (array(id), self.same(id).filter(|_| !self.indexed.contains(&id)).into_iter());
-            quote!(if true #(&& #same.is_none())* { #array.swap(#pair); })
+            let (array, is_used) = (array(id), self.uses_array(id));
+            quote!(if #is_used { #array.swap(#pair); })
         });
         let follow = quote!(for &#pair in #pairs { #(#each)* });
         [
@@ -228,6 +228,13 @@ impl<'a> Writer<'a> {
         let (parameter, same) = (parameter(id), same_of(id));
         let same = if id < self.params { quote!(#parameter.same()) } else { quote!(#same) };
         self.plan.maybe_uniform.contains(&id).then_some(same)
+    }
+
+    /// Whether a variable's array is read. If all lanes have one value, it is only to be indexed.
+    fn uses_array(&self, id: VarId) -> TokenStream {
+        self.same(id)
+            .filter(|_| !self.indexed.contains(&id))
+            .map_or(quote!(true), |same| quote!(#same.is_none()))
     }
 
     fn call(

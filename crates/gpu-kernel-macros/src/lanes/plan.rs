@@ -287,7 +287,7 @@ impl Plan {
         self.steps.extend([Step::Loop(Loop { counter, body, temporaries }), Step::Wake(exits.leave)]);
     }
 
-    fn repeat_for(&mut self, For { id, counter, start, end, inclusive, body }: For) {
+    fn repeat_for(&mut self, For { id, counter, start, end, inclusive, body, .. }: For) {
         let span = start.span;
         let (start, end) = (self.settle(start), self.settle(end));
         if self.uniform.contains(&start) && self.uniform.contains(&end) {

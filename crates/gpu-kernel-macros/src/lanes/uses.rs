@@ -24,7 +24,7 @@ impl Uses {
                 Kind::Closure(params, _) => uses.declared.extend(params),
                 Kind::For(it) => {
                     uses.declared.insert(it.counter);
-                    unrolled.extend(it.unrolled().map(|_| it.counter));
+                    unrolled.extend(it.unrolled.map(|_| it.counter));
                 }
                 Kind::Assign { place, .. } | Kind::Lend(place) => uses.changed.extend(place.root()),
                 Kind::Index(array, index) => {

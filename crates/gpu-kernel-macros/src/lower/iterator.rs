@@ -260,7 +260,7 @@ impl Lowering<'_> {
             };
             let item = this.pull(item, &stages, [id, id], &mut statements)?;
             let body = body(this, item, statements)?;
-            Ok(Kind::For(For { id, counter, start, end, inclusive, body }.into()).at(span))
+            Ok(Kind::For(For::new(id, counter, [start, end], inclusive, body).into()).at(span))
         })
     }
 

@@ -91,7 +91,7 @@ impl Lowering<'_> {
             self.refuse_constant(&name.ident)?;
             return self.inside(it.label.as_ref(), true, |this, id| {
                 let (counter, body) = (this.declare(&name.ident, false, Form::Value), this.block(&it.body)?);
-                Ok(Kind::For(For { id, counter, start, end, inclusive, body }.into()).at(span))
+                Ok(Kind::For(For::new(id, counter, [start, end], inclusive, body).into()).at(span))
             });
         }
         let items = match self.operand(&it.expr, &mut before)? {

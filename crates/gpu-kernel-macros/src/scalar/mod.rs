@@ -372,7 +372,7 @@ impl<'a> Scalar<'a> {
     fn repeat_for(&mut self, it: &For, span: Span) -> TokenStream {
         let (exit, counter) = (label("exit", it.id), self.name(it.counter));
         let (start, end) = (self.expr(&it.start), self.expr(&it.end));
-        let Some(trips) = it.unrolled() else {
+        let Some(trips) = it.unrolled else {
             let (stop, body) = (self.stop_if_failed(), self.expr(&it.body));
             let range = range(start, end, it.inclusive, span);
             return quote_spanned!(span=> #exit: for #counter in #range { #stop #body });

@@ -189,6 +189,9 @@ pub(crate) struct For {
     pub(crate) end: Expr,
     pub(crate) inclusive: bool,
     pub(crate) body: Expr,
+    /// The number of iterations, if the CPU writes them all out. It is settled before any pass rewrites the body, so
+    /// that all agree on it.
+    pub(crate) unrolled: Option<usize>,
 }
 
 impl Kind {

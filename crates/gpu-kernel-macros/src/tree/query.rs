@@ -2,19 +2,29 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::{Callee, Expr, For, Kind, VarId, WitnessId};
+use super::{Callee, Expr, For, Kind, LoopId, VarId, WitnessId};
 
 /// The most iterations, and the most nodes in all, that a loop may be unrolled to on the CPU.
 const UNROLLED_TRIPS: i128 = 16;
 const UNROLLED_NODES: usize = 2000;
 
 impl For {
-    /// The number of iterations, if the CPU writes them all out. Straight-line code vectorises
-    /// across items with its values in registers; a real loop keeps them in lanes in memory.
-    pub(crate) fn unrolled(&self) -> Option<usize> {
-        let trips = self.end.integer()?.checked_sub(self.start.integer()?)? + i128::from(self.inclusive);
-        let trips = (1..=UNROLLED_TRIPS).contains(&trips).then_some(trips as usize)?;
-        (!self.body.any(&Expr::is_loop) && trips * self.body.nodes() <= UNROLLED_NODES).then_some(trips)
+    /// A short one is unrolled. Straight-line code vectorises across items with its values in registers; a real loop
+    /// keeps them in lanes in memory.
+    pub(crate) fn new(
+        id: LoopId,
+        counter: VarId,
+        [start, end]: [Expr; 2],
+        inclusive: bool,
+        body: Expr,
+    ) -> Self {
+        let trips = || {
+            let trips = end.integer()?.checked_sub(start.integer()?)? + i128::from(inclusive);
+            (1..=UNROLLED_TRIPS).contains(&trips).then_some(trips as usize)
+        };
+        let unrolled =
+            trips().filter(|trips| !body.any(&Expr::is_loop) && trips * body.nodes() <= UNROLLED_NODES);
+        Self { id, counter, start, end, inclusive, body, unrolled }
     }
 }
 
@@ -83,7 +93,7 @@ impl Expr {
     /// Whether this node is still a loop on the CPU.
     pub(crate) fn is_loop(&self) -> bool {
         match &self.kind {
-            Kind::For(it) => it.unrolled().is_none(),
+            Kind::For(it) => it.unrolled.is_none(),
             kind => matches!(kind, Kind::Loop(..)) && !self.is_labelled_block(),
         }
     }
@@ -209,7 +219,7 @@ impl Expr {
     /// Calls `visit` on this node and on all below it, with how often the CPU's code has each.
     pub(crate) fn walk_unrolled(&self, copies: usize, visit: &mut impl FnMut(&Expr, usize)) {
         visit(self, copies);
-        let trips = if let Kind::For(it) = &self.kind { it.unrolled().unwrap_or(1) } else { 1 };
+        let trips = if let Kind::For(it) = &self.kind { it.unrolled.unwrap_or(1) } else { 1 };
         self.children().into_iter().for_each(|child| child.walk_unrolled(copies * trips, visit));
     }
 

@@ -96,11 +96,11 @@ fn on_a_large_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
 fn traced(fast: bool, functions: impl IntoIterator<Item = Define>) -> Result<(Program, Vec<usize>), String> {
     let (mut program, ids) = trace(fast, functions);
     program.problem.take().map_or_else(|| program.validate().map_err(invalid), Err)?;
+    program.thread_returns();
     Ok((program, ids))
 }
 
 fn print(mut program: Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
-    program.thread_returns();
     program.functions.iter_mut().for_each(Function::limit_nesting);
     c::write(&program, dialect, fast).map_err(invalid)
 }

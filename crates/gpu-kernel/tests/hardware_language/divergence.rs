@@ -5,6 +5,12 @@ crate::target::programs! {
     types {
         #[derive(Clone, Copy, gpu_kernel::KernelType)]
         pub struct Walker { state: u32, trail: [u16; 3] }
+
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(C)]
+        pub struct Weights([u32; 40], u32);
+
+        const WEIGHTS: Weights = Weights([3; 40], 7);
     }
 
     items {
@@ -39,6 +45,15 @@ crate::target::programs! {
                 }
                 Some(total)
             }
+        }
+
+        fn weigh(weights: &Weights, mut n: u32) -> u32 {
+            let mut sum = 0;
+            while n > 0 {
+                sum += digits(n) * weights.1 + weights.0[3];
+                n /= 3;
+            }
+            sum
         }
 
         fn factor(mut n: u32, least: u32) -> Option<u32> {
@@ -129,6 +144,16 @@ crate::target::programs! {
             sum ^= 1;
         }
         [sum, kept]
+    }
+
+    fn none_with_a_type(n: &u32, table: &[u32]) -> u32 {
+        let absent = ::core::option::Option::<u8>::None;
+        let byte = if let Some(byte) = absent { byte } else { 200 };
+        (byte << 1) as u32 + *n + table[1]
+    }
+
+    fn packed_beside_a_large_value(n: &u32, table: &[u32]) -> u32 {
+        weigh(&WEIGHTS, *n) + table[2]
     }
 
     fn search(n: &u32, table: &[u32]) -> [f32; 2] {

@@ -42,6 +42,25 @@ fn fails_in_a_search(n: &u32, table: &[u32]) -> u32 {
     found
 }
 
+/// The last loop is just short enough to unroll, until lanes make more of each `return`. Item 70 reads past the table.
+macro_rules! near_the_limit {
+    ($($never:literal)*) => {
+        #[kernel]
+        fn fails_near_the_limit(n: &u32, table: &[u32]) -> u32 {
+            let mut sum = 0;
+            for _ in 0..table.len() {
+                sum += 1;
+            }
+            for at in 0..16 {
+                $(if *n == $never { return 0; })*
+                sum += table[at + (*n == 70) as usize * 100];
+            }
+            sum
+        }
+    };
+}
+near_the_limit!(901 902 903 904 905 906 907 908 909 910 911 912 913 914);
+
 #[kernel_fn]
 fn search(table: &[u32], mut at: usize) -> u32 {
     while table[at] != 77 {
@@ -143,6 +162,12 @@ pub fn register(suite: &mut Suite) {
     target::register(suite, "failures::causes", false, causes);
     target::register(suite, "failures::unreached_reads", false, unreached_reads);
     target::register(suite, "failures::writes", false, writes);
+    target::register(suite, "failures::in_an_unrolled_loop", false, |target| {
+        let (inputs, mut out) = counting();
+        let result = target.run(fails_near_the_limit(&inputs, &[1; 16]).write(&mut out));
+        expect(result, 70, Cause::Index { index: 100, len: 16 });
+        Ok(())
+    });
     target::register(suite, "failures::in_a_search", false, |target| {
         let (inputs, mut out) = counting();
         let result = target.run(fails_in_a_search(&inputs, &[1; 9]).write(&mut out));

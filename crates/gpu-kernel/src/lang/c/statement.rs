@@ -275,6 +275,10 @@ fn copies(statement: &Statement) -> Option<i128> {
     let most = |block: &[Statement]| block.iter().try_fold(1, |most: i128, it| Some(most.max(copies(it)?)));
     match &statement.kind {
         StatementKind::If { then, otherwise, .. } => Some(most(then)?.max(most(otherwise)?)),
+        // It is only there to be left.
+        StatementKind::Loop { id, counter: None, body } if matches!(body.last()?.kind, StatementKind::Break(left) if left == *id) => {
+            most(body)
+        }
         StatementKind::Loop { counter, body, .. } => {
             let Counter { start, end, inclusive, .. } = counter.as_ref()?;
             let is_constant = start.range.low == start.range.high && end.range.low == end.range.high;

@@ -66,15 +66,14 @@ impl Threader<'_> {
         let exits = Exits { result: Expr::new(ExprKind::Variable(*result), *ty), wanted, tested, returned };
         exits.replace_returns(&mut moved);
 
-        // Every path through the helper ends in a return, so neither loop repeats.
         let at = |kind| Statement { kind, line: test.line };
-        let once = |id, body| at(Kind::Loop { id, counter: None, body });
+        let once = |id, mut body: Vec<Statement>| {
+            body.push(at(Kind::Break(id)));
+            at(Kind::Loop { id, counter: None, body })
+        };
         let parameters =
             (first..).zip(args).map(|(parameter, arg)| at(Kind::Declare(parameter, Some(arg.clone()))));
-        let joined = once(
-            tested,
-            vec![once(returned, parameters.chain(moved).collect()), test.clone(), at(Kind::Break(tested))],
-        );
+        let joined = once(tested, vec![once(returned, parameters.chain(moved).collect()), test.clone()]);
         *value = None;
         Some(joined)
     }
