@@ -2,18 +2,6 @@ typedef struct { u32 variant_; f32 t0_; } option_f32_type;
 TDM_FN f32 f32_sqrt(f32 a) { return (f32)(sqrt(a)); }
 typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; } header_type;
 
-TDM_FN option_f32_type root_fn(f32 x_) {
-    if (x_ < 0.0f) {
-        option_f32_type t_ = {0};
-        t_.variant_ = 0u;
-        return t_;
-    }
-    option_f32_type t_2 = {0};
-    t_2.variant_ = 1u;
-    t_2.t0_ = f32_sqrt(x_);
-    return t_2;
-}
-
 TDM_FN void take_root_fn(f32* x_) {
     option_f32_type t_ = {0};
     for (;;) {
@@ -29,6 +17,7 @@ TDM_FN void take_root_fn(f32* x_) {
             t_3.variant_ = 1u;
             t_3.t0_ = f32_sqrt(x_2);
             t_ = t_3;
+            break;
             break;
         }
         if ((t_.variant_ == 1u) && 1) {
