@@ -148,7 +148,7 @@ crate::target::programs! {
 
     fn none_with_a_type(n: &u32, table: &[u32]) -> u32 {
         let absent = ::core::option::Option::<u8>::None;
-        let byte = if let Some(byte) = absent { byte } else { 200 };
+        let byte = if let Some(byte) = absent { byte / 2 } else { 200 };
         (byte << 1) as u32 + *n + table[1]
     }
 
