@@ -114,7 +114,7 @@ impl<A> TextureGuard<'_, A> {
 
     /// Copies `source` over the texels.
     pub fn write<S: Source + ?Sized>(&mut self, source: &S) -> Result<()> {
-        let source = source.place();
+        let source = source.__fetch()?;
         check_size(self.view.shape, source.len() * size_of::<S::Item>())?;
         *self.changed = true;
         match source {

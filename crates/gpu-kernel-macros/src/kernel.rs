@@ -20,7 +20,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
         .iter()
         .filter(|param| !matches!(param.form, Form::Value))
         .map(|param| &param.element)
-        .chain([&signature.output])
+        .chain((!signature.returns_no_element()).then_some(&signature.output))
         .try_for_each(check_plain)?;
     let (visibility, name, output) = (&function.syntax.vis, &function.syntax.sig.ident, &signature.output);
     let (generics, arguments, bounds) = function.syntax.sig.generics.split_for_impl();
@@ -35,7 +35,8 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
     let (attributes, run, call, body) =
         (host_attributes(), run(function), call(function), body_type(function));
     let profile = profile(function, fast);
-    let (output, cell) = (function.if_admitted(output), function.if_admitted(&cell));
+    let (returned, cell) = (function.if_admitted(output), function.if_admitted(&cell));
+    let output = if signature.returns_no_element() { quote!(()) } else { returned.clone() };
     let writes = signature.has(Form::writes);
     let body = function.unnamed(quote! {
         #body
@@ -54,6 +55,7 @@ pub(crate) fn expand(function: &Function, fast: bool) -> Result<TokenStream> {
         #[doc(hidden)]
         unsafe impl #generics __lang::Kernel for #name #arguments #bounds {
             type Output = #output;
+            type Returned = #returned;
             type Cell = #cell;
 
             const NAME: &'static str = #text;
@@ -117,7 +119,7 @@ fn check_plain(ty: &Type) -> Result<()> {
             "a tuple has no fixed layout: use an array or a `Pod` struct"
         }
         Type::Path(path) if path.path.is_ident("bool") => {
-            "`bool` is not `Pod`: pass a `u32` or a `u8` in and out"
+            "an array cannot hold a `bool`: use a `u32`, or return the `bool` and `.count()` it"
         }
         Type::Path(path)
             if path.path.segments.last().is_some_and(|it| it.ident == "Option" || it.ident == "Result") =>
@@ -166,10 +168,11 @@ fn call(function: &Function) -> TokenStream {
     let mut generics = function.syntax.sig.generics.clone();
     generics.params.insert(0, GenericParam::Lifetime(parse_quote!('__job)));
     let (generics, _, bounds) = generics.split_for_impl();
+    let returned = function.signature.returns_no_element().then_some(&function.signature.output);
     quote! {
         #(#attributes)*
         #[allow(dead_code, unused_braces, clippy::too_many_arguments)]
-        #visibility fn #name #generics(#(#params),*) -> #lang::Call<'__job, #name #arguments> #bounds {
+        #visibility fn #name #generics(#(#params),*) -> #lang::Call<'__job, #name #arguments, #returned> #bounds {
             #[allow(unused_mut)]
             let mut #args = #lang::Args::default();
             #(#args.#statements;)*

@@ -155,6 +155,15 @@ impl Signature {
         Ok(Self { params: params.collect::<Result<_>>()?, output, generics: signature.generics })
     }
 
+    /// Whether the result is a `bool`, a tuple or an `Option`, which no array can hold.
+    pub(crate) fn returns_no_element(&self) -> bool {
+        match &self.output {
+            Type::Tuple(tuple) => !tuple.elems.is_empty(),
+            Type::Path(it) => it.path.is_ident("bool") || it.path.segments.last().is_some_and(|it| it.ident == "Option"),
+            _ => false,
+        }
+    }
+
     pub(crate) fn has(&self, test: impl Fn(Form) -> bool) -> bool {
         self.params.iter().any(|param| test(param.form))
     }

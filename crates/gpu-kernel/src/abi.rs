@@ -4,6 +4,7 @@ use std::ptr;
 
 use crate::access::EdgeRule;
 use crate::error::Cause;
+use crate::mapping::{Mapping, Reach};
 
 /// The arguments of one call, in host memory.
 #[derive(Debug, Clone, Copy)]
@@ -12,6 +13,8 @@ pub struct Frame<'a> {
     pub domain: [usize; 3],
     /// One per parameter, in order. That of an `Index` is unused.
     pub args: &'a [HostArg],
+    /// Whether any of them has a mapping.
+    pub is_mapped: bool,
 }
 
 /// One argument in host memory. It may hold only a part of its array.
@@ -30,13 +33,19 @@ pub struct HostArg {
     pub row: usize,
     /// For ragged rows, item `i` has the elements `offsets[k]..offsets[k + 1]`, where
     /// `k = i - first_offset`. They never decrease, and never pass `len`.
-    pub offsets: *const usize,
+    pub offsets: *const u8,
+    /// Whether they are `u32`, and not `usize`.
+    pub narrow: bool,
     /// The item that `offsets[0]` belongs to.
     pub first_offset: usize,
     /// What a window reads beyond the domain.
     pub edges: EdgeRule,
     /// The value for [`EdgeRule::Constant`], perhaps unaligned. Null under the other rules.
     pub outside: *const u8,
+    /// How far from its centre a window's elements are held.
+    pub reach: Reach,
+    /// Where each item's element is. Null if that is at the item's own number.
+    pub mapping: *const Mapping,
 }
 
 impl HostArg {
@@ -50,7 +59,19 @@ impl HostArg {
         first_offset: 0,
         edges: EdgeRule::Clamp,
         outside: ptr::null(),
+        narrow: false,
+        reach: Reach::NONE,
+        mapping: ptr::null(),
     };
+
+    /// # Safety
+    ///
+    /// The arguments that it was made from are still there.
+    #[inline(always)]
+    pub(crate) unsafe fn mapping(&self) -> Option<&Mapping> {
+        // SAFETY: it is null, or points into those arguments.
+        unsafe { self.mapping.as_ref() }
+    }
 }
 
 /// A failed item.

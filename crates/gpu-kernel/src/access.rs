@@ -23,12 +23,25 @@ pub enum Access {
     /// Its own run of equal length.
     Row,
     /// Its own run, between two offsets.
-    Ragged,
-    /// Its own and the next: the `usize` offsets of ragged rows, always in host memory.
+    Ragged {
+        /// Whether those are `u32`, and not `usize`.
+        narrow: bool,
+    },
+    /// Its own and the next: the offsets of ragged rows.
     Offsets,
     /// Any, to add to with wrapping. Elements have 4 or 8 bytes. Whoever runs the task may pass a zeroed
     /// table and add it to the real one later; on the host, each thread needs its own.
     Bins,
+    /// As bins, but each `u64` keeps the highest value that it is given. Threads may share one table.
+    Claims,
+    /// None, but a piece that has all of a reduction's items may put the result in its one element.
+    Total,
+}
+
+impl Access {
+    pub(crate) fn is_accumulated(self) -> bool {
+        matches!(self, Self::Bins | Self::Claims)
+    }
 }
 
 /// What a `Window` reads beyond the edge of its array. Each axis is treated alone.

@@ -1,7 +1,9 @@
-//! The call that returns each element of an array.
+//! The calls that return each element of an array, or one value.
 
 use bytemuck::Pod;
 use gpu_kernel_macros::kernel;
+
+use crate::args::{Code, Pitch};
 
 /// Returns each element of an array, so that it can be reduced or copied with no kernel of your own.
 ///
@@ -15,4 +17,17 @@ use gpu_kernel_macros::kernel;
 #[kernel]
 pub fn each<T: Pod>(element: &T) -> T {
     *element
+}
+
+/// Returns the same value for each item.
+#[kernel]
+pub fn constant<T: Pod>(value: T) -> T {
+    value
+}
+
+impl Pitch {
+    /// That of a box of `T`s with so many elements from one row to the next, and from one plane to the next.
+    pub fn of<T: Pod>(distances: [usize; 2]) -> Self {
+        Self { distances, copy: Code::of::<each<T>>() }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use foldhash::HashMap;
 use gpu_mem::Device;
 use gpu_mem::raw::Span;
@@ -11,7 +12,8 @@ use parking_lot::RwLock;
 use crate::device::{DeviceKernel, DeviceView, Program};
 use crate::error::Error;
 use crate::executor::{DevicePiece, Transfer};
-use crate::job::{IntoJob, Memory};
+use crate::job::{Memory, RawArray, Runnable, Runner};
+use crate::shape::Shape;
 use crate::task::{Footprint, HostView, Operand, Partial, Task};
 
 /// Runs whole jobs on one device, with no scheduler. On `cpu` they run on the calling thread.
@@ -53,11 +55,8 @@ impl Launcher {
     /// # Errors
     ///
     /// If the arguments do not fit together, an item fails, or the device cannot run it.
-    pub fn run<'a, J: IntoJob<'a>>(&self, job: J) -> Result<J::Value, Error> {
-        let (task, mut partial) = (job.into_job().into_task()?, Partial::default());
-        // SAFETY: the task is this call's alone.
-        unsafe { self.run_piece(&task, 0..task.items(), &mut partial) }?;
-        task.finish(partial)
+    pub fn run<'a, J: Runnable<'a>>(&self, job: J) -> Result<J::Value, Error> {
+        job.__run(&mut &*self)
     }
 
     /// The kernel, if it has been compiled. This never waits for a compiler.
@@ -158,6 +157,23 @@ impl Launcher {
             }
             _ => Ok(None),
         }
+    }
+}
+
+impl Runner for &Launcher {
+    type Error = Error;
+
+    fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
+        let mut partial = Partial::default();
+        // SAFETY: the task is this call's alone.
+        unsafe { self.run_piece(task, 0..task.items(), &mut partial) }?;
+        Ok(partial)
+    }
+
+    fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray, Error> {
+        let len = shape.items().unwrap_or(usize::MAX);
+        let span = self.device.zeros::<T>(len)?.as_slice().span();
+        Ok(RawArray { shape: Some(shape), ..RawArray::flat(Memory::Device(span), len) })
     }
 }
 

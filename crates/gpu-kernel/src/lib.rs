@@ -42,6 +42,7 @@ mod kinds;
 mod lang;
 mod launcher;
 mod library;
+mod mapping;
 pub mod math;
 mod program;
 pub mod random;
@@ -58,12 +59,12 @@ pub use half_floats as half;
 pub use num_complex;
 
 pub use self::access::Edges;
-pub use self::args::{InOut, Input, Output, Ragged, Rows, RowsMut};
+pub use self::args::{InOut, Input, Offsets, Output, Ragged, RaggedArray, Rows, RowsMut};
 pub use self::error::{Cause, Error, Result};
 pub use self::identity::each;
-pub use self::job::{Call, IntoJob, Job, Number};
+pub use self::job::{Call, IntoJob, Job, Runnable};
 pub use self::lang::{
-    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Row, RowMut, Window, kernel, kernel_fn,
+    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Number, Row, RowMut, Window, kernel, kernel_fn,
 };
 pub use self::launcher::Launcher;
 pub use self::shape::Shape;

@@ -26,6 +26,10 @@ pub(crate) const GROUP_THREADS: usize = 256;
 pub(crate) const WARP: usize = 32;
 /// The number of operations from which an item gets a thread of its own, which balances uneven items best.
 pub(crate) const COSTLY: usize = 200;
+/// Items with this many, as with several loops, differ widely in their times. A work-group keeps its registers until its
+/// slowest warp ends, so they get small ones. Short items do not: a GPU starts only so many groups a second.
+pub(crate) const UNEVEN: usize = 4 * LOOP_COST;
+pub(crate) const UNEVEN_THREADS: usize = 64;
 /// An item with more bytes of its own has enough loads in flight, and several would not fit the registers.
 pub(crate) const MOST_BATCHED_BYTES: usize = 64;
 /// What a thread loads from each array before it waits. This fills the memory bus.
@@ -44,6 +48,8 @@ pub(crate) const FOLD_RADIX: usize = 8;
 pub(crate) const LARGEST_RESULT_IN_RADIX: usize = 32;
 /// The most memory for the roots of one launch of a reduction: little beside any device's memory.
 pub(crate) const ROOTS_BYTES: usize = 32 << 20;
+/// A reduction that is stored on its device takes one launch, whatever its roots need. Up to this size they need little.
+pub(crate) const LARGEST_STORED_RESULT: usize = 64;
 
 // Blocks on the CPU.
 

@@ -98,27 +98,42 @@ impl<T: Pod> DistributedArray<T> {
 
     fn raw(layout: &Layout, local: RawArray, elements: *mut dyn Elements) -> RawArray {
         let part = Arc::new(Part { layout: layout.clone(), memory: local.memory, elements });
-        RawArray { memory: Memory::Resident(part), len: layout.len, shape: Some(layout.shape) }
+        RawArray { shape: Some(layout.shape), ..RawArray::flat(Memory::Resident(part), layout.len) }
     }
 }
 
-// SAFETY: only `Cluster::run` knows this kind of memory, and it gives each item the elements that it touches.
-unsafe impl<T: Pod> Input for DistributedArray<T> {
-    type Item = T;
+macro_rules! operands {
+    ($($ty:ty),*; $($exclusive:ty),*) => {
+        $(
+            // SAFETY: only `Cluster::run` knows this kind of memory, and it gives each item the elements that it touches.
+            unsafe impl<T: Pod> Input for $ty {
+                type Item = T;
 
-    fn __read(&self) -> RawArray {
-        Self::raw(&self.layout, self.local.__read(), (&raw const self.local).cast_mut())
-    }
+                fn __read(&self) -> RawArray {
+                    DistributedArray::<T>::raw(&self.layout, self.local.__read(), (&raw const self.local).cast_mut())
+                }
+            }
+
+            impl<T> gpu_kernel::__runtime::Length for $ty {
+                fn len(&self) -> usize {
+                    self.layout.len
+                }
+            }
+        )*
+        $(
+            // SAFETY: as above.
+            unsafe impl<T: Pod> Output for $exclusive {
+                type Item = T;
+
+                fn __write(&mut self) -> RawArray {
+                    DistributedArray::<T>::raw(&self.layout, self.local.__write(), &raw mut self.local)
+                }
+            }
+        )*
+    };
 }
 
-// SAFETY: as above.
-unsafe impl<T: Pod> Output for DistributedArray<T> {
-    type Item = T;
-
-    fn __write(&mut self) -> RawArray {
-        Self::raw(&self.layout, self.local.__write(), &raw mut self.local)
-    }
-}
+operands!(DistributedArray<T>, &DistributedArray<T>, &mut DistributedArray<T>; DistributedArray<T>, &mut DistributedArray<T>);
 
 impl<T> fmt::Debug for DistributedArray<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

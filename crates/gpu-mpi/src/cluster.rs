@@ -208,7 +208,7 @@ impl Cluster {
     }
 
     /// The first vote of a call that makes an array from `source`, if its own checks have passed.
-    fn allocate<T: Pod>(
+    pub(crate) fn allocate<T: Pod>(
         &self,
         shape: Shape,
         source: &str,

@@ -49,7 +49,7 @@ pub use gpu_sched::half;
 pub use gpu_sched::num_complex;
 pub use gpu_sched::{
     self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
-    KernelError, Number, Output, Pod, Ragged, ReadGuard, Row, RowMut, Rows, RowsMut, Shape, Window,
+    KernelError, Number, Offsets, Output, Pod, Ragged, RaggedArray, ReadGuard, Runnable, Row, RowMut, Rows, RowsMut, Shape, Window,
     WriteGuard, bytemuck, custom, math, random,
 };
 pub use mpi;

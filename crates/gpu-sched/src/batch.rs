@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gpu_kernel::IntoJob;
+use gpu_kernel::Runnable;
 
 use crate::Result;
 use crate::run::Sequence;
@@ -10,8 +10,8 @@ use crate::run::Sequence;
 /// A run of jobs, made by [`Scheduler::batch`](crate::Scheduler::batch).
 ///
 /// A job is queued without a wait when all of its arrays are [`Array`](crate::Array)s that are already
-/// on the one device that last ran its kernel, and it has no reduction or bins. Any other job waits for
-/// the queued ones, and then runs as usual. Reading an array waits for the jobs that write it, but
+/// on the one device that last ran its kernel, and it gives no value: a reduction must be stored. Any other
+/// job waits for the queued ones, and then runs as usual. Reading an array waits for the jobs that write it, but
 /// does not report their failed items: until the batch has ended well, what it gives may be unspecified.
 pub struct Batch<'a>(pub(crate) Sequence<'a>);
 
@@ -22,9 +22,8 @@ impl Batch<'_> {
     ///
     /// As for [`Scheduler::run`](crate::Scheduler::run). The error may be that of an earlier job that was
     /// queued, and in that case the jobs queued after it have run on its unspecified outputs.
-    pub fn run<'j, J: IntoJob<'j>>(&mut self, job: J) -> Result<J::Value> {
-        let task = job.into_job().into_task()?;
-        Ok(task.finish(self.0.enqueue(&task)?)?)
+    pub fn run<'j, J: Runnable<'j>>(&mut self, job: J) -> Result<J::Value> {
+        job.__run(&mut self.0)
     }
 }
 

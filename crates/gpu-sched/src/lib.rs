@@ -61,14 +61,14 @@ pub use gpu_kernel::half;
 pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
-    Output, Ragged, Row, RowMut, Rows, RowsMut, Shape, Window, custom, each, math, random,
+    Offsets, Output, Ragged, RaggedArray, Runnable, Row, RowMut, Rows, RowsMut, Shape, Window, custom, each, math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use rayon;
 
-pub use self::array::{Array, ReadGuard, WriteGuard};
+pub use self::array::{Array, ReadGuard, Region, View, ViewMut, WriteGuard};
 pub use self::batch::Batch;
 pub use self::builder::SchedulerBuilder;
 pub use self::control::{Cancel, Control, Progress};

@@ -43,7 +43,7 @@ pub struct Report {
     pub(crate) elapsed: Duration,
     pub(crate) reason: Reason,
     pub(crate) devices: Vec<DeviceReport>,
-    pub(crate) notes: &'static [&'static str],
+    pub(crate) notes: Cow<'static, [&'static str]>,
 }
 
 impl Report {
@@ -72,9 +72,20 @@ impl Report {
         &self.devices
     }
 
-    /// What else is worth knowing: missing drivers, and devices that are left out by default.
+    /// What else is worth knowing: missing drivers, devices that are left out by default, and likely mistakes.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         self.notes.iter().copied()
+    }
+
+    /// Counts in the time, the bytes and the failures of a stage that only served this one.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.elapsed += other.elapsed;
+        for theirs in other.devices {
+            if let Some(ours) = self.devices.iter_mut().find(|ours| ours.name == theirs.name) {
+                (ours.uploaded, ours.downloaded) = (ours.uploaded + theirs.uploaded, ours.downloaded + theirs.downloaded);
+                ours.failure = ours.failure.take().or(theirs.failure);
+            }
+        }
     }
 }
 

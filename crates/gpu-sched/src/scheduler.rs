@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use gpu_kernel::{IntoJob, Shape};
+use gpu_kernel::{Call, Kernel, Runnable, Shape};
 use gpu_mem::{Device, Pinned, Source};
 
 use crate::run::{self, Sequence};
 use crate::shared::Shared;
-use crate::{Array, Batch, Control, Done, Report, Result};
+use crate::{Array, Batch, Control, Done, Error, Report, Result};
 
 /// Splits jobs over the CPU threads and the devices.
 ///
@@ -39,7 +39,7 @@ impl Scheduler {
     ///
     /// If its arguments do not fit together, an item fails, no worker is left to run it, or a device
     /// took the only copy of its data with it. Its outputs are then valid but unspecified.
-    pub fn run<'a, J: IntoJob<'a>>(&self, job: J) -> Result<Done<J::Value>> {
+    pub fn run<'a, J: Runnable<'a>>(&self, job: J) -> Result<Done<J::Value>> {
         self.run_with(job, Control::new())
     }
 
@@ -48,10 +48,32 @@ impl Scheduler {
     /// # Errors
     ///
     /// As for [`run`](Self::run), or [`Error::Cancelled`](crate::Error::Cancelled).
-    pub fn run_with<'a, J: IntoJob<'a>>(&self, job: J, mut control: Control<'_>) -> Result<Done<J::Value>> {
-        let task = job.into_job().into_task()?;
-        let outcome = Sequence::new(&self.0).run(&task, 0..task.items(), &mut control)?;
-        Ok(Done { value: task.finish(outcome.partial)?, report: outcome.report })
+    pub fn run_with<'a, J: Runnable<'a>>(&self, job: J, control: Control<'_>) -> Result<Done<J::Value>> {
+        run::run(&self.0, job, control)
+    }
+
+    /// Runs a call, and gives its results as a new array of the job's shape.
+    ///
+    /// ```
+    /// use gpu_sched::{Array, Index, Scheduler, kernel};
+    ///
+    /// #[kernel]
+    /// fn row(at: Index) -> usize {
+    ///     at.y()
+    /// }
+    ///
+    /// let rows: Array<usize> = Scheduler::new()?.collect(row().over([2, 3]))?;
+    /// assert_eq!((rows.shape().dims(), rows.get([1, 2])?), (&[2, 3][..], 1));
+    /// # Ok::<(), gpu_sched::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros) and [`run`](Self::run).
+    pub fn collect<K: Kernel>(&self, call: Call<'_, K>) -> Result<Array<K::Output>> {
+        let mut array = self.zeros(call.__shape()?)?;
+        self.run(call.write(&mut array))?;
+        Ok(array)
     }
 
     /// Starts the drivers and compiles a job's kernel for every device, without running it, so that the
@@ -60,8 +82,8 @@ impl Scheduler {
     /// # Errors
     ///
     /// If its arguments do not fit together, or no worker can run it.
-    pub fn warm<'a>(&self, job: impl IntoJob<'a>) -> Result<Report> {
-        run::warm(&self.0, &job.into_job().into_task()?)
+    pub fn warm<'a>(&self, job: impl Runnable<'a>) -> Result<Report> {
+        run::warm(&self.0, job)
     }
 
     /// Runs the jobs that `jobs` gives the batch, waiting between them only where it must, and at the end.
@@ -83,12 +105,21 @@ impl Scheduler {
     ///
     /// # Errors
     ///
-    /// The error of a job that was still queued at the end, or else that of `jobs`. To pass on an error of
-    /// another type, have `jobs` return it inside `Ok`.
+    /// The error of a job that was still queued at the end, or else that of `jobs`.
     pub fn batch<R>(&self, jobs: impl FnOnce(&mut Batch<'_>) -> Result<R>) -> Result<R> {
+        self.try_batch(jobs)
+    }
+
+    /// As [`batch`](Self::batch), for a closure with an error type of your own, such as `anyhow::Error`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`batch`](Self::batch).
+    pub fn try_batch<R, E: From<Error>>(&self, jobs: impl FnOnce(&mut Batch<'_>) -> Result<R, E>) -> Result<R, E> {
         let mut batch = Batch(Sequence::new(&self.0));
         let outcome = jobs(&mut batch);
-        batch.0.settle().and(outcome)
+        batch.0.settle()?;
+        outcome
     }
 
     /// An array whose bytes are all zero. It takes up memory only where it is used.
@@ -97,7 +128,7 @@ impl Scheduler {
     ///
     /// If the shape overflows, or the host refuses that much memory.
     pub fn zeros<T: Pod>(&self, shape: impl Into<Shape>) -> Result<Array<T>> {
-        Array::zeros(self.0.id, shape.into())
+        Array::zeros(Arc::downgrade(&self.0), self.0.id, shape.into())
     }
 
     /// An array with a copy of `values`, in row-major order, from a slice, a `Vec` or a gpu-mem buffer.

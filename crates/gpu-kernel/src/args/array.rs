@@ -1,25 +1,27 @@
 //! What a kernel's array parameters accept.
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use gpu_mem::raw::Span;
 
-use crate::error::Error;
+use super::code::Code;
 use crate::shape::Shape;
 
 /// An array that a job can read: a slice, a `Vec`, anything of gpu-mem's that can be read, or the
-/// scheduler's `Array`. It is not for other crates to implement.
+/// scheduler's `Array` or a view of one. It has `len` and `is_empty`. It is not for other crates to implement.
 ///
 /// # Safety
 ///
 /// The memory described holds that many `Item`s, which nothing writes while `self` is borrowed.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot read a `{Self}` as an array",
-    note = "only a call with no destination can stand for an array, and only for a `&T`: otherwise write it to an array first"
+    note = "only a call with no destination can stand for an array, and only for a `&T`: otherwise write it to an array first",
+    note = "an `impl InOut` is read as `&x.as_input()`"
 )]
-pub unsafe trait Input {
+pub unsafe trait Input: Length {
     /// The element type.
     type Item: Pod;
 
@@ -42,9 +44,39 @@ pub unsafe trait Output {
 }
 
 /// An array that a job can both read and write: any [`Output`] but a write-only buffer.
-pub trait InOut: sealed::InOut {
+/// It has `len` and `is_empty`.
+///
+/// ```
+/// use gpu_kernel::{InOut, Launcher, Result, each, kernel};
+///
+/// #[kernel]
+/// fn subtract(x: &mut f32, amount: f32) {
+///     *x -= amount;
+/// }
+///
+/// fn centre(launcher: &Launcher, x: &mut impl InOut<Item = f32>) -> Result<()> {
+///     let mean = launcher.run(each(&x.as_input()).sum())? / x.len() as f32;
+///     launcher.run(subtract(x, mean))
+/// }
+///
+/// let mut x = [1.0, 3.0];
+/// centre(&Launcher::new(&gpu_mem::Device::open("cpu")?), &mut x)?;
+/// assert_eq!(x, [-1.0, 1.0]);
+/// # Ok::<(), gpu_kernel::Error>(())
+/// ```
+pub trait InOut: sealed::InOut + Length {
     /// The element type.
     type Item: Pod;
+
+    /// It as an [`Input`].
+    fn as_input(&self) -> Lent<'_, Self::Item> {
+        Lent(self.__as_read(), PhantomData)
+    }
+
+    /// It as an [`Output`].
+    fn as_output(&mut self) -> LentMut<'_, Self::Item> {
+        LentMut(self.update(), PhantomData)
+    }
 }
 
 impl<A: Output + Input<Item = <A as Output>::Item> + ?Sized> InOut for A {
@@ -52,6 +84,10 @@ impl<A: Output + Input<Item = <A as Output>::Item> + ?Sized> InOut for A {
 }
 
 impl<A: Output + Input<Item = <A as Output>::Item> + ?Sized> sealed::InOut for A {
+    fn __as_read(&self) -> RawArray {
+        self.__read()
+    }
+
     fn update(&mut self) -> RawArray {
         self.__write()
     }
@@ -66,6 +102,24 @@ pub struct RawArray {
     pub len: usize,
     /// Its shape, if it carries one.
     pub shape: Option<Shape>,
+    /// How its rows lie, if there are gaps between them. It then has a shape.
+    pub pitch: Option<Pitch>,
+}
+
+impl RawArray {
+    /// One with no shape and no gaps.
+    pub fn flat(memory: Memory, len: usize) -> Self {
+        Self { memory, len, shape: None, pitch: None }
+    }
+}
+
+/// The layout of a box within a larger array.
+#[derive(Debug, Clone, Copy)]
+pub struct Pitch {
+    /// The elements from one row to the next, and from one plane to the next.
+    pub distances: [usize; 2],
+    /// The kernel that copies its elements.
+    pub(crate) copy: &'static Code,
 }
 
 /// Where an array is.
@@ -105,125 +159,87 @@ unsafe impl Send for Memory {}
 // SAFETY: as above.
 unsafe impl Sync for Memory {}
 
-/// What a `Row` parameter accepts: an [`Input`], cut into equal rows, or a [`Ragged`].
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot read a `{Self}` as an array",
-    note = "only a call with no destination can stand for an array, and only for a `&T`: otherwise write it to an array first"
-)]
-pub trait Rows: sealed::Rows {
-    /// The element type.
-    type Item: Pod;
+/// The methods that a generic [`Input`] or [`InOut`] has. It cannot be imported, so it hides no method of a slice.
+pub trait Length {
+    /// The number of elements.
+    fn len(&self) -> usize;
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
 }
 
-/// What a `RowMut` parameter accepts: an [`InOut`], cut into equal rows, or a mutable [`Ragged`].
-pub trait RowsMut: sealed::RowsMut {
-    /// The element type.
-    type Item: Pod;
+/// An array that is borrowed for reading, whatever its type.
+#[derive(Debug)]
+pub struct Lent<'a, T>(RawArray, PhantomData<&'a [T]>);
+
+/// An array that is borrowed for reading and writing, whatever its type.
+#[derive(Debug)]
+pub struct LentMut<'a, T>(RawArray, PhantomData<&'a mut [T]>);
+
+/// What a scheduler's `Array` shows of itself through gpu-mem's `Source`.
+#[derive(Debug)]
+pub struct Resident<T>(pub(super) RawArray, PhantomData<fn() -> T>);
+
+impl<T> LentMut<'_, T> {
+    /// # Safety
+    ///
+    /// As for [`Output`], for as long as the result lives.
+    pub(crate) unsafe fn new(array: RawArray) -> Self {
+        Self(array, PhantomData)
+    }
 }
 
-mod sealed {
+impl<T> Resident<T> {
+    /// # Safety
+    ///
+    /// As for [`Input`], whenever the result is borrowed.
+    pub unsafe fn new(array: RawArray) -> Self {
+        Self(array, PhantomData)
+    }
+
+    /// What it was made from.
+    pub fn array(&self) -> &RawArray {
+        &self.0
+    }
+}
+
+macro_rules! lent {
+    ($($name:ident)*) => {$(
+        // SAFETY: it borrows the array that it describes.
+        unsafe impl<T: Pod> Input for $name<'_, T> {
+            type Item = T;
+
+            fn __read(&self) -> RawArray {
+                self.0.clone()
+            }
+        }
+
+        impl<T> Length for $name<'_, T> {
+            fn len(&self) -> usize {
+                self.0.len
+            }
+        }
+    )*};
+}
+
+lent!(Lent LentMut);
+
+// SAFETY: it borrows the array that it describes, mutably.
+unsafe impl<T: Pod> Output for LentMut<'_, T> {
+    type Item = T;
+
+    fn __write(&mut self) -> RawArray {
+        self.0.clone()
+    }
+}
+
+pub(super) mod sealed {
     use super::RawArray;
 
     pub trait InOut {
+        fn __as_read(&self) -> RawArray;
         fn update(&mut self) -> RawArray;
-    }
-
-    pub trait Rows {
-        fn read_rows(&self) -> (RawArray, Option<&[usize]>);
-    }
-
-    pub trait RowsMut {
-        fn write_rows(&mut self) -> (RawArray, Option<&[usize]>);
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<A: Input + ?Sized> Rows for A {
-    type Item = A::Item;
-}
-
-impl<A: Input + ?Sized> sealed::Rows for A {
-    fn read_rows(&self) -> (RawArray, Option<&[usize]>) {
-        (self.__read(), None)
-    }
-}
-
-impl<A: InOut + ?Sized> RowsMut for A {
-    type Item = A::Item;
-}
-
-impl<A: InOut + ?Sized> sealed::RowsMut for A {
-    fn write_rows(&mut self) -> (RawArray, Option<&[usize]>) {
-        (self.update(), None)
-    }
-}
-
-/// Rows of different lengths, for a `Row` or `RowMut` parameter: item `i` gets
-/// `values[offsets[i]..offsets[i + 1]]`. A device receives only the rows of its own items.
-///
-/// ```
-/// use gpu_kernel::Ragged;
-///
-/// let values = [1.0f32, 2.0, 3.0];
-/// assert!(Ragged::new(&values, &[0, 2, 2, 3]).is_ok()); // three rows; the second is empty
-/// assert!(Ragged::new(&values, &[0, 4]).is_err());
-/// ```
-#[derive(Debug)]
-pub struct Ragged<'a, Values> {
-    values: Values,
-    offsets: &'a [usize],
-}
-
-impl<'a, A: Input + ?Sized> Ragged<'a, &'a A> {
-    /// Rows to read. This looks at every offset, so keep it outside a loop.
-    ///
-    /// # Errors
-    ///
-    /// If there is no offset, or one is lower than the one before or beyond the values.
-    pub fn new(values: &'a A, offsets: &'a [usize]) -> Result<Self, Error> {
-        check_offsets(offsets, values.__read().len)?;
-        Ok(Self { values, offsets })
-    }
-}
-
-impl<'a, A: InOut + ?Sized> Ragged<'a, &'a mut A> {
-    /// Rows to change.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Ragged::new`].
-    pub fn new_mut(values: &'a mut A, offsets: &'a [usize]) -> Result<Self, Error> {
-        check_offsets(offsets, values.update().len)?;
-        Ok(Self { values, offsets })
-    }
-}
-
-fn check_offsets(offsets: &[usize], len: usize) -> Result<(), Error> {
-    let problem = match (offsets.last(), offsets.windows(2).position(|pair| pair[0] > pair[1])) {
-        (None, _) => "there are no offsets, but n rows need n + 1".to_owned(),
-        (_, Some(row)) => format!("row {row} starts at {} and ends at {}", offsets[row], offsets[row + 1]),
-        (Some(&end), _) if end > len => format!("the last row ends at {end}, but there are {len} values"),
-        _ => return Ok(()),
-    };
-    Err(Error::Offsets { problem })
-}
-
-impl<A: Input + ?Sized> Rows for Ragged<'_, &A> {
-    type Item = A::Item;
-}
-
-impl<A: Input + ?Sized> sealed::Rows for Ragged<'_, &A> {
-    fn read_rows(&self) -> (RawArray, Option<&[usize]>) {
-        (self.values.__read(), Some(self.offsets))
-    }
-}
-
-impl<A: InOut + ?Sized> RowsMut for Ragged<'_, &mut A> {
-    type Item = A::Item;
-}
-
-impl<A: InOut + ?Sized> sealed::RowsMut for Ragged<'_, &mut A> {
-    fn write_rows(&mut self) -> (RawArray, Option<&[usize]>) {
-        (self.values.update(), Some(self.offsets))
     }
 }

@@ -32,8 +32,8 @@ impl Code {
                 path: type_name::<K>,
                 hash: K::HASH,
                 fast: K::PROFILE.fast,
-                output_size: size_of::<K::Output>(),
-                output_align: align_of::<K::Output>(),
+                output_size: size_of::<K::Returned>(),
+                output_align: align_of::<K::Returned>(),
                 // SAFETY: the caller's promise is that of `Kernel::run`.
                 run: |frame, items, out| unsafe { K::run(frame, items, out.cast()) },
                 define: K::define,

@@ -28,7 +28,8 @@ pub(crate) struct Link {
     pub code: &'static Code,
     pub params: SmallVec<[Param; 8]>,
     pub over: Option<Shape>,
-    /// The address of the call, which is borrowed. It shows when one call is passed twice.
+    /// The address of the call, which is borrowed. It shows when one call is passed twice. It is 0 for the job's own
+    /// call, when the library has added a link behind it.
     pub lender: usize,
 }
 
@@ -118,6 +119,16 @@ impl Args<'_> {
             Param::Index => Access::Index,
             Param::Link(link) => Access::Link(link),
         }
+    }
+
+    /// The operand that takes the result of a reduction, if one does.
+    pub(crate) fn total(&self) -> Option<usize> {
+        self.operands.len().checked_sub(1).filter(|&last| self.operands[last].access == Access::Total)
+    }
+
+    #[inline]
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.operands.iter().any(|operand| operand.mapping.is_some())
     }
 
     /// The bytes of an operand's constant edge, if it has one.

@@ -2,7 +2,7 @@
 
 use gpu_mem::{Destination, Place, PlaceMut, Source};
 
-use super::array::{Input, Memory, Output, RawArray};
+use super::array::{Input, Length, Memory, Output, RawArray, Resident};
 
 // SAFETY: a place is a shared borrow of its elements, for as long as `self` is borrowed.
 #[diagnostic::do_not_recommend]
@@ -10,12 +10,22 @@ unsafe impl<S: Source + ?Sized> Input for S {
     type Item = S::Item;
 
     fn __read(&self) -> RawArray {
+        if let Some(resident) = self.__resident().and_then(|it| it.downcast_ref::<Resident<S::Item>>()) {
+            return resident.0.clone();
+        }
         let place = self.place();
         let memory = match place {
             Place::Host(values) => Memory::Host(values.as_ptr().cast_mut().cast()),
             Place::Device(slice) => Memory::Device(slice.span()),
         };
-        RawArray { memory, len: place.len(), shape: None }
+        RawArray::flat(memory, place.len())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Source + ?Sized> Length for S {
+    fn len(&self) -> usize {
+        self.__read().len
     }
 }
 
@@ -30,6 +40,6 @@ unsafe impl<D: Destination + ?Sized> Output for D {
             PlaceMut::Host(values) => Memory::Host(values.as_mut_ptr().cast()),
             PlaceMut::Device(slice) => Memory::Device(slice.span()),
         };
-        RawArray { memory, len, shape: None }
+        RawArray::flat(memory, len)
     }
 }

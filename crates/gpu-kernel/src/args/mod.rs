@@ -5,12 +5,14 @@ mod code;
 mod list;
 mod memory;
 mod operand;
+mod rows;
 mod view;
 
-pub use self::array::{InOut, Input, Memory, Output, Ragged, RawArray, Rows, RowsMut};
+pub use self::array::{InOut, Input, Length, LentMut, Memory, Output, Pitch, RawArray, Resident};
 pub(crate) use self::code::Code;
 pub use self::list::Args;
 pub(crate) use self::list::{Link, Param};
-pub(crate) use self::operand::Name;
-pub use self::operand::{Footprint, Operand};
-pub use self::view::{DeviceView, HostView};
+pub(crate) use self::operand::{Name, Regrid};
+pub use self::operand::{Footprint, HostView, Operand};
+pub use self::rows::{Offset, Offsets, Ragged, RaggedArray, Rows, RowsMut, check_offsets, offsets_operand};
+pub use self::view::DeviceView;

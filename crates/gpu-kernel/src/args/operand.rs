@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::array::{Input, Memory, RawArray};
+use super::array::{Input, Memory, Pitch, RawArray};
 use super::code::Code;
 use crate::access::Access;
+use crate::mapping::{Mapping, Reach};
 use crate::shape::Shape;
 
 /// One array of a task. No operand that is written overlaps another operand.
@@ -43,12 +44,31 @@ pub struct Operand {
     pub(crate) link: Option<&'static Code>,
     /// The address of the borrowed value that gave it, or 0 if that is not known.
     pub(crate) lender: usize,
+    /// How its rows lie, if it is a box that has yet to be given a mapping, or to be packed.
+    pub(crate) pitch: Option<Pitch>,
+    /// How a window follows the items, if it is on a grid of its own.
+    pub(crate) regrid: Option<Box<Regrid>>,
+    /// What those two come to, once the task has been checked. The array is then all from its first element to its last.
+    pub(crate) mapping: Option<Box<Mapping>>,
+    pub(crate) reach: Reach,
+    /// The host's copy of offsets.
+    pub(crate) on_host: HostView,
+    /// Whether the items themselves have no use for the old contents, which the gaps of a box may yet have.
+    pub(crate) is_overwritten: bool,
+}
+
+/// The item at `p` looks around the element at `origin + p * step / repeat`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Regrid {
+    pub origin: Option<Shape>,
+    pub step: usize,
+    pub repeat: usize,
 }
 
 impl Operand {
     /// An operand that is only read.
     pub(crate) fn new<T: Pod>(name: &'static str, array: RawArray, access: Access) -> Self {
-        let RawArray { memory, len, shape } = array;
+        let RawArray { memory, len, shape, pitch } = array;
         let (size, align, element) = (size_of::<T>(), align_of::<T>(), TypeId::of::<T>());
         Self {
             name,
@@ -67,6 +87,12 @@ impl Operand {
             companion: None,
             link: None,
             lender: 0,
+            pitch,
+            regrid: None,
+            mapping: None,
+            reach: if let Access::Window { radius, .. } = access { Reach::all(radius) } else { Reach::NONE },
+            on_host: HostView { ptr: std::ptr::null_mut(), first: 0 },
+            is_overwritten: false,
         }
     }
 
@@ -85,7 +111,43 @@ impl Operand {
 
     /// Whether items only add to it. Whoever runs them may pass a zeroed table, and add that to the real one later.
     pub fn is_accumulated(&self) -> bool {
-        self.access == Access::Bins
+        self.access.is_accumulated()
+    }
+
+    /// The array as the caller gave it, if it has no mapping.
+    pub fn array(&self) -> RawArray {
+        RawArray { memory: self.memory.clone(), len: self.len, shape: self.shape, pitch: self.pitch }
+    }
+
+    /// Whether it is a box that its items can only use as a dense copy.
+    pub fn needs_packing(&self) -> bool {
+        self.pitch.is_some()
+    }
+
+    /// Whether it has one element for each item, in the job's shape.
+    #[inline]
+    pub fn has_job_shape(&self) -> bool {
+        matches!(self.access, Access::Own | Access::Window { .. }) && self.regrid.is_none()
+    }
+
+    /// Where each item's element is, if not at the item's own number.
+    pub fn mapping(&self) -> Option<&Mapping> {
+        self.mapping.as_deref()
+    }
+
+    /// Whether different items touch different parts of it.
+    pub fn is_split(&self) -> bool {
+        !matches!(self.access, Access::Whole | Access::Bins | Access::Claims | Access::Total)
+    }
+
+    /// Whether items change their own elements in place, so that running one twice would differ from running it once.
+    pub fn is_updated(&self) -> bool {
+        self.writes && self.reads && !self.is_overwritten && !self.is_accumulated()
+    }
+
+    /// Whether threads may all add to one table of it.
+    pub fn is_atomic(&self) -> bool {
+        self.access == Access::Claims
     }
 
     /// Whether the footprints of neighbouring ranges overlap a little.
@@ -99,7 +161,10 @@ impl Operand {
 
     /// Whether both only read the same elements for each item, constant edges aside.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let facts = |it: &Self| (it.access, it.len, it.element, it.shape, it.companion);
+        let facts = |it: &Self| {
+            let layout = (it.pitch.map(|pitch| pitch.distances), it.regrid.as_deref().copied());
+            (it.access, it.len, it.element, it.shape, it.companion, layout)
+        };
         let is_one_lender = self.lender != 0 && self.lender == other.lender;
         !self.writes
             && !other.writes
@@ -111,6 +176,16 @@ impl Operand {
     pub(crate) fn locate(&self, run: Footprint) -> Footprint {
         let first = if run.first < self.origin { run.first + self.whole } else { run.first };
         Footprint { first: first - self.origin, ..run }
+    }
+
+    /// The run of memory that holds a run of its elements in row-major order.
+    #[inline]
+    pub(crate) fn stored(&self, run: Footprint) -> Footprint {
+        let Some(mapping) = &self.mapping else { return run };
+        let Some(last) = run.count.checked_sub(1) else { return (0..0).into() };
+        let elements = mapping.extent.iter().product::<usize>();
+        let [first, last] = [run.first, (run.first + last) % elements].map(|at| mapping.offset_of(at));
+        Footprint { first, count: (last + self.whole - first) % self.whole + 1 }
     }
 
     /// Where an element of what is held lies in the whole array.
@@ -130,6 +205,20 @@ impl fmt::Display for Name {
         self.1.map_or(Ok(()), |link| write!(f, " of `{link}`"))
     }
 }
+
+/// A run of an operand's elements in host memory.
+#[derive(Debug, Clone, Copy)]
+pub struct HostView {
+    /// The address of element `first`, aligned for the element type.
+    pub ptr: *mut u8,
+    /// 0 for the whole array. Like a [`Footprint`], the run may go round the array's end.
+    pub first: usize,
+}
+
+// SAFETY: a view is only an address; `Task::run_host` states what its use needs.
+unsafe impl Send for HostView {}
+// SAFETY: as above.
+unsafe impl Sync for HostView {}
 
 /// A run of an array's elements. That of a wrapping window may pass the end and go on from element 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

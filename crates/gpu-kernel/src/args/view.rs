@@ -1,23 +1,9 @@
-//! Where a run of an operand's elements is while items use it.
+//! Where a run of an operand's elements is while a device's items use it.
 
 use gpu_mem::raw::Span;
 
 use super::operand::{Footprint, Operand};
 use crate::error::Error;
-
-/// A run of an operand's elements in host memory.
-#[derive(Debug, Clone, Copy)]
-pub struct HostView {
-    /// The address of element `first`, aligned for the element type.
-    pub ptr: *mut u8,
-    /// 0 for the whole array. Like a [`Footprint`], the run may go round the array's end.
-    pub first: usize,
-}
-
-// SAFETY: a view is only an address; `Task::run_host` states what its use needs.
-unsafe impl Send for HostView {}
-// SAFETY: as above.
-unsafe impl Sync for HostView {}
 
 /// A run of an operand's elements in a device's memory.
 #[derive(Debug, Clone)]

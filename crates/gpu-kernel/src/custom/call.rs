@@ -37,6 +37,7 @@ impl<'a> CustomCall<'a> {
     /// Passes an array that the kernel only reads.
     pub fn read<A: Rows + ?Sized>(mut self, array: &'a A) -> Self {
         let (array, offsets) = array.read_rows();
+        self.check_offsets(offsets.as_ref());
         let (name, used) = self.declared(Element::of::<A::Item>(), role(false, offsets.is_some()));
         self.args.rows(Operand::new::<A::Item>(name, array, used.meaning().0), offsets);
         self
@@ -45,6 +46,7 @@ impl<'a> CustomCall<'a> {
     /// Passes an array that the kernel changes.
     pub fn write<A: RowsMut + ?Sized>(mut self, array: &'a mut A) -> Self {
         let (array, offsets) = array.write_rows();
+        self.check_offsets(offsets.as_ref());
         let (name, used) = self.declared(Element::of::<A::Item>(), role(true, offsets.is_some()));
         let operand = Operand::new::<A::Item>(name, array, used.meaning().0);
         self.args.rows(Operand { reads: used != Use::Write, writes: true, ..operand }, offsets);
@@ -55,6 +57,12 @@ impl<'a> CustomCall<'a> {
     pub fn over(mut self, shape: impl Into<Shape>) -> Self {
         self.args.over = Some(shape.into());
         self
+    }
+
+    fn check_offsets(&mut self, offsets: Option<&Operand>) {
+        if offsets.is_some_and(|offsets| offsets.size != size_of::<usize>()) {
+            self.args.problem.get_or_insert("a custom kernel takes the offsets of ragged rows as `usize`".into());
+        }
     }
 
     /// The next parameter. If the argument does not match it, the job is marked as one that cannot run.
@@ -70,7 +78,7 @@ impl<'a> CustomCall<'a> {
         };
         let wanted = used
             .map(Use::meaning)
-            .map_or("a value", |(access, writes)| role(writes, access == Access::Ragged));
+            .map_or("a value", |(access, writes)| role(writes, matches!(access, Access::Ragged { .. })));
         if wanted != given_role || element.id != given.id {
             let (element, given) = (element.name, given.name);
             let problem = format!("`{name}` is {wanted} ({element}), but was given {given_role} ({given})");

@@ -68,7 +68,7 @@ impl Use {
             Self::Whole => (Access::Whole, false),
             Self::Window(radius) => (Access::Window { radius, edges: EdgeRule::Clamp }, false),
             Self::Row | Self::RowMut => (Access::Row, self == Self::RowMut),
-            Self::Ragged | Self::RaggedMut => (Access::Ragged, self == Self::RaggedMut),
+            Self::Ragged | Self::RaggedMut => (Access::Ragged { narrow: false }, self == Self::RaggedMut),
             Self::Bins => (Access::Bins, true),
         }
     }

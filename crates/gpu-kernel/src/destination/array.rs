@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use crate::access::Access;
 use crate::args::{Args, HostView, Operand, Output};
-use crate::entry::{Entry, Passing};
+use crate::entry::{Entry, Passing, launches};
 use crate::error::Error;
+use crate::kinds::declare_elements;
 use crate::lang::ir::Expr;
 use crate::tuning::{STREAM_ABOVE, STREAM_BLOCK_BYTES as BLOCK_BYTES};
 
@@ -22,16 +23,16 @@ impl<'a> Args<'a> {
     /// Adds the array that takes the returned values, and gives its place among the operands.
     pub(crate) fn destination<A: Output + ?Sized>(&mut self, array: &'a mut A) -> usize {
         let operand = Operand::new::<A::Item>("the destination", array.__write(), Access::Own);
-        self.operand(Operand { reads: false, writes: true, ..operand })
+        self.operand(Operand { reads: false, is_overwritten: true, writes: true, ..operand })
     }
 }
 
 /// Adds the array to an entry point whose threads have their `results` in these registers.
 pub(crate) fn store_results(entry: &mut Entry<'_>, results: Expr, passing: &Passing) {
-    let out = entry.array("out", results.ty, passing);
+    let out = declare_elements(entry, "out", results.ty, passing);
     entry
         .stores
-        .push(Box::new(move |code, item| code.store(&out.at(&item.offset), results.at(&item.register))));
+        .push(Box::new(move |code, item| code.store(&out(item), results.at(&item.register))));
 }
 
 /// # Safety
@@ -45,6 +46,10 @@ pub(super) unsafe fn write(
     run: &mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (size, first) = (operand.size, operand.place_in_whole(view.first));
+    if let Some(mapping) = operand.mapping() {
+        let mut rows = launches(items, mapping.extent[0]);
+        return rows.try_for_each(|row| run(row.clone(), view.ptr.wrapping_add((mapping.offset_of(row.start) - first) * size)));
+    }
     let place = |item: usize| view.ptr.wrapping_add((item - first) * size);
     let gap = place(items.start).addr().wrapping_neg() % LINE;
     let is_large = cfg!(target_arch = "x86_64") && operand.whole * size > STREAM_ABOVE;

@@ -1,15 +1,23 @@
 //! Where the values that items return go. Each file has all of one destination, for the CPU and for devices.
 
 mod array;
+mod fold;
 mod partial;
+mod rank;
 mod reduction;
+mod scatter;
 
 use std::ops::Range;
 
 pub(crate) use self::array::store_results;
-pub(crate) use self::partial::Node;
+pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
+pub(crate) use self::partial::{Merges, Node};
 pub use self::partial::Partial;
-pub(crate) use self::reduction::{Fold, MERGE, Reduction, longest_launch, passes};
+pub(crate) use self::rank::Rank;
+pub use self::rank::Ranked;
+pub(crate) use self::reduction::{BuiltIn, Count, Reduce, Reduction, With};
+pub use self::scatter::Placed;
+pub(crate) use self::scatter::{claim, finish_scatter};
 use crate::args::{Args, Code, HostView};
 use crate::error::Error;
 
@@ -42,7 +50,8 @@ impl Destination {
             Self::Nothing => run(items, std::ptr::null_mut()),
             // SAFETY: the caller's promise is the same.
             Self::Array(at) => unsafe { array::write(&args.operands[at], views[at], items, run) },
-            Self::Reduction(reduction) => (reduction.run)(code.name, items, partial, run),
+            // SAFETY: the reduction was made for what `code` returns.
+            Self::Reduction(reduction) => unsafe { (reduction.run)(code.name, items, partial, run) },
         }
     }
 }

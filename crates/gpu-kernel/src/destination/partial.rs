@@ -6,13 +6,42 @@
 //! a piece, wherever it was cut, reports the nodes that tile it, and merging siblings until none are left
 //! gives the root that one device alone would have found. The depth is log2 of the count, which gives
 //! pairwise accuracy.
+//!
+//! Where neither order nor grouping changes the result, as for integers and for `min`, no tree is needed. A node then
+//! says only how many items it stands for, and any two are merged.
 
 use std::ops::Range;
 
-use bytemuck::Pod;
-
 use crate::error::Cause;
-use crate::lang::Combine;
+
+/// How the values of two nodes make that of their parent.
+///
+/// # Safety
+///
+/// Any bytes are a `Node`.
+pub(crate) unsafe trait Merges: 'static {
+    type Node: Copy;
+
+    /// Whether neither order nor grouping changes the result.
+    const COMMUTES: bool;
+
+    fn merge(left: Self::Node, right: Self::Node) -> Result<Self::Node, Cause>;
+
+    /// Copies a node to `bytes`, which are as many as it has. It may leave those of padding alone.
+    fn write(node: &Self::Node, bytes: &mut [u8]);
+
+    fn read(bytes: &[u8]) -> Self::Node {
+        assert_eq!(bytes.len(), size_of::<Self::Node>());
+        // SAFETY: there are enough, and any will do.
+        unsafe { bytes.as_ptr().cast::<Self::Node>().read_unaligned() }
+    }
+
+    fn bytes(node: &Self::Node) -> Vec<u8> {
+        let mut bytes = vec![0; size_of::<Self::Node>()];
+        Self::write(node, &mut bytes);
+        bytes
+    }
+}
 
 /// A whole subtree: `len` items from `start`, where `len` is a power of two that divides `start`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -20,6 +49,13 @@ use crate::lang::Combine;
 pub(crate) struct Node {
     pub start: usize,
     pub len: usize,
+}
+
+impl Node {
+    /// Any `len` items of a reduction that commutes.
+    pub fn unordered(len: usize) -> Self {
+        Self { start: 0, len }
+    }
 }
 
 /// The largest nodes of at most `most` items, a power of two, that tile `items`, in order.
@@ -71,38 +107,39 @@ impl Partial {
     }
 
     /// Adds a node, first merging it with the last one for as long as that is its left sibling.
-    pub(crate) fn push_merged<T: Pod, C: Combine<T>>(
-        &mut self,
-        mut node: Node,
-        mut value: T,
-    ) -> Result<(), Cause> {
-        while let Some(left) = self.nodes.pop_if(|left| {
-            left.len == node.len && left.start + left.len == node.start && left.start & left.len == 0
-        }) {
-            value = C::combine(self.pop_value(), value)?;
-            node = Node { start: left.start, len: 2 * left.len };
+    pub(crate) fn push_merged<M: Merges>(&mut self, mut node: Node, mut value: M::Node) -> Result<(), Cause> {
+        if M::COMMUTES {
+            node = Node::unordered(node.len);
         }
-        self.push(node, bytemuck::bytes_of(&value));
+        while let Some(left) = self.nodes.pop_if(|left| {
+            M::COMMUTES || left.len == node.len && left.start + left.len == node.start && left.start & left.len == 0
+        }) {
+            value = M::merge(self.pop_value::<M>(), value)?;
+            node = Node { start: left.start, len: left.len + node.len };
+        }
+        let start = self.values.len();
+        self.nodes.push(node);
+        self.values.resize(start + size_of::<M::Node>(), 0);
+        M::write(&value, &mut self.values[start..]);
         Ok(())
     }
 
-    fn pop_value<T: Pod>(&mut self) -> T {
-        let start = self.values.len() - size_of::<T>();
-        let value = bytemuck::pod_read_unaligned(&self.values[start..]);
+    fn pop_value<M: Merges>(&mut self) -> M::Node {
+        let start = self.values.len() - size_of::<M::Node>();
+        let value = M::read(&self.values[start..]);
         self.values.truncate(start);
         value
     }
 
     /// The largest nodes that these make up, in order.
-    pub(crate) fn merged<T: Pod, C: Combine<T>>(&self) -> Result<Self, Cause> {
-        let size = size_of::<T>();
+    pub(crate) fn merged<M: Merges>(&self) -> Result<Self, Cause> {
+        let size = size_of::<M::Node>();
         let mut order: Vec<usize> = (0..self.nodes.len()).collect();
         order.sort_unstable_by_key(|&at| self.nodes[at].start);
         let mut merged = Partial::default();
         if self.values.len() == order.len() * size {
             for at in order {
-                let value = bytemuck::pod_read_unaligned(&self.values[at * size..][..size]);
-                merged.push_merged::<T, C>(self.nodes[at], value)?;
+                merged.push_merged::<M>(self.nodes[at], M::read(&self.values[at * size..][..size]))?;
             }
         }
         Ok(merged)
@@ -113,16 +150,21 @@ impl Partial {
     }
 
     /// The root's bytes, or `None` unless the nodes cover each of `items` exactly once.
-    pub(crate) fn root<T: Pod, C: Combine<T>>(self, items: usize) -> Result<Option<Vec<u8>>, Cause> {
-        let mut merged = self.merged::<T, C>()?;
-        if items == 0 || !merged.nodes.iter().copied().eq(tiling(0..items, 1 << items.ilog2())) {
+    pub(crate) fn root<M: Merges>(self, items: usize) -> Result<Option<Vec<u8>>, Cause> {
+        let mut merged = self.merged::<M>()?;
+        let is_covered = match items {
+            0 => false,
+            _ if M::COMMUTES => merged.nodes == [Node::unordered(items)],
+            _ => merged.nodes.iter().copied().eq(tiling(0..items, 1 << items.ilog2())),
+        };
+        if !is_covered {
             return Ok(None);
         }
         // What is left is the tree's right spine, largest node first.
-        let mut value: T = merged.pop_value();
+        let mut value = merged.pop_value::<M>();
         for _ in 1..merged.nodes.len() {
-            value = C::combine(merged.pop_value(), value)?;
+            value = M::merge(merged.pop_value::<M>(), value)?;
         }
-        Ok(Some(bytemuck::bytes_of(&value).to_vec()))
+        Ok(Some(M::bytes(&value)))
     }
 }

@@ -117,7 +117,7 @@ impl Items<'_> {
         };
         let cut_short = |code: &mut Builder| self.one_by_one(code, start, None);
         match is_inside {
-            Some(is_inside) if radius.is_some() => {
+            Some(is_inside) if radius.is_some() || self.entry.is_mapped => {
                 code.branch(all_exist, |code| code.branch(is_inside, inside, near_an_edge), cut_short);
             }
             is_inside => code.branch(is_inside.into_iter().fold(all_exist, Expr::and), inside, cut_short),
@@ -131,7 +131,8 @@ impl Items<'_> {
 
     fn is_inside(&self, at: &PositionFields, [right, down]: [usize; 2], radius: usize) -> Expr {
         let launch = self.entry.launch.whole.clone();
-        self.is_inside.call([launch, at.whole.clone(), right.of(U32), down.of(U32), radius.of(U64)])
+        let in_job = self.is_inside.call([launch, at.whole.clone(), right.of(U32), down.of(U32), radius.of(U64)]);
+        self.entry.insides.iter().map(|is_inside| is_inside(at, [right, down])).fold(in_job, Expr::and)
     }
 
     /// The position of item `number`, where all of the thread's items lie inside the domain without wrapping.
@@ -149,7 +150,8 @@ impl Items<'_> {
         let phase = |code: &mut Builder, steps: &[Step<Item>]| {
             if !steps.is_empty() {
                 self.each_item(code, start, true, |code, item| {
-                    steps.iter().for_each(|step| step(code, item))
+                    let item = if self.entry.is_mapped { place(code, item) } else { item.clone() };
+                    steps.iter().for_each(|step| step(code, &item));
                 });
             }
         };

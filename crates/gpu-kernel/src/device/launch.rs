@@ -30,7 +30,6 @@ pub(super) struct Compiled {
     links: Option<Arc<[&'static str]>>,
     /// Its assertions, if it has any.
     sites: Option<Arc<[Site]>>,
-    result_size: usize,
     tile: Tile,
     /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
     groups: usize,
@@ -74,7 +73,6 @@ impl Compiled {
             name,
             links: (!variant.links.is_empty()).then(|| variant.links.iter().map(|link| link.name).collect()),
             sites: (!written.sites.is_empty()).then(|| written.sites.into()),
-            result_size: variant.kernel.output_size,
             tile: written.tile,
             groups: if variant.has_local_room { GROUPS_PER_UNIT * units } else { usize::MAX },
             can_fail: written.can_fail,
@@ -114,19 +112,25 @@ impl Compiled {
         views: &[DeviceView],
         started: &mut bool,
     ) -> Result<Receipt, Error> {
-        let (tile, result_size, domain) = (self.tile.items(), self.result_size, args.shape.domain());
+        let reduction = if let Destination::Reduction(reduction) = destination { Some(reduction) } else { None };
+        let (result_size, domain) = (reduction.map_or(0, |it| it.node_size), args.shape.domain());
         let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
         let mut receipt =
             Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() };
-        let reduces = self.merge.is_some();
-        let longest = if reduces { destination::longest_launch(tile, result_size) } else { LONGEST_LAUNCH };
+        let reduces = reduction.is_some();
+        let total = args.total().map(|at| (at, args.footprint(at, items.clone()))).filter(|it| it.1.count > 0);
+        let total = total.map(|(at, footprint)| views[at].part(&args.operands[at], footprint)).transpose()?;
+        let longest = match reduces && total.is_none() {
+            true => destination::longest_launch(self.tile.items(), result_size),
+            false => LONGEST_LAUNCH,
+        };
         for items in launches(items, longest) {
-            let mut nodes = Vec::new();
-            let passes = if reduces {
-                destination::passes(domain, items.clone(), tile, &mut nodes)
-            } else {
-                Vec::new()
-            };
+            let (mut passes, mut nodes) =
+                reduction.map(|it| destination::passes(domain, &items, self.tile, it.commutes)).unwrap_or_default();
+            let report_bytes = NODES_AT + nodes.len() * result_size;
+            if let Some(last) = passes.last_mut().filter(|_| total.is_some()) {
+                last.header.spine = std::mem::take(&mut nodes).len() as u32;
+            }
             let header =
                 passes.first().map_or_else(|| Header::map(domain, &items, self.tile), |pass| pass.header);
             let passed = smallvec![RawArg::bytes(bytemuck::bytes_of(&header))];
@@ -137,17 +141,19 @@ impl Compiled {
             let allocate =
                 |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
             let report =
-                (can_fail || reduces).then(|| allocate(NODES_AT + nodes.len() * result_size)).transpose()?;
-            let (mut status, mut folded) = (None, None);
+                (can_fail || reduces).then(|| allocate(report_bytes)).transpose()?;
+            let (mut status, mut folded, mut roots) = (None, None, None);
             if let Some(report) = &report {
                 status = can_fail.then(|| report.slice(..STATUS_BYTES)).transpose()?;
                 if let Some(last) = passes.last() {
                     let spans = [allocate(last.roots.end * result_size)?, report.slice(NODES_AT..)?];
+                    roots = Some(spans[0].clone());
                     folded = Some(spans.map(|span| RawArg::array(span, true)));
                 }
             }
             let copy = report
                 .as_ref()
+                .filter(|_| can_fail || !nodes.is_empty())
                 .map(|it| Report::new(queue.device(), it.len(), items.start, nodes))
                 .transpose()?;
             let status_arg = status.clone().map(|status| RawArg::array(status, true));
@@ -182,9 +188,12 @@ impl Compiled {
                         merge.enqueue(queue, grid(&pass.header, usize::MAX), &passed, started)?;
                     }
                 }
+                if let Some(((total, _), report)) = total.as_ref().zip(report.as_ref()) {
+                    queue.copy_raw(&report.slice(NODES_AT..NODES_AT + result_size)?, total)?;
+                }
             }
             if let Some((copy, report)) = copy.zip(report) {
-                receipt.reports.push(copy.fetch(queue, &report)?);
+                receipt.reports.push(copy.fetch(queue, report, roots)?);
             }
         }
         Ok(receipt)

@@ -33,20 +33,23 @@ pub(super) struct Report {
     bytes: Pinned<u8>,
     /// Until this ends, `bytes` is the device's.
     arrived: Option<Event>,
+    /// The launch's own memory. If the pool had it back, the next piece would get it, and wait for this one.
+    scratch: [Option<Span>; 2],
 }
 
 impl Report {
     /// Makes room on the host for `len` bytes.
     pub fn new(device: &Device, len: usize, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
         // Few sizes, so that the pool has them.
-        Ok(Self { first_item, nodes, bytes: device.pinned(len.next_multiple_of(4096))?, arrived: None })
+        Ok(Self { first_item, nodes, bytes: device.pinned(len.next_multiple_of(4096))?, arrived: None, scratch: [None, None] })
     }
 
     /// Queues the download of `span`, which no other thread knows of.
-    pub fn fetch(mut self, queue: &Queue, span: &Span) -> Result<Self, Error> {
+    pub fn fetch(mut self, queue: &Queue, span: Span, roots: Option<Span>) -> Result<Self, Error> {
         let target = self.bytes[..span.len()].as_mut_ptr();
         // SAFETY: the bytes are long enough, and are neither read nor freed before the event.
-        self.arrived = Some(unsafe { queue.download_raw(span, target) }?);
+        self.arrived = Some(unsafe { queue.download_raw(&span, target) }?);
+        self.scratch = [Some(span), roots];
         Ok(self)
     }
 }

@@ -9,6 +9,7 @@ use super::kernel::{DeviceKernel, Program};
 use super::launch::Compiled;
 use crate::args::{DeviceView, Operand, Param};
 use crate::error::Error;
+use crate::mapping::Mapping;
 use crate::program::{Grid, RawArg};
 use crate::shape::Shape;
 use crate::task::{Body, Task};
@@ -25,11 +26,13 @@ pub struct Replay {
     program: Program,
     shape: Shape,
     params: Vec<Param>,
-    operands: Vec<(usize, Option<usize>)>,
+    operands: Vec<Outline>,
 }
 
-fn outline(operand: &Operand) -> (usize, Option<usize>) {
-    (operand.len, operand.outside)
+type Outline = (usize, Option<usize>, Option<Mapping>);
+
+fn outline(operand: &Operand) -> Outline {
+    (operand.len, operand.outside, operand.mapping().copied())
 }
 
 impl Replay {
@@ -38,6 +41,10 @@ impl Replay {
         let (Some(kernel), Body::Generated(_, destination)) = (kernel.generated(), &task.body) else {
             return None;
         };
+        // The offsets of ragged rows decide the launch too, and may change.
+        if task.operands().iter().any(|operand| operand.companion.is_some()) {
+            return None;
+        }
         let start = |arg: &RawArg<'_>| match arg {
             RawArg::Bytes(bytes) => task.args.values.element_offset(bytes.first()?),
             _ => None,

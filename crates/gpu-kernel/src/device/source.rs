@@ -9,8 +9,8 @@ use crate::entry::{Layout, Module, Tile};
 use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
-use crate::lang::{Define, Kernel, trace};
-use crate::tuning::{COSTLY, LARGEST_RESULT, SOURCE_STACK_BYTES};
+use crate::lang::{Assumed, Define, Kernel, trace};
+use crate::tuning::{LARGEST_RESULT, SOURCE_STACK_BYTES};
 
 /// A variant, ready for a compiler.
 pub(super) struct Written {
@@ -39,7 +39,7 @@ pub(super) fn write(variant: &Variant, dialect: Dialect, limits: &Limits) -> Res
 
 fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Written, String> {
     let defines = variant.codes().map(|code| code.define).chain(variant.reduction.map(|it| it.define));
-    let (program, ids) = traced(variant.is_fast(), defines)?;
+    let (program, ids) = traced(Assumed { fast: variant.is_fast(), is_short: variant.is_short }, defines)?;
     let expansions = program.expansions();
     let bytes = |of: fn(&Expansion) -> usize| {
         ids.iter().map(|&id| of(&expansions[id])).fold(0, usize::saturating_add)
@@ -54,8 +54,8 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let can_fail = links.iter().any(|link| link.can_fail);
     let combine = links.pop_if(|_| variant.reduction.is_some());
     let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
-    let tile = variant.tile(cost >= COSTLY, threads);
-    let fold = combine.as_ref().map(|combine| Fold { combine: combine.callee, tile });
+    let tile = variant.tile(cost, threads);
+    let fold = combine.as_ref().zip(variant.reduction).map(|(combine, it)| Fold::new(it, combine.callee, tile));
 
     let mut module = Module::new(program, variant.layout, variant.has_local_room);
     lower_views(&mut module);
@@ -93,8 +93,8 @@ fn on_a_large_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
     })
 }
 
-fn traced(fast: bool, functions: impl IntoIterator<Item = Define>) -> Result<(Program, Vec<usize>), String> {
-    let (mut program, ids) = trace(fast, functions);
+fn traced(assumed: Assumed, functions: impl IntoIterator<Item = Define>) -> Result<(Program, Vec<usize>), String> {
+    let (mut program, ids) = trace(assumed, functions);
     program.problem.take().map_or_else(|| program.validate().map_err(invalid), Err)?;
     program.thread_returns();
     Ok((program, ids))
@@ -138,9 +138,9 @@ pub struct ItemSource {
 /// The C for one item of `K`, in a job with three axes.
 pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
     let written = on_a_large_stack(|| {
-        let (program, mut ids) = traced(K::PROFILE.fast, [K::define as Define])?;
+        let (program, mut ids) = traced(Assumed { fast: K::PROFILE.fast, is_short: false }, [K::define as Define])?;
         let can_fail = program.functions[ids[0]].can_fail;
-        let mut module = Module::new(program, Layout { axes: [true; 3], wide: false }, false);
+        let mut module = Module::new(program, Layout::new([true; 3]), false);
         lower_views(&mut module);
         module.program.order(&mut ids);
         module.program.take_tables(Limits::USUAL.constants / 2);

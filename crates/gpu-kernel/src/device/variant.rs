@@ -10,7 +10,7 @@ use crate::destination::{Destination, Fold, Reduction};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile};
 use crate::kinds::Kind;
 use crate::tuning::{
-    GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES, MOST_ITEMS_EACH,
+    COSTLY, UNEVEN, UNEVEN_THREADS, GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES, MOST_ITEMS_EACH,
     WARP,
 };
 
@@ -33,6 +33,8 @@ pub(super) struct Variant {
     pub has_local_room: bool,
     /// Whether a value or an array's element has no bytes, which C cannot express.
     pub sizeless: bool,
+    /// Whether every table and row has fewer than 2^32 elements.
+    pub is_short: bool,
     /// Whether it is a stencil whose threads may take their items down a column.
     columns: bool,
     /// The bytes of an item's own elements, and those of the narrowest.
@@ -49,10 +51,11 @@ impl Variant {
             params: SmallVec::new(),
             out: None,
             reduction: None,
-            layout: Layout { axes: [true, false, false], wide: false },
+            layout: Layout::new([true, false, false]),
             is_placed: false,
             has_local_room: false,
             sizeless: false,
+            is_short: true,
             columns: false,
             own_bytes: 0,
             narrowest: None,
@@ -76,7 +79,11 @@ impl Variant {
         }
         if this.is_placed {
             let domain @ [width, height, _] = args.shape.domain();
-            this.layout.axes = domain.map(|len| len > 1);
+            this.layout = Layout::new(domain.map(|len| len > 1));
+            for mapping in args.operands.iter().filter(|it| it.regrid.is_some()).filter_map(Operand::mapping) {
+                this.layout.is_regridded = true;
+                (0..3).for_each(|at| this.layout.window_axes[at] |= mapping.extent[at] > 1 || mapping.origin[at] > 0);
+            }
             this.layout.wide = !this.layout.is_line() && width.max(height) > LONGEST_LAUNCH;
             this.columns &=
                 width.min(height) > 1 && width.max(height) <= WIDEST_COLUMNS && this.reduction.is_none();
@@ -89,7 +96,7 @@ impl Variant {
         for &param in params {
             let passing = match param {
                 Param::Array(at) => self.array(&args.operands[at], local_bytes),
-                _ => Passing { access: args.access(param), reads: true, writes: false, align: 0, room: 0 },
+                _ => Passing { access: args.access(param), reads: true, writes: false, align: 0, room: 0, scale: None },
             };
             self.sizeless |= matches!(param, Param::Value { len: 0, .. });
             self.is_placed |= passing.access.is_placed();
@@ -99,16 +106,19 @@ impl Variant {
 
     #[inline(always)]
     fn array(&mut self, operand: &Operand, local_bytes: &mut usize) -> Passing {
-        let &Operand { access, size, reads, writes, .. } = operand;
+        let &Operand { access, size, is_overwritten, writes, .. } = operand;
         let room = access.local_room(operand);
         *local_bytes = local_bytes.saturating_add(room.saturating_mul(size));
         self.sizeless |= size == 0;
+        self.is_short &= operand.has_job_shape() || u32::try_from(operand.whole).is_ok();
         self.columns |= operand.has_halo();
         if access == Access::Own {
             self.own_bytes += size;
             self.narrowest = Some(self.narrowest.map_or(size, |other| other.min(size)));
         }
-        Passing { access, reads, writes, align: wider_alignment(operand), room: room as u32 }
+        let scale = operand.mapping().map(|mapping| [mapping.step as u32, mapping.repeat as u32]);
+        self.is_placed |= scale.is_some();
+        Passing { access, reads: !is_overwritten, writes, align: wider_alignment(operand), room: room as u32, scale }
     }
 
     /// Every link, in the order in which an item runs them.
@@ -123,10 +133,11 @@ impl Variant {
 
     /// A short item needs several loads in flight per thread to fill the memory bus. A long one gets a
     /// thread of its own.
-    pub fn tile(&self, is_costly: bool, most_threads: usize) -> Tile {
-        let threads = 1 << most_threads.clamp(2, GROUP_THREADS).ilog2();
+    pub fn tile(&self, cost: usize, most_threads: usize) -> Tile {
+        let is_uneven = cost >= UNEVEN && self.reduction.is_none() && !self.has_local_room;
+        let threads = 1 << most_threads.clamp(2, if is_uneven { UNEVEN_THREADS } else { GROUP_THREADS }).ilog2();
         let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
-        let each = if is_costly || bytes > MOST_BATCHED_BYTES || threads < WARP {
+        let each = if cost >= COSTLY || bytes > MOST_BATCHED_BYTES || threads < WARP {
             1
         } else if self.columns {
             MOST_ITEMS_EACH
@@ -134,12 +145,12 @@ impl Variant {
             let bytes = if self.reduction.is_some() { LOADED_BYTES_IN_A_FOLD } else { LOADED_BYTES };
             1 << (bytes / self.narrowest.unwrap_or(4).max(1)).clamp(1, MOST_ITEMS_EACH).ilog2()
         };
-        if self.reduction.is_none() {
+        let Some(reduction) = self.reduction else {
             return Tile { threads, each, columns: self.columns && each > 1 };
-        }
+        };
         let free = if self.has_local_room { LOCAL_BYTES / 2 } else { LOCAL_BYTES };
-        let room = Fold::places_in(free, self.kernel.output_size);
-        Tile { threads: threads.min(room), each: each.min(room / threads).max(1), columns: false }
+        let [nodes, results] = [reduction.node_size, self.kernel.output_size].map(|size| Fold::places_in(free, size));
+        Tile { threads: threads.min(nodes), each: each.min(results / threads).max(1), columns: false }
     }
 }
 

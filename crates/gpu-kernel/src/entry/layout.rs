@@ -46,6 +46,10 @@ record! {
         tail: u32 = U32,
         /// The offset under which a failing merge is reported.
         blame: u32 = U32,
+        /// The places of a reduction's tiles that hold a value.
+        leaves: u32 = U32,
+        /// If this pass ends a reduction on the device: the number of nodes, which it merges into the first.
+        spine: u32 = U32,
     }
 }
 
@@ -143,9 +147,17 @@ pub(crate) struct Layout {
     pub axes: [bool; 3],
     /// Whether finding a position needs 64-bit division.
     pub wide: bool,
+    /// The same as `axes`, for the positions in any window's array too.
+    pub window_axes: [bool; 3],
+    /// Whether a window is on a grid of its own.
+    pub is_regridded: bool,
 }
 
 impl Layout {
+    pub fn new(axes: [bool; 3]) -> Self {
+        Self { axes, wide: false, window_axes: axes, is_regridded: false }
+    }
+
     /// Whether `x` is the flat index.
     pub fn is_line(self) -> bool {
         self.axes[1..] == [false, false]

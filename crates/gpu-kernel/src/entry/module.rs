@@ -60,7 +60,7 @@ impl Module {
                 (at.z, 0.of(U64), launch.depth),
             ];
             for ((from, reach, len), _) in
-                axes.into_iter().zip(module.layout.axes).filter(|(_, is_there)| *is_there)
+                axes.into_iter().zip(module.layout.window_axes).filter(|(_, is_there)| *is_there)
             {
                 inside = inside.and(from.at_least(&radius).and((from + reach + &radius).below(len)));
             }

@@ -16,6 +16,8 @@ pub(crate) struct Passing {
     pub align: u8,
     /// The elements of work-group memory that it has for a copy, or 0 for none.
     pub room: u32,
+    /// The step and the repeat of an array that has a mapping.
+    pub scale: Option<[u32; 2]>,
 }
 
 /// One of a thread's items.
@@ -26,7 +28,7 @@ pub(crate) struct Item {
     /// Its number among the thread's items, and its place in each of [`Entry::registers`].
     pub number: Expr,
     pub register: Expr,
-    /// Its position, while it runs and if a parameter is placed.
+    /// Its position, if a parameter is placed: while it runs, and for its loads and stores if one is mapped.
     pub at: Option<PositionFields>,
     /// Whether no window reaches an edge.
     pub interior: bool,
@@ -42,6 +44,8 @@ impl Item {
 
 /// What to pass to the kernel's function for one of its parameters.
 pub(crate) type Arguments = Box<dyn Fn(&Item) -> Vec<Expr>>;
+
+type Inside = Box<dyn Fn(&PositionFields, [usize; 2]) -> Expr>;
 
 /// Adds statements for something.
 pub(crate) type Step<For> = Box<dyn Fn(&mut Builder, &For)>;
@@ -68,6 +72,11 @@ pub(crate) struct Entry<'m> {
     pub closing: Vec<Step<()>>,
     /// The furthest that an item looks from its position, if any looks round.
     pub radius: Option<usize>,
+    /// What else must hold for an item to be interior: given its position, and how much further to the right and down
+    /// the thread's last item lies.
+    pub insides: Vec<Inside>,
+    /// Whether loads and stores need an item's position.
+    pub is_mapped: bool,
 }
 
 impl<'m> Entry<'m> {
@@ -87,6 +96,8 @@ impl<'m> Entry<'m> {
             after_tile,
             closing,
             radius: None,
+            insides: Vec::new(),
+            is_mapped: false,
         }
     }
 

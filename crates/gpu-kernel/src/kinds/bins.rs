@@ -20,15 +20,26 @@ impl<'a> Args<'a> {
     }
 }
 
-pub(super) struct BinsKind;
+/// It holds the atomic operation that puts an amount in a bin.
+pub(super) struct BinsKind(Primitive);
 
-fn add(bins: &Expr, bin: &Expr, amount: Expr) -> Expr {
-    Primitive::AtomicAdd.of([bins.advanced(bin), amount], Ty::Unit)
+pub(super) const SUMS: BinsKind = BinsKind(Primitive::AtomicAdd);
+/// Few items meet in one of these, so they are never gathered in work-group memory.
+pub(super) const HIGHEST: BinsKind = BinsKind(Primitive::AtomicMax);
+
+impl BinsKind {
+    fn is_gathered(&self) -> bool {
+        self.0 == Primitive::AtomicAdd
+    }
+}
+
+fn add(how: Primitive, bins: &Expr, bin: &Expr, amount: Expr) -> Expr {
+    how.of([bins.advanced(bin), amount], Ty::Unit)
 }
 
 impl Kind for BinsKind {
     fn local_room(&self, operand: &Operand) -> usize {
-        operand.len.max(LEAST_LOCAL_BINS).next_power_of_two()
+        if self.is_gathered() { operand.len.max(LEAST_LOCAL_BINS).next_power_of_two() } else { 0 }
     }
 
     fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
@@ -40,22 +51,22 @@ impl Kind for BinsKind {
         let (local, threads) =
             (entry.local("bins", param.element, param.passing.room as usize), entry.tile.threads);
         entry.code.stride("bin", thread(), (&len, threads), |code, bin| code.store(&local.at(bin), 0));
-        let parts = vec![local.clone(), len.clone()];
+        let (parts, how) = (vec![local.clone(), len.clone()], self.0);
         entry.closing.push(Box::new(move |code, ()| {
             code.stride("bin", thread(), (&len, threads), |code, bin| {
-                code.when(local.at(bin).is_not(0), |code| code.perform(add(&table, bin, local.at(bin))));
+                code.when(local.at(bin).is_not(0), |code| code.perform(add(how, &table, bin, local.at(bin))));
             });
         }));
         Box::new(move |_| parts.clone())
     }
 
     fn parts(&self, module: &mut Module, element: Ty, writes: bool) -> Vec<(&'static str, Ty, Role)> {
-        let space = if module.has_local_room { Space::Local } else { Space::Global };
+        let space = if module.has_local_room && self.is_gathered() { Space::Local } else { Space::Global };
         vec![("", element, Role::Pointer { space, writes }), ("len", U64, Role::Local)]
     }
 
     fn lower(&self, _: &mut Module, op: Op, parts: &[Expr], args: &[Expr]) -> Expr {
-        if op == Op::Len { parts[1].clone() } else { add(&parts[0], &args[0], args[1].clone()) }
+        if op == Op::Len { parts[1].clone() } else { add(self.0, &parts[0], &args[0], args[1].clone()) }
     }
 }
 

@@ -11,24 +11,21 @@ use crate::entry::{Arguments, Entry, Module, Passing, global};
 use crate::error::Error;
 use crate::lang::ir::build::U64;
 use crate::lang::ir::{Expr, Op, Role, Ty};
+use crate::mapping::Mapping;
 use crate::program::RawArg;
+use crate::shape::Shape;
 
 /// [`Access`] answers for whichever it names. The defaults are those of an array that every item sees whole.
 pub(crate) trait Kind: Sized {
-    /// Whether its array has one element for each item, in the job's shape.
-    fn has_job_shape(&self) -> bool {
-        false
-    }
-
     /// Whether an item needs its position for it.
     fn is_placed(&self) -> bool {
         false
     }
 
-    /// The number of items, if the operand tells it.
+    /// The job's shape, if the operand tells it and none with one element for each item does.
     #[inline]
-    fn items(&self, operand: &Operand) -> Option<usize> {
-        self.has_job_shape().then_some(operand.len)
+    fn shape(&self, _: &Operand) -> Option<Shape> {
+        None
     }
 
     /// Whether an operand fits the job's shape, which `origin` gave. Earlier operands have been checked.
@@ -118,6 +115,7 @@ impl<'t> Argument<'t> {
             ptr: view.ptr,
             first: operand.place_in_whole(view.first),
             len: operand.whole,
+            mapping: operand.mapping().map_or(std::ptr::null(), std::ptr::from_ref),
             ..HostArg::UNUSED
         }
     }
@@ -167,6 +165,17 @@ impl Source {
     #[inline(always)]
     pub fn new(frame: &Frame<'_>, position: usize, first_item: usize) -> Self {
         Self { arg: frame.args[position], domain: frame.domain, first_item }
+    }
+
+    /// Where each item's element is.
+    ///
+    /// # Safety
+    ///
+    /// The call that it is of has not ended.
+    #[inline(always)]
+    pub(super) unsafe fn mapping(&self) -> Mapping {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.arg.mapping() }.copied().unwrap_or(Mapping::dense(self.domain))
     }
 
     /// The start of the elements. An empty array may have no aligned address of its own.

@@ -37,6 +37,12 @@ impl<'a> Args<'a> {
         self.params.push(Param::Link(places[call.links.len()]));
     }
 
+    /// Makes the call of `code` that these arguments are for the last inner link, and passes it to the next.
+    pub(crate) fn then(&mut self, code: &'static Code) {
+        self.links.push(Link { code, params: std::mem::take(&mut self.params), over: None, lender: 0 });
+        self.params.push(Param::Link(self.links.len() - 1));
+    }
+
     fn adopt(&mut self, call: &Args<'_>, at: usize, link: &'static Code) -> usize {
         let operand = &call.operands[at];
         let companion = operand.companion.map(|at| self.adopt(call, at, link));
@@ -59,7 +65,10 @@ impl<'a> Args<'a> {
             let is_same =
                 |known: &Operand| known.is_same_as(&operand) && self.outside(known) == self.outside(&operand);
             let known = self.operands.iter().position(is_same);
-            places.push(known.unwrap_or_else(|| self.operand(operand)));
+            let reach = operand.reach;
+            let place = known.unwrap_or_else(|| self.operand(operand));
+            self.operands[place].reach = self.operands[place].reach.union(reach);
+            places.push(place);
         }
         for param in self.links.iter_mut().flat_map(|link| &mut link.params).chain(&mut self.params) {
             if let Param::Array(at) = param {

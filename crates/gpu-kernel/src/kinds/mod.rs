@@ -13,6 +13,7 @@ mod link;
 mod own;
 mod row;
 mod table;
+mod total;
 mod value;
 mod window;
 
@@ -20,12 +21,14 @@ use std::ops::Range;
 
 pub(crate) use self::kind::{Argument, Declared, Kind, Launch};
 pub use self::own::PerItem;
+pub(crate) use self::own::declare_elements;
 use crate::abi::HostArg;
 use crate::access::Access;
 use crate::args::{Footprint, HostView, Name, Operand};
 use crate::entry::{Arguments, Entry, Module};
 use crate::error::Error;
 use crate::lang::ir::{Expr, Op, Role, Ty};
+use crate::shape::Shape;
 
 /// What turns an argument in host memory into the parameter of one item.
 ///
@@ -57,7 +60,9 @@ macro_rules! with_kind {
             Row => row::RowKind,
             Ragged => row::RaggedKind,
             Offsets => row::OffsetsKind,
-            Bins => bins::BinsKind,
+            Bins => bins::SUMS,
+            Claims => bins::HIGHEST,
+            Total => total::TotalKind,
         )
     };
     ($access:expr, $kind:ident => $body:expr; $($variant:ident => $its:path,)*) => {
@@ -82,9 +87,8 @@ macro_rules! forward {
 
 impl Kind for Access {
     forward! {
-        fn has_job_shape() -> bool;
         fn is_placed() -> bool;
-        fn items(operand: &Operand) -> Option<usize>;
+        fn shape(operand: &Operand) -> Option<Shape>;
         fn check(arg: Argument<'_>, origin: &Name) -> Result<(), String>;
         fn footprint(arg: Argument<'_>, items: Range<usize>) -> Footprint;
         fn on_host(arg: Argument<'_>, views: &[HostView]) -> HostArg;

@@ -1,15 +1,17 @@
 //! `x: &T` and `x: &mut T`: the item's own element of an array.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use bytemuck::Pod;
 
 use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::access::Access;
 use crate::args::{Args, Footprint, InOut, Input, Name, Operand};
-use crate::entry::{Arguments, Entry};
+use crate::entry::{Arguments, Entry, Item, Passing, Position};
 use crate::error::Error;
-use crate::lang::ir::{Primitive, Ty};
+use crate::lang::ir::build::{Record, U64};
+use crate::lang::ir::{Expr, Primitive, Ty};
 use crate::lang::{At, Lanes, Mask};
 use crate::shape::Shape;
 
@@ -46,7 +48,7 @@ impl<'a> Args<'a> {
     /// `x: &mut T`. `reads` is false if every item assigns all of `*x` before any use of it.
     pub fn own_mut<A: InOut + ?Sized>(&mut self, name: &'static str, array: &'a mut A, reads: bool) {
         let operand = Operand::new::<A::Item>(name, array.update(), Access::Own);
-        self.array(Operand { reads, writes: true, ..operand });
+        self.array(Operand { reads, is_overwritten: !reads, writes: true, ..operand });
     }
 }
 
@@ -57,7 +59,7 @@ pub(super) struct OwnKind;
 pub(super) fn check_shape(arg: Argument<'_>, origin: &Name) -> Result<(), String> {
     let (operand, Args { shape, items, .. }) = (arg.operand(), arg.args);
     let other = operand.shape.as_ref().filter(|own| own.dims().len() > 1 && *own != shape);
-    if other.is_none() && operand.len == *items { Ok(()) } else { Err(mismatch(arg, other, origin)) }
+    if other.is_none() && (operand.len == *items || operand.mapping.is_some()) { Ok(()) } else { Err(mismatch(arg, other, origin)) }
 }
 
 #[cold]
@@ -69,34 +71,53 @@ fn mismatch(arg: Argument<'_>, own: Option<&Shape>, origin: &Name) -> String {
     }
 }
 
-impl Kind for OwnKind {
-    fn has_job_shape(&self) -> bool {
-        true
+/// Adds an array with one element for each item to an entry point, and gives what finds an item's.
+pub(crate) fn declare_elements(
+    entry: &mut Entry<'_>,
+    name: &'static str,
+    element: Ty,
+    passing: &Passing,
+) -> Rc<dyn Fn(&Item) -> Expr> {
+    let array = entry.array(name, element, passing);
+    if passing.scale.is_none() {
+        return Rc::new(move |item| array.at(&item.offset));
     }
+    let [row, plane, first] = ["row", "plane", "first"].map(|name| entry.code.value(name, U64));
+    entry.is_mapped = true;
+    Rc::new(move |item| {
+        let at = Position::fields(item.position());
+        array.at(at.z * &plane + at.y * &row + at.x - &first)
+    })
+}
 
+impl Kind for OwnKind {
     #[inline]
     fn check(&self, arg: Argument<'_>, origin: &Name) -> Result<(), String> {
         check_shape(arg, origin)
     }
 
     #[inline]
-    fn footprint(&self, _: Argument<'_>, items: Range<usize>) -> Footprint {
-        items.into()
+    fn footprint(&self, arg: Argument<'_>, items: Range<usize>) -> Footprint {
+        arg.operand().stored(items.into())
     }
 
     #[inline]
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {
-        launch.array(self, arg).map(drop)
+        let first = launch.array(self, arg)?;
+        if let Some(mapping) = arg.operand().mapping() {
+            mapping.pitch.into_iter().chain([first]).for_each(|number| launch.word(number));
+        }
+        Ok(())
     }
 
     /// The item works on a copy, so that a thread can issue all of its loads before its first store.
     fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
-        let array = entry.array(param.name, param.element, param.passing);
+        let element = declare_elements(entry, param.name, param.element, param.passing);
         let own = entry.register("own", param.element);
         if param.passing.reads {
-            let (array, loaded, held) = (array.clone(), own.clone(), own.clone());
+            let (element, loaded, held) = (element.clone(), own.clone(), own.clone());
             entry.loads.push(Box::new(move |code, item| {
-                code.store(&loaded.at(&item.register), array.at(&item.offset))
+                code.store(&loaded.at(&item.register), element(item))
             }));
             entry.holds.push(Box::new(move |code, item| {
                 code.perform(Primitive::Hold.of([held.at(&item.register)], Ty::Unit));
@@ -105,7 +126,7 @@ impl Kind for OwnKind {
         if param.passing.writes {
             let own = own.clone();
             entry.stores.push(Box::new(move |code, item| {
-                code.store(&array.at(&item.offset), own.at(&item.register))
+                code.store(&element(item), own.at(&item.register))
             }));
         }
         Box::new(move |item| vec![own.at(&item.register)])
@@ -117,27 +138,41 @@ impl Kind for OwnKind {
 pub struct Own<T> {
     held: *mut T,
     first: usize,
+    /// The elements of a larger array that lie between the rows of a box, and between its planes.
+    gaps: [usize; 2],
 }
 
 impl<T: Pod> Own<T> {
     /// Notes where the elements are.
     #[inline(always)]
-    pub fn new(source: Source) -> Self {
-        Self { held: source.arg.ptr.cast(), first: source.arg.first }
+    pub unsafe fn new(source: Source) -> Self {
+        // SAFETY: the call is running.
+        let gaps = unsafe { source.arg.mapping() }.map_or([0; 2], |mapping| {
+            let [width, height, _] = mapping.extent;
+            [mapping.pitch[0] - width, mapping.pitch[1] - width * height]
+        });
+        Self { held: source.arg.ptr.cast(), first: source.arg.first, gaps }
+    }
+
+    /// All but the first term are the same along a row.
+    #[inline(always)]
+    fn place(self, at: At) -> usize {
+        let at = at.index();
+        at.flat().wrapping_add((at.y() * self.gaps[0] + at.z() * self.gaps[1]).wrapping_sub(self.first))
     }
 
     /// The item's element.
     #[inline(always)]
     pub unsafe fn get(self, at: At) -> T {
         // SAFETY: the element of each of the call's items is held.
-        unsafe { *self.held.add(at.index().flat() - self.first) }
+        unsafe { *self.held.add(self.place(at)) }
     }
 
     /// Replaces the item's element.
     #[inline(always)]
     pub unsafe fn set(self, at: At, value: T) {
         // SAFETY: the element is held, and for a `&mut T` nothing else uses it during the call.
-        unsafe { *self.held.add(at.index().flat() - self.first) = value }
+        unsafe { *self.held.add(self.place(at)) = value }
     }
 
     /// The elements of a group that starts at `at`.

@@ -7,12 +7,13 @@ use bytemuck::Pod;
 use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::abi::HostArg;
 use crate::access::Access;
-use crate::args::{Args, Footprint, HostView, Memory, Name, Operand, RawArray, Rows, RowsMut};
+use crate::args::{Args, Footprint, HostView, Name, Operand, Rows, RowsMut};
 use crate::entry::{Arguments, Entry, global};
 use crate::error::Error;
-use crate::lang::ir::build::U64;
+use crate::lang::ir::build::{U32, U64};
 use crate::lang::ir::{Scalar, Ty};
 use crate::lang::{At, Row, RowMut};
+use crate::shape::Shape;
 
 impl<'a> Args<'a> {
     /// `r: Row<T>`.
@@ -29,14 +30,12 @@ impl<'a> Args<'a> {
 
     /// Passes `values`, as ragged rows if there are offsets. Rows that share their offsets, as the values and columns
     /// of a sparse matrix do, share one operand for them.
-    pub(crate) fn rows(&mut self, values: Operand, offsets: Option<&'a [usize]>) {
+    pub(crate) fn rows(&mut self, values: Operand, offsets: Option<Operand>) {
         let Some(offsets) = offsets else { return self.array(values) };
-        let (memory, len) = (Memory::Host(offsets.as_ptr().cast_mut().cast()), offsets.len());
-        let offsets =
-            Operand::new::<usize>(values.name, RawArray { memory, len, shape: None }, Access::Offsets);
+        let access = Access::Ragged { narrow: offsets.size < size_of::<usize>() };
         let known = self.operands.iter().position(|known| known.is_same_as(&offsets));
-        let companion = Some(known.unwrap_or_else(|| self.operand(offsets)));
-        self.array(Operand { access: Access::Ragged, companion, ..values });
+        let companion = Some(known.unwrap_or_else(|| self.operand(Operand { name: values.name, ..offsets })));
+        self.array(Operand { access, companion, ..values });
     }
 }
 
@@ -47,6 +46,15 @@ fn row_len(arg: Argument<'_>) -> usize {
 }
 
 impl Kind for RowKind {
+    /// The rows of a shaped array run along its last axis.
+    fn shape(&self, operand: &Operand) -> Option<Shape> {
+        match *operand.shape?.dims() {
+            [rows, _] => Some(rows.into()),
+            [planes, rows, _] => Some([planes, rows].into()),
+            _ => None,
+        }
+    }
+
     fn check(&self, arg: Argument<'_>, _: &Name) -> Result<(), String> {
         let (name, len, items) = (arg.operand().title(), arg.operand().len, arg.args.items);
         if len.is_multiple_of(items) {
@@ -83,17 +91,31 @@ fn offsets_of(ragged: Argument<'_>) -> Argument<'_> {
     Argument::of_operand(ragged.args, ragged.operand().companion.expect("ragged rows have offsets"))
 }
 
-fn offsets(ragged: Argument<'_>) -> &[usize] {
-    let operand = offsets_of(ragged).operand();
-    let Memory::Host(address) = operand.memory else { unreachable!("offsets are made from a slice") };
-    // SAFETY: `Args::rows` took the address and the length from a `&[usize]`, which the arguments still borrow.
-    unsafe { std::slice::from_raw_parts(address.cast(), operand.len) }
+fn is_narrow(access: Access) -> bool {
+    access == Access::Ragged { narrow: true }
+}
+
+/// # Safety
+///
+/// `offsets` has more than `at` elements, of that type.
+#[inline(always)]
+unsafe fn read_offset(offsets: *const u8, narrow: bool, at: usize) -> usize {
+    // SAFETY: the caller vouches for them.
+    unsafe { if narrow { *offsets.cast::<u32>().add(at) as usize } else { *offsets.cast::<usize>().add(at) } }
+}
+
+/// Where the row of `item` starts.
+fn offset(ragged: Argument<'_>, item: usize) -> usize {
+    let offsets = offsets_of(ragged).operand();
+    assert!(item < offsets.whole, "the offsets were checked against the items");
+    // SAFETY: `Offsets` vouches for the host's copy, which the arguments still borrow.
+    unsafe { read_offset(offsets.on_host.ptr, is_narrow(ragged.access()), item) }
 }
 
 impl Kind for RaggedKind {
-    /// `Ragged` checked this once, but a caller's own `Source` may since have given a shorter array.
+    /// This was checked once, but the values may since have been made shorter.
     fn check(&self, arg: Argument<'_>, _: &Name) -> Result<(), String> {
-        let (name, len, end) = (arg.operand().title(), arg.operand().len, offsets(arg)[arg.args.items]);
+        let (name, len, end) = (arg.operand().title(), arg.operand().len, offset(arg, arg.args.items));
         if end > len {
             Err(format!("the rows of {name} end at {end}, but it has {len} values"))
         } else {
@@ -102,13 +124,12 @@ impl Kind for RaggedKind {
     }
 
     fn footprint(&self, arg: Argument<'_>, items: Range<usize>) -> Footprint {
-        let offsets = offsets(arg);
-        (offsets[items.start]..offsets[items.end]).into()
+        (offset(arg, items.start)..offset(arg, items.end)).into()
     }
 
     fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        let offsets = views[offsets_of(arg).place()];
-        HostArg { offsets: offsets.ptr.cast(), first_offset: offsets.first, ..arg.elements(views) }
+        let (offsets, narrow) = (views[offsets_of(arg).place()], is_narrow(arg.access()));
+        HostArg { offsets: offsets.ptr, narrow, first_offset: offsets.first, ..arg.elements(views) }
     }
 
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {
@@ -120,7 +141,8 @@ impl Kind for RaggedKind {
 
     fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
         let values = entry.array(param.name, param.element, param.passing);
-        let ends = entry.code.parameter("ends", Ty::Scalar(Scalar::USIZE), global(false));
+        let offset = if is_narrow(param.passing.access) { U32 } else { Ty::Scalar(Scalar::USIZE) };
+        let ends = entry.code.parameter("ends", offset, global(false));
         let first = entry.code.value("first", U64);
         Box::new(move |item| {
             let [start, end] = [0, 1].map(|next| ends.at(&item.offset + next).cast(U64));
@@ -133,8 +155,8 @@ impl Kind for RaggedKind {
 pub(super) struct OffsetsKind;
 
 impl Kind for OffsetsKind {
-    fn items(&self, operand: &Operand) -> Option<usize> {
-        Some(operand.len - 1)
+    fn shape(&self, operand: &Operand) -> Option<Shape> {
+        Some((operand.len - 1).into())
     }
 
     fn check(&self, arg: Argument<'_>, origin: &Name) -> Result<(), String> {
@@ -167,12 +189,12 @@ impl<T: Pod> RowList<T> {
 
     #[inline(always)]
     unsafe fn locate(self, at: At) -> *mut [T] {
-        let HostArg { first, row, offsets, first_offset, .. } = self.arg;
+        let HostArg { first, row, offsets, narrow, first_offset, .. } = self.arg;
         let [start, end] = if offsets.is_null() {
             [at.index().flat() * row, (at.index().flat() + 1) * row]
         } else {
             // SAFETY: the offsets of each of the call's items, and the one after, are held.
-            unsafe { *offsets.add(at.index().flat() - first_offset).cast() }
+            [0, 1].map(|next| unsafe { read_offset(offsets, narrow, at.index().flat() + next - first_offset) })
         };
         std::ptr::slice_from_raw_parts_mut(self.held.wrapping_add(start - first), end - start)
     }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::ir::Program;
 use super::profile::Profile;
-use super::trace::{FunctionId, Tracer};
+use super::trace::{Assumed, FunctionId, Tracer};
 use crate::abi::{Fault, Frame};
 use crate::error::Cause;
 
@@ -16,8 +16,11 @@ use crate::error::Cause;
 ///
 /// [`run`](Self::run) and the kernel's C source touch only what its parameters' kinds allow.
 pub unsafe trait Kernel: 'static {
-    /// What one item returns: `()` if nothing.
+    /// What one item returns: `()` if that is nothing, or is a `bool`, a tuple or an `Option`, which no array can hold.
     type Output: Pod;
+    /// What one item returns, whatever that is.
+    #[doc(hidden)]
+    type Returned: Copy + 'static;
     /// The element type of the first `Window` parameter: `()` if there is none.
     type Cell: Pod;
 
@@ -45,7 +48,7 @@ pub unsafe trait Kernel: 'static {
     /// holds the footprint of `items`. Nothing else writes that memory, or reads what is written,
     /// during the call. `out` is aligned, has room for `items.len()` values and overlaps no argument.
     #[doc(hidden)]
-    unsafe fn run(frame: &Frame<'_>, items: Range<usize>, out: *mut Self::Output) -> Result<(), Fault>;
+    unsafe fn run(frame: &Frame<'_>, items: Range<usize>, out: *mut Self::Returned) -> Result<(), Fault>;
 }
 
 /// A function that merges two values of a reduction: any `#[kernel_fn]` of the shape `(T, T) -> T`.
@@ -64,8 +67,8 @@ pub trait Combine<T: Pod>: 'static {
 pub(crate) type Define = fn(&Tracer) -> FunctionId;
 
 /// Traces some functions into one program, and gives the place of each in it.
-pub(crate) fn trace(fast: bool, functions: impl IntoIterator<Item = Define>) -> (Program, Vec<usize>) {
-    let tracer = Tracer::new(fast);
+pub(crate) fn trace(assumed: Assumed, functions: impl IntoIterator<Item = Define>) -> (Program, Vec<usize>) {
+    let tracer = Tracer::new(assumed);
     let places = functions.into_iter().map(|define| define(&tracer).0).collect();
     (tracer.into_program(), places)
 }

@@ -27,13 +27,15 @@ pub use gpu_kernel_macros::{CStruct, KernelType, kernel, kernel_fn};
 
 pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
-pub(crate) use self::cpu::{At, Lanes, Mask};
+pub(crate) use self::cpu::{At, Lanes, Mask, apart, reaches};
 pub use self::kernel::{Combine, Kernel};
 pub(crate) use self::kernel::{Define, trace};
 pub use self::number::Float;
-pub(crate) use self::params::Grid;
+pub(crate) use self::params::{Claims, Grid};
 pub use self::params::{Bins, Counter, Index, Row, RowMut, Window};
-pub use self::reduce::{Elementwise, Max, Min, Sum};
+pub(crate) use self::reduce::define_merge;
+pub use self::reduce::{Elementwise, Max, Merge, Min, Number, Sum, Tuple};
+pub(crate) use self::trace::Assumed;
 pub use self::value::KernelType;
 
 /// The names that expansions and sibling crates use.

@@ -36,7 +36,7 @@ impl Args<'_> {
 impl<'a> Task<'a> {
     #[inline]
     pub(crate) fn new(mut args: Args<'a>, body: Body, empty: &[u8]) -> Result<Self, Error> {
-        let checked = args.check().and_then(|()| match &body {
+        let checked = args.check(matches!(body, Body::Generated(..))).and_then(|()| match &body {
             Body::Generated(..) => Ok(()),
             Body::Handwritten(kernel) => kernel.check(&args),
         });
@@ -128,6 +128,18 @@ impl<'a> Task<'a> {
         matches!(self.body, Body::Handwritten(_))
     }
 
+    /// Whether a piece with all of its items puts the value of its reduction in an operand, and not in its partial.
+    pub fn stores_its_value(&self) -> bool {
+        self.args.total().is_some_and(|at| self.footprint(at, 0..self.items()).count > 0)
+    }
+
+    /// Whether a window can be read along an axis that the job does not have, where there is only the edge.
+    pub fn reads_a_missing_axis(&self) -> bool {
+        let missing = self.shape().dims().len() - 1..2;
+        let reads = |it: &Operand| missing.clone().any(|axis| it.reach.low[axis] != it.reach.high[axis]);
+        !self.is_custom() && self.operands().iter().any(reads)
+    }
+
     /// Whether its results are merged into one value.
     pub fn is_reduction(&self) -> bool {
         self.body.reduction().is_some()
@@ -141,10 +153,10 @@ impl<'a> Task<'a> {
     ///
     /// `memory` holds `run.count` initialised elements of the operand's type, and for as long as the task is
     /// used it stays alive and free of conflicting use. Only items whose footprints lie within `run` are
-    /// run. The operand is not the offsets of ragged rows.
+    /// run. A box that needs packing is held as a dense array.
     pub unsafe fn hold(&mut self, operand: usize, memory: Memory, run: Footprint) {
         let operand = &mut self.args.operands[operand];
-        (operand.memory, operand.origin, operand.len) = (memory, run.first, run.count);
+        (operand.memory, operand.origin, operand.len, operand.pitch) = (memory, run.first, run.count, None);
     }
 
     /// The same share of the reduction in the fewest nodes. If the combine function fails it is left as it
@@ -161,13 +173,17 @@ impl<'a> Task<'a> {
     ///
     /// If the combine function fails, or `partial` misses an item or has one twice.
     pub fn finish<V: Pod>(&self, partial: Partial) -> Result<V, Error> {
-        let Some(reduction) = self.body.reduction().filter(|_| self.items() > 0) else {
-            return Ok(bytemuck::pod_read_unaligned(&self.empty));
-        };
+        Ok(bytemuck::pod_read_unaligned(self.root(partial)?.as_deref().unwrap_or(&self.empty)))
+    }
+
+    /// The bytes of the root of its reduction, if it has one and has items.
+    #[inline]
+    pub(crate) fn root(&self, partial: Partial) -> Result<Option<Vec<u8>>, Error> {
+        let Some(reduction) = self.body.reduction().filter(|_| self.items() > 0) else { return Ok(None) };
         let _mode = FloatMode::standard();
         let bytes = (reduction.root)(partial, self.items())
             .map_err(|cause| Error::Reduction { kernel: self.name().to_owned(), cause })?
             .ok_or_else(|| Error::arguments(self.name(), "its pieces do not cover each item exactly once"))?;
-        Ok(bytemuck::pod_read_unaligned(&bytes))
+        Ok(Some(bytes))
     }
 }

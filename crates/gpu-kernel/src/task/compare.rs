@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::checked::Task;
-use crate::destination::{Destination, Partial};
+use crate::destination::Partial;
 
 impl Task<'_> {
     /// Whether every device must give the same bits: not so for custom kernels, or if any link is fast.
@@ -13,13 +13,11 @@ impl Task<'_> {
 
     /// Whether two partial results of the same items agree, however each was cut.
     pub fn same_partial(&self, a: &Partial, b: &Partial) -> bool {
-        let Body::Generated(code, Destination::Reduction(tree)) = self.body else {
-            return true;
-        };
+        let Some(tree) = self.body.reduction() else { return true };
         let _mode = gpu_sys::FloatMode::standard();
         let (Ok(a), Ok(b)) = ((tree.merged)(a), (tree.merged)(b)) else { return false };
         let ((a_nodes, a_values), (b_nodes, b_values)) = (a.parts(), b.parts());
-        a_nodes == b_nodes && self.same_bits(a_values, b_values, code.output_size)
+        a_nodes == b_nodes && self.same_bits(a_values, b_values, tree.node_size)
     }
 
     /// Whether two runs of elements of `size` bytes agree. Devices may differ in a NaN's sign and payload,

@@ -30,7 +30,8 @@ impl Task<'_> {
     /// `items` lies within the task and starts on a granule. There is one view per operand, and each holds
     /// the footprint of `items`, initialised. A view that goes round the array's end holds the footprint
     /// in one piece; any other holds it at its plain place. During the call nothing else writes these
-    /// footprints, or reads those that are written.
+    /// footprints, or reads those that are written, but that threads may share a table of claims. No operand needs
+    /// packing.
     pub unsafe fn run_host(
         &self,
         items: Range<usize>,
@@ -47,20 +48,43 @@ impl Task<'_> {
             // SAFETY: the caller's promise is the same.
             Body::Handwritten(kernel) => return unsafe { kernel.run_host(args, items, views) },
         };
-        if !args.links.is_empty() {
-            // SAFETY: as above.
-            return unsafe { run_chain((code, args), destination, items, views, partial) };
-        }
-        let host_args: SmallVec<[_; 8]> = args.params.iter().map(|&it| on_host(args, it, views)).collect();
-        let frame = Frame { domain: self.domain(), args: &host_args };
-        // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
-        // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
+        let total = args.total().filter(|&at| self.footprint(at, items.clone()).count > 0);
+        // SAFETY: as above.
         unsafe {
-            destination.run_host((code, args), items, views, partial, &mut |items, out| {
-                (code.run)(&frame, items, out)
-                    .map_err(|fault| Error::item(code.name, fault.item, fault.cause))
-            })
+            if args.links.is_empty() {
+                run_kernel((code, args), destination, items, views, partial)
+            } else {
+                run_chain((code, args), destination, items, views, partial)
+            }
+        }?;
+        if let Some(at) = total {
+            let root = self.root(std::mem::take(partial))?.unwrap_or_default();
+            // SAFETY: the view holds the one element, which is of the root's type.
+            unsafe { views[at].ptr.copy_from_nonoverlapping(root.as_ptr(), root.len()) };
         }
+        Ok(())
+    }
+}
+
+/// # Safety
+///
+/// As for [`Task::run_host`].
+#[inline(always)]
+unsafe fn run_kernel(
+    call @ (code, args): (&Code, &Args<'_>),
+    destination: Destination,
+    items: Range<usize>,
+    views: &[HostView],
+    partial: &mut Partial,
+) -> Result<(), Error> {
+    let host_args: SmallVec<[_; 8]> = args.params.iter().map(|&it| on_host(args, it, views)).collect();
+    let frame = Frame { domain: args.shape.domain(), args: &host_args, is_mapped: args.is_mapped() };
+    // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
+    // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
+    unsafe {
+        destination.run_host(call, items, views, partial, &mut |items, out| {
+            (code.run)(&frame, items, out).map_err(|fault| Error::item(code.name, fault.item, fault.cause))
+        })
     }
 }
 
@@ -84,6 +108,6 @@ unsafe fn run_chain(
     let mut host_args: SmallVec<[_; 32]> = args.all_params().map(|it| on_host(args, it, views)).collect();
     let mut room = Room::new();
     let mut chain = Chain::new(call, views, &mut host_args, &mut room);
-    // SAFETY: as in `run_host`, for each link. A link is only passed for a `&T` of the type that it returns.
+    // SAFETY: as in `run_kernel`, for each link. A link is only passed for a `&T` of the type that it returns.
     unsafe { destination.run_host(call, items, views, partial, &mut |items, out| chain.run(items, out)) }
 }

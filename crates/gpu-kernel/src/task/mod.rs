@@ -5,6 +5,7 @@ mod chain;
 mod check;
 mod checked;
 mod compare;
+mod derived;
 mod host;
 
 pub(crate) use self::body::{Body, Handwritten};

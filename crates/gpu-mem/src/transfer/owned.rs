@@ -115,9 +115,10 @@ impl Queue {
         src: &(impl Source<Item = T> + ?Sized),
         mut dst: Pinned<T>,
     ) -> Result<Transfer<T>, Rejected<Pinned<T>>> {
-        let queued = match src.place() {
-            Place::Host(src) => self.copy(src, &mut dst),
-            Place::Device(src) => {
+        let queued = match src.__fetch() {
+            Err(error) => Err(error),
+            Ok(Place::Host(src)) => self.copy(src, &mut dst),
+            Ok(Place::Device(src)) => {
                 // SAFETY: the lengths match, `src` is borrowed, and the transfer keeps `dst` to the end.
                 check_lengths(src.len(), dst.len())
                     .and_then(|()| unsafe { self.download_raw(&src.span(), dst.ptr()) })

@@ -86,7 +86,7 @@ impl Queue {
         to: Pitch<N>,
         extent: [usize; N],
     ) -> Result<Event> {
-        let (src, dst) = (src.place(), dst.place_mut());
+        let (src, dst) = (src.__fetch()?, dst.place_mut());
         if extent.contains(&0) || size_of::<T>() == 0 {
             return Ok(self.now());
         }

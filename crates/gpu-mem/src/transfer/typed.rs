@@ -17,7 +17,7 @@ impl Queue {
         S: Source + ?Sized,
         D: Destination<Item = S::Item> + ?Sized,
     {
-        let (src, dst) = (src.place(), dst.place_mut());
+        let (src, dst) = (src.__fetch()?, dst.place_mut());
         check_lengths(src.len(), dst.len())?;
         // SAFETY: the borrows keep both sides valid, apart and free of other use until this returns, and by
         // then a transfer that uses host memory directly has been waited for.

@@ -144,7 +144,7 @@ impl Device {
 
     /// Allocates a copy of `source`, which may be on the host or on any device.
     pub fn upload<S: Source + ?Sized>(&self, source: &S) -> Result<Buffer<S::Item>> {
-        let source = source.place();
+        let source = source.__fetch()?;
         let span = self.span_for::<S::Item>(source.len())?;
         // SAFETY: nothing else knows of the span, and the buffer is given out only after the copy covers it.
         let mut buffer = unsafe { Buffer::from_span(span, source.len()) };

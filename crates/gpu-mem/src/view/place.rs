@@ -1,8 +1,11 @@
 //! Anything that can be copied from or to, on the host or on a device.
 
+use std::any::Any;
+
 use bytemuck::Pod;
 
 use super::{Slice, SliceMut, Writable, WriteOnly};
+use crate::Result;
 
 /// Where the elements of a [`Source`] are.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,18 @@ pub trait Source {
 
     /// Borrows the elements where they are.
     fn place(&self) -> Place<'_, Self::Item>;
+
+    /// The same, for an array that may first have to be fetched. All copies use this.
+    #[doc(hidden)]
+    fn __fetch(&self) -> Result<Place<'_, Self::Item>> {
+        Ok(self.place())
+    }
+
+    /// What a job takes in place of the elements, if a scheduler keeps them.
+    #[doc(hidden)]
+    fn __resident(&self) -> Option<&dyn Any> {
+        None
+    }
 }
 
 /// An array that can be written. One that is to be read as well must also be a [`Source`].
@@ -84,11 +99,29 @@ sources! {
     [] Slice<'_, T>: |slice| Place::Device(*slice);
     [] SliceMut<'_, T>: |slice| Place::Device(slice.as_slice());
     [] Place<'_, T>: |place| *place;
-    [S: Source<Item = T> + ?Sized] &S: |source| S::place(source);
-    [S: Source<Item = T> + ?Sized] &mut S: |source| S::place(source);
-    [S: Source<Item = T> + ?Sized] Box<S>: |source| S::place(source);
-    [S: Source<Item = T> + ?Sized] std::sync::Arc<S>: |source| S::place(source);
 }
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<S: Source + ?Sized> Source for $pointer {
+            type Item = S::Item;
+
+            fn place(&self) -> Place<'_, S::Item> {
+                S::place(self)
+            }
+
+            fn __fetch(&self) -> Result<Place<'_, S::Item>> {
+                S::__fetch(self)
+            }
+
+            fn __resident(&self) -> Option<&dyn Any> {
+                S::__resident(self)
+            }
+        }
+    )*};
+}
+
+pointers!(&S, &mut S, Box<S>, std::sync::Arc<S>);
 
 macro_rules! destinations {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $place:expr;)*) => {$(

@@ -1,10 +1,10 @@
 //! Bins: private tables while items run, then added up over the ranks and to the caller's.
 
-use std::marker::PhantomData;
-
-use bytemuck::Pod;
-use gpu_kernel::__runtime::{Access, Memory, RawArray, Task};
-use gpu_sched::{Input, Output, Scheduler, kernel};
+use bytemuck::{Pod, cast_slice};
+use gpu_kernel::__runtime::{Access, Memory, Operand, RawArray, Task};
+use gpu_sched::__private::run_items;
+use gpu_sched::Scheduler;
+use mpi::collective::SystemOperation;
 use mpi::datatype::Equivalence;
 
 use super::plan::Plan;
@@ -27,21 +27,11 @@ pub(super) enum Side {
     Borders,
 }
 
-#[kernel]
-fn add_bins32(more: &u32, bin: &mut u32) {
-    *bin += *more;
-}
-
-#[kernel]
-fn add_bins64(more: &u64, bin: &mut u64) {
-    *bin += *more;
-}
-
 impl Tables {
     pub fn new(task: &Task<'_>) -> Result<Self, Failure> {
         let mut tables = Vec::new();
         for (at, operand) in
-            task.operands().iter().enumerate().filter(|(_, operand)| operand.access == Access::Bins)
+            task.operands().iter().enumerate().filter(|(_, operand)| operand.is_accumulated())
         {
             tables.push(match (operand.size, operand.len) {
                 (4, len) => (at, Pair::Narrow([zeroed(len)?, zeroed(len)?])),
@@ -73,54 +63,31 @@ impl Tables {
         let mut outcome = Ok(());
         for (at, pair) in self.0 {
             let operand = &plan.task.operands()[at];
-            let (memory, held) = match &plan.parts[at] {
-                Some(part) => (part.memory.clone(), part.layout.own()),
-                None => (operand.memory.clone(), 0..operand.len),
+            let callers = match &plan.parts[at] {
+                Some(part) => RawArray::flat(part.memory.clone(), part.layout.own().len()),
+                None => operand.array(),
             };
-            let bins = RawArray { memory, len: held.len(), shape: None };
-            let added = match pair {
-                Pair::Narrow(tables) => {
-                    let sums = total(network, tables, u32::wrapping_add);
-                    sched.run(add_bins32(&sums[held], &mut Callers(bins, PhantomData)))
-                }
-                Pair::Wide(tables) => {
-                    let sums = total(network, tables, u64::wrapping_add);
-                    sched.run(add_bins64(&sums[held], &mut Callers(bins, PhantomData)))
+            let held = plan.parts[at].as_ref().map_or(0..operand.len, |part| part.layout.own());
+            let add = |sums: &[u8]| {
+                let sums = Memory::Host(sums[held.start * operand.size..].as_ptr().cast_mut());
+                // SAFETY: the sums are of the bins' size of integer, and the job borrows the bins mutably.
+                unsafe {
+                    let task = operand.merging(RawArray::flat(sums, held.len()), callers)?;
+                    run_items(sched, &task, 0..task.items()).map(drop)
                 }
             };
-            outcome = outcome.and(added.map(drop));
+            outcome = outcome.and(match pair {
+                Pair::Narrow(tables) => add(cast_slice(&total(network, operand, tables))),
+                Pair::Wide(tables) => add(cast_slice(&total(network, operand, tables))),
+            });
         }
         Ok(outcome?)
     }
 }
 
-fn total<T: Pod + Equivalence>(
-    network: &Network,
-    [mut sums, more]: [Vec<T>; 2],
-    add: fn(T, T) -> T,
-) -> Vec<T> {
-    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum = add(*sum, more));
-    network.add_up(&mut sums);
+fn total<T: Pod + Equivalence>(network: &Network, operand: &Operand, [mut sums, more]: [Vec<T>; 2]) -> Vec<T> {
+    // SAFETY: both tables were made for this operand.
+    unsafe { operand.merge(more.as_ptr().cast(), sums.as_mut_ptr().cast(), sums.len()) };
+    network.combine(&mut sums, if operand.access == Access::Claims { SystemOperation::max() } else { SystemOperation::sum() });
     sums
-}
-
-/// The caller's bins, in whatever kind of memory, as unsigned integers of their size.
-struct Callers<T>(RawArray, PhantomData<T>);
-
-// SAFETY: it is made only from bins that the job borrows mutably, with a `T` of their size and alignment.
-unsafe impl<T: Pod> Input for Callers<T> {
-    type Item = T;
-
-    fn __read(&self) -> RawArray {
-        self.0.clone()
-    }
-}
-
-// SAFETY: as above.
-unsafe impl<T: Pod> Output for Callers<T> {
-    type Item = T;
-
-    fn __write(&mut self) -> RawArray {
-        self.0.clone()
-    }
 }

@@ -8,20 +8,21 @@ mod bins;
 mod copies;
 mod plan;
 
+use std::any::Any;
 use std::ops::Range;
 use std::time::Instant;
 
 use bytemuck::Pod;
-use gpu_kernel::__runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Partial, RawArray, Runner, Task};
 use gpu_sched::__private::run_items;
-use gpu_sched::{IntoJob, Job, Scheduler};
+use gpu_sched::{KernelError, Output, Runnable, Scheduler, Shape};
 
 use self::bins::{Side, Tables};
 use self::copies::Copies;
 use self::plan::{Plan, Regions};
 use crate::error::Failure;
 use crate::network::Network;
-use crate::{Cluster, Done, Report, Result};
+use crate::{Cluster, DistributedArray, Done, Error, Report, Result};
 
 /// What came of running a region that has items.
 type Ran = Option<Result<(Partial, gpu_sched::Report), Failure>>;
@@ -35,19 +36,63 @@ impl Cluster {
     /// # Errors
     ///
     /// As for [`Scheduler::run`] on any rank, or if the ranks differ in the kernel, shape, arrays or values.
-    pub fn run<'a, J: IntoJob<'a>>(&self, job: J) -> Result<Done<J::Value>> {
-        let _call = self.network.enter()?;
-        run(self, job.into_job())
+    pub fn run<'a, J: Runnable<'a>>(&self, job: J) -> Result<Done<J::Value>> {
+        let (_call, mut stages) = (self.network.enter()?, Stages { cluster: self, scratch: Vec::new(), report: None });
+        match job.__run(&mut stages) {
+            Ok(value) => Ok(Done { value, report: stages.report.expect("every job has a stage") }),
+            Err(Stopped::Here(failure)) => self.network.settle(Err(failure)),
+            Err(Stopped::Everywhere(error)) => Err(error),
+        }
     }
 }
 
-fn run<V: Pod>(cluster: &Cluster, job: Job<'_, V>) -> Result<Done<V>> {
+/// Runs the stages of one job.
+struct Stages<'a> {
+    cluster: &'a Cluster,
+    scratch: Vec<Box<dyn Any>>,
+    report: Option<Report>,
+}
+
+enum Stopped {
+    /// The other ranks have yet to be told.
+    Here(Failure),
+    Everywhere(Error),
+}
+
+impl From<KernelError> for Stopped {
+    fn from(error: KernelError) -> Self {
+        Self::Here(error.into())
+    }
+}
+
+impl Runner for Stages<'_> {
+    type Error = Stopped;
+    const HAS_ALL_ITEMS: bool = false;
+
+    fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Stopped> {
+        let (partial, report) = run(self.cluster, task).map_err(Stopped::Everywhere)?;
+        match &mut self.report {
+            Some(first) => {
+                first.elapsed += report.elapsed;
+                (first.sent, first.received) = (first.sent + report.sent, first.received + report.received);
+            }
+            None => self.report = Some(report),
+        }
+        Ok(partial)
+    }
+
+    fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray, Stopped> {
+        let array = self.cluster.allocate::<T>(shape, "zeros", Ok(())).map_err(Stopped::Everywhere)?;
+        // What a job is given points into the array, so that is put in its place first.
+        let array = self.scratch.push_mut(Box::new(array)).downcast_mut::<DistributedArray<T>>();
+        Ok(array.expect("it has just been added").__write())
+    }
+}
+
+/// Every rank gets the partial of all items.
+fn run(cluster: &Cluster, task: &Task<'_>) -> Result<(Partial, Report)> {
     let (network, began) = (&cluster.network, Instant::now());
-    let task = match job.into_task() {
-        Ok(task) => task,
-        Err(error) => return network.settle(Err(error.into())),
-    };
-    let plan = match Plan::new(cluster, &task) {
+    let plan = match Plan::new(cluster, task) {
         Ok(plan) => plan,
         Err(failure) => return network.settle(Err(failure)),
     };
@@ -69,10 +114,10 @@ fn run<V: Pod>(cluster: &Cluster, job: Job<'_, V>) -> Result<Done<V>> {
     }
     network.settle(failures.into_iter().min_by_key(|failure| failure.precedence).map_or(Ok(()), Err))?;
 
-    let value = reduce(network, &task, partial)?;
+    let partial = reduce(network, task, partial);
     let [sent, received] = [0, 1].map(|way| work.tables.traffic[way] + work.halos.traffic[way]);
     let (rank, items) = (network.rank, plan.items.of(network.rank));
-    Ok(Done { value, report: Report { rank, items, elapsed: began.elapsed(), sent, received, runs } })
+    Ok((partial, Report { rank, items, elapsed: began.elapsed(), sent, received, runs }))
 }
 
 /// This rank's items, and the memory that they need beside its parts of the arrays.
@@ -139,17 +184,16 @@ unsafe fn run_region(sched: &Scheduler, task: &Task<'_>, items: Range<usize>) ->
     (!items.is_empty()).then(|| unsafe { run_items(sched, task, items) }.map_err(Failure::from))
 }
 
-/// The job's value. The ranks merge nodes of the tree that one process would use, so it has the same bits.
-fn reduce<V: Pod>(network: &Network, task: &Task<'_>, mut partial: Partial) -> Result<V> {
-    if task.is_reduction() {
-        // Bytes that cannot be read leave a gap in the tree, which `finish` reports.
-        let read = |bytes: &[u8]| Partial::from_bytes(bytes).unwrap_or_default();
-        partial = read(&network.merge(task.condense(partial).to_bytes(), |ours, theirs| {
-            let mut both = read(ours);
-            both.merge(read(theirs));
-            task.condense(both).to_bytes()
-        }));
+/// The ranks merge nodes of the tree that one process would use, so a reduction has the same bits.
+fn reduce(network: &Network, task: &Task<'_>, partial: Partial) -> Partial {
+    if !task.is_reduction() {
+        return partial;
     }
-    // Every rank has the nodes that rank 0 gathered, so all fail alike.
-    task.finish(partial).map_err(|error| Failure::from(error).on(0))
+    // Bytes that cannot be read leave a gap in the tree, which `finish` reports.
+    let read = |bytes: &[u8]| Partial::from_bytes(bytes).unwrap_or_default();
+    read(&network.merge(task.condense(partial).to_bytes(), |ours, theirs| {
+        let mut both = read(ours);
+        both.merge(read(theirs));
+        task.condense(both).to_bytes()
+    }))
 }

@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
             };
             match &part {
                 Some(part) if part.layout.cluster != cluster.id => part.layout.check(cluster.id, &name())?,
-                None if operand.writes && operand.access != Access::Bins => {
+                None if operand.writes && !operand.is_accumulated() => {
                     return Err(Failure::new(format!(
                         "{} is written, so it must be a `DistributedArray`",
                         name()
@@ -65,7 +65,7 @@ impl<'a> Plan<'a> {
         // Items follow an array that they write, if there is one, so that no result has to travel.
         let per_item =
             task.operands().iter().zip(&parts).filter_map(|(operand, part)| match operand.access {
-                Access::Own | Access::Window { .. } => Some((operand, part.as_ref()?, 1)),
+                _ if operand.has_job_shape() => Some((operand, part.as_ref()?, 1)),
                 Access::Row if operand.len > 0 => Some((operand, part.as_ref()?, operand.len / task.items())),
                 _ => None,
             });
@@ -87,9 +87,9 @@ impl<'a> Plan<'a> {
                 None => format!("{}: {} elements; ", operand.name, operand.len),
             };
             match operand.access {
-                Access::Window { radius, edges } => (radius, edges).hash(&mut hash),
+                Access::Window { radius, edges } => (radius, edges, operand.mapping()).hash(&mut hash),
                 // The offsets decide how long the messages are.
-                Access::Ragged if part.is_some() => {
+                Access::Ragged { .. } if part.is_some() => {
                     (0..=task.items()).for_each(|item| task.footprint(at, item..item).first.hash(&mut hash));
                 }
                 _ => {}
@@ -106,7 +106,7 @@ impl<'a> Plan<'a> {
 
     /// The distributed operands of which an item touches only a few elements.
     pub fn spread(&self) -> impl Iterator<Item = (usize, &Operand, &Part)> {
-        self.distributed().filter(|(_, operand, _)| !matches!(operand.access, Access::Whole | Access::Bins))
+        self.distributed().filter(|(_, operand, _)| operand.is_split())
     }
 
     pub fn regions(&self, rank: usize) -> Regions {

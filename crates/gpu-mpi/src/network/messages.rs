@@ -91,11 +91,11 @@ impl Network {
         self.broadcast(0, bytes)
     }
 
-    /// Replaces each unsigned integer by its wrapping sum over the ranks.
-    pub fn add_up<T: Pod + Equivalence>(&self, table: &mut [T]) {
+    /// Replaces each unsigned integer by its wrapping sum over the ranks, or by its maximum.
+    pub fn combine<T: Pod + Equivalence>(&self, table: &mut [T], how: SystemOperation) {
         for part in table.chunks_mut(LONGEST_SUM) {
             let ours = part.to_vec();
-            self.communicator.all_reduce_into(&ours[..], part, SystemOperation::sum());
+            self.communicator.all_reduce_into(&ours[..], part, how);
         }
     }
 }

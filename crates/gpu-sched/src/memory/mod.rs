@@ -3,6 +3,7 @@
 mod block;
 mod context;
 mod ranges;
+mod section;
 mod store;
 mod traffic;
 mod usage;
@@ -10,5 +11,6 @@ mod usage;
 pub(crate) use block::Block;
 pub(crate) use context::{Allocation, Context, DeviceError};
 pub(crate) use ranges::Ranges;
+pub(crate) use section::Section;
 pub(crate) use store::Store;
 pub(crate) use traffic::{Direction, Traffic};

@@ -6,7 +6,7 @@
 //! an `Array` keeps whoever writes an element apart from everyone else who wants it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use gpu_mem::raw::{PageLock, Span};
@@ -56,6 +56,8 @@ struct State {
     loss: Option<String>,
     /// The bytes that have been copied to or from the host copy.
     bytes_copied: usize,
+    /// How often it has been written, since this was first asked.
+    writes: u64,
     /// `Some` once pinning has been tried.
     pin: Option<Option<PageLock>>,
 }
@@ -80,6 +82,10 @@ pub(crate) struct Store {
     only_on_host: AtomicBool,
     /// The serial of a copy that is all valid, plus 1 if nothing is valid elsewhere. Taking the lock clears it.
     steady: AtomicU64,
+    /// Whether nothing has written it, so that a new copy of zeros is valid. It is cleared under the lock.
+    is_blank: AtomicBool,
+    /// So many of its first elements are known to be offsets in order.
+    pub sorted: AtomicUsize,
 }
 
 impl Store {
@@ -96,6 +102,8 @@ impl Store {
             host,
             only_on_host: true.into(),
             steady: 0.into(),
+            is_blank: true.into(),
+            sorted: 0.into(),
         }))
     }
 
@@ -112,6 +120,8 @@ impl Store {
             host: OnceLock::new(),
             only_on_host: false.into(),
             steady: 0.into(),
+            is_blank: false.into(),
+            sorted: 0.into(),
         })
     }
 
@@ -138,8 +148,20 @@ impl Store {
         MutexGuard::map(self.lock(), |state| &mut state.usage)
     }
 
-    pub fn is_all_on_host(&self) -> bool {
-        self.only_on_host.load(Ordering::Acquire) || self.lock().on_host.contains(&(0..self.len))
+    pub fn is_on_host(&self, elements: &Range<usize>) -> bool {
+        self.only_on_host.load(Ordering::Acquire) || self.lock().on_host.contains(elements)
+    }
+
+    /// A number that changes whenever it is written from now on.
+    pub fn version(&self) -> u64 {
+        let state = self.lock();
+        self.only_on_host.store(false, Ordering::Release);
+        state.writes
+    }
+
+    /// What last destroyed a valid copy, if anything has.
+    pub fn loss(&self) -> Option<String> {
+        self.lock().loss.clone()
     }
 
     /// Makes `elements` valid on the host if they are to be read, and nowhere else if they are to be written.
@@ -150,7 +172,7 @@ impl Store {
         writes: bool,
         traffic: &Traffic<'_>,
     ) -> Result<()> {
-        if self.only_on_host.load(Ordering::Acquire) {
+        if !(writes && self.is_blank.load(Ordering::Acquire)) && self.only_on_host.load(Ordering::Acquire) {
             return Ok(());
         }
         let mut state = self.lock();
@@ -158,10 +180,16 @@ impl Store {
             self.fetch(&mut state, &elements, traffic)?;
         }
         if writes {
+            self.note_write(&mut state);
             state.replicas.iter_mut().for_each(|replica| replica.valid.remove(&elements));
             state.on_host.insert(elements);
         }
         Ok(())
+    }
+
+    fn note_write(&self, state: &mut State) {
+        self.is_blank.store(false, Ordering::Release);
+        state.writes += 1;
     }
 
     fn fetch(&self, state: &mut State, elements: &Range<usize>, traffic: &Traffic<'_>) -> Result<()> {
@@ -268,11 +296,17 @@ impl Store {
         state.find(context).map(|at| (state.replicas[at].span.clone(), state.replicas[at].extent.clone()))
     }
 
-    /// The memory of the copy on a device, if it has room for the whole array and, if that matters, is `valid`.
-    pub fn all_on(&self, context: &Arc<Context>, valid: bool) -> Option<Span> {
-        let (state, all) = (self.lock(), 0..self.len);
+    /// The memory of `elements` in the copy on a device, if it has room for them and, if that matters, they are `valid`.
+    pub fn held_on(&self, context: &Arc<Context>, elements: &Range<usize>, valid: bool) -> Option<Span> {
+        let state = self.lock();
         let replica = &state.replicas[state.find(context)?];
-        (replica.extent == all && (!valid || replica.valid.contains(&all))).then(|| replica.span.clone())
+        if valid && !replica.valid.contains(elements) {
+            return None;
+        } else if replica.extent == *elements {
+            return Some(replica.span.clone());
+        }
+        let has_room = replica.extent.start <= elements.start && elements.end <= replica.extent.end;
+        has_room.then(|| replica.part(elements, self.size).ok()).flatten()
     }
 
     /// The serial of the copy on a device, if all of the array is valid there. See [`is_steady`](Self::is_steady).
@@ -303,10 +337,13 @@ impl Store {
                 .any(|replica| replica.allocation.is_none() && Arc::ptr_eq(&replica.context, context))
     }
 
-    /// Adds a device's copy, with nothing valid in it yet.
+    /// Adds a device's copy, which is all zeros.
     pub fn attach(&self, context: &Arc<Context>, allocation: Allocation, extent: Range<usize>) {
-        let replica = Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent);
+        let mut replica = Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent.clone());
         let mut state = self.lock();
+        if self.is_blank.load(Ordering::Acquire) {
+            replica.valid.insert(extent);
+        }
         self.only_on_host.store(false, Ordering::Release);
         state.replicas.push(replica);
     }
@@ -346,6 +383,7 @@ impl Store {
     /// A kernel has written `elements` on a device.
     pub fn written_on(&self, context: &Arc<Context>, elements: &Range<usize>) {
         let mut state = self.lock();
+        self.note_write(&mut state);
         state.on_host.remove(elements);
         for replica in &mut state.replicas {
             if Arc::ptr_eq(&replica.context, context) {
@@ -384,7 +422,7 @@ impl Store {
         let slowest =
             state.replicas.iter().map(|replica| replica.context.seconds_per_byte()).fold(0.0, f64::max);
         let mut cost = 0.0;
-        if reads && !here.is_some_and(|here| here.valid.contains(elements)) {
+        if reads && !self.is_blank.load(Ordering::Acquire) && !here.is_some_and(|here| here.valid.contains(elements)) {
             let missing = here.map_or_else(|| elements.clone().into(), |here| here.valid.gaps(elements));
             let fetched = missing.iter().map(|gap| state.on_host.gaps(gap).count()).sum();
             let uploaded = if worker == CPU { 0 } else { missing.count() };

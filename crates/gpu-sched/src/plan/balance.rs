@@ -98,7 +98,7 @@ mod tests {
             let granule = random.usize(1..40);
             let start = granule * random.usize(0..9);
             let bits = random.u32(1..40);
-            let work = Work { items: start..start + random.usize(0..1 << bits), granule };
+            let work = Work::new(start..start + random.usize(0..1 << bits), granule);
             let mut weights: Vec<f64> = (0..random.usize(1..6)).map(|_| random.u8(0..3).into()).collect();
             weights[0] += 0.5;
             random.shuffle(&mut weights);

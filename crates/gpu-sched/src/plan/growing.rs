@@ -24,7 +24,7 @@ impl Growing {
 
     /// The next piece, given the `seconds` that the latest took. `None` if the rest, if any, needs more threads.
     pub fn next(&mut self, seconds: f64) -> Option<Range<usize>> {
-        let (Work { items, granule }, start, is_warm) = (&self.work, self.piece.end, self.pieces > 1);
+        let (Work { items, granule, .. }, start, is_warm) = (&self.work, self.piece.end, self.pieces > 1);
         self.warm_seconds += if is_warm { seconds } else { 0.0 };
         let looks_large = seconds > if is_warm { TELLING_SECONDS } else { SMALL_SECONDS }
             && seconds * (items.end - start) as f64 > SMALL_SECONDS * self.piece.len() as f64;
@@ -60,7 +60,7 @@ mod tests {
 
     /// How many of 1,024 items are handed out when the pieces take these times, and any others none.
     fn handed_out(seconds: &[f64]) -> usize {
-        let mut pieces = Growing::new(Work { items: 0..1024, granule: 1 });
+        let mut pieces = Growing::new(Work::new(0..1024, 1));
         let mut times = [0.0].iter().chain(seconds).copied();
         while pieces.next(times.next().unwrap_or(0.0)).is_some() {}
         pieces.handed_out().len()

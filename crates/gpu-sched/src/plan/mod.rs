@@ -91,7 +91,7 @@ mod tests {
             let (granule, count) = ([1, 3, 64][random.usize(..3)], random.usize(1..6));
             let (start, most) = (granule * random.usize(..9), 1 << random.usize(1..14));
             let items = start..start + random.usize(1..most);
-            let stripes = Stripes::new(Work { items: items.clone(), granule }, count, random.usize(..40));
+            let stripes = Stripes::new(Work::new(items.clone(), granule), count, random.usize(..40));
             let mut pieces: Vec<_> = std::thread::scope(|scope| {
                 let claimer = |_| {
                     let pieces = stripes.pieces(random.usize(..9)).take(random.usize(..60));

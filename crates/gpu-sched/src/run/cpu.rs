@@ -81,7 +81,7 @@ impl<'a> CpuExecutor<'a> {
             Self { operands, views: PerOperand::new(), bins: Vec::new(), partial: Partial::default() };
         for (at, operand) in operands.task.operands().iter().enumerate() {
             let mut ptr = operands.host(at)?;
-            if operand.is_accumulated() && !alone {
+            if operand.is_accumulated() && !operand.is_atomic() && !alone {
                 let table = Block::zeroed(operand.len * operand.size, operand.align)?;
                 ptr = table.start().as_ptr();
                 executor.bins.push((at, table));
@@ -96,8 +96,8 @@ impl<'a> CpuExecutor<'a> {
     /// As for a piece of [`work`], and its footprints are valid on the host.
     pub unsafe fn run(&mut self, items: Range<usize>) -> Result<()> {
         let task = self.operands.task;
-        // SAFETY: each view is a whole array or a private table. What different items write is disjoint, and no
-        // operand that is written overlaps another.
+        // SAFETY: each view is a whole array or a private table. What different items write is disjoint or
+        // atomic, and no operand that is written overlaps another.
         let run = AssertUnwindSafe(|| unsafe { task.run_host(items, &self.views, &mut self.partial) });
         Ok(catch_unwind(run).map_err(|panic| Error::panicked(task.name(), &*panic))??)
     }

@@ -76,12 +76,11 @@ impl<'a> DeviceExecutor<'a> {
         if piece.is_copying() {
             operands.traffic.count(device.worker, Direction::Up, piece.uploaded);
         }
-        for (at, operand, store) in
-            operands.stored().filter(|(_, operand, _)| piece.started && operand.writes)
-        {
+        for (at, _, section) in operands.resident().filter(|(_, operand, _)| piece.started && operand.writes) {
             if transfers.iter().all(|transfer| transfer.operand != at) {
-                let [elements, _] = task.footprint(at, items.clone()).ranges(operand.len);
-                submission.written.push((store.clone(), elements));
+                let section = if let Route::Private(_, table) = &self.routes[at] { table } else { section };
+                let [elements, _] = operands.in_store(at, section, items);
+                submission.written.extend((!elements.is_empty()).then(|| (section.store.clone(), elements)));
             }
         }
         if let Err(error) = submitted {
@@ -109,13 +108,13 @@ impl<'a> DeviceExecutor<'a> {
         for (at, (route, operand)) in self.routes.iter().zip(task.operands()).enumerate() {
             match route.holding(|| task.footprint(at, items.clone()).ranges(operand.len)) {
                 Some((view, lacking)) => {
-                    if let (Some(ranges), Home::Stored(store), true) =
+                    if let (Some(ranges), Home::Stored(section), true) =
                         (lacking, &operands.homes[at], operand.reads)
                     {
                         let began = Instant::now();
-                        ranges
-                            .iter()
-                            .try_for_each(|range| store.bring_to_device(context, range, &operands.traffic))?;
+                        for range in ranges.map(|range| section.in_store(range)) {
+                            section.store.bring_to_device(context, &range, &operands.traffic)?;
+                        }
                         self.moving += began.elapsed().as_secs_f64();
                     }
                     views.push(view.clone());
@@ -138,16 +137,18 @@ impl<'a> DeviceExecutor<'a> {
             )));
         }
         let keep = |store: &Arc<Store>| {
-            operands
-                .stored()
-                .any(|(at, _, ours)| Arc::ptr_eq(ours, store) && !matches!(self.routes[at], Route::Streamed))
+            operands.resident().any(|(at, _, section)| match &self.routes[at] {
+                Route::Streamed => false,
+                Route::Private(_, table) => Arc::ptr_eq(&table.store, store),
+                _ => Arc::ptr_eq(&section.store, store),
+            })
         };
         let memory = self.workspace.slot(slot, size, &keep, &operands.traffic)?;
         for (at, first, bytes) in streamed {
             let operand = &task.operands()[at];
-            if let (Home::Stored(store), false) = (&operands.homes[at], operand.is_accumulated()) {
+            if let (Home::Stored(section), false) = (&operands.homes[at], operand.is_accumulated()) {
                 operands.bring_to_host(at, items).map_err(DeviceError::Fatal)?;
-                store.streamed(context, bytes.len());
+                section.store.streamed(context, bytes.len());
             }
             let host = operands.host(at).map_err(DeviceError::Fatal)?;
             // A device that misses its deadline may write at any later time, so it gets no address of the caller's.
@@ -217,7 +218,11 @@ impl<'a> DeviceExecutor<'a> {
                 stage.operands.add_bins(at, table)
             })?;
         }
-        stage.hand_in(partial, (self.retired + 1).is_multiple_of(HAND_IN_EVERY));
+        if self.routes.iter().any(|route| matches!(route, Route::Private(..))) {
+            stage.results().part(device.worker).withheld.merge(partial);
+        } else {
+            stage.hand_in(partial, (self.retired + 1).is_multiple_of(HAND_IN_EVERY));
+        }
         Ok(())
     }
 

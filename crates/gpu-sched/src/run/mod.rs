@@ -8,14 +8,17 @@ mod outcome;
 mod pieces;
 mod queued;
 mod routes;
+mod runners;
 mod schedule;
 mod sequence;
 mod sizes;
 mod split;
 mod stage;
 mod submission;
+mod tables;
 mod verify;
 mod workers;
 
-pub(crate) use outcome::{blank_reports, warm};
+pub(crate) use outcome::blank_reports;
+pub(crate) use runners::{run, warm};
 pub(crate) use sequence::Sequence;

@@ -2,17 +2,15 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpu_kernel::__runtime::{HostView, Memory, Operand, Task};
 use gpu_mem::Api;
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::memory::{Context, DeviceError, Store, Traffic};
-use crate::plan::Layout;
+use super::tables::Tables;
+use crate::memory::{Context, DeviceError, Section, Store, Traffic};
+use crate::plan::{CPU, Layout};
 use crate::shared::Shared;
-use crate::tuning::BIN_LOCKS;
 use crate::{Cancel, Error, Result};
 
 /// One value per operand.
@@ -23,45 +21,46 @@ pub(super) enum Home {
     /// In host memory that the job borrows.
     Host(HostView),
     /// Wherever its store says.
-    Stored(Arc<Store>),
+    Stored(Arc<Section>),
 }
 
 pub(super) struct Operands<'a> {
+    shared: &'a Shared,
     pub task: &'a Task<'a>,
     pub homes: PerOperand<Home>,
     pub traffic: Traffic<'a>,
+    pub tables: Tables,
     /// The caller's gpu-mem buffers that the job writes, which must hold the results when it ends.
     buffers: Vec<(Arc<Store>, Arc<Context>)>,
-    bin_locks: [Mutex<()>; BIN_LOCKS],
-    next_lock: AtomicUsize,
 }
 
 impl<'a> Operands<'a> {
     pub fn new(shared: &'a Shared, task: &'a Task<'a>, cancel: Option<&Cancel>) -> Result<Self> {
         let mut operands = Self {
+            shared,
             task,
             homes: PerOperand::new(),
             traffic: Traffic::new(shared.trace.as_deref()),
+            tables: Tables::default(),
             buffers: Vec::new(),
-            bin_locks: Default::default(),
-            next_lock: AtomicUsize::new(0),
         };
         for operand in task.operands() {
-            let home = operands.home(shared, operand, cancel)?;
+            let home = operands.home(operand, cancel)?;
             operands.homes.push(home);
         }
         Ok(operands)
     }
 
-    fn home(&mut self, shared: &Shared, operand: &Operand, cancel: Option<&Cancel>) -> Result<Home> {
+    fn home(&mut self, operand: &Operand, cancel: Option<&Cancel>) -> Result<Home> {
+        let shared = self.shared;
         let span = match &operand.memory {
             &Memory::Host(ptr) => return Ok(Home::Host(HostView { ptr, first: 0 })),
             Memory::Resident(memory) => {
-                let store = memory.clone().downcast::<Store>().ok().filter(|store| store.owner == shared.id);
+                let section = memory.clone().downcast::<Section>().ok().filter(|it| it.store.owner == shared.id);
                 let (name, kernel) = (operand.name, self.task.name());
                 let foreign =
                     || Error::array(format!("`{name}` of `{kernel}` is an `Array` of another scheduler"));
-                return store.map(Home::Stored).ok_or_else(foreign);
+                return section.map(Home::Stored).ok_or_else(foreign);
             }
             Memory::Device(span) => span,
         };
@@ -79,57 +78,101 @@ impl<'a> Operands<'a> {
         if operand.writes {
             self.buffers.push((store.clone(), context));
         }
-        Ok(Home::Stored(store))
+        Ok(Home::Stored(Section::whole(store)))
     }
 
-    /// Makes the tables of bins valid on the host alone, where they are added up. It comes before any piece.
+    fn with_homes(&self) -> impl Iterator<Item = (usize, &Operand, &Home)> {
+        self.task.operands().iter().zip(&self.homes).enumerate().map(|(at, (operand, home))| (at, operand, home))
+    }
+
+    /// The operands that items change in place, bins aside, with their homes.
+    pub fn updated(&self) -> impl Iterator<Item = &Home> {
+        self.with_homes().filter(|(_, it, _)| it.is_updated()).map(|(.., home)| home)
+    }
+
+    /// Whether stored bins are kept, as `tables` describes. A device that fails takes its table with it, so not if that
+    /// would fail a job which could otherwise go on, nor if each piece is to be verified.
+    fn keeps_bins(&self) -> bool {
+        !self.shared.verify && self.updated().all(|home| matches!(home, Home::Stored(_)))
+    }
+
+    /// The section of an operand, if it is kept bins.
+    pub fn kept(&self, at: usize) -> Option<&Arc<Section>> {
+        match &self.homes[at] {
+            Home::Stored(section) if self.task.operands()[at].is_accumulated() && self.keeps_bins() => Some(section),
+            _ => None,
+        }
+    }
+
+    /// The table in which a worker adds to an operand, if it is kept bins.
+    pub fn table(&self, worker: usize, at: usize) -> Result<Option<Arc<Section>>> {
+        let own = |callers| self.tables.of(worker, at, &self.task.operands()[at], callers, self.shared.id);
+        self.kept(at).map(own).transpose()
+    }
+
+    /// Makes the bins that are not kept valid on the host alone, where they are added up. It comes before any piece.
     pub fn gather_bins(&self) -> Result<()> {
-        let mut bins =
-            self.task.operands().iter().enumerate().filter(|(_, operand)| operand.is_accumulated());
-        bins.try_for_each(|(at, _)| {
-            self.host(at).and_then(|_| self.bring_to_host(at, &(0..self.task.items())))
+        let mut bins = self.with_homes().filter(|(at, it, _)| it.is_accumulated() && self.kept(*at).is_none());
+        bins.try_for_each(|(at, ..)| self.host(at).and_then(|_| self.bring_to_host(at, &(0..self.task.items()))))
+    }
+
+    /// The operands that can stay on a device, with their indices and sections.
+    pub fn resident(&self) -> impl Iterator<Item = (usize, &Operand, &Arc<Section>)> {
+        self.with_homes().filter_map(|(at, operand, home)| match home {
+            Home::Stored(section) if !operand.is_accumulated() || self.keeps_bins() => Some((at, operand, section)),
+            _ => None,
         })
     }
 
-    /// The operands that can stay on a device, with their indices and stores.
-    pub fn stored(&self) -> impl Iterator<Item = (usize, &Operand, &Arc<Store>)> {
-        self.task.operands().iter().zip(&self.homes).enumerate().filter_map(
-            |(at, (operand, home))| match home {
-                Home::Stored(store) if !operand.is_accumulated() => Some((at, operand, store)),
-                _ => None,
-            },
-        )
+    /// Those of them that pieces use footprint by footprint: all but bins.
+    pub fn stored(&self) -> impl Iterator<Item = (usize, &Operand, &Arc<Section>)> {
+        self.resident().filter(|(_, operand, _)| !operand.is_accumulated())
+    }
+
+    /// Whether it costs a worker something not to have an operand. A stage that reads no array of its own size, such as
+    /// a fill, is best run where its output already is.
+    pub fn is_wanted(&self, operand: &Operand) -> bool {
+        operand.reads || self.task.operands().iter().all(|other| !other.reads || other.is_table())
     }
 
     /// Whether the CPU could start without fetching anything.
     pub fn are_on_host(&self) -> bool {
         self.buffers.is_empty()
-            && self.stored().all(|(_, operand, store)| !operand.reads || store.is_all_on_host())
+            && self.resident().all(|(_, operand, section)| !self.is_wanted(operand) || section.is_on_host())
     }
 
     /// Whether a device has them all, and could start without being sent anything.
     pub fn are_on(&self, context: &Arc<Context>) -> bool {
-        let there =
-            self.stored().filter(|(_, operand, store)| store.all_on(context, operand.reads).is_some());
+        let there = self.resident().filter(|(_, it, section)| section.held_on(context, it.reads).is_some());
         there.count() == self.homes.len()
     }
 
-    /// The address of an operand's element 0 in host memory.
-    pub fn host(&self, operand: usize) -> Result<*mut u8> {
-        match &self.homes[operand] {
-            Home::Host(view) => Ok(view.ptr),
-            Home::Stored(store) => store.host(),
+    /// The address of an operand's element 0 in host memory. For kept bins, that of the CPU's table.
+    pub fn host(&self, at: usize) -> Result<*mut u8> {
+        match (&self.homes[at], self.table(CPU, at)?) {
+            (Home::Host(view), _) => Ok(view.ptr),
+            (Home::Stored(section), None) => section.host(),
+            (_, Some(table)) => {
+                table.store.bring_to_host(table.elements.clone(), true, true, &self.traffic)?;
+                table.host()
+            }
         }
+    }
+
+    /// The footprint of `items` in a stored operand, as its store counts elements.
+    pub fn in_store(&self, at: usize, section: &Section, items: &Range<usize>) -> [Range<usize>; 2] {
+        let ranges = self.task.footprint(at, items.clone()).ranges(self.task.operands()[at].len);
+        ranges.map(|range| section.in_store(range))
     }
 
     /// Makes the host's copy of an operand the one that `items` can use.
     pub fn bring_to_host(&self, at: usize, items: &Range<usize>) -> Result<()> {
-        let (Home::Stored(store), operand) = (&self.homes[at], &self.task.operands()[at]) else {
+        let (Home::Stored(section), &Operand { reads, writes, .. }) = (&self.homes[at], &self.task.operands()[at])
+        else {
             return Ok(());
         };
-        let ranges = self.task.footprint(at, items.clone()).ranges(operand.len);
-        let mut ranges = ranges.into_iter().filter(|range| !range.is_empty());
-        ranges.try_for_each(|range| store.bring_to_host(range, operand.reads, operand.writes, &self.traffic))
+        let mut ranges = self.in_store(at, section, items).into_iter().filter(|range| !range.is_empty());
+        ranges.try_for_each(|range| section.store.bring_to_host(range, reads, writes, &self.traffic))
     }
 
     /// The same for every operand.
@@ -137,54 +180,34 @@ impl<'a> Operands<'a> {
         self.stored().try_for_each(|(at, ..)| self.bring_to_host(at, items))
     }
 
-    /// Adds a private table to the caller's bins.
+    /// Adds a thread's or a piece's table to the one on the host.
     ///
     /// # Safety
     ///
     /// The operand is a table of bins, and `table` is an aligned, initialised one of its length.
     pub unsafe fn add_bins(&self, at: usize, table: *const u8) {
-        unsafe fn add<T: Copy>(into: *mut u8, from: *const u8, bins: Range<usize>, add: fn(T, T) -> T) {
-            for bin in bins {
-                // SAFETY: the caller vouches for both tables.
-                unsafe {
-                    *into.cast::<T>().add(bin) = add(*into.cast::<T>().add(bin), *from.cast::<T>().add(bin))
-                };
-            }
-        }
-        let (&Operand { len, size, .. }, Ok(into)) = (&self.task.operands()[at], self.host(at)) else {
-            unreachable!("`gather_bins` has made the host's copy")
-        };
-        let (first, width) = (self.next_lock.fetch_add(1, Ordering::Relaxed), len.div_ceil(BIN_LOCKS));
-        for part in (0..BIN_LOCKS).map(|step| (first + step) % BIN_LOCKS) {
-            let (_alone, bins) = (self.bin_locks[part].lock(), part * width..len.min((part + 1) * width));
-            // SAFETY: the job borrows the bins mutably, and while it is shared they are reached only here,
-            // under the part's lock. Wrapping addition is the same for signed and unsigned integers.
-            unsafe {
-                if size == 4 {
-                    add(into, table, bins, u32::wrapping_add)
-                } else {
-                    add(into, table, bins, u64::wrapping_add)
-                }
-            };
-        }
+        let Ok(into) = self.host(at) else { unreachable!("`gather_bins` or the CPU's executor has made it") };
+        // SAFETY: the job borrows the bins mutably, and the caller vouches for the table.
+        unsafe { self.tables.merge(&self.task.operands()[at], table, into) };
     }
 
     /// Notes that a stage is about to use the stored arrays, with these regions if they are news.
     pub fn note_use(&self, layout: Option<&Layout>) {
-        self.stored()
-            .for_each(|(_, operand, store)| store.usage().used(layout.filter(|_| !operand.is_table())));
+        for (_, operand, section) in self.resident() {
+            section.store.usage().used(layout.filter(|_| operand.is_split()));
+        }
     }
 
     /// Whether they are all the scheduler's own, and so can be left to a device when the job's borrows end.
     pub fn outlive_the_job(&self) -> bool {
-        self.homes.iter().all(|home| matches!(home, Home::Stored(store) if store.owner != 0))
+        self.homes.iter().all(|home| matches!(home, Home::Stored(section) if section.store.owner != 0))
     }
 
     /// Sends to the caller's buffers whatever other workers wrote of them. It is an error if any of what `items` wrote
     /// is now valid nowhere.
     pub fn deliver(&self, items: &Range<usize>) -> Result<()> {
-        for (at, operand, store) in self.stored().filter(|(_, operand, _)| operand.writes) {
-            store.check(&self.task.footprint(at, items.clone()).ranges(operand.len)[0])?;
+        for (at, _, section) in self.stored().filter(|(_, operand, _)| operand.writes && operand.is_split()) {
+            section.store.check(&self.in_store(at, section, items)[0])?;
         }
         for (store, context) in &self.buffers {
             store.bring_to_device(context, &(0..store.len), &self.traffic).map_err(|error| match error {

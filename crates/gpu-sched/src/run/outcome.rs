@@ -1,5 +1,6 @@
 //! What a stage comes to: its share of the value and its report, or its error.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use gpu_kernel::__runtime::{Partial, Task};
@@ -40,7 +41,7 @@ pub(crate) fn warm(shared: &Shared, task: &Task<'_>) -> Result<Report> {
     if devices.iter().all(|device| device.sat_out.is_some()) {
         return Err(no_device(task, task.items(), &devices));
     }
-    let (kernel, notes) = (task.name().into(), shared.devices.notes());
+    let (kernel, notes) = (task.name().into(), notes(shared, task));
     Ok(Report {
         kernel,
         items: task.items(),
@@ -75,11 +76,22 @@ pub(super) fn conclude(stage: &Stage<'_>, plan: &Plan) -> Result<Outcome> {
     let (error, partial) = (results.error.take(), std::mem::take(&mut results.partial));
     drop(results);
     error.map_or_else(|| stage.operands.deliver(&stage.items), Err)?;
-    let (kernel, items, notes) = (stage.task.name().into(), stage.items.len(), stage.shared.devices.notes());
+    let (kernel, items, notes) = (stage.task.name().into(), stage.items.len(), notes(stage.shared, stage.task));
     Ok(Outcome {
         partial,
         report: Report { kernel, items, elapsed: stage.began.elapsed(), reason: plan.reason, devices, notes },
     })
+}
+
+fn notes(shared: &Shared, task: &Task<'_>) -> Cow<'static, [&'static str]> {
+    let mut notes = Cow::Borrowed(shared.devices.notes());
+    if task.reads_a_missing_axis() {
+        notes.to_mut().push(
+            "a window is read along an axis that the job does not have, so it finds only the edge there: \
+             give the array a shape such as `[height, width]`",
+        );
+    }
+    notes
 }
 
 fn no_device(task: &Task<'_>, items: usize, devices: &[DeviceReport]) -> Error {

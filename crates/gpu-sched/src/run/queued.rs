@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use gpu_kernel::__runtime::{DeviceView, Memory, Operand, Replay, Task};
+use gpu_kernel::__runtime::{DeviceView, Operand, Replay, Task};
 
 use super::operands::PerOperand;
 use super::submission::Submission;
 use crate::device::{OpenDevice, Ready};
-use crate::memory::{DeviceError, Store};
+use crate::memory::{DeviceError, Section};
 use crate::tuning::{KEPT_LAUNCHES, PLAN_SECONDS};
 
-/// The launch of a queued stage, with the serials of the copies that it uses.
+/// The launch of a queued stage, with the serial of each copy that it uses, and where its section starts.
 struct Launch {
     replay: Replay,
-    serials: PerOperand<u64>,
+    copies: PerOperand<(u64, usize)>,
     seconds: f64,
 }
 
@@ -26,25 +26,21 @@ pub(super) struct Queued {
     launches: Vec<Launch>,
 }
 
-fn store_of(operand: &Operand) -> Option<&Store> {
-    if let Memory::Resident(memory) = &operand.memory { memory.downcast_ref() } else { None }
-}
-
 impl Launch {
     fn of(task: &Task<'_>, ready: &Ready, seconds: f64) -> Option<Self> {
         let context = &ready.device.context;
-        let stores: PerOperand<_> = task.operands().iter().map(store_of).collect::<Option<_>>()?;
-        let view = |store: &&Store| Some(DeviceView { span: store.all_on(context, true)?, first: 0 });
-        let replay =
-            Replay::new(&ready.kernel, task, &stores.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
-        let serials = stores.iter().map(|store| store.steady_on(context)).collect::<Option<_>>()?;
-        Some(Self { replay, serials, seconds })
+        let sections: PerOperand<_> = task.operands().iter().map(Section::of).collect::<Option<_>>()?;
+        let view = |it: &&Section| Some(DeviceView { span: it.held_on(context, true)?, first: 0 });
+        let replay = Replay::new(&ready.kernel, task, &sections.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
+        let copy = |it: &&Section| Some((it.store.steady_on(context)?, it.elements.start));
+        Some(Self { replay, copies: sections.iter().map(copy).collect::<Option<_>>()?, seconds })
     }
 
     fn suits(&self, task: &Task<'_>) -> bool {
-        let is_steady =
-            |(operand, &serial)| store_of(operand).is_some_and(|it| it.is_steady(serial, operand.writes));
-        task.operands().iter().zip(&self.serials).all(is_steady) && self.replay.suits(task)
+        let is_steady = |(operand, &(serial, start)): (&Operand, _)| {
+            Section::of(operand).is_some_and(|it| it.store.is_steady(serial, operand.writes) && it.elements.start == start)
+        };
+        task.operands().iter().zip(&self.copies).all(is_steady) && self.replay.suits(task)
     }
 }
 

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gpu_kernel::__runtime::DeviceView;
+use gpu_mem::raw::Span;
 
 use super::operands::{Home, PerOperand};
 use super::sizes::Sizes;
 use super::stage::Stage;
 use crate::device::{OpenDevice, Workspace};
-use crate::memory::{Allocation, DeviceError, Direction, Store};
+use crate::memory::{Allocation, DeviceError, Direction, Section, Store};
 
 /// A footprint, as two plain ranges.
 type Footprint = [Range<usize>; 2];
@@ -21,6 +22,8 @@ pub(super) enum Route {
     Valid(DeviceView),
     /// The device's copy of a stored array, which has room for `extent`.
     Resident { view: DeviceView, extent: Range<usize> },
+    /// The device's own table for bins that are kept.
+    Private(DeviceView, Arc<Section>),
 }
 
 impl Route {
@@ -28,7 +31,7 @@ impl Route {
     pub fn holding(&self, footprint: impl FnOnce() -> Footprint) -> Option<(&DeviceView, Option<Footprint>)> {
         match self {
             Self::Streamed => None,
-            Self::Valid(view) => Some((view, None)),
+            Self::Valid(view) | Self::Private(view, _) => Some((view, None)),
             Self::Resident { view, extent } => {
                 let within = |part: &Range<usize>| {
                     part.is_empty() || (extent.start <= part.start && part.end <= extent.end)
@@ -39,17 +42,16 @@ impl Route {
     }
 }
 
-/// The routes, if every operand is on the device already.
+/// The routes, if every operand is on the device already. Bins are then added to where they are.
 pub(super) fn resident(
     stage: &Stage<'_>,
     device: &OpenDevice,
     workspace: &mut Workspace,
 ) -> Option<PerOperand<Route>> {
     let mut routes = PerOperand::new();
-    for (_, operand, store) in stage.operands.stored() {
-        routes
-            .push(Route::Valid(DeviceView { span: store.all_on(&device.context, operand.reads)?, first: 0 }));
-        workspace.touch(store);
+    for (_, operand, section) in stage.operands.resident() {
+        routes.push(Route::Valid(DeviceView { span: section.held_on(&device.context, operand.reads)?, first: 0 }));
+        workspace.touch(&section.store);
     }
     (routes.len() == stage.task.operands().len()).then_some(routes)
 }
@@ -67,10 +69,19 @@ pub(super) fn find(
     device.context.check()?;
     let (operands, traffic, mut routes) = (&stage.operands, &stage.operands.traffic, PerOperand::new());
     let extents = extents(stage, sizes, device, region);
+    let private = (0..extents.len()).map(|at| operands.table(device.worker, at).map_err(DeviceError::Fatal));
+    let private = private.collect::<Result<PerOperand<_>, _>>()?;
     let wanted = |store: &Arc<Store>| {
-        operands.stored().any(|(at, _, ours)| Arc::ptr_eq(ours, store) && extents[at].is_some())
+        let stored = operands.stored().filter(|(at, ..)| extents[*at].is_some()).map(|(.., section)| section);
+        stored.chain(private.iter().flatten()).any(|ours| Arc::ptr_eq(&ours.store, store))
     };
     for (at, (operand, home)) in stage.task.operands().iter().zip(&operands.homes).enumerate() {
+        if let Some(table) = &private[at] {
+            let (span, _) = workspace.reside(&table.store, table.elements.clone(), &wanted, traffic)?;
+            table.store.bring_to_device(&device.context, &table.elements, traffic)?;
+            routes.push(Route::Private(DeviceView { span, first: 0 }, table.clone()));
+            continue;
+        }
         if let (Home::Host(view), true) =
             (home, operand.is_table() && tables.iter().all(|table| table.0 != at))
         {
@@ -80,11 +91,8 @@ pub(super) fn find(
             tables.push((at, table));
         }
         routes.push(match (home, extents[at].clone(), tables.iter().find(|table| table.0 == at)) {
-            (Home::Stored(store), Some(extent), _) => match workspace.reside(store, extent, &wanted, traffic)
-            {
-                Ok((span, extent)) => {
-                    Route::Resident { view: DeviceView { span, first: extent.start }, extent }
-                }
+            (Home::Stored(section), Some(extent), _) => match workspace.reside(&section.store, extent, &wanted, traffic) {
+                Ok((span, extent)) => within(section, &span, &extent)?,
                 Err(DeviceError::NoRoom(_)) if !operand.is_table() => Route::Streamed,
                 Err(error) => return Err(error),
             },
@@ -95,7 +103,15 @@ pub(super) fn find(
     Ok(routes)
 }
 
-/// The elements of each stored operand to keep on the device: all of them if that fits, so that borders
+/// The route to what a copy with room for `extent` of a store has of one section.
+fn within(section: &Section, span: &Span, extent: &Range<usize>) -> Result<Route, DeviceError> {
+    let [start, end] = [section.elements.start, section.elements.end].map(|at| at.clamp(extent.start, extent.end));
+    let span = span.slice((start - extent.start) * section.store.size..(end - extent.start) * section.store.size)?;
+    let [first, end] = [start, end].map(|at| at.saturating_sub(section.elements.start).min(section.elements.len()));
+    Ok(Route::Resident { view: DeviceView { span, first }, extent: first..end })
+}
+
+/// The elements of each stored operand's store to keep on the device: all of them if that fits, so that borders
 /// can move freely, or else those of the region and a margin, or else only the tables.
 fn extents(
     stage: &Stage<'_>,
@@ -111,29 +127,31 @@ fn extents(
     let mut extents = PerOperand::new();
     for (attempt, items) in choices.into_iter().enumerate().skip(if sizes.resident { 0 } else { 2 }) {
         extents = task.operands().iter().map(|_| None).collect();
-        for (at, operand, store) in operands.stored() {
-            let [plain, wrapped] = match (&items, operand.is_table()) {
-                _ if attempt == 0 || (store.is_buffer_on(&device.context) && !stage.verifies()) => {
-                    [0..operand.len, 0..0]
-                }
-                (Some(items), _) => task.footprint(at, items.clone()).ranges(operand.len),
-                (None, true) => [0..operand.len, 0..0],
-                (None, _) => continue,
-            };
-            extents[at] = Some(if wrapped.is_empty() { plain } else { 0..operand.len });
+        for (at, operand, section) in operands.stored() {
+            let is_there = section.store.is_buffer_on(&device.context) && !stage.verifies();
+            extents[at] = Some(match &items {
+                _ if attempt == 0 || is_there => 0..section.store.len,
+                _ if operand.is_table() => section.elements.clone(),
+                Some(items) => match operands.in_store(at, section, items) {
+                    [plain, wrapped] if wrapped.is_empty() => plain,
+                    _ => section.elements.clone(),
+                },
+                None => continue,
+            });
         }
         // One array may be passed twice, and has one copy.
-        for (at, _, store) in operands.stored() {
-            let twins = operands.stored().filter(|(_, _, other)| Arc::ptr_eq(store, other));
-            extents[at] = twins
+        let mut bytes = PerOperand::new();
+        for (at, operand, section) in operands.stored() {
+            let twins = || operands.stored().filter(|(.., other)| Arc::ptr_eq(&section.store, &other.store));
+            extents[at] = twins()
                 .filter_map(|(twin, ..)| extents[twin].clone())
                 .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+            if !section.store.is_buffer_on(&device.context) && twins().all(|(twin, ..)| twin >= at) {
+                bytes.push(extents[at].as_ref().map_or(0, Range::len) * operand.size);
+            }
         }
-        let owned = operands.stored().filter(|(_, _, store)| !store.is_buffer_on(&device.context));
-        let bytes: PerOperand<_> =
-            owned.map(|(at, operand, _)| extents[at].as_ref().map_or(0, Range::len) * operand.size).collect();
         let slots = if sizes.streams() || attempt > 0 { budget.total / 4 } else { 0 };
-        if bytes.iter().sum::<usize>() + sizes.host_tables + slots <= budget.total
+        if bytes.iter().sum::<usize>() + sizes.host_tables + sizes.kept_bins + slots <= budget.total
             && bytes.iter().all(|&bytes| bytes <= budget.largest)
         {
             break;

@@ -4,16 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use gpu_kernel::__runtime::{Partial, Task};
+use gpu_kernel::__runtime::{Operand, Partial, RawArray, Task};
+use gpu_kernel::Shape;
 
 use super::outcome::{self, Outcome};
 use super::pieces;
 use super::queued::Queued;
 use super::stage::Stage;
+use super::tables::Private;
+use crate::memory::{Section, Store};
 use crate::plan_cache::{Pieces, Plan};
 use crate::shared::Shared;
 use crate::trace::Track;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Report, Result};
 
 pub(crate) struct Sequence<'a> {
     shared: &'a Shared,
@@ -21,6 +24,12 @@ pub(crate) struct Sequence<'a> {
 }
 
 impl<'a> Sequence<'a> {
+    /// Zeros, for the stages of one job to pass to each other.
+    pub fn scratch<T>(&self, shape: Shape) -> Result<RawArray> {
+        let section = Section::zeroed::<T>(self.shared.id, shape)?;
+        Ok(RawArray { shape: Some(shape), ..section.array() })
+    }
+
     pub fn new(shared: &'a Shared) -> Self {
         Self { shared, queued: None }
     }
@@ -32,14 +41,46 @@ impl<'a> Sequence<'a> {
         items: Range<usize>,
         control: &mut Control<'_>,
     ) -> Result<Outcome> {
+        if task.operands().iter().any(Operand::needs_packing) {
+            return self.run_packed(task, items, control);
+        }
         let mut stage = Stage::new(self.shared, task, items, control.cancel)?;
         let plan = stage.cached_plan();
         self.complete(&mut stage, plan, control)
     }
 
+    /// Runs a task on dense copies of the boxes that it cannot use as they are.
+    #[cold]
+    fn run_packed(&mut self, task: &Task<'_>, items: Range<usize>, control: &mut Control<'_>) -> Result<Outcome> {
+        let (mut packed, mut written, mut reports) = (task.clone(), Vec::new(), Vec::new());
+        for (at, operand) in task.operands().iter().enumerate().filter(|(_, it)| it.needs_packing()) {
+            let dense = Section::whole(Store::zeroed(self.shared.id, operand.len, operand.size, operand.align)?);
+            // SAFETY: the dense array is new and of the operand's type and length, and the task borrows the box.
+            unsafe {
+                reports.push(self.serve(&operand.packing(dense.array(), false)?)?);
+                packed.hold(at, dense.array().memory, (0..operand.len).into());
+                written.extend(operand.writes.then(|| operand.packing(dense.array(), true)).transpose()?);
+            }
+        }
+        let mut outcome = self.run(&packed, items, control)?;
+        for unpacking in written {
+            reports.push(self.serve(&unpacking)?);
+        }
+        reports.into_iter().for_each(|report| outcome.report.absorb(report));
+        Ok(outcome)
+    }
+
+    /// Runs a task that only serves another.
+    fn serve(&mut self, task: &Task<'_>) -> Result<Report> {
+        Ok(self.run(task, 0..task.items(), &mut Control::new())?.report)
+    }
+
     /// Runs a task, or only queues it if its plan is one piece on a device and it gives no value.
     pub fn enqueue(&mut self, task: &Task<'_>) -> Result<Partial> {
         self.shared.check_process()?;
+        if task.operands().iter().any(Operand::needs_packing) {
+            return Ok(self.run_packed(task, 0..task.items(), &mut Control::new())?.partial);
+        }
         let repeated =
             self.queued.as_mut().and_then(|queued| Some((queued.repeat(task)?, queued.device.worker)));
         if let Some((Ok(()), _)) = repeated {
@@ -51,7 +92,7 @@ impl<'a> Sequence<'a> {
             (_, plan) = (stage.device_failed(worker, error, task.items()), None);
         }
         if let Some(Plan { pieces: Pieces::Whole { worker }, seconds, .. }) = plan
-            && !task.is_reduction()
+            && (!task.is_reduction() || task.stores_its_value())
             && self.shared.trace.is_none()
             && stage.operands.outlive_the_job()
             && let Ok(ready) = self.shared.devices.entry(worker).standing(&task.program())
@@ -99,15 +140,15 @@ impl<'a> Sequence<'a> {
         let (task, items) = (stage.task, stage.items.len());
         self.settle()?;
         stage.operands.gather_bins()?;
-        let mut outcome = outcome::conclude(stage, &pieces::run(stage, plan, control));
+        let mut outcome = self.run_pieces(stage, plan, control);
         // A device that is lost takes with it the results that it had already stored. If the stage changes nothing
         // that it reads, they can be made again.
         if matches!(outcome, Err(Error::Lost { .. }))
             && stage.results().has_lost_a_worker()
-            && task.operands().iter().all(|operand| !(operand.reads && operand.writes))
+            && task.operands().iter().all(|operand| !operand.is_updated() && !operand.is_accumulated())
         {
             stage.restart();
-            outcome = outcome::conclude(stage, &pieces::run(stage, None, control));
+            outcome = self.run_pieces(stage, None, control);
         }
         if let Some(trace) = &self.shared.trace {
             trace.span(
@@ -126,6 +167,48 @@ impl<'a> Sequence<'a> {
             Err(error) => tracing::debug!(kernel = task.name(), %error, "a job failed"),
         }
         outcome
+    }
+
+    /// Runs a stage's pieces and merges its workers' tables of bins. Items whose table is lost are run again.
+    fn run_pieces(&mut self, stage: &Stage<'_>, plan: Option<Plan>, control: &mut Control<'_>) -> Result<Outcome> {
+        let (mut plan, mut merges) = (pieces::run(stage, plan, control), Vec::new());
+        while let tables @ [first, ..] = &stage.operands.tables.take_next()[..]
+            && stage.results().error.is_none()
+        {
+            let Some(reason) = self.merge(stage, tables, &mut merges)? else {
+                stage.merged(first.worker);
+                continue;
+            };
+            if !stage.forget(first.worker, reason.clone()) {
+                return Err(Error::Lost { elements: first.table.elements.clone(), len: first.table.store.len, reason });
+            } else if stage.left().count() > 0 {
+                plan = pieces::run(stage, None, control);
+            }
+        }
+        let mut outcome = outcome::conclude(stage, &plan)?;
+        merges.into_iter().for_each(|report| outcome.report.absorb(report));
+        Ok(outcome)
+    }
+
+    /// Merges one worker's tables into the caller's. If they are lost before anything has changed, gives the reason.
+    fn merge(&mut self, stage: &Stage<'_>, tables: &[Private], reports: &mut Vec<Report>) -> Result<Option<String>> {
+        let loss = || tables.iter().find_map(|it| it.table.store.loss());
+        let version = |it: &Private| Some(Section::of(&stage.task.operands()[it.operand])?.store.version());
+        let versions = || tables.iter().map(version).collect::<Option<Vec<_>>>();
+        let before = versions();
+        if loss().is_some() {
+            return Ok(loss());
+        }
+        for private in tables {
+            let bins = &stage.task.operands()[private.operand];
+            // SAFETY: the table was made for these bins, which the task borrows, and no piece is running.
+            match self.serve(&unsafe { bins.merging(private.table.array(), bins.array()) }?) {
+                Ok(report) => reports.push(report),
+                Err(Error::Lost { .. }) if loss().is_some() && before.is_some() && versions() == before => return Ok(loss()),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 }
 

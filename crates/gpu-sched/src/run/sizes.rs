@@ -27,6 +27,8 @@ pub(super) struct Sizes {
     /// Tables that every item can read: all of them, and those that are uploaded for each job.
     tables: usize,
     pub host_tables: usize,
+    /// The device's own tables for bins that are kept.
+    pub kept_bins: usize,
     largest_table: usize,
 }
 
@@ -36,12 +38,13 @@ impl Sizes {
         let (task, middle) = (operands.task, items.start.midpoint(items.end));
         let bytes =
             |at: usize, items: Range<usize>| task.footprint(at, items).count * task.operands()[at].size;
-        let stored: usize = operands.stored().map(|(at, ..)| bytes(at, items.clone())).sum();
+        let stored: usize = operands.resident().map(|(at, ..)| bytes(at, items.clone())).sum();
         let mut sizes = Self { resident: stored > 0 && stored <= room, ..Self::default() };
         for (at, (operand, home)) in task.operands().iter().zip(&operands.homes).enumerate() {
             let (all, is_stored) = (bytes(at, items.clone()), matches!(home, Home::Stored(_)));
             match operand {
-                _ if operand.is_table() => {
+                _ if operand.is_table() || operands.kept(at).is_some() => {
+                    sizes.kept_bins += if operand.is_table() { 0 } else { all };
                     sizes.tables += all;
                     sizes.largest_table = sizes.largest_table.max(all);
                     sizes.host_tables += if is_stored { 0 } else { all };
@@ -93,7 +96,7 @@ impl Sizes {
         if tables > budget.total {
             let total = budget.total;
             return Err(format!(
-                "the tables that every item reads need {tables} bytes, and its budget is {total}"
+                "the tables that every item uses need {tables} bytes, and its budget is {total}"
             ));
         } else if largest_table > budget.largest {
             let most = budget.largest;
@@ -123,8 +126,8 @@ impl Sizes {
 
 /// The regions that the job's largest input, or failing that its largest output, was last used with.
 pub(super) fn layout(operands: &Operands<'_>) -> Option<Layout> {
-    let split = operands.stored().filter(|(_, operand, _)| !operand.is_table());
-    split.max_by_key(|(_, operand, _)| (operand.reads, operand.len * operand.size))?.2.usage().layout.clone()
+    let split = operands.stored().filter(|(_, operand, _)| operand.is_split());
+    split.max_by_key(|(_, operand, _)| (operand.reads, operand.len * operand.size))?.2.store.usage().layout.clone()
 }
 
 /// The seconds per job that it would cost to bring a device, or else the CPU, what `items` need of the stored arrays.
@@ -132,15 +135,9 @@ pub(super) fn moving(operands: &Operands<'_>, device: Option<&OpenDevice>, items
     let (worker, seconds_per_byte) =
         device.map_or((CPU, 0.0), |device| (device.worker, device.context.seconds_per_byte()));
     let mut cost = 0.0;
-    for (at, operand, store) in operands.stored() {
-        for range in operands
-            .task
-            .footprint(at, items.clone())
-            .ranges(operand.len)
-            .iter()
-            .filter(|range| !range.is_empty())
-        {
-            cost += store.cost_on(worker, seconds_per_byte, range, operand.reads, operand.writes);
+    for (at, operand, section) in operands.resident() {
+        for range in operands.in_store(at, section, items).iter().filter(|range| !range.is_empty()) {
+            cost += section.store.cost_on(worker, seconds_per_byte, range, operands.is_wanted(operand), operand.writes);
         }
     }
     cost

@@ -28,6 +28,10 @@ pub(super) struct Part {
     /// The most items that it has room for at once, if it has run out of memory, and how often it has.
     pub room: Option<usize>,
     shrinks: u32,
+    /// Its share of the reduction, if that counts only for as long as its tables of bins last.
+    pub withheld: Partial,
+    /// The items whose additions to such tables have reached the caller's.
+    merged: Ranges,
 }
 
 #[derive(Default)]
@@ -128,7 +132,9 @@ impl<'a> Stage<'a> {
     }
 
     pub fn work(&self, items: Range<usize>) -> Work {
-        Work { items, granule: self.task.granule() }
+        let (granule, slab) = (self.task.granule(), self.task.shape().dims()[1..].iter().product::<usize>());
+        let has_slabs = slab > 0 && slab.is_multiple_of(granule) && self.operands.stored().next().is_some();
+        if has_slabs { Work { items, granule, slab } } else { Work::new(items, granule) }
     }
 
     /// Whether the CPU may begin without waiting for the devices.
@@ -215,6 +221,24 @@ impl<'a> Stage<'a> {
             }
         }
         None
+    }
+
+    /// Notes that a worker's tables of bins have been merged, so that its items stand.
+    pub fn merged(&self, worker: usize) {
+        let mut results = self.results();
+        let part = results.part(worker);
+        part.merged = part.ran.clone();
+        let withheld = std::mem::take(&mut part.withheld);
+        results.partial.merge(withheld);
+    }
+
+    /// Notes that they have been lost, so that its items must run again. False if they cannot.
+    pub fn forget(&self, worker: usize, reason: String) -> bool {
+        let mut results = self.results();
+        let part = results.part(worker);
+        part.failure.get_or_insert(reason);
+        part.withheld = Partial::default();
+        std::mem::replace(&mut part.ran, part.merged.clone()) == part.merged || self.operands.updated().next().is_none()
     }
 
     /// Forgets what has run, but not which workers have failed.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use gpu_sched::custom::{Custom, Quantity, Source, Use};
 use gpu_sched::{
-    Batch, Bins, Edges, Error, Input, IntoJob, Output, Report, Row, Scheduler, Window, each, kernel,
+    Batch, Bins, Edges, Error, Input, Output, Report, Row, Runnable, Scheduler, Window, each, kernel,
 };
 
 #[kernel]
@@ -63,6 +63,18 @@ pub fn look_up(index: &u32, table: &[u32]) -> u32 {
     table[*index as usize]
 }
 
+/// A third of the items write nothing, and many of the others meet.
+#[kernel]
+pub fn aim(x: &u32, len: usize) -> Option<(usize, u32)> {
+    (*x % 3 != 0).then_some((*x as usize % len, *x))
+}
+
+pub fn scattered(values: &[u32], mut into: Vec<u32>) -> Vec<u32> {
+    let len = into.len();
+    values.iter().filter(|&&x| x % 3 != 0).for_each(|&x| into[x as usize % len] = x);
+    into
+}
+
 #[kernel]
 fn spread(row: Row<u32>) -> u32 {
     row[0] - row[row.len() - 1]
@@ -112,7 +124,7 @@ pub enum Runner<'a, 'b> {
 }
 
 impl Runner<'_, '_> {
-    fn run<'j, J: IntoJob<'j, Value: Default>>(self, job: J) -> Result<(J::Value, Option<Report>), Error> {
+    fn run<'j, J: Runnable<'j, Value: Default>>(self, job: J) -> Result<(J::Value, Option<Report>), Error> {
         match self {
             Self::Alone(sched) => sched.run(job).map(|done| (done.value, Some(done.report))),
             Self::Batch(batch) => Ok((batch.run(job)?, None)),
@@ -132,10 +144,12 @@ pub enum Kind {
     Rows,
     Custom,
     Chain,
+    Scatter,
+    Stored,
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Map,
         Self::InPlace,
         Self::Bins,
@@ -145,6 +159,8 @@ impl Kind {
         Self::Rows,
         Self::Custom,
         Self::Chain,
+        Self::Scatter,
+        Self::Stored,
     ];
 
     /// The input, the table and the output of a job of this kind, and the answer that it should give.
@@ -169,6 +185,11 @@ impl Kind {
                 input.chunks(2).map(|row| row[0].wrapping_sub(row[1])).collect()
             }
             Self::Chain => blurred(&input, width, true).into_iter().map(|x| scrambled(x, 5)).collect(),
+            Self::Scatter => scattered(&input, output.clone()),
+            Self::Stored => {
+                output = vec![9];
+                vec![total(input.iter().map(|&x| scrambled(x, 5)))]
+            }
             Self::Custom => output.iter().map(|x| x.wrapping_add(1)).collect(),
         };
         ([input, table, output], answer)
@@ -195,6 +216,8 @@ impl Kind {
             Self::Chain => {
                 runner.run(scramble(&each(&blur(input).over(shape).edges(Edges::Wrap)), 5).write(output))
             }
+            Self::Scatter => runner.run(aim(input, shape[0] * shape[1]).scatter(output)),
+            Self::Stored => runner.run(scramble(input, 5).sum().store(output)),
             Self::Custom => runner.run(INCREMENT.call().write(output)),
         }?;
         Ok((None, report))

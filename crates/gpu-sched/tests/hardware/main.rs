@@ -4,11 +4,15 @@ mod arrays;
 mod callers;
 mod edges;
 mod faults;
+mod grids;
 mod jobs;
 mod model;
 mod observing;
 mod outcomes;
+mod reductions;
+mod residence;
 mod splits;
+mod views;
 
 use std::process::ExitCode;
 
@@ -30,6 +34,10 @@ fn main() -> ExitCode {
     splits::register(&mut suite);
     arrays::register(&mut suite);
     model::register(&mut suite);
+    views::register(&mut suite);
+    grids::register(&mut suite);
+    reductions::register(&mut suite);
+    residence::register(&mut suite);
     faults::register(&mut suite);
     outcomes::register(&mut suite);
     edges::register(&mut suite);

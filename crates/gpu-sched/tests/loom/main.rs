@@ -70,7 +70,7 @@ fn nobody_is_inside_a_closed_scope() {
 #[test]
 fn each_item_is_claimed_once_or_left() {
     model(|| {
-        let stripes = Arc::new(Stripes::new(Work { items: 0..5, granule: 1 }, 2, 1));
+        let stripes = Arc::new(Stripes::new(Work::new(0..5, 1), 2, 1));
         let claim = |home, stripes: Arc<Stripes>| {
             thread::spawn(move || stripes.pieces(home).take(2).collect::<Vec<_>>())
         };

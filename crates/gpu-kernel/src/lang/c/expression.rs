@@ -128,9 +128,9 @@ impl FunctionWriter<'_, '_> {
                 let space = target.map_or("", |(space, _)| qualifier(space));
                 return format!("tdm_atomic{bits}({space}, {})", self.list(args));
             }
-            Primitive::AtomicMin => {
+            Primitive::AtomicMin | Primitive::AtomicMax => {
                 self.unit.needs_atomics64 = true;
-                "tdm_min64"
+                if primitive == Primitive::AtomicMin { "tdm_min64" } else { "tdm_max64" }
             }
             Primitive::All => "TDM_ALL",
             Primitive::MulHigh => "tdm_mul_hi",

@@ -37,6 +37,7 @@ typedef unsigned long u64;
 #define tdm_hold(value)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min64(p, v) atom_min(p, v)
+#define tdm_max64(p, v) atom_max(p, v)
 #define tdm_atomic32(space, p, v) atomic_add((volatile space u32*)(p), (u32)(v))
 #define tdm_atomic64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
 #else
@@ -60,6 +61,7 @@ typedef unsigned long long u64;
 #define TDM_ALL(test) __all_sync(__activemask(), test)
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min64(p, v) atomicMin(p, v)
+#define tdm_max64(p, v) atomicMax(p, v)
 #define tdm_atomic32(space, p, v) atomicAdd((u32*)(p), (u32)(v))
 #define tdm_atomic64(space, p, v) atomicAdd((u64*)(p), (u64)(v))
 #endif

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use super::{Dialect, Names, Unit};
+use crate::lang::ir::build::{U32, U64};
 use crate::lang::ir::{
     Check, Counter, Expr, ExprKind, Function, Interval, Op, Role, Space, Statement, StatementKind, Ty,
 };
@@ -222,7 +223,14 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
 
     /// Writes a loop, but for its last line, which it returns.
     fn repeat(&mut self, id: u32, counter: Option<&Counter>, mut body: &[Statement]) -> String {
+        let mut widening = String::new();
         let head = match (counter, body.first().and_then(|first| while_condition(first, id))) {
+            (Some(counter), _) if is_narrow(counter) => {
+                let (name, start, end) =
+                    (self.name(counter.variable), self.operand(&counter.start), self.operand(&counter.end));
+                widening = format!(" const u64 {name} = {name}short;");
+                format!("for (u32 {name}short = (u32){start}; {name}short < (u32){end}; {name}short++)")
+            }
             (Some(counter), _) => self.counted(counter),
             (None, Some(condition)) => {
                 body = &body[1..];
@@ -230,7 +238,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             }
             (None, None) => "for (;;)".into(),
         };
-        self.put(head + " {");
+        self.put(head + " {" + &widening);
         let opening = self.text.len() - 1;
         self.loops.push(id);
         self.block(body);
@@ -259,6 +267,12 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         }
         format!("for ({ty} {name} = {start}; {name} {} {end}; {name}++)", if *inclusive { "<=" } else { "<" })
     }
+}
+
+/// Whether a `u64` counter can be kept in 32 bits, which halves what a GPU spends on each pass.
+fn is_narrow(Counter { start, end, inclusive, .. }: &Counter) -> bool {
+    let fits = |bound: &Expr| bound.range.within(Interval::of(U32));
+    start.ty == U64 && !inclusive && end.kind != ExprKind::Integer && fits(start) && fits(end)
 }
 
 /// What a pointer into `space` is qualified with.

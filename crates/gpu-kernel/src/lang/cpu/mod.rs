@@ -10,6 +10,7 @@ mod isa;
 mod lanes;
 mod mask;
 mod probe;
+mod runs;
 mod stack;
 
 use std::mem::MaybeUninit;
@@ -21,6 +22,8 @@ use self::isa::Supported;
 pub use self::lanes::{Held, Lanes, Slot};
 pub use self::mask::{Mask, Swaps};
 pub use self::probe::Probe;
+use self::runs::Runs;
+pub(crate) use self::stack::reaches;
 use super::kernel::Kernel;
 use super::params::Index;
 use super::profile::{Loops, Profile};
@@ -62,26 +65,27 @@ type Out<T> = [MaybeUninit<T>];
 ///
 /// # Safety
 ///
-/// `out` is aligned, has room for `items.len()` values, and is not used otherwise during the call.
+/// As for [`Kernel::run`].
 #[inline]
 pub unsafe fn run_items<K: Kernel>(
     frame: &Frame<'_>,
     items: Range<usize>,
-    out: *mut K::Output,
-    item: impl Fn(&Status, At) -> K::Output + Copy,
-    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Output> + Copy,
+    out: *mut K::Returned,
+    item: impl Fn(&Status, At) -> K::Returned + Copy,
+    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
 ) -> Result<(), Fault> {
-    let out = if size_of::<K::Output>() == 0 || items.is_empty() { std::ptr::dangling_mut() } else { out };
+    let out = if size_of::<K::Returned>() == 0 || items.is_empty() { std::ptr::dangling_mut() } else { out };
     // SAFETY: the caller vouches for `out`, and a slice of no bytes needs only an aligned address.
-    let out: &mut Out<K::Output> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
+    let out: &mut Out<K::Returned> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
     let way = Supported::current(K::PROFILE.debug);
-    let mut runs = Runs::new(frame.domain, items.clone(), &K::PROFILE);
+    // SAFETY: the caller vouches for the frame.
+    let mut runs = unsafe { Runs::new(frame, items.clone(), &K::PROFILE) };
     let no_stack = |cause| Fault { item: items.start, cause };
     let room = stack::measured::<K>().map_err(no_stack)?;
     let mut loops = || {
-        while let Some((at, len)) = runs.next_run() {
-            let (index, out) = (at.index, &mut out[at.index.flat - items.start..][..len]);
-            if way.is_scalar() || !at.interior || !stack::fits_lanes(room) {
+        while let Some((index, interior, len)) = runs.next_run() {
+            let out = &mut out[index.flat - items.start..][..len];
+            if way.is_scalar() || !interior || !stack::fits_lanes(room) {
                 exact(way, index, out, item)?;
             } else if const { has_lanes(&K::PROFILE) } && (K::PROFILE.loops == Loops::Yes || room.loops) {
                 if room.is_scalar {
@@ -177,9 +181,9 @@ fn straight<T>(
 fn in_lanes<K: Kernel>(
     way: Supported,
     index: Index,
-    out: &mut Out<K::Output>,
-    item: impl Fn(&Status, At) -> K::Output + Copy,
-    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Output>,
+    out: &mut Out<K::Returned>,
+    item: impl Fn(&Status, At) -> K::Returned + Copy,
+    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned>,
 ) -> Result<(), Fault> {
     let mut at = At { index, interior: true };
     for out in out.chunks_mut(LANES) {
@@ -196,45 +200,4 @@ fn in_lanes<K: Kernel>(
         at = at.ahead(out.len());
     }
     Ok(())
-}
-
-/// Cuts items into runs in which only `x` changes, and whose windows all do or all do not reach an edge.
-struct Runs {
-    next: Index,
-    end: usize,
-    domain: [usize; 3],
-    radius: usize,
-}
-
-impl Runs {
-    fn new(extent: [usize; 3], items: Range<usize>, profile: &Profile) -> Self {
-        let by_rows = (profile.positions || profile.windows) && !items.is_empty();
-        let domain @ [width, height, _] = if by_rows { extent } else { [usize::MAX, 1, 1] };
-        let (flat, row) = (items.start, items.start / width);
-        let next = Index { flat, axes: [flat % width, row % height, row / height], extent };
-        Self { next, end: items.end, domain, radius: profile.radius }
-    }
-
-    #[inline]
-    fn next_run(&mut self) -> Option<(At, usize)> {
-        let (index, [width, height, depth], radius) = (self.next, self.domain, self.radius);
-        let [x, y, z] = index.axes;
-        let left = self.end.checked_sub(index.flat).filter(|&left| left > 0)?;
-        let inside = |at: usize, extent: usize| at >= radius && extent - at > radius;
-        let row_inside = (height == 1 || inside(y, height)) && (depth == 1 || inside(z, depth));
-        let interior = row_inside && inside(x, width);
-        let until = match interior {
-            true => width - radius,
-            false if row_inside && x < radius => radius.min(width),
-            false => width,
-        };
-        let len = left.min(until - x);
-        self.next.flat += len;
-        self.next.axes = match (x + len < width, y + 1 < height) {
-            (true, _) => [x + len, y, z],
-            (false, true) => [0, y + 1, z],
-            (false, false) => [0, 0, z + 1],
-        };
-        Some((At { index, interior }, len))
-    }
 }

@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use crate::error::Cause;
 use crate::lang::kernel::Kernel;
 use crate::lang::trace::{FunctionId, Measure, Tracer, Unmeasured};
+use crate::mapping::Reach;
 use crate::tuning::{
     LANES, MOST_BYTES_IN_LANES, SHORT_SOURCE_NODES, SMALL_STACK_BYTES, SPARE_STACK_BYTES,
     STACK_BYTES_PER_NODE, STACK_COPIES,
@@ -26,6 +27,12 @@ thread_local! {
 #[inline]
 pub(super) fn measured<K: Kernel>() -> Result<Measure, Cause> {
     recent(TypeId::of::<K>()).map_or_else(|| look_up(TypeId::of::<K>(), K::define), Ok)
+}
+
+/// The reach of each parameter, or none if the kernel cannot be traced.
+#[inline]
+pub(crate) fn reaches<K: Kernel>() -> &'static [Reach] {
+    measured::<K>().map_or(&[], |kernel| kernel.reaches)
 }
 
 #[inline]

@@ -43,7 +43,7 @@ impl Term for usize {
 fn arithmetic(op: Op, a: Expr, b: Expr) -> Expr {
     match op {
         Op::Add | Op::Sub | Op::Or if b.is_integer(0) => a,
-        Op::Mul if b.is_integer(1) => a,
+        Op::Mul | Op::Div if b.is_integer(1) => a,
         Op::Mul if b.is_integer(0) => b,
         _ => {
             let ty = a.ty;
@@ -73,7 +73,7 @@ macro_rules! operators {
     )*};
 }
 
-operators! { Add Add add; Sub Sub sub; Mul Mul mul; Div Div div; Rem Rem rem; Or BitOr bitor; Shl Shl shl; Shr Shr shr; }
+operators! { Add Add add; Sub Sub sub; Mul Mul mul; Div Div div; Rem Rem rem; Or BitOr bitor; Xor BitXor bitxor; Shl Shl shl; Shr Shr shr; }
 
 macro_rules! comparisons {
     ($($op:ident $method:ident;)*) => {$(

@@ -7,6 +7,7 @@ mod inlining;
 mod interval;
 mod nesting;
 mod order;
+mod reach;
 mod slices;
 mod tables;
 mod threading;
@@ -163,6 +164,7 @@ pub enum Primitive {
     /// A pointer, and the operand for the element there.
     AtomicAdd,
     AtomicMin,
+    AtomicMax,
     /// Promises that a pointer is aligned to this many bytes.
     Aligned,
     /// Keeps the load of a variable where it is, and not at its first use.

@@ -89,3 +89,7 @@ impl<T> fmt::Debug for Bins<'_, T> {
         f.debug_struct("Bins").field("len", &self.len()).finish_non_exhaustive()
     }
 }
+
+/// In device code, the table in which a scatter keeps the highest item for each element.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Claims;

@@ -5,6 +5,7 @@ mod index;
 mod row;
 mod window;
 
+pub(crate) use self::bins::Claims;
 pub use self::bins::{Bins, Counter};
 pub use self::index::Index;
 pub use self::row::{Row, RowMut};

@@ -9,6 +9,7 @@ use super::index::{Index, x_first};
 use crate::access::{EdgeRule, Edges};
 use crate::error::Cause;
 use crate::lang::status::Status;
+use crate::mapping::{Mapping, Reach};
 
 /// A kernel parameter that gives an item the elements within `R` of its own, along each axis.
 ///
@@ -32,6 +33,9 @@ use crate::lang::status::Status;
 pub struct Window<'a, T, const R: usize> {
     grid: Grid<T>,
     at: Index,
+    /// The position in the array that it looks round, and where that element would be held.
+    centre: [usize; 3],
+    own: *const T,
     /// Whether no offset within `R` leaves an axis that is longer than 1, nor the first axis at all.
     interior: bool,
     borrow: PhantomData<&'a [T]>,
@@ -43,10 +47,13 @@ pub(crate) struct Grid<T> {
     /// Element `i` is at `held[i - first]`, or at `held[i + len - first]` if `i < first`.
     pub held: *const T,
     pub first: usize,
-    /// What to add, wrapping, to one of these items' flat index to find its element in `held`.
+    pub len: usize,
+    /// What to add, wrapping, to the offset of one of these items' elements to find it in `held`.
     pub shift: usize,
-    /// Width, height and depth.
-    pub extents: [usize; 3],
+    pub mapping: Mapping,
+    /// Whether the mapping is other than that of the job's own shape.
+    pub is_mapped: bool,
+    pub reach: Reach,
     pub edges: EdgeRule,
     pub outside: T,
 }
@@ -61,19 +68,33 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
     pub fn new<const D: usize>(elements: &'a [T], shape: [usize; D], position: [usize; D]) -> Self {
         let len = shape.iter().try_fold(1usize, |len, &extent| len.checked_mul(extent));
         assert!(len == Some(elements.len()), "{} elements do not have the shape {shape:?}", elements.len());
-        let (held, extents) = (elements.as_ptr(), x_first(shape, 1));
-        let grid = Grid { held, first: 0, shift: 0, extents, edges: EdgeRule::Clamp, outside: T::zeroed() };
+        let grid = Grid {
+            held: elements.as_ptr(),
+            first: 0,
+            len: elements.len(),
+            shift: 0,
+            mapping: Mapping::dense(x_first(shape, 1)),
+            is_mapped: false,
+            reach: Reach::all(R),
+            edges: EdgeRule::Clamp,
+            outside: T::zeroed(),
+        };
         // SAFETY: all of the grid is held and borrowed for `'a`, and `Index::new` checks the position.
         unsafe { Self::from_grid(grid, Index::new(shape, position), false) }
     }
 
     /// # Safety
     ///
-    /// `at` is in the grid, which holds all that it can reach, unchanged, for `'a`. `interior` is true
-    /// only as that field says.
+    /// The grid holds all that `at` can reach, unchanged, for `'a`. `is_plain` is true only if the mapping has no scale,
+    /// and the window is interior.
     #[inline(always)]
-    pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, interior: bool) -> Self {
-        Self { grid, at, interior, borrow: PhantomData }
+    pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, is_plain: bool) -> Self {
+        let Grid { held, shift, mapping, is_mapped, .. } = grid;
+        let centre = if is_plain { Mapping { step: 1, repeat: 1, ..mapping } } else { mapping }.centre(at.axes);
+        let is_inside = |axis: usize| mapping.interior(axis, R).contains(&centre[axis]);
+        let interior = is_plain || is_mapped && is_inside(0) && is_inside(1) && is_inside(2);
+        let own = held.wrapping_add(mapping.offset(centre).wrapping_add(shift));
+        Self { grid, at, centre, own, interior, borrow: PhantomData }
     }
 
     /// The same window with other edges, for a test.
@@ -104,24 +125,29 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
     #[inline(always)]
     pub(in crate::lang) fn read(&self, cx: &Status, [dx, dy, dz]: [i32; 3]) -> T {
         let (dx, dy, dz) = (Self::allowed(cx, dx), Self::allowed(cx, dy), Self::allowed(cx, dz));
-        let Grid { held, first, shift, extents: [width, height, depth], edges, outside } = self.grid;
+        let Grid { held, first, len, mapping, reach, edges, outside, .. } = self.grid;
+        // No item goes beyond its reach. A lane that is not running, or an item that has failed, might.
+        let within = |by: isize, axis: usize| {
+            if by < 0 { by.max(reach.low[axis] as isize) } else if by > 0 { by.min(reach.high[axis] as isize) } else { 0 }
+        };
+        let (down, inwards) = (within(dy, 0), within(dz, 1));
+        let [width, height, depth] = mapping.extent;
         if self.interior {
-            let row = if height == 1 { 0 } else { width as isize };
-            let layer = if depth == 1 { 0 } else { (width * height) as isize };
+            let row = if height == 1 { 0 } else { mapping.pitch[0] as isize };
+            let layer = if depth == 1 { 0 } else { mapping.pitch[1] as isize };
             // SAFETY: an interior item's neighbours are held, at plain offsets from its own element.
-            let element =
-                unsafe { *held.add(self.at.flat.wrapping_add(shift)).offset(dx + dy * row + dz * layer) };
+            let element = unsafe { *self.own.offset(dx + down * row + inwards * layer) };
             let beyond = (dy != 0 && height == 1) | (dz != 0 && depth == 1);
             return if beyond & (edges == EdgeRule::Constant) { outside } else { element };
         }
-        let [x, y, z] = self.at.axes;
+        let [x, y, z] = self.centre;
         let (Some(x), Some(y), Some(z)) =
-            (reach(x, dx, width, edges), reach(y, dy, height, edges), reach(z, dz, depth, edges))
+            (step(x, dx, width, edges), step(y, down, height, edges), step(z, inwards, depth, edges))
         else {
             return outside;
         };
-        let flat = (z * height + y) * width + x;
-        let position = if flat < first { flat + width * height * depth - first } else { flat - first };
+        let offset = mapping.offset([x, y, z]);
+        let position = if offset < first { offset + len - first } else { offset - first };
         // SAFETY: the element is in the grid and within this item's reach, so it is held.
         unsafe { *held.add(position) }
     }
@@ -139,9 +165,9 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
 
 /// Where `offset` from `at` leads along an axis, or nothing for the constant outside.
 #[inline(always)]
-fn reach(at: usize, offset: isize, extent: usize, edges: EdgeRule) -> Option<usize> {
+fn step(at: usize, offset: isize, extent: usize, edges: EdgeRule) -> Option<usize> {
     let to = at.wrapping_add_signed(offset);
-    if offset == 0 || to < extent { Some(to) } else { past_edge(to as isize, extent as isize, edges) }
+    if to < extent { Some(to) } else { past_edge(to as isize, extent as isize, edges) }
 }
 
 #[inline]

@@ -98,7 +98,11 @@ impl Tracer {
     pub(in crate::lang) fn length<A>(&self, array: Val<A>, fixed: Option<usize>) -> Val<usize> {
         let array = self.take(array);
         let array = whole_view(&array, &self.frame().function).cloned().unwrap_or(array);
-        Val { is_known: true, ..self.val(length_of(array, fixed)) }
+        let mut len = length_of(array, fixed);
+        if self.is_short {
+            len.range.high = len.range.high.min(u32::MAX.into()).max(len.range.low);
+        }
+        Val { is_known: true, ..self.val(len) }
     }
 
     /// `[a, b, c]`.

@@ -29,6 +29,7 @@ use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
 use super::marks::Witness;
 use super::profile::Summary;
 use crate::error::Cause;
+use crate::mapping::Reach;
 
 /// Records one kernel, with its helpers.
 ///
@@ -37,6 +38,8 @@ use crate::error::Cause;
 pub struct Tracer {
     /// Whether math functions are left to the device.
     fast: bool,
+    /// Whether every slice and row has fewer than 2^32 elements.
+    is_short: bool,
     program: RefCell<Program>,
     /// The functions that are being traced, innermost last.
     frames: RefCell<Vec<Frame>>,
@@ -55,6 +58,13 @@ pub struct Tracer {
     is_scalar: Cell<bool>,
 }
 
+/// What a kernel is traced for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Assumed {
+    pub fast: bool,
+    pub is_short: bool,
+}
+
 /// What the CPU needs to know of a kernel, and only types can tell.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Measure {
@@ -65,6 +75,8 @@ pub(super) struct Measure {
     /// Whether it cannot run in lanes: they keep no array in one piece, for a slice to be taken of; and they evaluate
     /// operators ahead of any `if` around them, which is safe only for those with no loop.
     pub is_scalar: bool,
+    /// One for each parameter. A kernel is measured once, and they are kept for good.
+    pub reaches: &'static [Reach],
 }
 
 pub(super) enum Unmeasured {
@@ -154,8 +166,8 @@ impl<T> Val<T> {
 }
 
 impl Tracer {
-    pub(super) fn new(fast: bool) -> Self {
-        Self { fast, ..Self::default() }
+    pub(super) fn new(Assumed { fast, is_short }: Assumed) -> Self {
+        Self { fast, is_short, ..Self::default() }
     }
 
     pub(super) fn into_program(self) -> Program {
@@ -171,7 +183,10 @@ impl Tracer {
         match tracer.recursive.get() {
             Some(function) => Err(Unmeasured::Recursion(function)),
             None if tracer.is_out_of_room() => Err(Unmeasured::Nodes(tracer.nodes.get())),
-            None => Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get() }),
+            None => {
+                let reaches = tracer.program.borrow().reaches(id).leak();
+                Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get(), reaches })
+            }
         }
     }
 

@@ -92,7 +92,7 @@ fn run(
     failures: &[Failure],
 ) -> Outcome {
     let workers: Vec<_> = machine.devices.iter().map(|device| Some(device.worker)).collect();
-    let work = Work { items: 0..machine.items, granule: machine.granule };
+    let work = Work::new(0..machine.items, machine.granule);
     let choice = choose(history, &workers, &work, residence);
     machine.reset();
     let planner = Planner::new(work, &workers, &choice);

@@ -25,7 +25,7 @@ impl Validator<'_> {
             (Primitive::Barrier, []) => Ty::Unit,
             (Primitive::All, [test]) => self.value(test, BOOL).map(|()| BOOL)?,
             (Primitive::MulHigh, [a, b]) => self.value(a, U64).and(self.value(b, U64)).map(|()| U64)?,
-            (Primitive::AtomicAdd | Primitive::AtomicMin, [at, operand]) => {
+            (Primitive::AtomicAdd | Primitive::AtomicMin | Primitive::AtomicMax, [at, operand]) => {
                 let is_shared = matches!(self.pointer(at)?, (Space::Local | Space::Global, true));
                 let is_word = at.ty == U64
                     || primitive == Primitive::AtomicAdd

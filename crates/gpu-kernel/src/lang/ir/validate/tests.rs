@@ -31,7 +31,7 @@ fn sound(n: &u32, table: &[u32], near: Window<u32, 1>, seen: Bins<u32>) -> u32 {
 }
 
 fn traced() -> Program {
-    let tracer = Tracer::new(false);
+    let tracer = Tracer::default();
     sound::define(&tracer);
     tracer.into_program()
 }

@@ -35,7 +35,7 @@ trait Int: Integer<Unsigned: Pod> + Pod {}
 impl<T: Integer<Unsigned: Pod> + Pod> Int for T {}
 
 pub fn trace(seed: u64) -> Program {
-    let tracer = Tracer::new(false);
+    let tracer = Tracer::default();
     tracer.own_function::<()>("random", move |t| {
         let mut generator = Generator {
             t,
