@@ -337,8 +337,9 @@ impl Function {
             let is_array = self.is_kernel() && param.form != Form::Value && !param.form.sets("positions");
             (&param.element, is_array)
         });
-        let checks =
-            checks.chain([(&self.signature.output, self.is_kernel() && !self.signature.returns_no_element())]).map(|(ty, is_array)| match is_array {
+        let checks = checks
+            .chain([(&self.signature.output, self.is_kernel() && !self.signature.returns_no_element())])
+            .map(|(ty, is_array)| match is_array {
                 true => quote_spanned!(ty.span()=> __lang::admit_element::<#ty>();),
                 false => quote_spanned!(ty.span()=> __lang::admit::<#ty>();),
             });

@@ -159,7 +159,9 @@ impl Signature {
     pub(crate) fn returns_no_element(&self) -> bool {
         match &self.output {
             Type::Tuple(tuple) => !tuple.elems.is_empty(),
-            Type::Path(it) => it.path.is_ident("bool") || it.path.segments.last().is_some_and(|it| it.ident == "Option"),
+            Type::Path(it) => {
+                it.path.is_ident("bool") || it.path.segments.last().is_some_and(|it| it.ident == "Option")
+            }
             _ => false,
         }
     }

@@ -64,7 +64,8 @@ pub use self::error::{Cause, Error, Result};
 pub use self::identity::each;
 pub use self::job::{Call, IntoJob, Job, Runnable};
 pub use self::lang::{
-    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Number, Row, RowMut, Window, kernel, kernel_fn,
+    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Number, Row, RowMut, Window, kernel,
+    kernel_fn,
 };
 pub use self::launcher::Launcher;
 pub use self::shape::Shape;

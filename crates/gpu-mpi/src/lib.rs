@@ -49,8 +49,8 @@ pub use gpu_sched::half;
 pub use gpu_sched::num_complex;
 pub use gpu_sched::{
     self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
-    KernelError, Number, Offsets, Output, Pod, Ragged, RaggedArray, ReadGuard, Runnable, Row, RowMut, Rows, RowsMut, Shape, Window,
-    WriteGuard, bytemuck, custom, math, random,
+    KernelError, Number, Offsets, Output, Pod, Ragged, RaggedArray, ReadGuard, Row, RowMut, Rows, RowsMut,
+    Runnable, Shape, Window, WriteGuard, bytemuck, custom, math, random,
 };
 pub use mpi;
 

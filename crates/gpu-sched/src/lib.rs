@@ -61,7 +61,8 @@ pub use gpu_kernel::half;
 pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
-    Offsets, Output, Ragged, RaggedArray, Runnable, Row, RowMut, Rows, RowsMut, Shape, Window, custom, each, math, random,
+    Offsets, Output, Ragged, RaggedArray, Row, RowMut, Rows, RowsMut, Runnable, Shape, Window, custom, each,
+    math, random,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]

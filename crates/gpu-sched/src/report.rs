@@ -82,7 +82,8 @@ impl Report {
         self.elapsed += other.elapsed;
         for theirs in other.devices {
             if let Some(ours) = self.devices.iter_mut().find(|ours| ours.name == theirs.name) {
-                (ours.uploaded, ours.downloaded) = (ours.uploaded + theirs.uploaded, ours.downloaded + theirs.downloaded);
+                (ours.uploaded, ours.downloaded) =
+                    (ours.uploaded + theirs.uploaded, ours.downloaded + theirs.downloaded);
                 ours.failure = ours.failure.take().or(theirs.failure);
             }
         }

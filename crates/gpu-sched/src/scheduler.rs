@@ -115,7 +115,10 @@ impl Scheduler {
     /// # Errors
     ///
     /// As for [`batch`](Self::batch).
-    pub fn try_batch<R, E: From<Error>>(&self, jobs: impl FnOnce(&mut Batch<'_>) -> Result<R, E>) -> Result<R, E> {
+    pub fn try_batch<R, E: From<Error>>(
+        &self,
+        jobs: impl FnOnce(&mut Batch<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
         let mut batch = Batch(Sequence::new(&self.0));
         let outcome = jobs(&mut batch);
         batch.0.settle()?;

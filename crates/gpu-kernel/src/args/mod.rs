@@ -12,7 +12,7 @@ pub use self::array::{InOut, Input, Length, LentMut, Memory, Output, Pitch, RawA
 pub(crate) use self::code::Code;
 pub use self::list::Args;
 pub(crate) use self::list::{Link, Param};
-pub(crate) use self::operand::{Name, Regrid};
 pub use self::operand::{Footprint, HostView, Operand};
+pub(crate) use self::operand::{Name, Regrid};
 pub use self::rows::{Offset, Offsets, Ragged, RaggedArray, Rows, RowsMut, check_offsets, offsets_operand};
 pub use self::view::DeviceView;

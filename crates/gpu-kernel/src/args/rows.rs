@@ -219,9 +219,15 @@ pub fn check_offsets<I: Offset>(offsets: &[I], values: usize, is_known: bool) ->
     Err(match (offsets.last().map(|end| end.widened()), falls) {
         (None, _) => "there are no offsets, but n rows need n + 1".to_owned(),
         (_, Some(row)) => {
-            format!("row {row} starts at {} and ends at {}", offsets[row].widened(), offsets[row + 1].widened())
+            format!(
+                "row {row} starts at {} and ends at {}",
+                offsets[row].widened(),
+                offsets[row + 1].widened()
+            )
         }
-        (Some(end), _) if end > values => format!("the last row ends at {end}, but there are {values} values"),
+        (Some(end), _) if end > values => {
+            format!("the last row ends at {end}, but there are {values} values")
+        }
         _ => return Ok(()),
     })
 }
@@ -240,7 +246,10 @@ unsafe impl<I: Offset> Offsets for [I] {
     }
 
     fn __operand(&self) -> Operand {
-        offsets_operand(RawArray::flat(Memory::Host(self.as_ptr().cast_mut().cast()), self.len()), self.as_ptr())
+        offsets_operand(
+            RawArray::flat(Memory::Host(self.as_ptr().cast_mut().cast()), self.len()),
+            self.as_ptr(),
+        )
     }
 }
 

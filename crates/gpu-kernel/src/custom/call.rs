@@ -61,7 +61,9 @@ impl<'a> CustomCall<'a> {
 
     fn check_offsets(&mut self, offsets: Option<&Operand>) {
         if offsets.is_some_and(|offsets| offsets.size != size_of::<usize>()) {
-            self.args.problem.get_or_insert("a custom kernel takes the offsets of ragged rows as `usize`".into());
+            self.args
+                .problem
+                .get_or_insert("a custom kernel takes the offsets of ragged rows as `usize`".into());
         }
     }
 

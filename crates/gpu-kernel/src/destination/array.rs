@@ -30,9 +30,7 @@ impl<'a> Args<'a> {
 /// Adds the array to an entry point whose threads have their `results` in these registers.
 pub(crate) fn store_results(entry: &mut Entry<'_>, results: Expr, passing: &Passing) {
     let out = declare_elements(entry, "out", results.ty, passing);
-    entry
-        .stores
-        .push(Box::new(move |code, item| code.store(&out(item), results.at(&item.register))));
+    entry.stores.push(Box::new(move |code, item| code.store(&out(item), results.at(&item.register))));
 }
 
 /// # Safety
@@ -48,7 +46,9 @@ pub(super) unsafe fn write(
     let (size, first) = (operand.size, operand.place_in_whole(view.first));
     if let Some(mapping) = operand.mapping() {
         let mut rows = launches(items, mapping.extent[0]);
-        return rows.try_for_each(|row| run(row.clone(), view.ptr.wrapping_add((mapping.offset_of(row.start) - first) * size)));
+        return rows.try_for_each(|row| {
+            run(row.clone(), view.ptr.wrapping_add((mapping.offset_of(row.start) - first) * size))
+        });
     }
     let place = |item: usize| view.ptr.wrapping_add((item - first) * size);
     let gap = place(items.start).addr().wrapping_neg() % LINE;

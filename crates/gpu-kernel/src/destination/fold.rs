@@ -37,9 +37,15 @@ fn folded(tile: Tile, commutes: bool) -> Tile {
 }
 
 /// Plans the passes over `items`, and gives the nodes that they leave for the host, in order.
-pub(crate) fn passes(domain: [usize; 3], items: &Range<usize>, tile: Tile, commutes: bool) -> (Vec<Pass>, Vec<Node>) {
+pub(crate) fn passes(
+    domain: [usize; 3],
+    items: &Range<usize>,
+    tile: Tile,
+    commutes: bool,
+) -> (Vec<Pass>, Vec<Node>) {
     let (run, places) = (WARP * tile.each, folded(tile, commutes).items());
-    let mut leaves = if commutes { 0..items.len() / run * WARP + WARP.min(items.len() % run) } else { items.clone() };
+    let mut leaves =
+        if commutes { 0..items.len() / run * WARP + WARP.min(items.len() % run) } else { items.clone() };
     let mut nodes = Vec::from_iter(tiling(leaves.clone(), 1 << (usize::BITS - 1)));
     let (mut passes, mut scale, mut used, mut blame) = (Vec::new(), 1usize, 0, FIRST_MERGE);
     while !leaves.is_empty() {
@@ -48,13 +54,17 @@ pub(crate) fn passes(domain: [usize; 3], items: &Range<usize>, tile: Tile, commu
         let (lead, head, tail) = (leaves.start % places, slot(leaves.start), slot(whole.end * places));
         let tiles = (lead + leaves.len()).div_ceil(places) as u32;
         let header = Header::new(domain, if passes.is_empty() { items } else { &leaves });
-        let header = Header { lead: lead as u32, tiles, head, tail, blame, leaves: leaves.len() as u32, ..header };
+        let header =
+            Header { lead: lead as u32, tiles, head, tail, blame, leaves: leaves.len() as u32, ..header };
         passes.push(Pass { header, roots: used..used + whole.len() });
         (used, blame) = (used + whole.len(), blame + tiles * places as u32);
         (leaves, scale) = (whole, scale.saturating_mul(places));
     }
     if commutes {
-        nodes.iter_mut().enumerate().for_each(|(at, node)| *node = Node::unordered(items.len() * usize::from(at == 0)));
+        nodes
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, node)| *node = Node::unordered(items.len() * usize::from(at == 0)));
     }
     (passes, nodes)
 }
@@ -261,7 +271,8 @@ mod tests {
             let places = 1 << random.usize(1..12);
             let start = random.usize(..1 << 34) >> random.usize(..34);
             let items = start..start + 1 + (random.usize(..1 << 28) >> random.usize(..28));
-            let (passes, nodes) = passes([1 << 40, 1, 1], &items, Tile { threads: places, each: 1, columns: false }, false);
+            let (passes, nodes) =
+                passes([1 << 40, 1, 1], &items, Tile { threads: places, each: 1, columns: false }, false);
             let (mut written, mut scale) = (vec![None; nodes.len()], 1usize);
             for Pass { header, .. } in passes {
                 let leaves = header.first as usize..(header.first + u64::from(header.leaves)) as usize;

@@ -11,8 +11,8 @@ use std::ops::Range;
 
 pub(crate) use self::array::store_results;
 pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
-pub(crate) use self::partial::{Merges, Node};
 pub use self::partial::Partial;
+pub(crate) use self::partial::{Merges, Node};
 pub(crate) use self::rank::Rank;
 pub use self::rank::Ranked;
 pub(crate) use self::reduction::{BuiltIn, Count, Reduce, Reduction, With};

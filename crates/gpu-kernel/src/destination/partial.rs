@@ -112,7 +112,8 @@ impl Partial {
             node = Node::unordered(node.len);
         }
         while let Some(left) = self.nodes.pop_if(|left| {
-            M::COMMUTES || left.len == node.len && left.start + left.len == node.start && left.start & left.len == 0
+            M::COMMUTES
+                || left.len == node.len && left.start + left.len == node.start && left.start & left.len == 0
         }) {
             value = M::merge(self.pop_value::<M>(), value)?;
             node = Node { start: left.start, len: left.len + node.len };

@@ -69,7 +69,8 @@ fn key(number: &Expr, highest_first: bool) -> Expr {
     let Ty::Scalar(scalar) = number.ty else { unreachable!("only numbers are ranked") };
     let width = scalar.bits();
     let (unsigned, signed) = (Scalar::Unsigned(width), Ty::Scalar(Scalar::Signed(width)));
-    let [ones, sign] = [Interval::of(Ty::Scalar(unsigned)).high, 1 << (width - 1)].map(|it| Expr::integer(it, unsigned));
+    let [ones, sign] =
+        [Interval::of(Ty::Scalar(unsigned)).high, 1 << (width - 1)].map(|it| Expr::integer(it, unsigned));
     let key = match scalar {
         Scalar::Float(_) => {
             let bits = Expr::op(Op::ToBits, vec![number.clone()], sign.ty);
@@ -134,7 +135,8 @@ impl<T: Ranked, const HIGHEST: bool> Reduce for Rank<T, HIGHEST> {
 
     /// A thread's items come in order, so only the keys need comparing.
     fn absorb(code: &mut Builder, _: Callee, place: &Expr, Leaf { result, item, is_first }: Leaf) {
-        let [best, its_item] = [0, 1].map(|at| Expr::new(ExprKind::Element(place.clone().into(), at.of(U32).into()), U64));
+        let [best, its_item] =
+            [0, 1].map(|at| Expr::new(ExprKind::Element(place.clone().into(), at.of(U32).into()), U64));
         let key = code.bind("key", key(&result, HIGHEST));
         let wins = code.bind("wins", is_first.or(key.below(best.cast(key.ty))));
         code.store(&best, wins.clone().select(key.clone(), best.cast(key.ty)).cast(U64));

@@ -34,8 +34,11 @@ pub(crate) trait Reduce: Merges {
     const DEFINE: Define;
 
     /// The node of a power of two of results, from item `first` on. `spare` has room for half as many.
-    fn fold(results: &mut [Self::Result], spare: &mut [MaybeUninit<Self::Result>], first: usize)
-    -> Result<Self::Node, Cause>;
+    fn fold(
+        results: &mut [Self::Result],
+        spare: &mut [MaybeUninit<Self::Result>],
+        first: usize,
+    ) -> Result<Self::Node, Cause>;
 
     /// If it commutes: merges a result into the node at `place`, in device code.
     fn absorb(code: &mut Builder, merge: Callee, place: &Expr, Leaf { result, is_first, .. }: Leaf) {
@@ -89,7 +92,12 @@ impl Eq for Reduction {}
 /// # Safety
 ///
 /// Unless `run` fails, it writes an `R::Result` for each item that it is given.
-unsafe fn reduce<R: Reduce>(kernel: &str, items: Range<usize>, partial: &mut Partial, run: Run<'_>) -> Result<(), Error> {
+unsafe fn reduce<R: Reduce>(
+    kernel: &str,
+    items: Range<usize>,
+    partial: &mut Partial,
+    run: Run<'_>,
+) -> Result<(), Error> {
     let block = 1 << (FOLD_BLOCK_BYTES / size_of::<R::Result>().max(1)).min(items.len()).max(1).ilog2();
     let mut scratch = Box::<[R::Result]>::new_uninit_slice(block + block / 2);
     let (results, spare) = scratch.split_at_mut(block);
@@ -100,7 +108,12 @@ unsafe fn reduce<R: Reduce>(kernel: &str, items: Range<usize>, partial: &mut Par
         // SAFETY: `run` has just written them.
         let results = unsafe { results[..node.len].assume_init_mut() };
         merged = merged
-            .and_then(|()| apart(#[inline(always)] || R::fold(results, spare, node.start)))
+            .and_then(|()| {
+                apart(
+                    #[inline(always)]
+                    || R::fold(results, spare, node.start),
+                )
+            })
             .and_then(|value| partial.push_merged::<R>(node, value));
     }
     merged.map_err(|cause| Error::Reduction { kernel: kernel.to_owned(), cause })
@@ -108,9 +121,15 @@ unsafe fn reduce<R: Reduce>(kernel: &str, items: Range<usize>, partial: &mut Par
 
 /// Folds neighbours level by level, between two buffers so that each level vectorises.
 #[inline(always)]
-fn in_order<M: Merges>(results: &mut [M::Node], spare: &mut [MaybeUninit<M::Node>]) -> Result<M::Node, Cause> {
+fn in_order<M: Merges>(
+    results: &mut [M::Node],
+    spare: &mut [MaybeUninit<M::Node>],
+) -> Result<M::Node, Cause> {
     #[inline(always)]
-    fn level<'a, M: Merges>(from: &[M::Node], to: &'a mut [MaybeUninit<M::Node>]) -> Result<&'a mut [M::Node], Cause> {
+    fn level<'a, M: Merges>(
+        from: &[M::Node],
+        to: &'a mut [MaybeUninit<M::Node>],
+    ) -> Result<&'a mut [M::Node], Cause> {
         let to = &mut to[..from.len() / 2];
         for (parent, &[left, right]) in to.iter_mut().zip(from.as_chunks().0) {
             parent.write(M::merge(left, right)?);

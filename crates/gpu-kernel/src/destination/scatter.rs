@@ -97,10 +97,13 @@ unsafe fn run<R: Placed>(frame: &Frame<'_>, items: Range<usize>, out: *mut u8) -
                 return Err(Fault { item, cause: Cause::Index { index, len: claims.len } });
             }
             // SAFETY: the table is whole and aligned, and while it is shared every use of it is atomic.
-            unsafe { AtomicU64::from_ptr(claims.ptr.cast::<u64>().add(index)) }.fetch_max(item as u64 + 1, Ordering::Relaxed);
+            unsafe { AtomicU64::from_ptr(claims.ptr.cast::<u64>().add(index)) }
+                .fetch_max(item as u64 + 1, Ordering::Relaxed);
         }
         // SAFETY: there is aligned room for the value of each item.
-        unsafe { out.cast::<R::Value>().add(at).write(entry.map_or(bytemuck::Zeroable::zeroed(), |it| it.1)) };
+        unsafe {
+            out.cast::<R::Value>().add(at).write(entry.map_or(bytemuck::Zeroable::zeroed(), |it| it.1))
+        };
     }
     Ok(())
 }
@@ -112,9 +115,16 @@ fn define<R: Placed>(cx: &Tracer) -> FunctionId {
         R::__trace(cx, cx.place(entry), |pair| {
             let pair = cx.bind("pair", false, pair);
             let index = cx.load(cx.field_by_offset(pair, "0", std::mem::offset_of!((usize, R::Value), 0)));
-            let next = cx.apply2(Op::Add, ops::add, cx.apply1(Op::Flat, ops::flat, cx.place(at)), cx.constant(1));
+            let next =
+                cx.apply2(Op::Add, ops::add, cx.apply1(Op::Flat, ops::flat, cx.place(at)), cx.constant(1));
             let mark = cx.apply1(Op::Cast, ops::cast, next);
-            cx.discard(cx.apply3(Op::AddToBin, |_, _: Claims, _: usize, _: u64| (), cx.place(claims), index, mark));
+            cx.discard(cx.apply3(
+                Op::AddToBin,
+                |_, _: Claims, _: usize, _: u64| (),
+                cx.place(claims),
+                index,
+                mark,
+            ));
             let given = cx.field_by_offset(pair, "1", std::mem::offset_of!((usize, R::Value), 1));
             cx.store(cx.load(given), cx.place(value));
         });

@@ -131,7 +131,8 @@ impl Items<'_> {
 
     fn is_inside(&self, at: &PositionFields, [right, down]: [usize; 2], radius: usize) -> Expr {
         let launch = self.entry.launch.whole.clone();
-        let in_job = self.is_inside.call([launch, at.whole.clone(), right.of(U32), down.of(U32), radius.of(U64)]);
+        let in_job =
+            self.is_inside.call([launch, at.whole.clone(), right.of(U32), down.of(U32), radius.of(U64)]);
         self.entry.insides.iter().map(|is_inside| is_inside(at, [right, down])).fold(in_job, Expr::and)
     }
 

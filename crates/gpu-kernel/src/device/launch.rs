@@ -112,21 +112,24 @@ impl Compiled {
         views: &[DeviceView],
         started: &mut bool,
     ) -> Result<Receipt, Error> {
-        let reduction = if let Destination::Reduction(reduction) = destination { Some(reduction) } else { None };
+        let reduction =
+            if let Destination::Reduction(reduction) = destination { Some(reduction) } else { None };
         let (result_size, domain) = (reduction.map_or(0, |it| it.node_size), args.shape.domain());
         let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
         let mut receipt =
             Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() };
         let reduces = reduction.is_some();
-        let total = args.total().map(|at| (at, args.footprint(at, items.clone()))).filter(|it| it.1.count > 0);
+        let total =
+            args.total().map(|at| (at, args.footprint(at, items.clone()))).filter(|it| it.1.count > 0);
         let total = total.map(|(at, footprint)| views[at].part(&args.operands[at], footprint)).transpose()?;
         let longest = match reduces && total.is_none() {
             true => destination::longest_launch(self.tile.items(), result_size),
             false => LONGEST_LAUNCH,
         };
         for items in launches(items, longest) {
-            let (mut passes, mut nodes) =
-                reduction.map(|it| destination::passes(domain, &items, self.tile, it.commutes)).unwrap_or_default();
+            let (mut passes, mut nodes) = reduction
+                .map(|it| destination::passes(domain, &items, self.tile, it.commutes))
+                .unwrap_or_default();
             let report_bytes = NODES_AT + nodes.len() * result_size;
             if let Some(last) = passes.last_mut().filter(|_| total.is_some()) {
                 last.header.spine = std::mem::take(&mut nodes).len() as u32;
@@ -140,8 +143,7 @@ impl Compiled {
             // Powers of two, so that the pool has them.
             let allocate =
                 |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
-            let report =
-                (can_fail || reduces).then(|| allocate(report_bytes)).transpose()?;
+            let report = (can_fail || reduces).then(|| allocate(report_bytes)).transpose()?;
             let (mut status, mut folded, mut roots) = (None, None, None);
             if let Some(report) = &report {
                 status = can_fail.then(|| report.slice(..STATUS_BYTES)).transpose()?;

@@ -29,7 +29,7 @@ fn lower(module: &mut Module, function: &mut Function) {
         let parts = kind.parts(module, ty, role.is_written()).into_iter().map(|(part, ty, role)| {
             parameters.push(function.variables.len());
             let name = if part.is_empty() { name } else { part };
-            function.add_variable(Variable { name, ty, role, mutable: false })
+            function.add_variable(Variable { name, ty, role, mutable: false, is_length: part == "len" })
         });
         views.insert(at, (kind, parts.collect()));
     }
@@ -40,7 +40,7 @@ fn lower(module: &mut Module, function: &mut Function) {
     function.change(|expr| match &mut expr.kind {
         ExprKind::Op(Op::Slice, args) if let Some((_, parts)) = view(&args[0]) => args[0] = parts[0].clone(),
         ExprKind::Op(op, args) if let Some((kind, parts)) = view(&args[0]) => {
-            *expr = kind.lower(module, *op, parts, &args[1..]);
+            *expr = Expr { range: expr.range, ..kind.lower(module, *op, parts, &args[1..]) };
         }
         ExprKind::Element(array, _) if let Some((_, parts)) = view(array) => **array = parts[0].clone(),
         ExprKind::Call(_, args) => {

@@ -41,7 +41,13 @@ impl Report {
     /// Makes room on the host for `len` bytes.
     pub fn new(device: &Device, len: usize, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
         // Few sizes, so that the pool has them.
-        Ok(Self { first_item, nodes, bytes: device.pinned(len.next_multiple_of(4096))?, arrived: None, scratch: [None, None] })
+        Ok(Self {
+            first_item,
+            nodes,
+            bytes: device.pinned(len.next_multiple_of(4096))?,
+            arrived: None,
+            scratch: [None, None],
+        })
     }
 
     /// Queues the download of `span`, which no other thread knows of.

@@ -55,7 +55,8 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let combine = links.pop_if(|_| variant.reduction.is_some());
     let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
     let tile = variant.tile(cost, threads);
-    let fold = combine.as_ref().zip(variant.reduction).map(|(combine, it)| Fold::new(it, combine.callee, tile));
+    let fold =
+        combine.as_ref().zip(variant.reduction).map(|(combine, it)| Fold::new(it, combine.callee, tile));
 
     let mut module = Module::new(program, variant.layout, variant.has_local_room);
     lower_views(&mut module);
@@ -93,7 +94,10 @@ fn on_a_large_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
     })
 }
 
-fn traced(assumed: Assumed, functions: impl IntoIterator<Item = Define>) -> Result<(Program, Vec<usize>), String> {
+fn traced(
+    assumed: Assumed,
+    functions: impl IntoIterator<Item = Define>,
+) -> Result<(Program, Vec<usize>), String> {
     let (mut program, ids) = trace(assumed, functions);
     program.problem.take().map_or_else(|| program.validate().map_err(invalid), Err)?;
     program.thread_returns();
@@ -138,7 +142,8 @@ pub struct ItemSource {
 /// The C for one item of `K`, in a job with three axes.
 pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
     let written = on_a_large_stack(|| {
-        let (program, mut ids) = traced(Assumed { fast: K::PROFILE.fast, is_short: false }, [K::define as Define])?;
+        let (program, mut ids) =
+            traced(Assumed { fast: K::PROFILE.fast, is_short: false }, [K::define as Define])?;
         let can_fail = program.functions[ids[0]].can_fail;
         let mut module = Module::new(program, Layout::new([true; 3]), false);
         lower_views(&mut module);

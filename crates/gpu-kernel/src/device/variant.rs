@@ -10,8 +10,8 @@ use crate::destination::{Destination, Fold, Reduction};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile};
 use crate::kinds::Kind;
 use crate::tuning::{
-    COSTLY, UNEVEN, UNEVEN_THREADS, GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES, MOST_ITEMS_EACH,
-    WARP,
+    COSTLY, GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES,
+    MOST_ITEMS_EACH, UNEVEN, UNEVEN_THREADS, WARP,
 };
 
 /// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
@@ -80,9 +80,12 @@ impl Variant {
         if this.is_placed {
             let domain @ [width, height, _] = args.shape.domain();
             this.layout = Layout::new(domain.map(|len| len > 1));
-            for mapping in args.operands.iter().filter(|it| it.regrid.is_some()).filter_map(Operand::mapping) {
+            for mapping in args.operands.iter().filter(|it| it.regrid.is_some()).filter_map(Operand::mapping)
+            {
                 this.layout.is_regridded = true;
-                (0..3).for_each(|at| this.layout.window_axes[at] |= mapping.extent[at] > 1 || mapping.origin[at] > 0);
+                (0..3).for_each(|at| {
+                    this.layout.window_axes[at] |= mapping.extent[at] > 1 || mapping.origin[at] > 0
+                });
             }
             this.layout.wide = !this.layout.is_line() && width.max(height) > LONGEST_LAUNCH;
             this.columns &=
@@ -96,7 +99,14 @@ impl Variant {
         for &param in params {
             let passing = match param {
                 Param::Array(at) => self.array(&args.operands[at], local_bytes),
-                _ => Passing { access: args.access(param), reads: true, writes: false, align: 0, room: 0, scale: None },
+                _ => Passing {
+                    access: args.access(param),
+                    reads: true,
+                    writes: false,
+                    align: 0,
+                    room: 0,
+                    scale: None,
+                },
             };
             self.sizeless |= matches!(param, Param::Value { len: 0, .. });
             self.is_placed |= passing.access.is_placed();
@@ -118,7 +128,14 @@ impl Variant {
         }
         let scale = operand.mapping().map(|mapping| [mapping.step as u32, mapping.repeat as u32]);
         self.is_placed |= scale.is_some();
-        Passing { access, reads: !is_overwritten, writes, align: wider_alignment(operand), room: room as u32, scale }
+        Passing {
+            access,
+            reads: !is_overwritten,
+            writes,
+            align: wider_alignment(operand),
+            room: room as u32,
+            scale,
+        }
     }
 
     /// Every link, in the order in which an item runs them.
@@ -135,7 +152,8 @@ impl Variant {
     /// thread of its own.
     pub fn tile(&self, cost: usize, most_threads: usize) -> Tile {
         let is_uneven = cost >= UNEVEN && self.reduction.is_none() && !self.has_local_room;
-        let threads = 1 << most_threads.clamp(2, if is_uneven { UNEVEN_THREADS } else { GROUP_THREADS }).ilog2();
+        let threads =
+            1 << most_threads.clamp(2, if is_uneven { UNEVEN_THREADS } else { GROUP_THREADS }).ilog2();
         let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
         let each = if cost >= COSTLY || bytes > MOST_BATCHED_BYTES || threads < WARP {
             1
@@ -149,7 +167,8 @@ impl Variant {
             return Tile { threads, each, columns: self.columns && each > 1 };
         };
         let free = if self.has_local_room { LOCAL_BYTES / 2 } else { LOCAL_BYTES };
-        let [nodes, results] = [reduction.node_size, self.kernel.output_size].map(|size| Fold::places_in(free, size));
+        let [nodes, results] =
+            [reduction.node_size, self.kernel.output_size].map(|size| Fold::places_in(free, size));
         Tile { threads: threads.min(nodes), each: each.min(results / threads).max(1), columns: false }
     }
 }

@@ -9,7 +9,9 @@ use super::ready::{IntoJob, Job, sealed};
 use super::stages::{Decoded, Runnable, Scatter};
 use crate::access::Edges;
 use crate::args::{Args, Code, InOut, Output};
-use crate::destination::{BuiltIn, Count, Destination, Merges, Placed, Rank, Ranked, Reduce, Reduction, With};
+use crate::destination::{
+    BuiltIn, Count, Destination, Merges, Placed, Rank, Ranked, Reduce, Reduction, With,
+};
 use crate::error::Error;
 use crate::kinds::PerItem;
 use crate::lang::{Combine, Elementwise, Kernel, Max, Merge, Min, Number, Sum, Tuple, reaches};

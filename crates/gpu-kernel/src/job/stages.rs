@@ -95,7 +95,10 @@ impl<'a, V: Pod> Job<'a, V> {
     /// assert_eq!(total.to_vec()?, [6]);
     /// # Ok::<(), gpu_kernel::Error>(())
     /// ```
-    pub fn store<A: Output<Item = V> + ?Sized>(self, array: &'a mut A) -> impl Runnable<'a, Value = ()> + use<'a, V, A> {
+    pub fn store<A: Output<Item = V> + ?Sized>(
+        self,
+        array: &'a mut A,
+    ) -> impl Runnable<'a, Value = ()> + use<'a, V, A> {
         Store { job: self, array }
     }
 }
@@ -141,13 +144,19 @@ impl<K: Kernel, P: Placed> Scatter<'_, K, P> {
     fn attempt<R: Runner>(&mut self, runner: &mut R) -> Result<(), R::Error> {
         let (mut args, target) = (self.args.clone(), self.target.__write());
         let (shape, ..) = args.extent().map_err(|problem| Error::arguments(K::NAME, problem))?;
-        let (values, claims) =
-            (runner.scratch::<P::Value>(shape)?, runner.scratch::<u64>(target.shape.unwrap_or(target.len.into()))?);
+        let (values, claims) = (
+            runner.scratch::<P::Value>(shape)?,
+            runner.scratch::<u64>(target.shape.unwrap_or(target.len.into()))?,
+        );
         // SAFETY: they are new, and the runner outlives this call.
-        let (mut values, mut claims) = unsafe { (LentMut::<P::Value>::new(values), LentMut::<u64>::new(claims)) };
+        let (mut values, mut claims) =
+            unsafe { (LentMut::<P::Value>::new(values), LentMut::<u64>::new(claims)) };
         args.then(Code::of::<K>());
         args.index();
-        args.array(Operand { writes: true, ..Operand::new::<u64>("the claims", claims.__write(), Access::Claims) });
+        args.array(Operand {
+            writes: true,
+            ..Operand::new::<u64>("the claims", claims.__write(), Access::Claims)
+        });
         let destination = Destination::Array(args.destination(&mut values));
         runner.stage(&Task::new(args, Body::Generated(claim::<K, P>(), destination), &[])?)?;
         finish_scatter(&claims, &values, &mut self.target).__run(runner)

@@ -59,7 +59,11 @@ pub(super) struct OwnKind;
 pub(super) fn check_shape(arg: Argument<'_>, origin: &Name) -> Result<(), String> {
     let (operand, Args { shape, items, .. }) = (arg.operand(), arg.args);
     let other = operand.shape.as_ref().filter(|own| own.dims().len() > 1 && *own != shape);
-    if other.is_none() && (operand.len == *items || operand.mapping.is_some()) { Ok(()) } else { Err(mismatch(arg, other, origin)) }
+    if other.is_none() && (operand.len == *items || operand.mapping.is_some()) {
+        Ok(())
+    } else {
+        Err(mismatch(arg, other, origin))
+    }
 }
 
 #[cold]
@@ -116,18 +120,16 @@ impl Kind for OwnKind {
         let own = entry.register("own", param.element);
         if param.passing.reads {
             let (element, loaded, held) = (element.clone(), own.clone(), own.clone());
-            entry.loads.push(Box::new(move |code, item| {
-                code.store(&loaded.at(&item.register), element(item))
-            }));
+            entry
+                .loads
+                .push(Box::new(move |code, item| code.store(&loaded.at(&item.register), element(item))));
             entry.holds.push(Box::new(move |code, item| {
                 code.perform(Primitive::Hold.of([held.at(&item.register)], Ty::Unit));
             }));
         }
         if param.passing.writes {
             let own = own.clone();
-            entry.stores.push(Box::new(move |code, item| {
-                code.store(&element(item), own.at(&item.register))
-            }));
+            entry.stores.push(Box::new(move |code, item| code.store(&element(item), own.at(&item.register))));
         }
         Box::new(move |item| vec![own.at(&item.register)])
     }

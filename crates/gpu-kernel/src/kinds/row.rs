@@ -194,7 +194,8 @@ impl<T: Pod> RowList<T> {
             [at.index().flat() * row, (at.index().flat() + 1) * row]
         } else {
             // SAFETY: the offsets of each of the call's items, and the one after, are held.
-            [0, 1].map(|next| unsafe { read_offset(offsets, narrow, at.index().flat() + next - first_offset) })
+            [0, 1]
+                .map(|next| unsafe { read_offset(offsets, narrow, at.index().flat() + next - first_offset) })
         };
         std::ptr::slice_from_raw_parts_mut(self.held.wrapping_add(start - first), end - start)
     }

@@ -14,7 +14,8 @@ pub(super) struct TotalKind;
 
 impl Kind for TotalKind {
     fn footprint(&self, arg: Argument<'_>, items: Range<usize>) -> Footprint {
-        let is_one_launch = (1..=LONGEST_LAUNCH).contains(&items.len()) && arg.operand().size <= LARGEST_STORED_RESULT;
+        let is_one_launch =
+            (1..=LONGEST_LAUNCH).contains(&items.len()) && arg.operand().size <= LARGEST_STORED_RESULT;
         (0..usize::from(items.len() == arg.args.items && is_one_launch)).into()
     }
 }

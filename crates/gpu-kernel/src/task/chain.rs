@@ -71,7 +71,11 @@ impl<'t> Chain<'t> {
                 readers.push(at);
             }
         }
-        let streams = args.operands.iter().zip(views).filter(|(it, _)| it.access == Access::Own && it.reads && it.mapping.is_none());
+        let streams = args
+            .operands
+            .iter()
+            .zip(views)
+            .filter(|(it, _)| it.access == Access::Own && it.reads && it.mapping.is_none());
         let streams = streams.map(|(it, view)| {
             (view.ptr.wrapping_sub(it.place_in_whole(view.first) * it.size).cast_const(), it.size)
         });
@@ -106,7 +110,8 @@ impl<'t> Chain<'t> {
                 ((args, rest), ahead) = (rest.split_at(count), ahead + share);
                 // SAFETY: the caller vouches for the arrays and for `out`. Each link has aligned room of its own for a
                 // block, and the earlier ones have filled theirs up to `end`.
-                if let Err(fault) = unsafe { (code.run)(&Frame { domain, args, is_mapped }, start..end, to) } {
+                if let Err(fault) = unsafe { (code.run)(&Frame { domain, args, is_mapped }, start..end, to) }
+                {
                     // The later links may yet fail in a lower item.
                     (end, failure) = (fault.item, Some((code.name, fault)));
                 }

@@ -66,7 +66,8 @@ impl Args<'_> {
         if let Some(window) = self.operands.iter().find(|it| it.access.is_placed()) {
             return Err(format!("the window {} needs a shape: add `.over([height, width])`", window.title()));
         }
-        let per_item = self.operands.iter().filter(|it| it.has_job_shape()).map(|it| (it.len.into(), it.title()));
+        let per_item =
+            self.operands.iter().filter(|it| it.has_job_shape()).map(|it| (it.len.into(), it.title()));
         // Offsets say how many rows there are, and the shape of an array with equal rows only suggests it.
         let by_kind = |offsets: bool| {
             let operands = self.operands.iter().filter(move |it| (it.access == Access::Offsets) == offsets);
@@ -97,7 +98,9 @@ impl Operand {
     #[cold]
     fn map(&mut self, job: Shape, origin: &Name) -> Result<(), String> {
         let mut mapping = match self.regrid.as_deref() {
-            Some(&regrid) => self.own_grid(regrid, job, origin).map_err(|it| format!("the window {} {it}", self.title()))?,
+            Some(&regrid) => self
+                .own_grid(regrid, job, origin)
+                .map_err(|it| format!("the window {} {it}", self.title()))?,
             None => Mapping::dense(self.shape.unwrap_or(job).domain()),
         };
         if let Some(pitch) = self.pitch.take() {
@@ -108,11 +111,20 @@ impl Operand {
         Ok(())
     }
 
-    fn own_grid(&self, Regrid { origin: corner, step, repeat }: Regrid, job: Shape, origin: &Name) -> Result<Mapping, String> {
-        let Access::Window { radius, .. } = self.access else { unreachable!("only windows have a grid of their own") };
+    fn own_grid(
+        &self,
+        Regrid { origin: corner, step, repeat }: Regrid,
+        job: Shape,
+        origin: &Name,
+    ) -> Result<Mapping, String> {
+        let Access::Window { radius, .. } = self.access else {
+            unreachable!("only windows have a grid of their own")
+        };
         let (rank, domain) = (job.dims().len(), job.domain());
         if let Some(scale) = [step, repeat].into_iter().find(|scale| !(1..=LARGEST_SCALE).contains(scale)) {
-            return Err(format!("is given a step or a repeat of {scale}, which must be from 1 to {LARGEST_SCALE}"));
+            return Err(format!(
+                "is given a step or a repeat of {scale}, which must be from 1 to {LARGEST_SCALE}"
+            ));
         }
         let mut start = [0; 3];
         if let Some(corner) = corner {
@@ -121,7 +133,8 @@ impl Operand {
             }
             start[..rank].copy_from_slice(&corner.domain()[..rank]);
         }
-        let scaled = |axis: usize, at: usize| start[axis] as u128 + at as u128 * step as u128 / repeat as u128;
+        let scaled =
+            |axis: usize, at: usize| start[axis] as u128 + at as u128 * step as u128 / repeat as u128;
         let extent = match self.shape.filter(|own| own.dims().len() > 1) {
             Some(own) if own.dims().len() == rank => own.domain(),
             Some(own) => return Err(format!("has the shape {own}, but {origin} gives {job}")),
@@ -134,7 +147,9 @@ impl Operand {
                 let lens = [0, 1, 2].map(|axis| if axis < rank { len(axis) } else { 1 });
                 if lens.into_iter().fold(1, u128::saturating_mul) != self.len as u128 {
                     let (len, lens) = (self.len, Vec::from_iter(lens[..rank].iter().rev()));
-                    return Err(format!("has {len} elements, which are not {lens:?}: give it an `Array` with its shape"));
+                    return Err(format!(
+                        "has {len} elements, which are not {lens:?}: give it an `Array` with its shape"
+                    ));
                 }
                 lens.map(|len| len as usize)
             }

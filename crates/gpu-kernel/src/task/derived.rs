@@ -81,7 +81,9 @@ impl Operand {
         unsafe {
             match (self.access, self.size) {
                 (Access::Claims, _) => {
-                    each(from, into, len, |more, to| _ = AtomicU64::from_ptr(to).fetch_max(more, Ordering::Relaxed));
+                    each(from, into, len, |more, to| {
+                        _ = AtomicU64::from_ptr(to).fetch_max(more, Ordering::Relaxed)
+                    });
                 }
                 (_, 4) => each(from, into, len, |more: u32, to| *to = more.wrapping_add(*to)),
                 _ => each(from, into, len, |more: u64, to| *to = more.wrapping_add(*to)),

@@ -85,9 +85,16 @@ impl Tables {
     }
 }
 
-fn total<T: Pod + Equivalence>(network: &Network, operand: &Operand, [mut sums, more]: [Vec<T>; 2]) -> Vec<T> {
+fn total<T: Pod + Equivalence>(
+    network: &Network,
+    operand: &Operand,
+    [mut sums, more]: [Vec<T>; 2],
+) -> Vec<T> {
     // SAFETY: both tables were made for this operand.
     unsafe { operand.merge(more.as_ptr().cast(), sums.as_mut_ptr().cast(), sums.len()) };
-    network.combine(&mut sums, if operand.access == Access::Claims { SystemOperation::max() } else { SystemOperation::sum() });
+    network.combine(
+        &mut sums,
+        if operand.access == Access::Claims { SystemOperation::max() } else { SystemOperation::sum() },
+    );
     sums
 }

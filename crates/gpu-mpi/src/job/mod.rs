@@ -37,7 +37,8 @@ impl Cluster {
     ///
     /// As for [`Scheduler::run`] on any rank, or if the ranks differ in the kernel, shape, arrays or values.
     pub fn run<'a, J: Runnable<'a>>(&self, job: J) -> Result<Done<J::Value>> {
-        let (_call, mut stages) = (self.network.enter()?, Stages { cluster: self, scratch: Vec::new(), report: None });
+        let (_call, mut stages) =
+            (self.network.enter()?, Stages { cluster: self, scratch: Vec::new(), report: None });
         match job.__run(&mut stages) {
             Ok(value) => Ok(Done { value, report: stages.report.expect("every job has a stage") }),
             Err(Stopped::Here(failure)) => self.network.settle(Err(failure)),

@@ -46,7 +46,10 @@ impl<T: Pod> Array<T> {
     pub fn reshape(&mut self, shape: impl Into<Shape>) -> Result<()> {
         let shape = shape.into();
         if shape.items() != Some(self.len()) {
-            return Err(Error::array(format!("an array of shape {} cannot be given the shape {shape}", self.shape())));
+            return Err(Error::array(format!(
+                "an array of shape {} cannot be given the shape {shape}",
+                self.shape()
+            )));
         }
         // SAFETY: it replaces the array that had the section to itself, and has as many elements.
         *self = unsafe { Self::new(self.scheduler.clone(), self.section.clone(), shape, None) };

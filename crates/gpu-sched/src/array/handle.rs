@@ -57,8 +57,14 @@ impl<T: Pod> Array<T> {
     ///
     /// The section holds `T`s, and runs from the first element of this shape and pitch to the last. While the result lives,
     /// nothing else writes them. If it is ever borrowed mutably, nothing else reads them either.
-    pub(super) unsafe fn new(scheduler: Weak<Shared>, section: Arc<Section>, shape: Shape, pitch: Option<Pitch>) -> Self {
-        let array = RawArray { len: shape.items().unwrap_or(0), shape: Some(shape), pitch, ..section.array() };
+    pub(super) unsafe fn new(
+        scheduler: Weak<Shared>,
+        section: Arc<Section>,
+        shape: Shape,
+        pitch: Option<Pitch>,
+    ) -> Self {
+        let array =
+            RawArray { len: shape.items().unwrap_or(0), shape: Some(shape), pitch, ..section.array() };
         // SAFETY: the caller's promise is the same.
         Self { resident: unsafe { Resident::new(array) }, section, shape, scheduler, packed: OnceLock::new() }
     }
@@ -101,7 +107,9 @@ pub(super) fn run_on<'a>(scheduler: &Weak<Shared>, moves: usize, job: impl Runna
     if moves == 0 {
         return Ok(());
     }
-    let shared = scheduler.upgrade().ok_or_else(|| Error::array("this needs the array's scheduler, which has been dropped"))?;
+    let shared = scheduler
+        .upgrade()
+        .ok_or_else(|| Error::array("this needs the array's scheduler, which has been dropped"))?;
     run::run(&shared, job, Control::new()).map(drop)
 }
 

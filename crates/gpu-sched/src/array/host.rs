@@ -153,7 +153,9 @@ impl<T: Pod> Array<T> {
 
     /// The elements of a box. Whichever worker has them packs them, so that the gaps do not travel.
     fn packed(&self) -> Result<&[T]> {
-        let elements = |block: &Block| std::ptr::slice_from_raw_parts_mut(block.start().as_ptr().cast::<T>(), self.len());
+        let elements = |block: &Block| {
+            std::ptr::slice_from_raw_parts_mut(block.start().as_ptr().cast::<T>(), self.len())
+        };
         let block = match self.packed.get() {
             Some(block) => block,
             None => {

@@ -110,7 +110,8 @@ impl<T: Pod> Array<T> {
         let whole = self.shape();
         let (rank, mut corner, mut lens) = (whole.dims().len(), [0; 3], padded(whole.dims(), 1));
         for (axis, bounds) in region.bounds().enumerate() {
-            let refused = |why| Error::array(format!("cannot view axis {axis} of an array of shape {whole}: {why}"));
+            let refused =
+                |why| Error::array(format!("cannot view axis {axis} of an array of shape {whole}: {why}"));
             let &len = whole.dims().get(axis).ok_or_else(|| refused("there is no such axis".into()))?;
             let range = resolve(bounds, len).map_err(|error| refused(error.to_string()))?;
             (corner[3 - rank + axis], lens[3 - rank + axis]) = (range.start, range.len());
@@ -118,8 +119,11 @@ impl<T: Pod> Array<T> {
         let shape = [Shape::from(lens[2]), [lens[1], lens[2]].into(), lens.into()][rank - 1];
         let distances @ [row, plane] = self.distances();
         let offset = |[z, y, x]: [usize; 3]| z * plane + y * row + x;
-        let covered =
-            if lens.contains(&0) { 0..0 } else { offset(corner)..offset(corner) + offset(lens.map(|len| len - 1)) + 1 };
+        let covered = if lens.contains(&0) {
+            0..0
+        } else {
+            offset(corner)..offset(corner) + offset(lens.map(|len| len - 1)) + 1
+        };
         let pitch = (shape.items() != Some(covered.len())).then(|| Pitch::of::<T>(distances));
         let section = Section { store: self.section.store.clone(), elements: self.section.in_store(covered) };
         // SAFETY: the box lies within the array, and the caller vouches for its use.

@@ -339,7 +339,8 @@ impl Store {
 
     /// Adds a device's copy, which is all zeros.
     pub fn attach(&self, context: &Arc<Context>, allocation: Allocation, extent: Range<usize>) {
-        let mut replica = Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent.clone());
+        let mut replica =
+            Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent.clone());
         let mut state = self.lock();
         if self.is_blank.load(Ordering::Acquire) {
             replica.valid.insert(extent);
@@ -422,7 +423,10 @@ impl Store {
         let slowest =
             state.replicas.iter().map(|replica| replica.context.seconds_per_byte()).fold(0.0, f64::max);
         let mut cost = 0.0;
-        if reads && !self.is_blank.load(Ordering::Acquire) && !here.is_some_and(|here| here.valid.contains(elements)) {
+        if reads
+            && !self.is_blank.load(Ordering::Acquire)
+            && !here.is_some_and(|here| here.valid.contains(elements))
+        {
             let missing = here.map_or_else(|| elements.clone().into(), |here| here.valid.gaps(elements));
             let fetched = missing.iter().map(|gap| state.on_host.gaps(gap).count()).sum();
             let uploaded = if worker == CPU { 0 } else { missing.count() };

@@ -76,7 +76,8 @@ impl<'a> DeviceExecutor<'a> {
         if piece.is_copying() {
             operands.traffic.count(device.worker, Direction::Up, piece.uploaded);
         }
-        for (at, _, section) in operands.resident().filter(|(_, operand, _)| piece.started && operand.writes) {
+        for (at, _, section) in operands.resident().filter(|(_, operand, _)| piece.started && operand.writes)
+        {
             if transfers.iter().all(|transfer| transfer.operand != at) {
                 let section = if let Route::Private(_, table) = &self.routes[at] { table } else { section };
                 let [elements, _] = operands.in_store(at, section, items);

@@ -56,7 +56,8 @@ impl<'a> Operands<'a> {
         let span = match &operand.memory {
             &Memory::Host(ptr) => return Ok(Home::Host(HostView { ptr, first: 0 })),
             Memory::Resident(memory) => {
-                let section = memory.clone().downcast::<Section>().ok().filter(|it| it.store.owner == shared.id);
+                let section =
+                    memory.clone().downcast::<Section>().ok().filter(|it| it.store.owner == shared.id);
                 let (name, kernel) = (operand.name, self.task.name());
                 let foreign =
                     || Error::array(format!("`{name}` of `{kernel}` is an `Array` of another scheduler"));
@@ -82,7 +83,12 @@ impl<'a> Operands<'a> {
     }
 
     fn with_homes(&self) -> impl Iterator<Item = (usize, &Operand, &Home)> {
-        self.task.operands().iter().zip(&self.homes).enumerate().map(|(at, (operand, home))| (at, operand, home))
+        self.task
+            .operands()
+            .iter()
+            .zip(&self.homes)
+            .enumerate()
+            .map(|(at, (operand, home))| (at, operand, home))
     }
 
     /// The operands that items change in place, bins aside, with their homes.
@@ -99,7 +105,9 @@ impl<'a> Operands<'a> {
     /// The section of an operand, if it is kept bins.
     pub fn kept(&self, at: usize) -> Option<&Arc<Section>> {
         match &self.homes[at] {
-            Home::Stored(section) if self.task.operands()[at].is_accumulated() && self.keeps_bins() => Some(section),
+            Home::Stored(section) if self.task.operands()[at].is_accumulated() && self.keeps_bins() => {
+                Some(section)
+            }
             _ => None,
         }
     }
@@ -112,14 +120,19 @@ impl<'a> Operands<'a> {
 
     /// Makes the bins that are not kept valid on the host alone, where they are added up. It comes before any piece.
     pub fn gather_bins(&self) -> Result<()> {
-        let mut bins = self.with_homes().filter(|(at, it, _)| it.is_accumulated() && self.kept(*at).is_none());
-        bins.try_for_each(|(at, ..)| self.host(at).and_then(|_| self.bring_to_host(at, &(0..self.task.items()))))
+        let mut bins =
+            self.with_homes().filter(|(at, it, _)| it.is_accumulated() && self.kept(*at).is_none());
+        bins.try_for_each(|(at, ..)| {
+            self.host(at).and_then(|_| self.bring_to_host(at, &(0..self.task.items())))
+        })
     }
 
     /// The operands that can stay on a device, with their indices and sections.
     pub fn resident(&self) -> impl Iterator<Item = (usize, &Operand, &Arc<Section>)> {
         self.with_homes().filter_map(|(at, operand, home)| match home {
-            Home::Stored(section) if !operand.is_accumulated() || self.keeps_bins() => Some((at, operand, section)),
+            Home::Stored(section) if !operand.is_accumulated() || self.keeps_bins() => {
+                Some((at, operand, section))
+            }
             _ => None,
         })
     }
@@ -167,7 +180,8 @@ impl<'a> Operands<'a> {
 
     /// Makes the host's copy of an operand the one that `items` can use.
     pub fn bring_to_host(&self, at: usize, items: &Range<usize>) -> Result<()> {
-        let (Home::Stored(section), &Operand { reads, writes, .. }) = (&self.homes[at], &self.task.operands()[at])
+        let (Home::Stored(section), &Operand { reads, writes, .. }) =
+            (&self.homes[at], &self.task.operands()[at])
         else {
             return Ok(());
         };

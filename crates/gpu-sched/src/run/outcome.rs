@@ -76,7 +76,8 @@ pub(super) fn conclude(stage: &Stage<'_>, plan: &Plan) -> Result<Outcome> {
     let (error, partial) = (results.error.take(), std::mem::take(&mut results.partial));
     drop(results);
     error.map_or_else(|| stage.operands.deliver(&stage.items), Err)?;
-    let (kernel, items, notes) = (stage.task.name().into(), stage.items.len(), notes(stage.shared, stage.task));
+    let (kernel, items, notes) =
+        (stage.task.name().into(), stage.items.len(), notes(stage.shared, stage.task));
     Ok(Outcome {
         partial,
         report: Report { kernel, items, elapsed: stage.began.elapsed(), reason: plan.reason, devices, notes },

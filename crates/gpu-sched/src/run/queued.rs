@@ -31,14 +31,16 @@ impl Launch {
         let context = &ready.device.context;
         let sections: PerOperand<_> = task.operands().iter().map(Section::of).collect::<Option<_>>()?;
         let view = |it: &&Section| Some(DeviceView { span: it.held_on(context, true)?, first: 0 });
-        let replay = Replay::new(&ready.kernel, task, &sections.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
+        let replay =
+            Replay::new(&ready.kernel, task, &sections.iter().map(view).collect::<Option<PerOperand<_>>>()?)?;
         let copy = |it: &&Section| Some((it.store.steady_on(context)?, it.elements.start));
         Some(Self { replay, copies: sections.iter().map(copy).collect::<Option<_>>()?, seconds })
     }
 
     fn suits(&self, task: &Task<'_>) -> bool {
         let is_steady = |(operand, &(serial, start)): (&Operand, _)| {
-            Section::of(operand).is_some_and(|it| it.store.is_steady(serial, operand.writes) && it.elements.start == start)
+            Section::of(operand)
+                .is_some_and(|it| it.store.is_steady(serial, operand.writes) && it.elements.start == start)
         };
         task.operands().iter().zip(&self.copies).all(is_steady) && self.replay.suits(task)
     }

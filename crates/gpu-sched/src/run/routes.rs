@@ -50,7 +50,10 @@ pub(super) fn resident(
 ) -> Option<PerOperand<Route>> {
     let mut routes = PerOperand::new();
     for (_, operand, section) in stage.operands.resident() {
-        routes.push(Route::Valid(DeviceView { span: section.held_on(&device.context, operand.reads)?, first: 0 }));
+        routes.push(Route::Valid(DeviceView {
+            span: section.held_on(&device.context, operand.reads)?,
+            first: 0,
+        }));
         workspace.touch(&section.store);
     }
     (routes.len() == stage.task.operands().len()).then_some(routes)
@@ -91,11 +94,13 @@ pub(super) fn find(
             tables.push((at, table));
         }
         routes.push(match (home, extents[at].clone(), tables.iter().find(|table| table.0 == at)) {
-            (Home::Stored(section), Some(extent), _) => match workspace.reside(&section.store, extent, &wanted, traffic) {
-                Ok((span, extent)) => within(section, &span, &extent)?,
-                Err(DeviceError::NoRoom(_)) if !operand.is_table() => Route::Streamed,
-                Err(error) => return Err(error),
-            },
+            (Home::Stored(section), Some(extent), _) => {
+                match workspace.reside(&section.store, extent, &wanted, traffic) {
+                    Ok((span, extent)) => within(section, &span, &extent)?,
+                    Err(DeviceError::NoRoom(_)) if !operand.is_table() => Route::Streamed,
+                    Err(error) => return Err(error),
+                }
+            }
             (.., Some((_, table))) => Route::Valid(DeviceView { span: table.span.clone(), first: 0 }),
             _ => Route::Streamed,
         });
@@ -105,9 +110,12 @@ pub(super) fn find(
 
 /// The route to what a copy with room for `extent` of a store has of one section.
 fn within(section: &Section, span: &Span, extent: &Range<usize>) -> Result<Route, DeviceError> {
-    let [start, end] = [section.elements.start, section.elements.end].map(|at| at.clamp(extent.start, extent.end));
-    let span = span.slice((start - extent.start) * section.store.size..(end - extent.start) * section.store.size)?;
-    let [first, end] = [start, end].map(|at| at.saturating_sub(section.elements.start).min(section.elements.len()));
+    let [start, end] =
+        [section.elements.start, section.elements.end].map(|at| at.clamp(extent.start, extent.end));
+    let span =
+        span.slice((start - extent.start) * section.store.size..(end - extent.start) * section.store.size)?;
+    let [first, end] =
+        [start, end].map(|at| at.saturating_sub(section.elements.start).min(section.elements.len()));
     Ok(Route::Resident { view: DeviceView { span, first }, extent: first..end })
 }
 

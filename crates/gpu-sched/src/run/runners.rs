@@ -11,7 +11,11 @@ use crate::{Control, Done, Error, Report, Result};
 
 /// Runs a job and waits for it. Its first stage is the one that `control` follows and that the report describes.
 #[inline]
-pub(crate) fn run<'a, J: Runnable<'a>>(shared: &Shared, job: J, control: Control<'_>) -> Result<Done<J::Value>> {
+pub(crate) fn run<'a, J: Runnable<'a>>(
+    shared: &Shared,
+    job: J,
+    control: Control<'_>,
+) -> Result<Done<J::Value>> {
     let mut runner = Waiting { sequence: Sequence::new(shared), control, report: None };
     let value = job.__run(&mut runner)?;
     Ok(Done { value, report: runner.report.expect("every job has a stage") })

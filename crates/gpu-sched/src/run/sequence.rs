@@ -51,10 +51,16 @@ impl<'a> Sequence<'a> {
 
     /// Runs a task on dense copies of the boxes that it cannot use as they are.
     #[cold]
-    fn run_packed(&mut self, task: &Task<'_>, items: Range<usize>, control: &mut Control<'_>) -> Result<Outcome> {
+    fn run_packed(
+        &mut self,
+        task: &Task<'_>,
+        items: Range<usize>,
+        control: &mut Control<'_>,
+    ) -> Result<Outcome> {
         let (mut packed, mut written, mut reports) = (task.clone(), Vec::new(), Vec::new());
         for (at, operand) in task.operands().iter().enumerate().filter(|(_, it)| it.needs_packing()) {
-            let dense = Section::whole(Store::zeroed(self.shared.id, operand.len, operand.size, operand.align)?);
+            let dense =
+                Section::whole(Store::zeroed(self.shared.id, operand.len, operand.size, operand.align)?);
             // SAFETY: the dense array is new and of the operand's type and length, and the task borrows the box.
             unsafe {
                 reports.push(self.serve(&operand.packing(dense.array(), false)?)?);
@@ -170,7 +176,12 @@ impl<'a> Sequence<'a> {
     }
 
     /// Runs a stage's pieces and merges its workers' tables of bins. Items whose table is lost are run again.
-    fn run_pieces(&mut self, stage: &Stage<'_>, plan: Option<Plan>, control: &mut Control<'_>) -> Result<Outcome> {
+    fn run_pieces(
+        &mut self,
+        stage: &Stage<'_>,
+        plan: Option<Plan>,
+        control: &mut Control<'_>,
+    ) -> Result<Outcome> {
         let (mut plan, mut merges) = (pieces::run(stage, plan, control), Vec::new());
         while let tables @ [first, ..] = &stage.operands.tables.take_next()[..]
             && stage.results().error.is_none()
@@ -180,7 +191,11 @@ impl<'a> Sequence<'a> {
                 continue;
             };
             if !stage.forget(first.worker, reason.clone()) {
-                return Err(Error::Lost { elements: first.table.elements.clone(), len: first.table.store.len, reason });
+                return Err(Error::Lost {
+                    elements: first.table.elements.clone(),
+                    len: first.table.store.len,
+                    reason,
+                });
             } else if stage.left().count() > 0 {
                 plan = pieces::run(stage, None, control);
             }
@@ -191,7 +206,12 @@ impl<'a> Sequence<'a> {
     }
 
     /// Merges one worker's tables into the caller's. If they are lost before anything has changed, gives the reason.
-    fn merge(&mut self, stage: &Stage<'_>, tables: &[Private], reports: &mut Vec<Report>) -> Result<Option<String>> {
+    fn merge(
+        &mut self,
+        stage: &Stage<'_>,
+        tables: &[Private],
+        reports: &mut Vec<Report>,
+    ) -> Result<Option<String>> {
         let loss = || tables.iter().find_map(|it| it.table.store.loss());
         let version = |it: &Private| Some(Section::of(&stage.task.operands()[it.operand])?.store.version());
         let versions = || tables.iter().map(version).collect::<Option<Vec<_>>>();
@@ -204,7 +224,9 @@ impl<'a> Sequence<'a> {
             // SAFETY: the table was made for these bins, which the task borrows, and no piece is running.
             match self.serve(&unsafe { bins.merging(private.table.array(), bins.array()) }?) {
                 Ok(report) => reports.push(report),
-                Err(Error::Lost { .. }) if loss().is_some() && before.is_some() && versions() == before => return Ok(loss()),
+                Err(Error::Lost { .. }) if loss().is_some() && before.is_some() && versions() == before => {
+                    return Ok(loss());
+                }
                 Err(error) => return Err(error),
             }
         }

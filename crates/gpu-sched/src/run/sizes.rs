@@ -127,7 +127,13 @@ impl Sizes {
 /// The regions that the job's largest input, or failing that its largest output, was last used with.
 pub(super) fn layout(operands: &Operands<'_>) -> Option<Layout> {
     let split = operands.stored().filter(|(_, operand, _)| operand.is_split());
-    split.max_by_key(|(_, operand, _)| (operand.reads, operand.len * operand.size))?.2.store.usage().layout.clone()
+    split
+        .max_by_key(|(_, operand, _)| (operand.reads, operand.len * operand.size))?
+        .2
+        .store
+        .usage()
+        .layout
+        .clone()
 }
 
 /// The seconds per job that it would cost to bring a device, or else the CPU, what `items` need of the stored arrays.
@@ -137,7 +143,13 @@ pub(super) fn moving(operands: &Operands<'_>, device: Option<&OpenDevice>, items
     let mut cost = 0.0;
     for (at, operand, section) in operands.resident() {
         for range in operands.in_store(at, section, items).iter().filter(|range| !range.is_empty()) {
-            cost += section.store.cost_on(worker, seconds_per_byte, range, operands.is_wanted(operand), operand.writes);
+            cost += section.store.cost_on(
+                worker,
+                seconds_per_byte,
+                range,
+                operands.is_wanted(operand),
+                operand.writes,
+            );
         }
     }
     cost

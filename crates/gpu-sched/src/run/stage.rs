@@ -28,6 +28,7 @@ pub(super) struct Part {
     /// The most items that it has room for at once, if it has run out of memory, and how often it has.
     pub room: Option<usize>,
     shrinks: u32,
+    shrinks_at_loss: u32,
     /// Its share of the reduction, if that counts only for as long as its tables of bins last.
     pub withheld: Partial,
     /// The items whose additions to such tables have reached the caller's.
@@ -236,9 +237,13 @@ impl<'a> Stage<'a> {
     pub fn forget(&self, worker: usize, reason: String) -> bool {
         let mut results = self.results();
         let part = results.part(worker);
-        part.failure.get_or_insert(reason);
+        // One that only ran out of memory may try again, with smaller pieces.
+        if std::mem::replace(&mut part.shrinks_at_loss, part.shrinks) == part.shrinks {
+            part.failure.get_or_insert(reason);
+        }
         part.withheld = Partial::default();
-        std::mem::replace(&mut part.ran, part.merged.clone()) == part.merged || self.operands.updated().next().is_none()
+        std::mem::replace(&mut part.ran, part.merged.clone()) == part.merged
+            || self.operands.updated().next().is_none()
     }
 
     /// Forgets what has run, but not which workers have failed.

@@ -33,7 +33,14 @@ pub(super) struct Tables {
 
 impl Tables {
     /// The table in which a worker adds to `callers`, which is the kept operand `at`.
-    pub fn of(&self, worker: usize, at: usize, operand: &Operand, callers: &Arc<Section>, owner: u64) -> Result<Arc<Section>> {
+    pub fn of(
+        &self,
+        worker: usize,
+        at: usize,
+        operand: &Operand,
+        callers: &Arc<Section>,
+        owner: u64,
+    ) -> Result<Arc<Section>> {
         let mut private = self.private.lock();
         if let Some(known) = private.iter().find(|it| (it.worker, it.operand) == (worker, at)) {
             return Ok(known.table.clone());
@@ -62,7 +69,8 @@ impl Tables {
     ///
     /// Both are aligned, initialised tables of that operand. While `into` is shared it is reached only here, or as claims.
     pub unsafe fn merge(&self, operand: &Operand, from: *const u8, into: *mut u8) {
-        let (first, width) = (self.next_lock.fetch_add(1, Ordering::Relaxed), operand.len.div_ceil(BIN_LOCKS));
+        let (first, width) =
+            (self.next_lock.fetch_add(1, Ordering::Relaxed), operand.len.div_ceil(BIN_LOCKS));
         for part in (0..BIN_LOCKS).map(|step| (first + step) % BIN_LOCKS) {
             let (_alone, start) = (self.locks[part].lock(), operand.len.min(part * width));
             let (bytes, len) = (start * operand.size, width.min(operand.len - start));

@@ -11,7 +11,8 @@ use crate::{beside_cpu, builder};
 pub fn register(suite: &mut Suite) {
     suite.once("grids::match_plain_loops_in_every_cpu_loop", || {
         let sched = builder().devices("cpu").threads(1).build()?;
-        CpuLoop::available().try_for_each(|way| way.during(|| (0..300).try_for_each(|seed| check(&sched, seed, seed))))
+        CpuLoop::available()
+            .try_for_each(|way| way.during(|| (0..300).try_for_each(|seed| check(&sched, seed, seed))))
     });
     suite.each(On::Accelerators, "grids::match_plain_loops", on_a_device).timeout(300);
     suite.each(On::Accelerators, "grids::a_halo_is_as_wide_as_the_offsets", halos);
@@ -32,7 +33,13 @@ fn edge(at: i64, len: usize, edges: Edges<u32>) -> Option<usize> {
         at = match edges {
             Edges::Constant(_) => return None,
             Edges::Wrap => at - len * at.signum(),
-            Edges::Mirror if len > 1 => if at < 0 { -at } else { 2 * (len - 1) - at },
+            Edges::Mirror if len > 1 => {
+                if at < 0 {
+                    -at
+                } else {
+                    2 * (len - 1) - at
+                }
+            }
             _ => at.clamp(0, len - 1),
         };
     }
@@ -43,7 +50,8 @@ fn on_a_device(device: &testkit::Device) -> Result {
     let seeds = if testkit::checked() { 1 } else { 6 };
     for (shares, budget) in [([0.0, 1.0], u64::MAX), ([1.0, 2.0], u64::MAX), ([1.0, 2.0], 1 << 18)] {
         let sched = beside_cpu(device, shares).memory_limit(budget).build()?;
-        (0..12).try_for_each(|style| (0..seeds).try_for_each(|seed| check(&sched, style, 12 * seed + style)))?;
+        (0..12)
+            .try_for_each(|style| (0..seeds).try_for_each(|seed| check(&sched, style, 12 * seed + style)))?;
     }
     Ok(())
 }
@@ -82,7 +90,9 @@ fn check(sched: &Scheduler, style: u64, seed: u64) -> Result {
             };
             Some(values[(along(0)? * whole[1] + along(1)?) * whole[2] + along(2)?])
         };
-        OFFSETS.into_iter().rfold(0u32, |sum, offset| sum.wrapping_mul(3).wrapping_add(read(offset).unwrap_or(77)))
+        OFFSETS
+            .into_iter()
+            .rfold(0u32, |sum, offset| sum.wrapping_mul(3).wrapping_add(read(offset).unwrap_or(77)))
     };
     let wrong = out.host()?.iter().enumerate().position(|(flat, &ours)| ours != item(flat));
     assert_eq!(wrong, None, "seed {seed}: {job:?} on {grid:?} from {origin:?} by {step}/{repeat}, {edges:?}");
@@ -135,7 +145,10 @@ fn refusals() -> Result {
     let sched = builder().devices("cpu").build()?;
     let (grid, mut out) = (sched.zeros([8, 8])?, sched.zeros([8, 8])?);
     let calls = [
-        (gather(&grid).step_of("w", 2), "has 8 columns, but where the destination gives [8, 8] the last item looks around column 14"),
+        (
+            gather(&grid).step_of("w", 2),
+            "has 8 columns, but where the destination gives [8, 8] the last item looks around column 14",
+        ),
         (gather(&grid).origin_of("w", [3, 0]), "looks around row 10"),
         (gather(&grid).origin_of("w", 1), "has the origin [1], but the destination gives [8, 8]"),
         (gather(&grid).repeat_of("w", 0), "a step or a repeat of 0"),
@@ -149,8 +162,12 @@ fn refusals() -> Result {
     let error = sched.run(gather(&grid).step_of("w", 2).sum()).unwrap_err().to_string();
     assert!(error.contains("needs a shape"), "{error}");
 
-    let (line, is_noted) = (sched.zeros(8)?, |report: gpu_sched::Report| report.to_string().contains("along an axis"));
+    let (line, is_noted) =
+        (sched.zeros(8)?, |report: gpu_sched::Report| report.to_string().contains("along an axis"));
     assert!(is_noted(sched.run(downwards(&line).sum())?.report));
-    assert!(!is_noted(sched.run(horizontal(&line).sum())?.report) && !is_noted(sched.run(downwards(&grid).sum())?.report));
+    assert!(
+        !is_noted(sched.run(horizontal(&line).sum())?.report)
+            && !is_noted(sched.run(downwards(&grid).sum())?.report)
+    );
     Ok(())
 }

@@ -43,7 +43,11 @@ fn vector(x: &u32) -> (gpu_sched::glam::Vec3, gpu_sched::glam::Vec4) {
 /// The sum in pairs that the manual describes.
 fn in_pairs(values: &[f32]) -> f32 {
     let left = values.len().next_power_of_two() / 2;
-    if left == 0 { values.first().copied().unwrap_or(0.0) } else { in_pairs(&values[..left]) + in_pairs(&values[left..]) }
+    if left == 0 {
+        values.first().copied().unwrap_or(0.0)
+    } else {
+        in_pairs(&values[..left]) + in_pairs(&values[left..])
+    }
 }
 
 fn all(sched: &Scheduler) -> Result {
@@ -64,7 +68,8 @@ fn all(sched: &Scheduler) -> Result {
         for kinds in [2, 4, 7] {
             let floats = Vec::from_iter(words.iter().map(|&x| special[x as usize % kinds]));
             let numbers = || floats.iter().copied().enumerate().filter(|it| !it.1.is_nan());
-            let bits = |found: Option<(usize, f32)>| found.map(|(at, x)| (at, (!x.is_nan()).then(|| x.to_bits())));
+            let bits =
+                |found: Option<(usize, f32)>| found.map(|(at, x)| (at, (!x.is_nan()).then(|| x.to_bits())));
             let all_nan = (len > 0).then_some((0, f32::NAN));
             let lowest = numbers().min_by(|a, b| a.1.total_cmp(&b.1)).or(all_nan);
             assert_eq!(bits(sched.run(each(&floats).argmin())?.value), bits(lowest), "{len}");
@@ -92,15 +97,21 @@ fn all(sched: &Scheduler) -> Result {
         }
 
         let table = sched.array_from([len / 2, 2], &words[..len / 2 * 2])?;
-        let column = |first| words[..len / 2 * 2].iter().skip(first).step_by(2).copied().min().unwrap_or(u32::MAX);
+        let column =
+            |first| words[..len / 2 * 2].iter().skip(first).step_by(2).copied().min().unwrap_or(u32::MAX);
         assert_eq!(sched.run(columns(&table).min())?.value, [column(0), column(1)]);
 
         let floats = Vec::from_iter(words.iter().map(|&x| x as f32 / 7.0));
-        let (resident, mut totals, mut plain) = (sched.array_from(len, &floats)?, sched.array_from(3, &[5.0; 3])?, [5.0]);
+        let (resident, mut totals, mut plain) =
+            (sched.array_from(len, &floats)?, sched.array_from(3, &[5.0; 3])?, [5.0]);
         for _ in 0..3 {
             sched.run(each(&resident).sum().store(&mut totals.view_mut(1..2)?))?;
             sched.run(each(&floats).sum().store(&mut plain))?;
-            assert_eq!((totals.to_vec()?, plain), (vec![5.0, in_pairs(&floats), 5.0], [in_pairs(&floats)]), "{len}");
+            assert_eq!(
+                (totals.to_vec()?, plain),
+                (vec![5.0, in_pairs(&floats), 5.0], [in_pairs(&floats)]),
+                "{len}"
+            );
         }
         let error = sched.run(each(&floats).sum().store(&mut totals)).unwrap_err().to_string();
         assert!(error.contains("one element, not of 3"), "{error}");
@@ -116,7 +127,8 @@ fn add_total(x: &mut u32, total: &[u32], at: Index) {
 fn stored_in_a_batch(device: &testkit::Device) -> Result {
     let (faults, opened) = faulty(device)?;
     let (sched, mut model) = (builder().device(&opened).build()?, noise(3000, 1));
-    let (mut x, mut total, mut waited) = (sched.array_from(3000, &model)?, sched.zeros::<u32>(1)?, Vec::new());
+    let (mut x, mut total, mut waited) =
+        (sched.array_from(3000, &model)?, sched.zeros::<u32>(1)?, Vec::new());
     // A plan is made again now and then, and the first runs measure the device.
     while waited.len() < 40 && !waited.contains(&0) {
         let waits = sched.batch(|batch| {

@@ -34,7 +34,9 @@ struct Matrix {
 fn offsets_stay(device: &testkit::Device) -> Result {
     let ends = Vec::from_iter((0..=500u32).map(|row| row * row / 100));
     let values = noise(2500, 1);
-    let sums = |ends: &[u32]| Vec::from_iter(ends.windows(2).map(|it| total(values[it[0] as usize..it[1] as usize].to_vec())));
+    let sums = |ends: &[u32]| {
+        Vec::from_iter(ends.windows(2).map(|it| total(values[it[0] as usize..it[1] as usize].to_vec())))
+    };
     for shares in [[0.0, 1.0], [1.0, 1.0]] {
         let sched = beside_cpu(device, shares).build()?;
         let offsets = Arc::new(sched.array_from(ends.len(), &ends)?);
@@ -94,13 +96,17 @@ fn basics_move_nothing(device: &testkit::Device) -> Result {
     assert_eq!(copies(), before);
     assert_eq!(moved(&sched.run(aim(&a, 700).scatter(&mut b))?.report), [0; 2]);
 
-    let mut expected = Vec::from_iter((0..600).map(|at| if at % 30 == 0 { 7 } else { scrambled(values[at], 1) }));
+    let mut expected =
+        Vec::from_iter((0..600).map(|at| if at % 30 == 0 { 7 } else { scrambled(values[at], 1) }));
     let source = expected.clone();
     expected.resize(700, 8);
     assert_eq!(b.to_vec()?, scattered(&source, expected));
     let error = sched.run(aim(&a, 9000).scatter(&mut b)).unwrap_err().to_string();
     let item = source.iter().position(|x| x % 3 != 0 && x % 9000 >= 700).unwrap();
-    assert_eq!(error, format!("`aim` failed at item {item}: index {} is out of range for length 700", source[item] % 9000));
+    assert_eq!(
+        error,
+        format!("`aim` failed at item {item}: index {} is out of range for length 700", source[item] % 9000)
+    );
     Ok(())
 }
 

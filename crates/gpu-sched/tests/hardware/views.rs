@@ -13,7 +13,9 @@ use crate::jobs::{INCREMENT, advance, advanced, aim, look_up, noise, scattered, 
 
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "views::match_a_vec", |device| check(device, false)).timeout(300);
-    suite.each(On::Accelerators, "views::match_a_vec_under_faults", |device| check(device, true)).timeout(300);
+    suite
+        .each(On::Accelerators, "views::match_a_vec_under_faults", |device| check(device, true))
+        .timeout(300);
 }
 
 #[kernel]
@@ -92,7 +94,8 @@ fn check(device: &testkit::Device, has_faults: bool) -> Result {
         let mut settings = builder().device(&opened);
         if seed % 4 != 3 || has_faults {
             settings = settings.devices("cpu");
-            settings = if seed % 4 < 2 { settings.shares(&[random.f64(), random.f64() + 0.2]) } else { settings };
+            settings =
+                if seed % 4 < 2 { settings.shares(&[random.f64(), random.f64() + 0.2]) } else { settings };
         }
         settings = if seed % 3 == 1 { settings.memory_limit(random.u64(40_000..80_000)) } else { settings };
         let sched = settings.verify(seed == 4).build()?;
@@ -106,11 +109,16 @@ fn check(device: &testkit::Device, has_faults: bool) -> Result {
                 faults.inject(Call::Any, random.u64(..40), fault);
             }
             let fired = faults.fired();
-            let outcome = sched.batch(|batch| (0..3).try_for_each(|_| step(&sched, batch, &mut pairs, &mut random)));
+            let outcome =
+                sched.batch(|batch| (0..3).try_for_each(|_| step(&sched, batch, &mut pairs, &mut random)));
             let is_compared = random.u8(..3) == 0 || turn == 24 || faults.fired() > fired;
             let outcome = outcome.and_then(|()| {
                 for Pair { array, dims, model } in pairs.iter().filter(|_| is_compared) {
-                    assert_eq!((array.shape().dims(), &*array.host()?), (&dims[..], &model[..]), "seed {seed}, {turn}");
+                    assert_eq!(
+                        (array.shape().dims(), &*array.host()?),
+                        (&dims[..], &model[..]),
+                        "seed {seed}, {turn}"
+                    );
                 }
                 Ok(())
             });
@@ -131,11 +139,17 @@ fn check(device: &testkit::Device, has_faults: bool) -> Result {
     Ok(())
 }
 
-fn step(sched: &Scheduler, batch: &mut Batch<'_>, pairs: &mut [Pair; 2], random: &mut Rng) -> Result<(), Error> {
+fn step(
+    sched: &Scheduler,
+    batch: &mut Batch<'_>,
+    pairs: &mut [Pair; 2],
+    random: &mut Rng,
+) -> Result<(), Error> {
     let first = random.usize(..2);
     let [to, from] = pairs.get_disjoint_mut([first, 1 - first]).unwrap();
     let (region, other, salt) = (to.region(random), from.region(random), random.u32(..));
-    let (old, source, lens) = (to.values(&region), from.values(&other), Vec::from_iter(region.0.iter().map(Range::len)));
+    let (old, source, lens) =
+        (to.values(&region), from.values(&other), Vec::from_iter(region.0.iter().map(Range::len)));
     let (len, last) = (old.len(), lens[lens.len() - 1]);
     let fresh = noise(len, salt.into());
     let new = match random.u8(..14) {
@@ -149,10 +163,14 @@ fn step(sched: &Scheduler, batch: &mut Batch<'_>, pairs: &mut [Pair; 2], random:
         3 => {
             batch.run(position().write(&mut view!(to.array, view_mut, region)))?;
             let height = if lens.len() > 1 { lens[lens.len() - 2] } else { 1 };
-            (0..len).map(|at| (at % last + 100 * (at / last % height) + 10_000 * (at / last / height)) as u32).collect()
+            (0..len)
+                .map(|at| (at % last + 100 * (at / last % height) + 10_000 * (at / last / height)) as u32)
+                .collect()
         }
         4 if len > 0 => {
-            batch.run(aim(&view!(from.array, view, other), len).scatter(&mut view!(to.array, view_mut, region)))?;
+            batch.run(
+                aim(&view!(from.array, view, other), len).scatter(&mut view!(to.array, view_mut, region)),
+            )?;
             scattered(&source, old)
         }
         5 if len > 0 => {
@@ -177,7 +195,10 @@ fn step(sched: &Scheduler, batch: &mut Batch<'_>, pairs: &mut [Pair; 2], random:
         }
         9 => {
             let view = view!(to.array, view, region);
-            assert_eq!(batch.run(scramble(&each(&view), salt).sum())?, total(old.iter().map(|&x| scrambled(x, salt))));
+            assert_eq!(
+                batch.run(scramble(&each(&view), salt).sum())?,
+                total(old.iter().map(|&x| scrambled(x, salt)))
+            );
             let collected = sched.collect(each(&view))?;
             assert_eq!((collected.shape(), collected.to_vec()?), (shape(&lens), old.clone()));
             old
@@ -192,7 +213,9 @@ fn step(sched: &Scheduler, batch: &mut Batch<'_>, pairs: &mut [Pair; 2], random:
             let (all, mut dims) = (to.model.len(), Vec::new());
             for _ in 0..random.usize(..3) {
                 let rest = all / dims.iter().product::<usize>();
-                dims.extend(random.choice(Vec::from_iter((2..30).filter(|&len| rest > len && rest % len == 0))));
+                dims.extend(
+                    random.choice(Vec::from_iter((2..30).filter(|&len| rest > len && rest % len == 0))),
+                );
             }
             dims.insert(0, all / dims.iter().product::<usize>());
             to.array.reshape(shape(&dims))?;

@@ -41,7 +41,11 @@ pub(super) fn around_type(module: &mut Module) -> Ty {
     module.program.record::<Around>()
 }
 
-pub(super) fn declare(entry: &mut Entry<'_>, param: Declared<'_>, (radius, edges): (usize, EdgeRule)) -> Arguments {
+pub(super) fn declare(
+    entry: &mut Entry<'_>,
+    param: Declared<'_>,
+    (radius, edges): (usize, EdgeRule),
+) -> Arguments {
     let held = entry.array(param.name, param.element, param.passing);
     let (function, grid) = match param.passing.scale {
         None => {
@@ -54,7 +58,9 @@ pub(super) fn declare(entry: &mut Entry<'_>, param: Declared<'_>, (radius, edges
             grid.extend(scale.map(|by| (by as usize).of(U64)));
             let (scale, axes) = (scale.map(|by| by as usize), entry.module.layout.window_axes);
             entry.radius = entry.radius.max(Some(0));
-            entry.insides.push(Box::new(move |at, further| is_inside(&numbers, scale, axes, radius, at, further)));
+            entry
+                .insides
+                .push(Box::new(move |at, further| is_inside(&numbers, scale, axes, radius, at, further)));
             (mapped(entry.module), grid)
         }
     };
@@ -76,7 +82,8 @@ pub(super) fn get(module: &mut Module, parts: &[Expr], offsets: &[Expr]) -> Expr
 }
 
 /// What a launch passes for a window that has a mapping.
-const MAPPING: [&str; 10] = ["width", "height", "depth", "row", "plane", "left", "top", "front", "len", "first"];
+const MAPPING: [&str; 10] =
+    ["width", "height", "depth", "row", "plane", "left", "top", "front", "len", "first"];
 
 /// Whether such a window reaches no edge, for the items from `at` to so much further to the right and down.
 fn is_inside(
@@ -99,7 +106,8 @@ fn is_inside(
 fn mapped(module: &mut Module) -> Callee {
     let ty = around_type(module);
     module.function("around_mapped", ty, |module, code| {
-        let [width, height, depth, row, plane, left, top, front, len, first] = MAPPING.map(|it| code.value(it, U64));
+        let [width, height, depth, row, plane, left, top, front, len, first] =
+            MAPPING.map(|it| code.value(it, U64));
         let [step, repeat] = ["step", "repeat"].map(|name| code.value(name, U64));
         let at = module.parameter::<Position>(code, "at");
         let (edges, interior) = (code.value("edges", I32), code.value("interior", BOOL));
@@ -115,7 +123,8 @@ fn mapped(module: &mut Module) -> Callee {
 /// Returns the `Around` that has these fields.
 fn give(code: &mut Builder, ty: Ty, values: [Expr; 12]) {
     let w = Around::fields(code.zeroed("w", ty));
-    let places = [w.x, w.y, w.z, w.width, w.height, w.depth, w.row, w.plane, w.len, w.centre, w.edges, w.interior];
+    let places =
+        [w.x, w.y, w.z, w.width, w.height, w.depth, w.row, w.plane, w.len, w.centre, w.edges, w.interior];
     places.iter().zip(values).for_each(|(place, value)| code.store(place, value.cast(place.ty)));
     code.give(w.whole);
 }
@@ -189,8 +198,11 @@ fn step(module: &mut Module) -> Callee {
             let forwards = unless_on_axis(by.above(0)).and(at.at_least(&len)).select(&len - 1, &at);
             code.give(unless_on_axis(by.below(0)).and(at.below(0)).select(0.of(I64), forwards));
         });
-        code.when(is_on_axis.clone().and(by.is(0)).or(at.cast(U64).below(len.cast(U64))), |code| code.give(at.clone()));
-        let period = code.bind("period", edges.is(rule(EdgeRule::Wrap)).or(len.is(1)).select(len.clone(), (&len - 1) * 2));
+        code.when(is_on_axis.clone().and(by.is(0)).or(at.cast(U64).below(len.cast(U64))), |code| {
+            code.give(at.clone())
+        });
+        let period = code
+            .bind("period", edges.is(rule(EdgeRule::Wrap)).or(len.is(1)).select(len.clone(), (&len - 1) * 2));
         code.store(&at, &at % &period);
         code.when(at.below(0), |code| code.store(&at, &at + &period));
         code.give(at.below(&len).select(at.clone(), &period - &at));

@@ -19,7 +19,8 @@ pub(super) fn with_halo(
 ) -> Footprint {
     let grid = window.mapping().copied().unwrap_or(Mapping::dense(domain));
     let [width, height, depth] = grid.extent;
-    let (axis, strides) = (grid.extent.iter().rposition(|&len| len > 1).unwrap_or(0), [1, width, width * height]);
+    let (axis, strides) =
+        (grid.extent.iter().rposition(|&len| len > 1).unwrap_or(0), [1, width, width * height]);
     let [mut from, mut to] = [items.start, items.end - 1].map(|item| position(domain, item));
     if from[axis + 1..] != to[axis + 1..] {
         (from[axis], to[axis]) = (0, domain[axis] - 1);
@@ -31,8 +32,10 @@ pub(super) fn with_halo(
     if edges == EdgeRule::Wrap || window.regrid.is_some() {
         return Footprint { first, count };
     }
-    let furthest = |axis: usize| window.reach.along(axis, radius).map(i128::abs).into_iter().fold(0, i128::max);
-    let steps = (0..3).filter(|&axis| grid.extent[axis] > 1).map(|axis| furthest(axis) * strides[axis] as i128);
+    let furthest =
+        |axis: usize| window.reach.along(axis, radius).map(i128::abs).into_iter().fold(0, i128::max);
+    let steps =
+        (0..3).filter(|&axis| grid.extent[axis] > 1).map(|axis| furthest(axis) * strides[axis] as i128);
     let reach = steps.sum::<i128>().min((width * height * depth) as i128) as usize;
     (first.max(items.start.saturating_sub(reach))..(first + count).min(items.end + reach)).into()
 }

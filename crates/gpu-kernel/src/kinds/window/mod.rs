@@ -40,10 +40,15 @@ impl<'a> Args<'a> {
     /// Changes how the call's own window called `name` follows the items.
     pub(crate) fn regrid(&mut self, name: &str, change: impl FnOnce(&mut Regrid)) {
         let is_it = |at: &usize| self.operands[*at].name == name && self.operands[*at].has_halo();
-        let mut arrays = self.params.iter().filter_map(|it| if let Param::Array(at) = it { Some(*at) } else { None });
+        let mut arrays =
+            self.params.iter().filter_map(|it| if let Param::Array(at) = it { Some(*at) } else { None });
         match arrays.find(is_it) {
             Some(at) => {
-                change(self.operands[at].regrid.get_or_insert(Regrid { origin: None, step: 1, repeat: 1 }.into()));
+                change(
+                    self.operands[at]
+                        .regrid
+                        .get_or_insert(Regrid { origin: None, step: 1, repeat: 1 }.into()),
+                );
             }
             None => drop(self.problem.get_or_insert(format!("it has no window called `{name}`"))),
         }
@@ -105,7 +110,12 @@ impl Kind for WindowKind {
 
     fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
         let outside = arg.args.outside(arg.operand()).map_or(ptr::null(), <[u8]>::as_ptr);
-        HostArg { edges: settings(arg.access()).1, outside, reach: arg.operand().reach, ..arg.elements(views) }
+        HostArg {
+            edges: settings(arg.access()).1,
+            outside,
+            reach: arg.operand().reach,
+            ..arg.elements(views)
+        }
     }
 
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {

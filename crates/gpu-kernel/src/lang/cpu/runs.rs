@@ -28,7 +28,9 @@ impl Runs {
         }
         let mut interior = [0, 1, 2].map(|axis| Mapping::dense(extent).interior(axis, profile.radius));
         // SAFETY: the caller's promise is the same.
-        for mapping in frame.args.iter().filter(|_| frame.is_mapped).filter_map(|arg| unsafe { arg.mapping() }) {
+        for mapping in
+            frame.args.iter().filter(|_| frame.is_mapped).filter_map(|arg| unsafe { arg.mapping() })
+        {
             for (axis, items) in interior.iter_mut().enumerate() {
                 let Range { start, end } = mapping.interior(axis, profile.radius);
                 let [start, end] = [start, end].map(|at| at.saturating_sub(mapping.origin[axis]));

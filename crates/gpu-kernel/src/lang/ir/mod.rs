@@ -31,6 +31,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub entries: Vec<EntryPoint>,
     pub sites: Vec<Site>,
+    /// Whether every slice and row has fewer than 2^32 elements.
+    pub is_short: bool,
     /// Why no device can run it, if so.
     pub problem: Option<String>,
 }
@@ -81,6 +83,8 @@ pub struct Variable {
     pub ty: Ty,
     pub role: Role,
     pub mutable: bool,
+    /// Whether it is the parameter that holds the length of a lowered view.
+    pub is_length: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -258,6 +262,11 @@ pub enum Op {
 }
 
 impl Program {
+    /// The lengths that a slice or a row can have.
+    pub fn lengths(&self) -> Interval {
+        Interval::of(Ty::Scalar(if self.is_short { Scalar::Unsigned(32) } else { Scalar::USIZE }))
+    }
+
     pub fn entry(&self, function: usize) -> Option<&EntryPoint> {
         self.entries.iter().find(|entry| entry.function == function)
     }

@@ -14,7 +14,13 @@ impl Function {
 fn cut_block(block: &mut Vec<Statement>, variables: &mut Vec<Variable>) {
     for Statement { mut kind, line } in std::mem::take(block) {
         let mut save = |value: &mut Expr| {
-            variables.push(Variable { name: "", ty: value.ty, role: Role::Local, mutable: false });
+            variables.push(Variable {
+                name: "",
+                ty: value.ty,
+                role: Role::Local,
+                mutable: false,
+                is_length: false,
+            });
             let saved = Expr { kind: ExprKind::Variable(variables.len() - 1), ..*value };
             let kind = StatementKind::Declare(variables.len() - 1, Some(std::mem::replace(value, saved)));
             block.push(Statement { kind, line });

@@ -25,7 +25,10 @@ impl Program {
                         ExprKind::Op(Op::Get | Op::Get3, args) => {
                             let within = |by: i128| by.clamp(all.low[0].into(), all.high[0].into()) as i32;
                             let offsets = [args[2].range, args[3].range];
-                            Reach { low: offsets.map(|it| within(it.low)), high: offsets.map(|it| within(it.high)) }
+                            Reach {
+                                low: offsets.map(|it| within(it.low)),
+                                high: offsets.map(|it| within(it.high)),
+                            }
                         }
                         ExprKind::Call(callee, _) => known[*callee][place],
                         _ => all,

@@ -90,7 +90,8 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
     #[inline(always)]
     pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, is_plain: bool) -> Self {
         let Grid { held, shift, mapping, is_mapped, .. } = grid;
-        let centre = if is_plain { Mapping { step: 1, repeat: 1, ..mapping } } else { mapping }.centre(at.axes);
+        let centre =
+            if is_plain { Mapping { step: 1, repeat: 1, ..mapping } } else { mapping }.centre(at.axes);
         let is_inside = |axis: usize| mapping.interior(axis, R).contains(&centre[axis]);
         let interior = is_plain || is_mapped && is_inside(0) && is_inside(1) && is_inside(2);
         let own = held.wrapping_add(mapping.offset(centre).wrapping_add(shift));
@@ -128,7 +129,13 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
         let Grid { held, first, len, mapping, reach, edges, outside, .. } = self.grid;
         // No item goes beyond its reach. A lane that is not running, or an item that has failed, might.
         let within = |by: isize, axis: usize| {
-            if by < 0 { by.max(reach.low[axis] as isize) } else if by > 0 { by.min(reach.high[axis] as isize) } else { 0 }
+            if by < 0 {
+                by.max(reach.low[axis] as isize)
+            } else if by > 0 {
+                by.min(reach.high[axis] as isize)
+            } else {
+                0
+            }
         };
         let (down, inwards) = (within(dy, 0), within(dz, 1));
         let [width, height, depth] = mapping.extent;

@@ -98,10 +98,8 @@ impl Tracer {
     pub(in crate::lang) fn length<A>(&self, array: Val<A>, fixed: Option<usize>) -> Val<usize> {
         let array = self.take(array);
         let array = whole_view(&array, &self.frame().function).cloned().unwrap_or(array);
-        let mut len = length_of(array, fixed);
-        if self.is_short {
-            len.range.high = len.range.high.min(u32::MAX.into()).max(len.range.low);
-        }
+        let len = length_of(array, fixed);
+        let len = if fixed.is_some() { len } else { Expr { range: self.program.borrow().lengths(), ..len } };
         Val { is_known: true, ..self.val(len) }
     }
 

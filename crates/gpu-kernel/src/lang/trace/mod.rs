@@ -38,8 +38,6 @@ use crate::mapping::Reach;
 pub struct Tracer {
     /// Whether math functions are left to the device.
     fast: bool,
-    /// Whether every slice and row has fewer than 2^32 elements.
-    is_short: bool,
     program: RefCell<Program>,
     /// The functions that are being traced, innermost last.
     frames: RefCell<Vec<Frame>>,
@@ -167,7 +165,7 @@ impl<T> Val<T> {
 
 impl Tracer {
     pub(super) fn new(Assumed { fast, is_short }: Assumed) -> Self {
-        Self { fast, is_short, ..Self::default() }
+        Self { fast, program: Program { is_short, ..Program::default() }.into(), ..Self::default() }
     }
 
     pub(super) fn into_program(self) -> Program {

@@ -104,7 +104,10 @@ impl Validator<'_> {
             ExprKind::Op(Op::AddToBin, args) => {
                 let [bins, index, amount] = &args[..] else { return Err("`add` takes two arguments".into()) };
                 let (view, role) = self.view(bins)?;
-                require!(role.access().is_some_and(Access::is_accumulated), "{role:?} is added to as if it were bins");
+                require!(
+                    role.access().is_some_and(Access::is_accumulated),
+                    "{role:?} is added to as if it were bins"
+                );
                 self.index(index, Fact::Inside(view))?;
                 self.value(amount, bins.ty)
             }
@@ -295,6 +298,6 @@ impl Validator<'_> {
             }
         };
         require!(fits, "{op:?} does not apply to this view");
-        Ok(Interval::of(ty))
+        Ok(if op == Op::Len { self.program.lengths() } else { Interval::of(ty) })
     }
 }

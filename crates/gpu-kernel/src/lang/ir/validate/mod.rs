@@ -137,7 +137,9 @@ impl Validator<'_> {
             require!(!is_loose, "the elements of `{}` have no fixed layout", variable.name);
             if at < function.parameters {
                 let is_fixed = variable.role == Role::Local && !variable.mutable;
-                self.declare(at, Known { range: Interval::of(variable.ty), is_fixed })?;
+                let range =
+                    if variable.is_length { self.program.lengths() } else { Interval::of(variable.ty) };
+                self.declare(at, Known { range, is_fixed })?;
             }
         }
         self.block(&function.body)
