@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Ident, ItemFn, Result, parse_quote};
 
 use crate::head::Heads;
-use crate::lanes::{can_lift, lanes};
+use crate::lanes::{can_lift, done_label, lanes};
 use crate::lower::{Context, lower};
 use crate::names::{called, callee, local, parameter, witness};
 use crate::scalar::{Scalar, inline, site, stand_in, witnesses};
@@ -406,9 +406,10 @@ impl Function {
         matches!(self.mode(), Mode::Kernel | Mode::Function)
     }
 
-    /// The code of `lanes`. With no `attempt`, or if that does not return, it runs `item` for each lane.
+    /// The code of `lanes`. With no `attempt`, or if that does not finish, it runs `item` for each lane.
     pub(crate) fn lanes(&self, attempt: bool) -> TokenStream {
-        let [cx, group, mask, lane] = ["cx", "group", "mask", "lane"].map(local);
+        let [cx, group, mask, lane, results, own] =
+            ["cx", "group", "mask", "lane", "results", "own"].map(local);
         let attempt = (attempt && !self.is_long()).then(|| self.attempt());
         let (inline, turbofish, args) = (inline(), self.signature.turbofish(), self.heads().lane_arguments());
         let (group_type, passed) = (self.if_admitted(&quote!(__lang::Group)), (0..args.len()).map(parameter));
@@ -419,12 +420,23 @@ impl Function {
             }
             _ => quote!(self.item),
         };
+        let (output, done) = (&self.signature.output, done_label());
+        let (start, end) = match self.is_kernel() {
+            true => {
+                (quote!(let mut #own = #group.lanes::<#output>(); let #results = &mut #own;), quote!(#own))
+            }
+            false => (quote!(let #results = #group.checked(#results);), quote!()),
+        };
         quote! {
             // SAFETY: this is the code of `item`, which rustc has checked, cut into passes.
             let #group: #group_type = unsafe { __lang::Group::new() };
             #(let #passed = #group.checked(#passed);)*
-            #attempt
-            #group.each(#cx, #mask, #inline |#cx, #lane| #item #turbofish(#cx, #(#args),*))
+            #start
+            #done: {
+                #attempt
+                #group.each(#cx, #mask, #results, #inline |#cx, #lane| #item #turbofish(#cx, #(#args),*));
+            }
+            #end
         }
     }
 

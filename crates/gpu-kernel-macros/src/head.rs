@@ -59,7 +59,7 @@ impl Heads<'_> {
     fn each(&self, ty: impl Fn(&Param) -> TokenStream) -> TokenStream {
         let (names, types) =
             ((0..self.signature.params.len()).map(parameter), self.signature.params.iter().map(ty));
-        quote!(#(#names: #types),*)
+        quote!(#(#names: #types,)*)
     }
 
     pub(crate) fn item_parameters(&self) -> TokenStream {
@@ -104,7 +104,8 @@ impl Heads<'_> {
     }
 
     pub(crate) fn lanes(&self) -> TokenStream {
-        let ([cx, mask], lang, output) = (["cx", "mask"].map(local), self.lang, &self.signature.output);
+        let [cx, mask, results] = ["cx", "mask", "results"].map(local);
+        let (lang, output) = (self.lang, &self.signature.output);
         let mut generics = self.signature.generics.clone();
         generics.params.insert(0, GenericParam::Lifetime(parse_quote!('__view)));
         let params = self.each(|param @ Param { element, .. }| {
@@ -126,12 +127,13 @@ impl Heads<'_> {
             .make_where_clause()
             .predicates
             .extend(tables.map::<syn::WherePredicate, _>(|it| parse_quote!(#it: '__view)));
-        self.head(
-            "lanes",
-            &generics,
-            quote!(#cx: &#lang::Status, #mask: &#lang::Mask, #params),
-            quote!(#lang::Lanes<#output>),
-        )
+        let (params, lanes) =
+            (quote!(#cx: &#lang::Status, #mask: &#lang::Mask, #params), quote!(#lang::Lanes<#output>));
+        match self.is_kernel {
+            true => self.head("lanes", &generics, params, lanes),
+            // A helper is called in loops, where its own results would be zeroed and copied each time.
+            false => self.head("lanes", &generics, quote!(#params #results: &mut #lanes), quote!(())),
+        }
     }
 
     /// What `lanes` passes to `item` for one lane.

@@ -128,17 +128,20 @@ pub(crate) fn declare(mut block: ItemTrait, lang: &TokenStream) -> Result<TokenS
 
 /// The methods of a hidden type, which call those of the trait at `path`.
 fn forward(heads: &Heads<'_>, path: &TokenStream) -> TokenStream {
-    let ([cx, mask], turbofish) = (["cx", "mask"].map(local), heads.signature.turbofish());
+    let ([cx, mask, results], turbofish) =
+        (["cx", "mask", "results"].map(local), heads.signature.turbofish());
     let (args, in_trait) = (
         Vec::from_iter((0..heads.signature.params.len()).map(parameter)),
         Heads { in_trait: true, ..*heads },
     );
-    let lanes = heads.method_has_lanes().then(|| ("lanes", heads.lanes(), quote!(#cx, #mask)));
+    let lanes =
+        heads.method_has_lanes().then(|| ("lanes", heads.lanes(), quote!(#cx, #mask, #(#args,)* #results)));
+    let plain = quote!(#cx, #(#args),*);
     let all =
-        [("item", heads.item(), quote!(#cx)), ("trace", heads.trace(), quote!(#cx))].into_iter().chain(lanes);
-    let all = all.map(|(expansion, head, first)| {
+        [("item", heads.item(), plain.clone()), ("trace", heads.trace(), plain)].into_iter().chain(lanes);
+    let all = all.map(|(expansion, head, args)| {
         let name = in_trait.name_of(expansion);
-        quote!(#[inline(always)] pub #head { #path::#name #turbofish(#first, #(#args),*) })
+        quote!(#[inline(always)] pub #head { #path::#name #turbofish(#args) })
     });
     all.collect()
 }

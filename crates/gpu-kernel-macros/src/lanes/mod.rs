@@ -4,16 +4,18 @@
 //! function's loops becomes a *pass*: a plain loop over the lanes, around the same scalar code as in
 //! `item`. Variables that live from one pass to another are kept in arrays with one element a lane.
 
+mod nest;
 mod plan;
 mod probe;
 mod uses;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::Ident;
+use syn::{Ident, Lifetime};
 
+use self::nest::nested;
 pub(crate) use self::plan::can_lift;
 use self::plan::{Counter, End, FINISHED, Loop, Plan, Step};
 use self::probe::probe;
@@ -21,13 +23,18 @@ use self::uses::{Uses, Waiting, packed_by};
 use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
 use crate::scalar::{Scalar, inline, lane_label, range, statically, tied};
 use crate::signature::{Form, Signature};
-use crate::tree::{Body, Callee, Expr, VarId, Variable};
+use crate::tree::{Body, Callee, Expr, Kind, VarId, Variable};
 
 fn array(id: VarId) -> Ident {
     local(&format!("a{id}"))
 }
 
-/// A block that returns the lanes' results, unless the function's variables are too large for lanes.
+/// The label of the block around a function's versions in lanes.
+pub(crate) fn done_label() -> Lifetime {
+    Lifetime::new("'done", Span::mixed_site())
+}
+
+/// A block that gives the lanes their results and leaves [`done_label`], unless its variables are too large for lanes.
 pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_calls: bool) -> TokenStream {
     let params = signature.params.len();
     let plan = Plan::new(&body.variables, &body.root, params, is_kernel, lift_calls);
@@ -35,7 +42,7 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
     if writer.kept.iter().any(|&id| plan.variables[id].form.is_view()) {
         return TokenStream::new();
     }
-    let ([group, mask, lane], result) = (["group", "mask", "lane"].map(local), array(plan.result));
+    let [group, mask, lane, results] = ["group", "mask", "lane", "results"].map(local);
     let (mut declarations, mut fits, mut start) = (Vec::new(), Vec::new(), Vec::new());
     for &id in &writer.kept {
         let (array, parameter, variable) = (array(id), parameter(id), &plan.variables[id]);
@@ -44,9 +51,11 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
             start.push(quote!(let mut #array = #parameter #lent;));
             continue;
         }
-        let ty = if id == plan.result { Some(&signature.output) } else { variable.ty.as_ref() };
-        let ty = ty.map_or(quote!(_), |ty| quote!(#ty));
-        declarations.push(quote!(let mut #array = #group.lanes::<#ty>();));
+        let ty = variable.ty.as_ref().map_or(quote!(_), |ty| quote!(#ty));
+        declarations.push(match id == plan.result {
+            true => quote!(let #array = &mut *#results;),
+            false => quote!(let mut #array = #group.lanes::<#ty>();),
+        });
         let is_used = if id < params { writer.uses_array(id) } else { quote!(true) };
         fits.push(quote!((!#is_used || #array.fits())));
         let passed = (id < params).then(|| writer.passed(id));
@@ -68,14 +77,14 @@ pub(crate) fn lanes(signature: &Signature, body: &Body, is_kernel: bool, lift_ca
     }
     // All of a kernel's lanes run at first; a helper may be called by only some.
     let mut waiting = Waiting((!is_kernel).then_some(FINISHED).into_iter().collect());
-    let steps = writer.steps(&plan.steps, None, &mut waiting);
+    let (steps, done) = (writer.steps(&plan.steps, None, &mut waiting), done_label());
     quote!({
         #(#declarations)*
         if let (true, #(#patterns,)*) = (#(#fits)&&*, #(#shared,)*) {
             let mut #mask = #mask.enter();
             #(#start)*
             #steps
-            return #result;
+            break #done;
         }
     })
 }
@@ -92,6 +101,8 @@ struct Writer<'a> {
     passed_on: BTreeSet<VarId>,
     /// The variables that some loop packs.
     packed: BTreeSet<VarId>,
+    /// How many `let`s each variable has. Code that the front end has copied has several.
+    lets: BTreeMap<VarId, usize>,
 }
 
 fn is_in_pass(step: &Step) -> bool {
@@ -109,7 +120,8 @@ fn pieces(steps: &[Step]) -> impl Iterator<Item = Vec<&Expr>> {
 impl<'a> Writer<'a> {
     fn new(plan: &'a Plan, params: usize, is_kernel: bool) -> Self {
         let (kept, [indexed, passed_on, packed]) = (BTreeSet::from([plan.result]), Default::default());
-        let mut this = Self { plan, params, is_kernel, kept, indexed, passed_on, packed };
+        let mut this =
+            Self { plan, params, is_kernel, kept, indexed, passed_on, packed, lets: BTreeMap::new() };
         this.survey(&plan.steps);
         // A parameter is read from where it is, unless it changes or moves, or lanes make it cheaper to index or to pass on.
         let is_read_in_place = |id: VarId| {
@@ -131,6 +143,11 @@ impl<'a> Writer<'a> {
         }
         for step in steps {
             match step {
+                Step::Run(statement) => statement.walk(&mut |it| {
+                    if let Kind::Let(id, _) = it.kind {
+                        *self.lets.entry(id).or_default() += 1;
+                    }
+                }),
                 Step::Loop(it) => {
                     self.packed.extend(packed_by(self.plan, it).into_iter().flatten());
                     self.survey(&it.body);
@@ -155,13 +172,13 @@ impl<'a> Writer<'a> {
     }
 
     fn steps(&self, steps: &[Step], probe: Option<&[Step]>, waiting: &mut Waiting) -> TokenStream {
-        let (cx, result) = (local("cx"), array(self.plan.result));
+        let (cx, done) = (local("cx"), done_label());
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
             Step::Loop(it) => self.repeat(it, waiting),
             Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
             _ => self.pass(steps, probe, waiting),
         });
-        quote!(#(#written if #cx.failed() { return #result; })*)
+        quote!(#(#written if #cx.failed() { break #done; })*)
     }
 
     /// A loop narrows the mask before each pass in which more lanes may wait than before, and ends when all do.
@@ -248,11 +265,11 @@ impl<'a> Writer<'a> {
         let args = Vec::from_iter(args.iter().map(|&(id, is_lent)| self.argument(id, is_lent)));
         let Callee::Method(name, id) = callee else {
             let found = statically(callee, called, Span::call_site());
-            return quote!(#result = #found.lanes #generics(#cx, &#mask, #(#args),*););
+            return quote!(#found.lanes #generics(#cx, &#mask, #(#args,)* &mut #result););
         };
         let (finder, first, rest) = (finder(name), &args[0], &args[1..]);
         let found = tied(quote!(__lang::found(#receiver.ty(), |#it| (&*#it).#finder())), *id);
-        quote!(#result = match #first { #receiver => #found.lanes #generics(#cx, &#mask, #receiver, #(#rest),*) };)
+        quote!(match #first { #receiver => #found.lanes #generics(#cx, &#mask, #receiver, #(#rest,)* &mut #result) };)
     }
 
     fn argument(&self, id: VarId, is_lent: bool) -> TokenStream {
@@ -357,6 +374,12 @@ impl<'a> Writer<'a> {
                 before.push(quote!(let mut #variable = #array.slot(#lane);));
                 continue;
             }
+            // A lane that waits over a variable's only `let` never reads it, so there is nothing to keep for it.
+            if is_kept && uses.declared.contains(&id) && self.lets.get(&id) == Some(&1) {
+                before.push(quote!(let mut #variable = #array.forgotten();));
+                after.push(quote!(#array.keep(#lane, #variable);));
+                continue;
+            }
             before.extend((is_kept || id < self.params).then(|| quote!(let mut #variable = #stored;)));
             after.extend(
                 (is_kept && is_changed).then(|| quote!(#array.keep(#lane, #blender.blended(#variable));)),
@@ -379,8 +402,10 @@ impl<'a> Writer<'a> {
         let written = pieces(steps).map(|piece| {
             let is_masked = !waiting.0.is_empty();
             piece.iter().for_each(|statement| waiting.run(statement));
+            let wake = wakes.next().filter(|point| waiting.0.remove(point));
+            let piece = wake.into_iter().fold(piece.into_iter().cloned().collect(), nested);
             let statements = piece.iter().map(|statement| self.scalar().expr(statement)).collect();
-            Piece { is_masked, statements, wake: wakes.next().filter(|point| waiting.0.remove(point)) }
+            Piece { is_masked, statements, wake }
         });
         written.filter(|piece| !piece.statements.is_empty() || piece.wake.is_some()).collect()
     }

@@ -185,4 +185,40 @@ crate::target::programs! {
         }
         sum
     }
+
+    fn many_continues(n: &u32, table: &[u32]) -> u32 {
+        let mut sum = 0;
+        for &it in table.iter().filter(|&&it| it != *n) {
+            let mixed = it + *n;
+            if mixed % 5 == 0 { continue }
+            if mixed % 7 == 0 { continue }
+            if mixed % 11 == 0 { continue }
+            if mixed % 13 == 0 { continue }
+            if mixed % 17 == 0 { continue }
+            if mixed % 19 == 0 { continue }
+            if mixed % 23 == 0 { continue }
+            sum += 1;
+            if mixed % 29 == 0 { sum += 100; continue }
+            let half = mixed / 2;
+            if !(half % 3 == 1 || half > 40) { continue }
+            sum += half;
+            if sum % 2 == 0 { continue }
+        }
+        sum
+    }
+
+    fn declared_while_others_wait(n: &u32, table: &[u32]) -> u32 {
+        let mut sum = 0;
+        for round in 0..*n % 5 {
+            let outer = (*n + round, table[round as usize]);
+            if outer.0 % 3 == 0 {
+                let late;
+                let inner = [outer.1, digits(outer.0)];
+                late = if inner[1] == 2 { digits(inner[0]) } else { 7 };
+                sum += inner[0] * late;
+            }
+            sum += digits(outer.0 * 9) + outer.1;
+        }
+        sum
+    }
 }

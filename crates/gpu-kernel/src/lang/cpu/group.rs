@@ -45,9 +45,10 @@ impl Group {
         self,
         cx: &Status,
         mask: &Mask,
+        results: &mut Lanes<T>,
         mut item: impl FnMut(&Status, usize) -> T,
-    ) -> Lanes<T> {
-        let (mut results, mut failed) = (self.lanes(), false);
+    ) {
+        let mut failed = false;
         for run in mask.runs() {
             for lane in run {
                 let (cx, mut result) = (&cx.fresh(), Held::unset());
@@ -59,7 +60,6 @@ impl Group {
             }
         }
         cx.give_up_if(failed);
-        results
     }
 }
 

@@ -63,6 +63,12 @@ impl<T: Copy> Lanes<T> {
         Slot::<T>::new(self.0.as_ptr().cast_mut(), lane).held()
     }
 
+    /// What stands for a lane whose old value is of no use. As with [`held`](Self::held), it has none yet.
+    #[inline(always)]
+    pub fn forgotten(&self) -> Held<T> {
+        Held::unset()
+    }
+
     /// Replaces what is in one lane.
     #[inline(always)]
     pub fn keep(&mut self, lane: usize, held: Held<T>) {

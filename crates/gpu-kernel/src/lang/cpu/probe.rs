@@ -6,13 +6,21 @@ use crate::tuning::{LANES, LONGEST_PROBE_PAUSE, VAIN_PROBES, VECTOR_LANES};
 
 const VECTORS: usize = LANES / VECTOR_LANES;
 
-/// The state of one run of a loop that is probed.
+/// For each lane, a bit that stands for its vector.
+static VECTOR_BITS: [u32; LANES] = {
+    let (mut bits, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        bits[lane] = 1 << (lane / VECTOR_LANES);
+        lane += 1;
+    }
+    bits
+};
+
+/// The state of one run of a loop that is probed. It holds no array, so that it can stay in registers.
 #[derive(Debug)]
-#[repr(C, align(64))]
 pub struct Probe {
-    /// For each lane, `yes` or 0. The compiler does not know `yes`, or it would narrow the vectors, at a cost.
-    is_busy: [u32; LANES],
-    yes: u32,
+    /// [`VECTOR_BITS`]. The compiler does not know that, or it would narrow the vectors, at a cost.
+    bits: &'static [u32; LANES],
     /// How many vectors reach to the last lane that runs.
     vectors: usize,
     /// How many probes in a row have saved nothing.
@@ -27,31 +35,32 @@ impl Probe {
     pub fn new(mask: &Mask) -> Self {
         let vectors = mask.reach().div_ceil(VECTOR_LANES).max(1);
         let pause = if vectors * VECTOR_LANES > mask.lanes().end { usize::MAX } else { 0 };
-        Self { is_busy: [0; LANES], yes: std::hint::black_box(u32::MAX), vectors, in_vain: 0, pause }
+        Self { bits: std::hint::black_box(&VECTOR_BITS), vectors, in_vain: 0, pause }
     }
 
     /// Runs of lanes that hold all those for which `probe` gives up.
     #[inline(always)]
     pub fn focus(&mut self, mask: &Mask, mut probe: impl FnMut(&Status, usize)) -> Focus {
         if self.pause > 0 {
+            std::hint::cold_path();
             self.pause -= 1;
             return mask.focus;
         }
-        let (mut busy, yes) = (0, self.yes);
+        let mut busy = 0;
         // With the bounds in sight, the loop needs no checks and no remainder.
-        for lane in 0..self.vectors.clamp(1, VECTORS) * VECTOR_LANES {
-            let cx = &Status::probe();
+        for lane in 0..((self.vectors - 1) % VECTORS + 1) * VECTOR_LANES {
+            let (cx, bit) = (&Status::probe(), self.bits[lane]);
             probe(cx, lane);
-            self.is_busy[lane] = if cx.failed() { yes } else { 0 };
-            busy |= self.is_busy[lane];
+            busy |= if cx.failed() { bit } else { 0 };
         }
         if busy == 0 {
             self.in_vain = 0;
             return Focus::vectors(0);
         }
+        std::hint::cold_path();
         let mut starts = 0;
-        for (vector, lanes) in self.is_busy.as_chunks::<VECTOR_LANES>().0.iter().enumerate() {
-            starts |= u64::from(lanes.iter().fold(0, |any, lane| any | lane) != 0) << (vector * VECTOR_LANES);
+        for vector in 0..VECTORS {
+            starts |= u64::from(busy >> vector & 1) << (vector * VECTOR_LANES);
         }
         let focus = Focus::vectors(starts);
         if focus.lanes() < mask.focus.lanes() {
