@@ -2,7 +2,6 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 use syn::{
     Error, FnArg, Ident, ImplItem, ImplItemFn, ItemFn, ItemImpl, PathArguments, Result, Type, parse_quote,
@@ -12,7 +11,7 @@ use crate::function::{Function, Home, Setting, allowances, prepare};
 use crate::generics::{self, Elided};
 use crate::head::{host_attributes, keeps_its_body};
 use crate::known;
-use crate::names::{finder, path_finder, replace_self};
+use crate::names::{finder, path_finder, replace_self, snake_case};
 
 /// The hidden types of some methods, each with one type parameter.
 pub(crate) fn hidden_types<'a>(
@@ -141,13 +140,9 @@ pub(crate) fn expand(mut block: ItemImpl, lang: &TokenStream, library: Option<Id
     {
         arguments.colon2_token = Some(Default::default());
     }
-    let (owner, module) = (
-        owner.into_token_stream(),
-        format_ident!(
-            "__methods{}",
-            library.as_ref().map(Ident::unraw).map(|it| it.to_string()).unwrap_or_default()
-        ),
-    );
+    // The library's shows in the error for a method whose bounds are not met.
+    let module = library.as_ref().map_or(format_ident!("__methods"), snake_case);
+    let owner = owner.into_token_stream();
     let setting = Setting {
         lang: lang.clone(),
         home: Home::Method,
@@ -156,6 +151,7 @@ pub(crate) fn expand(mut block: ItemImpl, lang: &TokenStream, library: Option<Id
         is_library: library.is_some(),
     };
     let generics = with_self_generics(&block.generics, &owner)?;
+    let is_blanket = generics.type_params().any(|it| it.ident == owner.to_string());
     let (generics, _, bounds) = generics.split_for_impl();
     let (mut signatures, mut all_finders, mut bodies) = (Vec::new(), TokenStream::new(), TokenStream::new());
     for item in &mut block.items {
@@ -183,6 +179,11 @@ pub(crate) fn expand(mut block: ItemImpl, lang: &TokenStream, library: Option<Id
         run_on_host(method, &function, quote!(Self::#finder().item));
     }
     let (types, allowances) = (hidden_types(&module, signatures.iter()), allowances());
+    // It never applies. But if only one `impl` could, rustc would list its bounds for each unmarked function that has
+    // the name of one of these.
+    let decoy = (library.iter().filter(|_| is_blanket))
+        .map(|name| quote!(impl<T> #name for T where for<'any> #lang::Flag<true>: #lang::Unset {}));
+    let decoy = Vec::from_iter(decoy);
     Ok(match library {
         Some(name) => quote! {
             #types
@@ -190,6 +191,7 @@ pub(crate) fn expand(mut block: ItemImpl, lang: &TokenStream, library: Option<Id
             pub trait #name: Sized { #all_finders }
             #allowances
             impl #generics #name for #owner #bounds {}
+            #(#decoy)*
             #bodies
         },
         None => quote! {

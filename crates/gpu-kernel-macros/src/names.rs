@@ -18,9 +18,10 @@ pub(crate) fn callee(id: usize) -> Ident {
     format_ident!("__Callee{id}")
 }
 
-/// The type whose `item` and `lanes` call that helper on the CPU, inlined or not.
+/// The type whose `item` and `lanes` call that helper on the CPU, inlined or not. The error for a circle of helpers
+/// has this name.
 pub(crate) fn called(id: usize) -> Ident {
-    format_ident!("__Called{id}")
+    format_ident!("HelperThatKernelCodeCalls{id}")
 }
 
 /// Whether computing a shared value failed.
@@ -102,4 +103,14 @@ pub(crate) fn member_name(member: &Member) -> String {
         Member::Named(name) => name.unraw().to_string(),
         Member::Unnamed(position) => position.index.to_string(),
     }
+}
+
+/// `BinsMethods` as `bins_methods`.
+pub(crate) fn snake_case(name: &Ident) -> Ident {
+    let words = name.to_string().chars().fold(String::new(), |mut words, letter| {
+        words.extend((letter.is_uppercase() && !words.is_empty()).then_some('_'));
+        words.extend(letter.to_lowercase());
+        words
+    });
+    format_ident!("{words}")
 }

@@ -174,7 +174,8 @@ impl<'a> Scalar<'a> {
                     true => quote!(unsafe { ::core::hint::unreachable_unchecked() }),
                     false => quote!(::core::unreachable!("a guard has changed what was matched")),
                 };
-                quote!((match (#value) { #path { #member: #part, .. } => #part, #[allow(warnings)] _ => #other }))
+                let arms = quote!(#path { #member: #part, .. } => #part, #[allow(warnings)] _ => #other);
+                quote_spanned!(span=> (match (#value) { #arms }))
             }
             Kind::Named(value, name) => {
                 let (value, other) = (self.expr(value), local("other"));
@@ -214,7 +215,10 @@ impl<'a> Scalar<'a> {
     }
 
     fn assign(&mut self, target: &Expr, how: Assignment, value: &Expr, span: Span) -> TokenStream {
-        let ([cx, right, left], value) = (["cx", "right", "left"].map(local), self.expr(value));
+        // An error about the operand is about the user's.
+        let mut right = local("right");
+        right.set_span(right.span().located_at(value.span));
+        let ([cx, left], value) = (["cx", "left"].map(local), self.expr(value));
         let place = self.place(target, matches!(how, Assignment::PutBack(_)));
         let operator = match how {
             Assignment::Plain if let Some(id) = target.variable().filter(|id| self.cells.contains(id)) => {

@@ -29,10 +29,10 @@ macro_rules! operator {
             fn $trace(cx: &Tracer, a: &Passed<Self>, $(b: &Passed<$other>)?) -> Val<Self::Out>;
         }
 
-        operator!(@rest $name $function($item, $trace) [$($generics)*] $apply $op $primitive $(b: $other = $right)?);
+        operator!(@rest $message $name $function($item, $trace) [$($generics)*] $apply $op $primitive $(b: $other = $right)?);
     };
     (
-        @rest $name:ident $function:ident($item:ident, $trace:ident) [$($generics:tt)*]
+        @rest $message:literal $name:ident $function:ident($item:ident, $trace:ident) [$($generics:tt)*]
         $apply:ident $op:ident $primitive:ident $($b:ident: $other:ident = $right:ty)?
     ) => {
         #[diagnostic::do_not_recommend]
@@ -49,25 +49,43 @@ macro_rules! operator {
             }
         }
 
-        functions!($function[A: $name<$($other,)? Out = O>, $($other,)? O](a: A $(, $b: $other)?) -> O = A::$item, A::$trace);
+        functions! {
+            #[diagnostic::on_unimplemented(
+                message = $message,
+                note = "numbers must have one type; for a type of your own, put `#[kernel_fn]` on the operator's `impl`"
+            )]
+            $function<$($other,)? O> where [A: $name<$($other,)? Out = O>]
+            (a: Self $(, $b: $other)?) -> O = A::$item, A::$trace
+        }
     };
 }
 
-/// The two functions that expansions call, with operands by value.
+/// The two functions that expansions call, with operands by value. As they are a trait's and have no bounds of their
+/// own, rustc quotes none of this file when an `impl` is missing, and gives that trait's advice. With an associated type
+/// as their result, it would report the mistake twice.
 macro_rules! functions {
-    ($function:ident[$($generics:tt)*]($($arg:ident: $ty:ty),*) -> $result:ty = $item:path, $trace:path) => {
-        pub mod $function {
-            use super::*;
+    (
+        $(#[$advice:meta])*
+        $function:ident<$($param:ident),*> where [$($bounds:tt)*]
+        ($($arg:ident: $ty:ty),*) -> $result:ty = $item:path, $trace:path
+    ) => {
+        $(#[$advice])*
+        #[allow(non_camel_case_types)]
+        pub trait $function<$($param),*>: Sized {
+            fn item(cx: &Status, $($arg: $ty),*) -> $result;
+            fn trace(cx: &Tracer, $($arg: Val<$ty>),*) -> Val<$result>;
+        }
 
+        impl<A, $($param),*> $function<$($param),*> for A where $($bounds)* {
             // In a debug build the call is the line's only instruction, without which gdb cannot stop there.
             #[cfg_attr(debug_assertions, inline)]
             #[cfg_attr(not(debug_assertions), inline(always))]
-            pub fn item<$($generics)*>(cx: &Status, $($arg: $ty),*) -> $result {
+            fn item(cx: &Status, $($arg: $ty),*) -> $result {
                 $item(cx, $(&$arg),*)
             }
 
             #[inline(never)]
-            pub fn trace<$($generics)*>(cx: &Tracer, $($arg: Val<$ty>),*) -> Val<$result> {
+            fn trace(cx: &Tracer, $($arg: Val<$ty>),*) -> Val<$result> {
                 $trace(cx, $($arg.passed()),*)
             }
         }
@@ -100,48 +118,100 @@ macro_rules! assigning {
             }
         }
 
-        pub mod $function {
-            use super::*;
-
+        #[diagnostic::on_unimplemented(
+            message = $message,
+            note = "numbers must have one type; for a type of your own, put `#[kernel_fn]` on the operator's `impl`"
+        )]
+        #[allow(non_camel_case_types)]
+        pub trait $function<B>: Sized {
             /// Gives the new value.
+            fn item(cx: &Status, a: Self, b: B) -> Self;
+            fn trace(cx: &Tracer, value: Val<B>, place: Val<Self>);
+        }
+
+        impl<A: $name<B>, B> $function<B> for A {
             #[cfg_attr(debug_assertions, inline)]
             #[cfg_attr(not(debug_assertions), inline(always))]
-            pub fn item<A: $name<B>, B>(cx: &Status, mut a: A, b: B) -> A {
+            fn item(cx: &Status, mut a: A, b: B) -> A {
                 A::$item(cx, &mut a, &b);
                 a
             }
 
             #[inline(never)]
-            pub fn trace<A: $name<B>, B>(cx: &Tracer, value: Val<B>, place: Val<A>) {
+            fn trace(cx: &Tracer, value: Val<B>, place: Val<A>) {
                 cx.discard(A::$trace(cx, place.passed(), value.passed()));
             }
         }
     };
 }
 
-operator!("kernel code has no `{Self} + {B}`": Add<B> add(__item_add, __trace_add) for [T: Arithmetic] T = apply2 Add add);
-operator!("kernel code has no `{Self} - {B}`": Sub<B> sub(__item_sub, __trace_sub) for [T: Arithmetic] T = apply2 Sub sub);
-operator!("kernel code has no `{Self} * {B}`": Mul<B> mul(__item_mul, __trace_mul) for [T: Arithmetic] T = apply2 Mul mul);
-operator!("kernel code has no `{Self} / {B}`": Div<B> div(__item_div, __trace_div) for [T: Arithmetic] T = apply2 Div div);
-operator!("kernel code has no `{Self} % {B}`": Rem<B> rem(__item_rem, __trace_rem) for [T: Arithmetic] T = apply2 Rem rem);
-operator!("kernel code has no `{Self} & {B}`": BitAnd<B> bitand(__item_bitand, __trace_bitand) for [T: Logical] T = apply2 And and);
-operator!("kernel code has no `{Self} | {B}`": BitOr<B> bitor(__item_bitor, __trace_bitor) for [T: Logical] T = apply2 Or or);
-operator!("kernel code has no `{Self} ^ {B}`": BitXor<B> bitxor(__item_bitxor, __trace_bitxor) for [T: Logical] T = apply2 Xor xor);
-operator!("kernel code has no `{Self} << {B}`": Shl<B> shl(__item_shl, __trace_shl) for [T: Integer, S: Integer] S = apply2 Shl shl);
-operator!("kernel code has no `{Self} >> {B}`": Shr<B> shr(__item_shr, __trace_shr) for [T: Integer, S: Integer] S = apply2 Shr shr);
-operator!("kernel code cannot negate a `{Self}`": Neg neg(__item_neg, __trace_neg) for [T: Signed] = apply1 Neg neg);
-operator!("kernel code has no `!` for a `{Self}`": Not not(__item_not, __trace_not) for [T: Logical] = apply1 Not not);
+/// For an operand of the wrong type rustc quotes the outermost call of a macro, which thus has no hidden name.
+macro_rules! operators {
+    () => {
+        operator!("kernel code has no `{Self} + {B}`": Add<B> add(__item_add, __trace_add) for [T: Arithmetic] T = apply2 Add add);
+        operator!("kernel code has no `{Self} - {B}`": Sub<B> sub(__item_sub, __trace_sub) for [T: Arithmetic] T = apply2 Sub sub);
+        operator!("kernel code has no `{Self} * {B}`": Mul<B> mul(__item_mul, __trace_mul) for [T: Arithmetic] T = apply2 Mul mul);
+        operator!("kernel code has no `{Self} / {B}`": Div<B> div(__item_div, __trace_div) for [T: Arithmetic] T = apply2 Div div);
+        operator!("kernel code has no `{Self} % {B}`": Rem<B> rem(__item_rem, __trace_rem) for [T: Arithmetic] T = apply2 Rem rem);
+        operator!("kernel code has no `{Self} & {B}`": BitAnd<B> bitand(__item_bitand, __trace_bitand) for [T: Logical] T = apply2 And and);
+        operator!("kernel code has no `{Self} | {B}`": BitOr<B> bitor(__item_bitor, __trace_bitor) for [T: Logical] T = apply2 Or or);
+        operator!("kernel code has no `{Self} ^ {B}`": BitXor<B> bitxor(__item_bitxor, __trace_bitxor) for [T: Logical] T = apply2 Xor xor);
+        operator!("kernel code has no `{Self} << {B}`": Shl<B> shl(__item_shl, __trace_shl) for [T: Integer, S: Integer] S = apply2 Shl shl);
+        operator!("kernel code has no `{Self} >> {B}`": Shr<B> shr(__item_shr, __trace_shr) for [T: Integer, S: Integer] S = apply2 Shr shr);
+        operator!("kernel code cannot negate a `{Self}`": Neg neg(__item_neg, __trace_neg) for [T: Signed] = apply1 Neg neg);
+        operator!("kernel code has no `!` for a `{Self}`": Not not(__item_not, __trace_not) for [T: Logical] = apply1 Not not);
 
-assigning!("kernel code has no `{Self} += {B}`": AddAssign add_assign(__item_add_assign, __trace_add_assign) for [T: Arithmetic] T = Add add);
-assigning!("kernel code has no `{Self} -= {B}`": SubAssign sub_assign(__item_sub_assign, __trace_sub_assign) for [T: Arithmetic] T = Sub sub);
-assigning!("kernel code has no `{Self} *= {B}`": MulAssign mul_assign(__item_mul_assign, __trace_mul_assign) for [T: Arithmetic] T = Mul mul);
-assigning!("kernel code has no `{Self} /= {B}`": DivAssign div_assign(__item_div_assign, __trace_div_assign) for [T: Arithmetic] T = Div div);
-assigning!("kernel code has no `{Self} %= {B}`": RemAssign rem_assign(__item_rem_assign, __trace_rem_assign) for [T: Arithmetic] T = Rem rem);
-assigning!("kernel code has no `{Self} &= {B}`": BitAndAssign bitand_assign(__item_bitand_assign, __trace_bitand_assign) for [T: Logical] T = And and);
-assigning!("kernel code has no `{Self} |= {B}`": BitOrAssign bitor_assign(__item_bitor_assign, __trace_bitor_assign) for [T: Logical] T = Or or);
-assigning!("kernel code has no `{Self} ^= {B}`": BitXorAssign bitxor_assign(__item_bitxor_assign, __trace_bitxor_assign) for [T: Logical] T = Xor xor);
-assigning!("kernel code has no `{Self} <<= {B}`": ShlAssign shl_assign(__item_shl_assign, __trace_shl_assign) for [T: Integer, S: Integer] S = Shl shl);
-assigning!("kernel code has no `{Self} >>= {B}`": ShrAssign shr_assign(__item_shr_assign, __trace_shr_assign) for [T: Integer, S: Integer] S = Shr shr);
+        assigning!("kernel code has no `{Self} += {B}`": AddAssign add_assign(__item_add_assign, __trace_add_assign) for [T: Arithmetic] T = Add add);
+        assigning!("kernel code has no `{Self} -= {B}`": SubAssign sub_assign(__item_sub_assign, __trace_sub_assign) for [T: Arithmetic] T = Sub sub);
+        assigning!("kernel code has no `{Self} *= {B}`": MulAssign mul_assign(__item_mul_assign, __trace_mul_assign) for [T: Arithmetic] T = Mul mul);
+        assigning!("kernel code has no `{Self} /= {B}`": DivAssign div_assign(__item_div_assign, __trace_div_assign) for [T: Arithmetic] T = Div div);
+        assigning!("kernel code has no `{Self} %= {B}`": RemAssign rem_assign(__item_rem_assign, __trace_rem_assign) for [T: Arithmetic] T = Rem rem);
+        assigning!("kernel code has no `{Self} &= {B}`": BitAndAssign bitand_assign(__item_bitand_assign, __trace_bitand_assign) for [T: Logical] T = And and);
+        assigning!("kernel code has no `{Self} |= {B}`": BitOrAssign bitor_assign(__item_bitor_assign, __trace_bitor_assign) for [T: Logical] T = Or or);
+        assigning!("kernel code has no `{Self} ^= {B}`": BitXorAssign bitxor_assign(__item_bitxor_assign, __trace_bitxor_assign) for [T: Logical] T = Xor xor);
+        assigning!("kernel code has no `{Self} <<= {B}`": ShlAssign shl_assign(__item_shl_assign, __trace_shl_assign) for [T: Integer, S: Integer] S = Shl shl);
+        assigning!("kernel code has no `{Self} >>= {B}`": ShrAssign shr_assign(__item_shr_assign, __trace_shr_assign) for [T: Integer, S: Integer] S = Shr shr);
+
+        functions! {
+            #[diagnostic::on_unimplemented(
+                message = "kernel code cannot compare a `{Self}`",
+                note = "derive `KernelType` beside `PartialEq`, for the types of its fields too, or put `#[kernel_fn]` on its `impl PartialEq`"
+            )]
+            eq<> where [A: PartialEq] (a: Self, b: Self) -> bool = A::__item_eq, A::__trace_eq
+        }
+
+        functions! {
+            #[diagnostic::on_unimplemented(
+                message = "kernel code cannot convert a `{T}` into a `{Self}`",
+                note = "use `as` for numbers, or put `#[kernel_fn]` on the `impl From`"
+            )]
+            from<T> where [A: From<T>] (value: T) -> Self = A::__item_from, A::__trace_from
+        }
+
+        functions! {
+            #[diagnostic::on_unimplemented(
+                message = "kernel code cannot cast a `{Self}`",
+                note = "it casts numbers, `bool`, and enums with no fields that derive `KernelType`"
+            )]
+            cast<U> where [A: Cast, U: Arithmetic] (value: Self) -> U = cast_item, cast_trace
+        }
+
+        functions! {
+            #[diagnostic::on_unimplemented(message = "`{Self}` is not an `Option` or a `Result`")]
+            branch<O> where [A: Try<Out = O>] (value: Self) -> O = A::__item_branch, A::__trace_branch
+        }
+
+        functions! {
+            #[diagnostic::on_unimplemented(
+                message = "this `?` cannot be used where a `{Self}` is returned",
+                note = "it passes a `None` on as an `Option`, and an `Err` as a `Result`"
+            )]
+            from_rest<T> where [A: FromRest<T>] (rest: T) -> Self = A::__item_from_rest, A::__trace_from_rest
+        }
+    };
+}
+
+operators!();
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot compare a `{Self}`",
@@ -164,8 +234,6 @@ impl<T: Primitive> PartialEq for T {
     }
 }
 
-functions!(eq[T: PartialEq](a: T, b: T) -> bool = T::__item_eq, T::__trace_eq);
-
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot convert a `{T}` into a `{Self}`",
     note = "use `as` for numbers, or put `#[kernel_fn]` on the `impl From`"
@@ -187,13 +255,7 @@ impl<T: Primitive, U: Arithmetic + std::convert::From<T>> From<T> for U {
     }
 }
 
-functions!(from[T, U: From<T>](value: T) -> U = U::__item_from, U::__trace_from);
-
 /// What `as` takes: a number, a `bool`, or an enum with no fields.
-#[diagnostic::on_unimplemented(
-    message = "kernel code cannot cast a `{Self}`",
-    note = "it casts numbers, `bool`, and enums with no fields that derive `KernelType`"
-)]
 pub trait Cast: Copy {
     type Out: Primitive;
 
@@ -215,8 +277,6 @@ impl<T: Primitive> Cast for T {
     }
 }
 
-functions!(cast[T: Cast, U: Arithmetic](value: T) -> U = cast_item, cast_trace);
-
 #[inline(always)]
 fn cast_item<T: Cast, U: Arithmetic>(cx: &Status, value: &T) -> U {
     ops::cast(cx, T::__item_number(cx, value))
@@ -227,7 +287,6 @@ fn cast_trace<T: Cast, U: Arithmetic>(cx: &Tracer, value: &Passed<T>) -> Val<U> 
 }
 
 /// What `?` and `unwrap` take apart: into its value, or the rest.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an `Option` or a `Result`")]
 pub trait Try: Copy {
     type Out: Copy;
 
@@ -235,19 +294,11 @@ pub trait Try: Copy {
     fn __trace_branch(cx: &Tracer, value: &Passed<Self>) -> Val<Self::Out>;
 }
 
-functions!(branch[T: Try](value: T) -> T::Out = T::__item_branch, T::__trace_branch);
-
 /// What a function returns when `?` meets this rest.
-#[diagnostic::on_unimplemented(
-    message = "this `?` cannot be used where a `{Self}` is returned",
-    note = "it passes a `None` on as an `Option`, and an `Err` as a `Result`"
-)]
 pub trait FromRest<T>: Copy {
     fn __item_from_rest(cx: &Status, rest: &T) -> Self;
     fn __trace_from_rest(cx: &Tracer, rest: &Passed<T>) -> Val<Self>;
 }
-
-functions!(from_rest[T, U: FromRest<T>](rest: T) -> U = U::__item_from_rest, U::__trace_from_rest);
 
 pub trait Index<I>: Copy {
     type Out: Copy;

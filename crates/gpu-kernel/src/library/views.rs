@@ -24,7 +24,7 @@ methods! {
 }
 
 methods! {
-    impl[T: Pod] BinsMethods for Bins<'_, T>;
+    impl['a, T: Pod] BinsMethods for Bins<'a, T>;
     add(bin: usize, amount: T) -> () [T: Counter] = add_to_bin;
     {}
 }
