@@ -61,8 +61,8 @@ macro_rules! operator {
 }
 
 /// The two functions that expansions call, with operands by value. As they are a trait's and have no bounds of their
-/// own, rustc quotes none of this file when an `impl` is missing, and gives that trait's advice. With an associated type
-/// as their result, it would report the mistake twice.
+/// own, rustc quotes none of this file when an `impl` is missing, and gives that trait's advice. With an
+/// associated type as their result, it would report the mistake twice.
 macro_rules! functions {
     (
         $(#[$advice:meta])*

@@ -190,19 +190,19 @@ crate::target::programs! {
         let mut sum = 0;
         for &it in table.iter().filter(|&&it| it != *n) {
             let mixed = it + *n;
-            if mixed % 5 == 0 { continue }
-            if mixed % 7 == 0 { continue }
-            if mixed % 11 == 0 { continue }
-            if mixed % 13 == 0 { continue }
-            if mixed % 17 == 0 { continue }
-            if mixed % 19 == 0 { continue }
-            if mixed % 23 == 0 { continue }
+            if mixed.is_multiple_of(5) { continue }
+            if mixed.is_multiple_of(7) { continue }
+            if mixed.is_multiple_of(11) { continue }
+            if mixed.is_multiple_of(13) { continue }
+            if mixed.is_multiple_of(17) { continue }
+            if mixed.is_multiple_of(19) { continue }
+            if mixed.is_multiple_of(23) { continue }
             sum += 1;
-            if mixed % 29 == 0 { sum += 100; continue }
+            if mixed.is_multiple_of(29) { sum += 100; continue }
             let half = mixed / 2;
             if !(half % 3 == 1 || half > 40) { continue }
             sum += half;
-            if sum % 2 == 0 { continue }
+            if sum % 2 == 1 { continue }
         }
         sum
     }
@@ -211,10 +211,10 @@ crate::target::programs! {
         let mut sum = 0;
         for round in 0..*n % 5 {
             let outer = (*n + round, table[round as usize]);
-            if outer.0 % 3 == 0 {
+            if outer.0.is_multiple_of(3) {
                 let late;
                 let inner = [outer.1, digits(outer.0)];
-                late = if inner[1] == 2 { digits(inner[0]) } else { 7 };
+                if inner[1] == 2 { late = digits(inner[0]) } else { (late, sum) = (7, sum + 1) }
                 sum += inner[0] * late;
             }
             sum += digits(outer.0 * 9) + outer.1;
