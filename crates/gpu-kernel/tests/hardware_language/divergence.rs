@@ -185,4 +185,40 @@ crate::target::programs! {
         }
         sum
     }
+
+    fn many_continues(n: &u32, table: &[u32]) -> u32 {
+        let mut sum = 0;
+        for &it in table.iter().filter(|&&it| it != *n) {
+            let mixed = it + *n;
+            if mixed.is_multiple_of(5) { continue }
+            if mixed.is_multiple_of(7) { continue }
+            if mixed.is_multiple_of(11) { continue }
+            if mixed.is_multiple_of(13) { continue }
+            if mixed.is_multiple_of(17) { continue }
+            if mixed.is_multiple_of(19) { continue }
+            if mixed.is_multiple_of(23) { continue }
+            sum += 1;
+            if mixed.is_multiple_of(29) { sum += 100; continue }
+            let half = mixed / 2;
+            if !(half % 3 == 1 || half > 40) { continue }
+            sum += half;
+            if sum % 2 == 1 { continue }
+        }
+        sum
+    }
+
+    fn declared_while_others_wait(n: &u32, table: &[u32]) -> u32 {
+        let mut sum = 0;
+        for round in 0..*n % 5 {
+            let outer = (*n + round, table[round as usize]);
+            if outer.0.is_multiple_of(3) {
+                let late;
+                let inner = [outer.1, digits(outer.0)];
+                if inner[1] == 2 { late = digits(inner[0]) } else { (late, sum) = (7, sum + 1) }
+                sum += inner[0] * late;
+            }
+            sum += digits(outer.0 * 9) + outer.1;
+        }
+        sum
+    }
 }
