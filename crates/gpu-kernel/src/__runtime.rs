@@ -11,5 +11,5 @@ pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::identity::constant;
 pub use crate::job::{Memory, RawArray, Runner};
 pub use crate::program::{DiskCache, cache_dir};
-pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Task};
+pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Role, Task};
 pub use crate::tuning::LANES;

@@ -160,12 +160,13 @@ impl Launcher {
     }
 }
 
-impl Runner for &Launcher {
+// SAFETY: each stage is waited for, and scratch arrays own their memory.
+unsafe impl Runner for &Launcher {
     type Error = Error;
 
-    fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
+    unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
         let mut partial = Partial::default();
-        // SAFETY: the task is this call's alone.
+        // SAFETY: the caller has the task to itself.
         unsafe { self.run_piece(task, 0..task.items(), &mut partial) }?;
         Ok(partial)
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use gpu_kernel::Runnable;
 
 use crate::Result;
-use crate::run::Sequence;
+use crate::run::{self, Sequence};
 
 /// A run of jobs, made by [`Scheduler::batch`](crate::Scheduler::batch).
 ///
@@ -23,7 +23,7 @@ impl Batch<'_> {
     /// As for [`Scheduler::run`](crate::Scheduler::run). The error may be that of an earlier job that was
     /// queued, and in that case the jobs queued after it have run on its unspecified outputs.
     pub fn run<'j, J: Runnable<'j>>(&mut self, job: J) -> Result<J::Value> {
-        job.__run(&mut self.0)
+        run::enqueue(&mut self.0, job)
     }
 }
 

@@ -15,4 +15,5 @@ pub fn progress_bar(what: &'static str, len: usize) -> anyhow::Result<ProgressBa
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/scheduling.md")]
 #[doc = include_str!("../../../docs/chains.md")]
+#[doc = include_str!("../../../docs/arrays.md")]
 struct Manual;

@@ -145,6 +145,11 @@ impl Operand {
         self.writes && self.reads && !self.is_overwritten && !self.is_accumulated()
     }
 
+    /// Whether its old contents matter only where items do not write, as between the rows of a box.
+    pub fn has_gaps(&self) -> bool {
+        self.reads && self.is_overwritten
+    }
+
     /// Whether threads may all add to one table of it.
     pub fn is_atomic(&self) -> bool {
         self.access == Access::Claims

@@ -29,10 +29,10 @@ fn a_device_that_lacks_a_feature_is_told_which() {
     assert!(lack(Limits { has_atomics64: false, ..Limits::USUAL }).contains("64-bit atomics"));
     // The header, five arrays with their offsets, and a length.
     assert!(
-        lack(Limits { parameters: 183, ..Limits::USUAL })
-            .contains("take 184 bytes, and the device has room for 183")
+        lack(Limits { parameters: 191, ..Limits::USUAL })
+            .contains("take 192 bytes, and the device has room for 191")
     );
-    assert_eq!(lack(Limits { parameters: 184, ..Limits::USUAL }), "");
+    assert_eq!(lack(Limits { parameters: 192, ..Limits::USUAL }), "");
 }
 
 const FIRST: [u32; 256] = [0x1234_5678; 256];

@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::ready::{IntoJob, Job, sealed};
-use super::stages::{Decoded, Runnable, Scatter};
+use super::reduced::Decoded;
+use super::runner::Runnable;
+use super::scatter::Scatter;
 use crate::access::Edges;
 use crate::args::{Args, Code, InOut, Output};
 use crate::destination::{
@@ -14,7 +16,7 @@ use crate::destination::{
 };
 use crate::error::Error;
 use crate::kinds::PerItem;
-use crate::lang::{Combine, Elementwise, Kernel, Max, Merge, Min, Number, Sum, Tuple, reaches};
+use crate::lang::{Combine, Kernel, Max, Merge, Min, Number, Sum, Tuple, reaches};
 use crate::shape::Shape;
 use crate::task::Body;
 
@@ -186,6 +188,46 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
         Scatter::<K, R> { args: self.args, target: array.as_output(), kernel: PhantomData }
     }
 
+    /// Adds up the results, in pairs. Integers wrap, a NaN makes the sum NaN, and no items give zero.
+    ///
+    /// For a [`Number`] this gives a [`Job`]. Each part of a tuple is reduced by itself, in one pass.
+    ///
+    /// ```
+    /// use gpu_kernel::{Launcher, kernel};
+    ///
+    /// #[kernel]
+    /// fn tally(x: &f32) -> (u8, [f32; 2]) {
+    ///     (1, [*x, *x * *x])
+    /// }
+    ///
+    /// let launcher = Launcher::new(&gpu_mem::Device::open("cpu")?);
+    /// assert_eq!(launcher.run(tally(&[1.0, 2.0]).sum())?, (2, [3.0, 5.0]));
+    /// # Ok::<(), gpu_kernel::Error>(())
+    /// ```
+    pub fn sum(self) -> R::Job<'a>
+    where
+        R: Reducible<K::Output>,
+    {
+        R::__reduce::<K, Sum>(self)
+    }
+
+    /// Finds the lowest result, or the lowest of each part. NaNs are skipped unless all are NaN, `-0.0` is below `0.0`,
+    /// and no items give the type's highest value (infinity, for floats).
+    pub fn min(self) -> R::Job<'a>
+    where
+        R: Reducible<K::Output>,
+    {
+        R::__reduce::<K, Min>(self)
+    }
+
+    /// Finds the highest result: the mirror image of [`min`](Self::min).
+    pub fn max(self) -> R::Job<'a>
+    where
+        R: Reducible<K::Output>,
+    {
+        R::__reduce::<K, Max>(self)
+    }
+
     /// `Q` must take what the kernel returns.
     #[inline(always)]
     fn reduced<Q: Reduce, V: Pod>(self, empty: V) -> Job<'a, V> {
@@ -208,31 +250,6 @@ impl<'a, K: Kernel> Call<'a, K> {
     /// Writes each item's result to its place in `array`.
     pub fn write(self, array: &'a mut (impl Output<Item = K::Output> + ?Sized)) -> Job<'a> {
         self.ending_in(|args| Destination::Array(args.destination(array)), ())
-    }
-
-    /// Adds up the results, in pairs. Integers wrap, a NaN makes the sum NaN, and no items give zero.
-    pub fn sum(self) -> Job<'a, K::Output>
-    where
-        K::Output: Number,
-    {
-        self.reduced::<BuiltIn<K::Output, Sum>, _>(bytemuck::Zeroable::zeroed())
-    }
-
-    /// Finds the lowest result. NaNs are skipped unless all are NaN, `-0.0` is below `0.0`, and no items
-    /// give the type's highest value (infinity, for floats).
-    pub fn min(self) -> Job<'a, K::Output>
-    where
-        K::Output: Number,
-    {
-        self.reduced::<BuiltIn<K::Output, Min>, _>(Elementwise::__HIGHEST)
-    }
-
-    /// Finds the highest result: the mirror image of [`min`](Self::min).
-    pub fn max(self) -> Job<'a, K::Output>
-    where
-        K::Output: Number,
-    {
-        self.reduced::<BuiltIn<K::Output, Max>, _>(Elementwise::__LOWEST)
     }
 
     /// Merges the results with `C`, a `#[kernel_fn]` of the shape `(T, T) -> T`. No items give `empty`,
@@ -300,38 +317,39 @@ impl<'a, K: Kernel> Call<'a, K, bool> {
     }
 }
 
-/// Each part of a tuple is reduced by itself, in one pass.
-impl<'a, K: Kernel, R: Tuple> Call<'a, K, R> {
-    /// Adds up the results, part by part.
-    ///
-    /// ```
-    /// use gpu_kernel::{Launcher, kernel};
-    ///
-    /// #[kernel]
-    /// fn tally(x: &f32) -> (u8, [f32; 2]) {
-    ///     (1, [*x, *x * *x])
-    /// }
-    ///
-    /// let launcher = Launcher::new(&gpu_mem::Device::open("cpu")?);
-    /// assert_eq!(launcher.run(tally(&[1.0, 2.0]).sum())?, (2, [3.0, 5.0]));
-    /// # Ok::<(), gpu_kernel::Error>(())
-    /// ```
-    pub fn sum(self) -> impl Runnable<'a, Value = R> {
-        self.by_parts::<Sum>(BuiltIn::<R, Sum>::read(&vec![0; size_of::<R>()]))
-    }
+/// The last parameter of a [`Call`] that has `sum`, `min` and `max`, if its kernel's `Output` is `T`.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot be summed or compared by the built-in reductions",
+    note = "they take numbers, and arrays, glam's vectors and tuples of them",
+    note = "for a `bool` write `.count()`, and for an `Option<(usize, T)>` write `.scatter(&mut out)`"
+)]
+pub trait Reducible<T>: Sized {
+    /// What they give.
+    type Job<'a>: Runnable<'a>;
 
-    /// Finds the lowest of each part.
-    pub fn min(self) -> impl Runnable<'a, Value = R> {
-        self.by_parts::<Min>(R::__HIGHEST)
-    }
+    #[doc(hidden)]
+    fn __reduce<K: Kernel<Output = T>, M: Merge>(call: Call<'_, K, Self>) -> Self::Job<'_>;
+}
 
-    /// Finds the highest of each part.
-    pub fn max(self) -> impl Runnable<'a, Value = R> {
-        self.by_parts::<Max>(R::__LOWEST)
-    }
+impl<T: Number> Reducible<T> for Plain {
+    type Job<'a> = Job<'a, T>;
 
-    fn by_parts<M: Merge>(self, empty: R) -> Decoded<'a, R> {
-        Decoded { job: self.reduced::<BuiltIn<R, M>, _>(()), decode: BuiltIn::<R, M>::read, empty }
+    #[inline(always)]
+    fn __reduce<K: Kernel<Output = T>, M: Merge>(call: Call<'_, K>) -> Job<'_, T> {
+        call.reduced::<BuiltIn<T, M>, _>(M::of_nothing())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<R: Tuple> Reducible<()> for R {
+    type Job<'a> = Decoded<'a, R>;
+
+    fn __reduce<K: Kernel<Output = ()>, M: Merge>(call: Call<'_, K, R>) -> Decoded<'_, R> {
+        Decoded {
+            job: call.reduced::<BuiltIn<R, M>, _>(()),
+            decode: BuiltIn::<R, M>::read,
+            empty: M::of_nothing(),
+        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod call;
 mod ready;
-mod stages;
+mod reduced;
+mod runner;
+mod scatter;
 
 pub use self::call::Call;
 pub(crate) use self::ready::sealed;
 pub use self::ready::{IntoJob, Job};
-pub use self::stages::{Runnable, Runner};
+pub use self::runner::{Runnable, Runner};
 pub use crate::args::{Memory, RawArray};

@@ -14,6 +14,16 @@ pub trait Merge: 'static {
     const ROUNDS: bool;
 
     fn apply<T: Arithmetic>(cx: &Status, left: T, right: T) -> T;
+
+    /// What a reduction of no items gives.
+    fn of_nothing<T: Elementwise>() -> T {
+        match Self::OP {
+            Op::Min => T::__HIGHEST,
+            Op::Max => T::__LOWEST,
+            // SAFETY: any bytes are a `T`.
+            _ => unsafe { std::mem::zeroed() },
+        }
+    }
 }
 
 /// A number, or a fixed group of such.
@@ -103,11 +113,6 @@ macro_rules! trace_fields {
 }
 
 /// What `.sum()`, `.min()` and `.max()` reduce part by part, though no array can hold it.
-#[diagnostic::on_unimplemented(
-    message = "a `{Self}` cannot be summed or compared by the built-in reductions",
-    note = "they take numbers, and arrays, glam's vectors and tuples of them",
-    note = "for a `bool` write `.count()`, and for an `Option<(usize, T)>` write `.scatter(&mut out)`"
-)]
 pub trait Tuple: Elementwise {}
 
 macro_rules! tuples {

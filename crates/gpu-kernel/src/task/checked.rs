@@ -22,6 +22,22 @@ pub struct Task<'a> {
     pub(crate) args: Args<'a>,
     /// The value of the job if it has no items.
     empty: SmallVec<[u8; 16]>,
+    role: Role,
+}
+
+/// What a task is to its job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// One of the passes over the job's items, which can be cancelled and count towards its progress. The report
+    /// describes the first.
+    Pass {
+        /// From 0.
+        number: u8,
+        /// How many there are.
+        of: u8,
+    },
+    /// It prepares or finishes those, and runs to its end.
+    Serving,
 }
 
 impl Args<'_> {
@@ -41,7 +57,16 @@ impl<'a> Task<'a> {
             Body::Handwritten(kernel) => kernel.check(&args),
         });
         checked.map_err(|problem| Error::arguments(body.name(), problem))?;
-        Ok(Self { body, args, empty: empty.into() })
+        Ok(Self { body, args, empty: empty.into(), role: Role::Pass { number: 0, of: 1 } })
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// What it is to its job.
+    pub fn role(&self) -> Role {
+        self.role
     }
 
     /// The kernel's name. A chain has that of its last link.

@@ -9,7 +9,7 @@ mod derived;
 mod host;
 
 pub(crate) use self::body::{Body, Handwritten};
-pub use self::checked::Task;
+pub use self::checked::{Role, Task};
 pub use crate::access::Access;
 pub use crate::args::{Footprint, HostView, Operand};
 pub use crate::destination::Partial;

@@ -73,7 +73,7 @@ impl Queue {
     /// before the argument is dropped, and a copy to or from a slice of pinned host memory before that slice is
     /// used again.
     pub unsafe fn cuda_arg<'a, S: Source + ?Sized>(&self, memory: &'a S) -> Result<CudaArg<'a, S::Item>> {
-        CudaArg::new(Loan::shared(self, memory.place())?)
+        CudaArg::new(Loan::shared(self, memory.__fetch()?)?)
     }
 
     /// Lends memory of this queue's device to cudarc for writing.

@@ -50,7 +50,7 @@ impl Queue {
 
     /// Lends memory of this queue's device to OpenCL code for reading.
     pub fn opencl_arg<'a>(&self, memory: &'a (impl Source + ?Sized)) -> Result<OpenClArg<'a>> {
-        OpenClArg::new(Loan::shared(self, memory.place())?)
+        OpenClArg::new(Loan::shared(self, memory.__fetch()?)?)
     }
 
     /// Lends memory of this queue's device to OpenCL code for writing.

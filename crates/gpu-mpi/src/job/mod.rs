@@ -66,11 +66,12 @@ impl From<KernelError> for Stopped {
     }
 }
 
-impl Runner for Stages<'_> {
+// SAFETY: each stage is waited for, and scratch arrays are kept until the job ends.
+unsafe impl Runner for Stages<'_> {
     type Error = Stopped;
     const HAS_ALL_ITEMS: bool = false;
 
-    fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Stopped> {
+    unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Stopped> {
         let (partial, report) = run(self.cluster, task).map_err(Stopped::Everywhere)?;
         match &mut self.report {
             Some(first) => {

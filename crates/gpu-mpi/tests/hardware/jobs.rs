@@ -61,7 +61,7 @@ pub fn register(suite: &mut Suite) {
     launch::program(suite, "jobs", |world, devices| {
         let uneven = &[2.0, 3.0, 1.0, 0.0, 4.0][..world.size() as usize];
         let both = both(world, devices, uneven)?;
-        [maps, stencils, chains, residence, reductions, bins, rows, transfers]
+        [maps, stencils, grids, chains, residence, reductions, bins, scatters, rows, transfers]
             .iter()
             .try_for_each(|check| check(&both))?;
         let on_cpu = self::both(world, "cpu", uneven)?;
@@ -117,6 +117,30 @@ fn stencils(both: &Both) -> Result {
     Ok(())
 }
 
+fn grids(both: &Both) -> Result {
+    for [height, width] in GRIDS {
+        let (mut fine, mut coarse) =
+            (both.twin([2 * height, 2 * width], float)?, both.twin([height, width], float)?);
+        same!(both, [fine], [coarse], rise(fine).step_of("w", 2).write(coarse));
+        same!(both, [coarse], [fine], rise(coarse).repeat_of("w", 2).edges(Edges::Wrap).write(fine));
+        same!(both, [fine], [coarse], rise(fine).origin_of("w", [height / 2, 1]).write(coarse));
+    }
+    Ok(())
+}
+
+#[kernel]
+fn aim(x: &f32, len: usize) -> Option<(usize, f32)> {
+    (*x > 0.0).then_some((x.to_bits() as usize % len, *x))
+}
+
+fn scatters(both: &Both) -> Result {
+    for shape in GRIDS {
+        let (x, mut out) = (both.twin(shape, float)?, both.twin(29, float)?);
+        same!(both, [x], [out], aim(x, 29).scatter(out));
+    }
+    Ok(())
+}
+
 #[kernel]
 fn times(a: &f32, b: &f32) -> f32 {
     *a * *b
@@ -167,6 +191,10 @@ fn reductions(both: &Both) -> Result {
         let x = both.twin(shape, float)?;
         same!(both, [x], [], rise(x).sum());
         same!(both, [x], [], rise(x).edges(Edges::Wrap).sum());
+        let mut total = both.twin(1, float)?;
+        same!(both, [x], [total], rise(x).sum().store(total));
+        let lowest = x.one.to_vec()?.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
+        assert_eq!(both.cluster.run(each(&x.many).argmin())?.value, lowest);
     }
     for items in [0, 1, 3, 4099] {
         same!(both, [], [], numbered().over(items).reduce::<tangle>([7, 7]));

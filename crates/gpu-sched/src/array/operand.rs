@@ -14,12 +14,13 @@ use super::view::{View, ViewMut};
 macro_rules! sources {
     ($($ty:ty),*) => {$(
         /// A job uses the elements where they are. A copy of gpu-mem's brings them to the host first, and so does
-        /// `place`, which gives no elements if that fails.
+        /// `place`. That cannot return an error, so it panics if they were lost: in a `Source` of your own, keep a
+        /// [guard](Array::host) and not the array.
         impl<T: Pod> Source for $ty {
             type Item = T;
 
             fn place(&self) -> Place<'_, T> {
-                self.__fetch().unwrap_or(Place::Host(&[]))
+                self.__fetch().unwrap_or_else(|error| panic!("{error}"))
             }
 
             fn __fetch(&self) -> gpu_mem::Result<Place<'_, T>> {

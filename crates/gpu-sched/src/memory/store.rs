@@ -395,13 +395,25 @@ impl Store {
         }
     }
 
-    /// A kernel may have written some of `elements` on a device, and then failed.
-    pub fn spoiled_on(&self, context: &Arc<Context>, elements: &Range<usize>, failure: &DeviceError) {
-        let mut state = self.lock();
-        if let Some(at) = state.find(context) {
-            state.replicas[at].valid.remove(elements);
-            state.loss = Some(failure.to_string());
+    /// A kernel may have written some of `elements` on a device, and then failed. If they have gaps, which it left alone,
+    /// the device's copy stays valid where it is the only one.
+    pub fn spoiled_on(
+        &self,
+        context: &Arc<Context>,
+        elements: &Range<usize>,
+        has_gaps: bool,
+        failure: &DeviceError,
+    ) {
+        let state = &mut *self.lock();
+        let Some(at) = state.find(context) else { return };
+        let mut valid = std::mem::take(&mut state.replicas[at].valid);
+        if has_gaps {
+            let elsewhere = state.replicas.iter().map(|other| &other.valid).chain([&state.on_host]);
+            elsewhere.for_each(|other| other.within(elements).iter().for_each(|part| valid.remove(part)));
+        } else {
+            valid.remove(elements);
         }
+        (state.replicas[at].valid, state.loss) = (valid, Some(failure.to_string()));
     }
 
     /// The seconds per job that it would cost for `worker` to read or write `elements`.

@@ -13,7 +13,7 @@ use gpu_mem::Event;
 use super::operands::{Home, PerOperand};
 use super::routes::Route;
 use super::stage::Stage;
-use super::submission::Submission;
+use super::submission::{Submission, Written};
 use super::verify;
 use crate::Result;
 use crate::device::{Ready, Workspace};
@@ -76,12 +76,15 @@ impl<'a> DeviceExecutor<'a> {
         if piece.is_copying() {
             operands.traffic.count(device.worker, Direction::Up, piece.uploaded);
         }
-        for (at, _, section) in operands.resident().filter(|(_, operand, _)| piece.started && operand.writes)
+        for (at, operand, section) in
+            operands.resident().filter(|(_, operand, _)| piece.started && operand.writes)
         {
             if transfers.iter().all(|transfer| transfer.operand != at) {
                 let section = if let Route::Private(_, table) = &self.routes[at] { table } else { section };
                 let [elements, _] = operands.in_store(at, section, items);
-                submission.written.extend((!elements.is_empty()).then(|| (section.store.clone(), elements)));
+                let written =
+                    Written { store: section.store.clone(), elements, has_gaps: operand.has_gaps() };
+                submission.written.extend((!written.elements.is_empty()).then_some(written));
             }
         }
         if let Err(error) = submitted {

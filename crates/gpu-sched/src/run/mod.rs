@@ -20,5 +20,5 @@ mod verify;
 mod workers;
 
 pub(crate) use outcome::blank_reports;
-pub(crate) use runners::{run, warm};
+pub(crate) use runners::{enqueue, run, warm};
 pub(crate) use sequence::Sequence;

@@ -1,7 +1,7 @@
-//! The three ways in which a job's stages are handed to a sequence: to be waited for, queued, or only compiled.
+//! The ways in which a job's stages are handed to a sequence: to be waited for, queued, or only compiled.
 
 use bytemuck::Pod;
-use gpu_kernel::__runtime::{Partial, RawArray, Runner, Task};
+use gpu_kernel::__runtime::{Partial, RawArray, Role, Runner, Task};
 use gpu_kernel::{Runnable, Shape};
 
 use super::outcome;
@@ -9,49 +9,82 @@ use super::sequence::Sequence;
 use crate::shared::Shared;
 use crate::{Control, Done, Error, Report, Result};
 
-/// Runs a job and waits for it. Its first stage is the one that `control` follows and that the report describes.
+/// Runs a job and waits for it.
 #[inline]
 pub(crate) fn run<'a, J: Runnable<'a>>(
     shared: &Shared,
     job: J,
     control: Control<'_>,
 ) -> Result<Done<J::Value>> {
-    let mut runner = Waiting { sequence: Sequence::new(shared), control, report: None };
-    let value = job.__run(&mut runner)?;
-    Ok(Done { value, report: runner.report.expect("every job has a stage") })
+    let mut stages = Stages { sequence: &mut Sequence::new(shared), way: Way::Wait(control), report: None };
+    let value = job.__run(&mut stages)?;
+    Ok(Done { value, report: stages.report.expect("every job has a stage") })
+}
+
+/// Runs a job of a batch, or only queues it.
+#[inline]
+pub(crate) fn enqueue<'a, J: Runnable<'a>>(sequence: &mut Sequence<'_>, job: J) -> Result<J::Value> {
+    job.__run(&mut Stages { sequence, way: Way::Queue, report: None })
 }
 
 /// Gets every device ready for each stage of a job.
 pub(crate) fn warm<'a>(shared: &Shared, job: impl Runnable<'a>) -> Result<Report> {
-    let mut runner = Warming { sequence: Sequence::new(shared), shared, report: None };
-    match (job.__run(&mut runner), runner.report) {
+    let mut stages = Stages { sequence: &mut Sequence::new(shared), way: Way::Warm, report: None };
+    match (job.__run(&mut stages), stages.report) {
         // With no items run, a reduction has no value to give.
         (Ok(_) | Err(Error::Kernel(_)), Some(report)) => Ok(report),
         (outcome, _) => Err(outcome.err().expect("every job has a stage")),
     }
 }
 
-fn note(first: &mut Option<Report>, report: Report) {
-    match first {
-        Some(first) => first.absorb(report),
-        None => *first = Some(report),
-    }
+enum Way<'c> {
+    Wait(Control<'c>),
+    Queue,
+    Warm,
 }
 
-struct Waiting<'a, 'c> {
-    sequence: Sequence<'a>,
-    control: Control<'c>,
+struct Stages<'s, 'a, 'c> {
+    sequence: &'s mut Sequence<'a>,
+    way: Way<'c>,
+    /// That of the first pass, with the time and the traffic of all other stages.
     report: Option<Report>,
 }
 
-impl Runner for Waiting<'_, '_> {
+impl Stages<'_, '_, '_> {
+    fn note(&mut self, task: &Task<'_>, mut report: Report) {
+        match &mut self.report {
+            Some(first) => {
+                if matches!(task.role(), Role::Pass { number: 0, .. }) {
+                    std::mem::swap(first, &mut report);
+                }
+                first.absorb(report);
+            }
+            None => self.report = Some(report),
+        }
+    }
+}
+
+// SAFETY: a stage is left on a queue only if it borrows no memory, and scratch arrays own theirs.
+unsafe impl Runner for Stages<'_, '_, '_> {
     type Error = Error;
 
-    fn stage(&mut self, task: &Task<'_>) -> Result<Partial> {
-        let control = if self.report.is_none() { &mut self.control } else { &mut Control::new() };
-        let outcome = self.sequence.run(task, 0..task.items(), control)?;
-        note(&mut self.report, outcome.report);
-        Ok(outcome.partial)
+    #[inline]
+    unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial> {
+        let (partial, report) = match &mut self.way {
+            Way::Queue => return self.sequence.enqueue(task),
+            Way::Warm => (Partial::default(), outcome::warm(self.sequence.shared, task)?),
+            Way::Wait(control) => {
+                let control = if task.role() == Role::Serving { &mut Control::new() } else { control };
+                let outcome = self.sequence.run(task, 0..task.items(), control)?;
+                (outcome.partial, outcome.report)
+            }
+        };
+        self.note(task, report);
+        Ok(partial)
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.sequence.settle()
     }
 
     fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray> {
@@ -60,43 +93,5 @@ impl Runner for Waiting<'_, '_> {
 
     fn is_loss(error: &Error) -> bool {
         matches!(error, Error::Lost { .. })
-    }
-}
-
-/// A batch.
-impl Runner for Sequence<'_> {
-    type Error = Error;
-
-    fn stage(&mut self, task: &Task<'_>) -> Result<Partial> {
-        self.enqueue(task)
-    }
-
-    fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray> {
-        // What is lost from here on is this job's own.
-        self.settle()?;
-        Sequence::scratch::<T>(self, shape)
-    }
-
-    fn is_loss(error: &Error) -> bool {
-        matches!(error, Error::Lost { .. })
-    }
-}
-
-struct Warming<'a> {
-    sequence: Sequence<'a>,
-    shared: &'a Shared,
-    report: Option<Report>,
-}
-
-impl Runner for Warming<'_> {
-    type Error = Error;
-
-    fn stage(&mut self, task: &Task<'_>) -> Result<Partial> {
-        note(&mut self.report, outcome::warm(self.shared, task)?);
-        Ok(Partial::default())
-    }
-
-    fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray> {
-        self.sequence.scratch::<T>(shape)
     }
 }

@@ -11,6 +11,7 @@ use super::outcome::{self, Outcome};
 use super::pieces;
 use super::queued::Queued;
 use super::stage::Stage;
+use super::submission::Written;
 use super::tables::Private;
 use crate::memory::{Section, Store};
 use crate::plan_cache::{Pieces, Plan};
@@ -19,7 +20,7 @@ use crate::trace::Track;
 use crate::{Control, Error, Report, Result};
 
 pub(crate) struct Sequence<'a> {
-    shared: &'a Shared,
+    pub(super) shared: &'a Shared,
     queued: Option<Queued>,
 }
 
@@ -127,10 +128,10 @@ impl<'a> Sequence<'a> {
         };
         // Their borrows have ended, so they cannot be run again.
         self.shared.devices.entry(device.worker).strike(error.clone());
-        submission.written.iter().try_for_each(|(store, elements)| store.check(elements))?;
+        submission.written.iter().try_for_each(|it| it.store.check(&it.elements))?;
         match submission.written.first().filter(|_| had_results) {
             // The host has the results, but the news of a failed item has gone with the device.
-            Some((store, elements)) => {
+            Some(Written { store, elements, .. }) => {
                 Err(Error::Lost { elements: elements.clone(), len: store.len, reason: error })
             }
             None => Ok(()),

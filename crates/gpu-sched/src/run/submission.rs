@@ -18,7 +18,14 @@ pub(super) struct Submission {
     pub piece: DevicePiece,
     earlier: Vec<DevicePiece>,
     /// The resident elements that its kernels write, once they may have started.
-    pub written: SmallVec<[(Arc<Store>, Range<usize>); 2]>,
+    pub written: SmallVec<[Written; 2]>,
+}
+
+pub(super) struct Written {
+    pub store: Arc<Store>,
+    pub elements: Range<usize>,
+    /// Whether the kernel leaves some of them alone and has no use for the others, and can be run again.
+    pub has_gaps: bool,
 }
 
 impl Submission {
@@ -27,16 +34,20 @@ impl Submission {
         if later.piece.has_results() {
             self.earlier.push(std::mem::replace(&mut self.piece, later.piece));
         }
-        for (store, elements) in later.written {
-            if !self.written.iter().any(|known| Arc::ptr_eq(&known.0, &store) && known.1 == elements) {
-                self.written.push((store, elements));
+        for new in later.written {
+            if !self
+                .written
+                .iter()
+                .any(|it| Arc::ptr_eq(&it.store, &new.store) && it.elements == new.elements)
+            {
+                self.written.push(Written { has_gaps: false, ..new });
             }
         }
     }
 
     /// Makes the device's copy of what it writes the only valid one.
     pub fn publish(&self, context: &Arc<Context>) {
-        self.written.iter().for_each(|(store, elements)| store.written_on(context, elements));
+        self.written.iter().for_each(|it| it.store.written_on(context, &it.elements));
     }
 
     /// Waits for it. Gives the device's failure, or else what came of the items: the first error, or the latest
@@ -59,7 +70,7 @@ impl Submission {
     /// Gives it up after the device has failed. Its kernels may or may not have run, so the device's copy of what they
     /// write is valid no more. That loses data only where the copy was the only one.
     pub fn abandon(&mut self, context: &Arc<Context>, error: &DeviceError) {
-        self.written.iter().for_each(|(store, elements)| store.spoiled_on(context, elements, error));
+        self.written.iter().for_each(|it| it.store.spoiled_on(context, &it.elements, it.has_gaps, error));
         self.earlier
             .drain(..)
             .chain([std::mem::take(&mut self.piece)])

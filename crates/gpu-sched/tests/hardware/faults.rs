@@ -8,7 +8,9 @@ use gpu_sched::gpu_mem::faults::{Call, Fault, Faults};
 use gpu_sched::{Error, Scheduler, SchedulerBuilder};
 use testkit::{Need, On, Result, Suite};
 
-use crate::jobs::{INCREMENT, Kind, advance, advanced, blur, blurred, increment, noise, scramble, scrambled};
+use crate::jobs::{
+    INCREMENT, Kind, advance, advanced, aim, blur, blurred, increment, noise, scramble, scrambled,
+};
 use crate::{beside_cpu, builder};
 
 const SHAPE: [usize; 2] = [40, 20];
@@ -41,6 +43,8 @@ pub fn register(suite: &mut Suite) {
         "faults::a_refusal_deep_in_a_batch_loses_nothing",
         a_refusal_deep_in_a_batch,
     );
+    suite.each(On::Accelerators, "faults::a_failed_piece_spares_the_gaps_of_a_box", spares_the_gaps);
+    suite.each(On::Accelerators, "faults::a_job_that_retries_hides_no_earlier_loss", hides_no_earlier_loss);
     suite.each(On::Accelerators, "faults::lack_of_memory_shrinks_pieces", lack_of_memory_shrinks_pieces);
     suite
         .each(On::Accelerators, "faults::a_silent_device_is_left_behind", a_silent_device_is_left_behind)
@@ -290,5 +294,34 @@ fn a_real_trap_is_survived(device: &testkit::Device) -> Result {
     for kind in Kind::ALL {
         kind.run(&sched, SHAPE)?;
     }
+    Ok(())
+}
+
+fn spares_the_gaps(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().devices("cpu").device(&opened).shares(&[0.0, 1.0]).build()?;
+    let (values, mut grid) = (noise(SHAPE[0] * SHAPE[1], 1), sched.zeros(SHAPE)?);
+    grid.view_mut([0..SHAPE[0], 0..1])?.fill(3)?;
+    sched.run(scramble(&values, 5).write(&mut grid))?;
+    faults.inject(Call::Wait, 0, Fault::Fail);
+    grid.view_mut([0..SHAPE[0], 0..1])?.fill(7)?;
+    let expected =
+        values.iter().enumerate().map(|(at, &x)| if at % SHAPE[1] == 0 { 7 } else { scrambled(x, 5) });
+    assert_eq!((faults.fired(), grid.to_vec()?), (1, expected.collect()));
+    Ok(())
+}
+
+fn hides_no_earlier_loss(device: &testkit::Device) -> Result {
+    let (faults, opened) = faulty(device)?;
+    let sched = builder().devices("cpu").device(&opened).shares(&[0.0, 1.0]).build()?;
+    let (by, mut x) = (sched.array_from(800, &noise(800, 1))?, sched.zeros(800)?);
+    (0..4).try_for_each(|_| sched.run(advance(&mut x, &by)).map(drop))?;
+    let ended = sched.batch(|batch| {
+        batch.run(advance(&mut x, &by))?;
+        faults.inject(Call::Wait, 0, Fault::Fail);
+        batch.run(aim(&[1, 2], 4).scatter(&mut [0; 4]))
+    });
+    // A busy machine may have made the job look too long to queue.
+    assert_eq!(matches!(ended, Err(Error::Lost { .. })), x.host().is_err(), "{ended:?}");
     Ok(())
 }

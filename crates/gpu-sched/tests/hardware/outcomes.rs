@@ -104,10 +104,9 @@ impl Rig {
         }
     }
 
-    fn array(&self, values: &[u32], place: Place, is_bins: bool) -> Result<Option<Array<u32>>, Error> {
+    fn array(&self, values: &[u32], place: Place) -> Result<Option<Array<u32>>, Error> {
         let mut array = self.sched.array_from(values.len(), values)?;
-        // Bins are added up on the host, wherever they were before.
-        if !is_bins && !self.on_device(|| Ok(Some(self.sched.run(rewrite(&mut array))?.report)))? {
+        if !self.on_device(|| Ok(Some(self.sched.run(rewrite(&mut array))?.report)))? {
             return Ok(None);
         }
         Ok((place == Place::Device || array.host().is_ok()).then_some(array))
@@ -118,7 +117,7 @@ impl Rig {
         &self,
         case: Case,
         way: Way,
-        make: impl Fn(&[u32], bool) -> Result<Option<A>, Error>,
+        make: impl Fn(&[u32]) -> Result<Option<A>, Error>,
         read: impl Fn(&A) -> Result<Vec<u32>, Error>,
     ) -> Result<Option<(Outcome, bool)>> {
         let (Self { sched, faults, opened }, kind) = (self, case.kind);
@@ -128,8 +127,7 @@ impl Rig {
         let ((data, answer), mut ready) = (kind.data(shape), None);
         recover(faults, || {
             for turn in 0..=if way.repeated { 3 } else { 0 } {
-                let [input, table, output] =
-                    [0, 1, 2].map(|at| make(&data[at], at == 2 && kind == Kind::Bins));
+                let [input, table, output] = [0, 1, 2].map(|at| make(&data[at]));
                 let (Some(input), Some(table), Some(output)) = (input?, table?, output?) else {
                     return Ok(false);
                 };
@@ -200,14 +198,9 @@ fn agree(device: &testkit::Device, kind: Kind) -> Result {
                 let way = Way { large: bits & 4 != 0, batched: bits & 2 != 0, repeated: bits & 1 != 0 };
                 let outcome = match place {
                     Place::Host => {
-                        rig.outcome(case, way, |values, _| Ok(Some(values.to_vec())), |it| Ok(it.clone()))
+                        rig.outcome(case, way, |values| Ok(Some(values.to_vec())), |it| Ok(it.clone()))
                     }
-                    _ => rig.outcome(
-                        case,
-                        way,
-                        |values, is_bins| rig.array(values, place, is_bins),
-                        Array::to_vec,
-                    ),
+                    _ => rig.outcome(case, way, |values| rig.array(values, place), Array::to_vec),
                 }?;
                 let Some((outcome, was_queued)) = outcome else { continue };
                 (struck, queued) = (struck + 1, queued + usize::from(was_queued));
@@ -224,7 +217,7 @@ fn agree(device: &testkit::Device, kind: Kind) -> Result {
         broken.join("\n")
     );
     assert!(struck > 200, "only {struck} faults struck");
-    assert_eq!(queued == 0, matches!(kind, Kind::Reduction | Kind::Bins), "{queued} jobs were queued");
+    assert_eq!(queued == 0, matches!(kind, Kind::Reduction | Kind::Scatter), "{queued} jobs were queued");
     drop(opened);
     assert_eq!(faults.live_allocations(), 0);
     Ok(())

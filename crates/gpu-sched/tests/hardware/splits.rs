@@ -146,7 +146,10 @@ fn streams_through_a_budget(device: &testkit::Device) -> Result {
         (Device::builder().open(&device.name)?, if testkit::checked() { [450, 20] } else { [700, 100] });
     let budget = (shape[0] * shape[1]) as u64;
     let sched = builder().device(&opened).memory_limit(budget).build()?;
-    for kind in Kind::ALL {
+    // A scatter needs a table as long as its target, so a device with no room for that leaves it to the CPU.
+    let report = Kind::Scatter.run(&beside_cpu(device, [1.0, 1.0]).memory_limit(budget).build()?, shape)?;
+    assert!(report.devices()[1].sat_out().is_some_and(|why| why.contains("budget")), "{report}");
+    for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Scatter) {
         let report = kind.run(&sched, shape)?;
         assert!(report.devices()[0].uploaded() >= 4 * budget, "{report}");
     }

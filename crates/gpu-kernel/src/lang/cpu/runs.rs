@@ -27,8 +27,8 @@ impl Runs {
             return Self { next, end, domain: [usize::MAX, 1, 1], interior };
         }
         let mut interior = [0, 1, 2].map(|axis| Mapping::dense(extent).interior(axis, profile.radius));
-        // SAFETY: the caller's promise is the same.
         for mapping in
+            // SAFETY: the caller's promise is the same.
             frame.args.iter().filter(|_| frame.is_mapped).filter_map(|arg| unsafe { arg.mapping() })
         {
             for (axis, items) in interior.iter_mut().enumerate() {
