@@ -59,6 +59,10 @@ pub(crate) const STREAM_ABOVE: usize = 24 << 20;
 pub(crate) const STREAM_BLOCK_BYTES: usize = 2 << 10;
 /// The results of one node of a reduction stay in the first-level cache until they are folded.
 pub(crate) const FOLD_BLOCK_BYTES: usize = 8 << 10;
+/// A user's function merges several pairs at once up to this size. Beyond it, sorting their fields into vectors costs more.
+pub(crate) const LARGEST_RESULT_IN_LANES: usize = 32;
+/// Items that read more than this each spend so long reading that the processor's own prefetching suffices.
+pub(crate) const MOST_PREFETCHED_BYTES: usize = 256;
 /// The items that each link of a chain runs at a time: enough to pay for the call, and few enough that memory is never
 /// idle for long.
 pub(crate) const CHAIN_BLOCK_ITEMS: usize = 512;

@@ -98,7 +98,8 @@ pub fn race(group: &mut Group) -> Result {
         leaf,
         plain_merge
     );
-    versus!("Sums of 16 columns", columns(&table).sum(), rows, [0.0; COLUMNS], |_, row| row, add);
+    versus!("Sums of 16 columns, as arrays", each(rows).sum(), rows, [0.0; COLUMNS], |_, row| row, add);
+    versus!("Sums of 16 columns, as rows", columns(&table).sum(), rows, [0.0; COLUMNS], |_, row| row, add);
     let leaf = |_, [x, y, z, mass]: [f32; 4]| (mass, [x * mass, y * mass, z * mass]);
     versus!("A tuple's `sum`", weigh(bodies).sum(), bodies, (0.0, [0.0; 3]), leaf, |a, b| (
         a.0 + b.0,

@@ -1,5 +1,6 @@
 //! Where the values that items return go. Each file has all of one destination, for the CPU and for devices.
 
+mod ahead;
 mod array;
 mod fold;
 mod partial;
@@ -9,6 +10,8 @@ mod scatter;
 
 use std::ops::Range;
 
+use self::ahead::Ahead;
+pub(crate) use self::ahead::prefetch;
 pub(crate) use self::array::store_results;
 pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
 pub use self::partial::Partial;
@@ -51,7 +54,9 @@ impl Destination {
             // SAFETY: the caller's promise is the same.
             Self::Array(at) => unsafe { array::write(&args.operands[at], views[at], items, run) },
             // SAFETY: the reduction was made for what `code` returns.
-            Self::Reduction(reduction) => unsafe { (reduction.run)(code.name, items, partial, run) },
+            Self::Reduction(reduction) => unsafe {
+                (reduction.run)(code.name, items, Ahead::new(args, views), partial, run)
+            },
         }
     }
 }

@@ -2,11 +2,11 @@
 //! lowest pair of a key and an item.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 use gpu_kernel_macros::kernel_fn;
 
+use super::ahead::Ahead;
 use super::partial::Merges;
 use super::reduction::{Leaf, Reduce};
 use crate::error::Cause;
@@ -111,7 +111,7 @@ impl<T: Ranked, const HIGHEST: bool> Reduce for Rank<T, HIGHEST> {
 
     /// Finds the key, and then its item: both in vectors, which one pass with an index would not be.
     #[inline(always)]
-    fn fold(results: &mut [T], _: &mut [MaybeUninit<T>], first: usize) -> Result<[u64; 2], Cause> {
+    fn fold(results: &mut [T], first: usize, _: Ahead) -> Result<[u64; 2], Cause> {
         let mut lowest = results[0].__key(HIGHEST);
         for result in &*results {
             lowest = lowest.min(result.__key(HIGHEST));

@@ -1,18 +1,19 @@
 //! `.sum()` and the other reductions: how results become nodes of the tree that `partial` describes, on the CPU.
 
 use std::any::{TypeId, type_name};
+use std::hint::black_box;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use bytemuck::Pod;
 
+use super::ahead::Ahead;
 use super::partial::{Merges, Partial, tiling};
 use crate::error::{Cause, Error};
 use crate::lang::ir::Expr;
 use crate::lang::ir::build::{Builder, Callee};
 use crate::lang::{Combine, Define, Elementwise, Merge, Sum, apart, define_merge};
-use crate::tuning::FOLD_BLOCK_BYTES;
+use crate::tuning::{FOLD_BLOCK_BYTES, LANES, LARGEST_RESULT_IN_LANES, VECTOR_LANES};
 
 /// Computes some items, and puts their results at an address.
 type Run<'r> = &'r mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>;
@@ -33,12 +34,8 @@ pub(crate) trait Reduce: Merges {
     /// Builds the IR of `merge`.
     const DEFINE: Define;
 
-    /// The node of a power of two of results, from item `first` on. `spare` has room for half as many.
-    fn fold(
-        results: &mut [Self::Result],
-        spare: &mut [MaybeUninit<Self::Result>],
-        first: usize,
-    ) -> Result<Self::Node, Cause>;
+    /// The node of a power of two of results, from item `first` on. It may change them.
+    fn fold(results: &mut [Self::Result], first: usize, ahead: Ahead) -> Result<Self::Node, Cause>;
 
     /// If it commutes: merges a result into the node at `place`, in device code.
     fn absorb(code: &mut Builder, merge: Callee, place: &Expr, Leaf { result, is_first, .. }: Leaf) {
@@ -57,7 +54,7 @@ pub(crate) struct Reduction {
     pub define: Define,
     pub absorb: fn(&mut Builder, Callee, &Expr, Leaf),
     /// It must be given what writes results of its type.
-    pub run: unsafe fn(&str, Range<usize>, &mut Partial, Run<'_>) -> Result<(), Error>,
+    pub run: unsafe fn(&str, Range<usize>, Ahead, &mut Partial, Run<'_>) -> Result<(), Error>,
     /// [`Partial`]'s methods for it.
     pub merged: fn(&Partial) -> Result<Partial, Cause>,
     pub root: Root,
@@ -95,12 +92,12 @@ impl Eq for Reduction {}
 unsafe fn reduce<R: Reduce>(
     kernel: &str,
     items: Range<usize>,
+    ahead: Ahead,
     partial: &mut Partial,
     run: Run<'_>,
 ) -> Result<(), Error> {
     let block = 1 << (FOLD_BLOCK_BYTES / size_of::<R::Result>().max(1)).min(items.len()).max(1).ilog2();
-    let mut scratch = Box::<[R::Result]>::new_uninit_slice(block + block / 2);
-    let (results, spare) = scratch.split_at_mut(block);
+    let mut results = Box::<[R::Result]>::new_uninit_slice(block);
     // A failing item outranks a failing merge wherever the job was cut, so the items go on after one.
     let mut merged = Ok(());
     for node in tiling(items, block) {
@@ -111,7 +108,7 @@ unsafe fn reduce<R: Reduce>(
             .and_then(|()| {
                 apart(
                     #[inline(always)]
-                    || R::fold(results, spare, node.start),
+                    || R::fold(results, node.start, ahead.skip(node.start + node.len)),
                 )
             })
             .and_then(|value| partial.push_merged::<R>(node, value));
@@ -119,41 +116,77 @@ unsafe fn reduce<R: Reduce>(
     merged.map_err(|cause| Error::Reduction { kernel: kernel.to_owned(), cause })
 }
 
-/// Folds neighbours level by level, between two buffers so that each level vectorises.
+/// Folds neighbours in place, level by level. Short runs of a fixed length become shuffles, where the compiler would
+/// make gathers of a plain loop; `black_box` keeps it from that.
+///
+/// With `by_lanes`, several merges share each vector. Otherwise one fills it, and three levels are done at once.
 #[inline(always)]
 fn in_order<M: Merges>(
-    results: &mut [M::Node],
-    spare: &mut [MaybeUninit<M::Node>],
+    mut results: &mut [M::Node],
+    by_lanes: bool,
+    mut ahead: Ahead,
 ) -> Result<M::Node, Cause> {
-    #[inline(always)]
-    fn level<'a, M: Merges>(
-        from: &[M::Node],
-        to: &'a mut [MaybeUninit<M::Node>],
-    ) -> Result<&'a mut [M::Node], Cause> {
-        let to = &mut to[..from.len() / 2];
-        for (parent, &[left, right]) in to.iter_mut().zip(from.as_chunks().0) {
-            parent.write(M::merge(left, right)?);
+    while by_lanes && results.len() >= 2 * VECTOR_LANES {
+        let parents = results.len() / 2;
+        for start in (0..parents).step_by(2 * VECTOR_LANES) {
+            ahead.fetch(2 * VECTOR_LANES);
+            merge_by_lanes::<M>(results, start..parents.min(start + 2 * VECTOR_LANES))?;
         }
-        // SAFETY: there is a pair for each.
-        Ok(unsafe { to.assume_init_mut() })
+        results = results.split_at_mut(parents).0;
     }
+    while !by_lanes && results.len() >= 8 {
+        for at in 0..results.len() / 8 {
+            let nodes = &results[8 * at..][..8];
+            let left = M::merge(M::merge(nodes[0], nodes[1])?, M::merge(nodes[2], nodes[3])?)?;
+            let right = M::merge(M::merge(nodes[4], nodes[5])?, M::merge(nodes[6], nodes[7])?)?;
+            results[at] = M::merge(left, right)?;
+            ahead.fetch(8);
+            black_box(());
+        }
+        (results, ahead) = (results.split_at_mut(results.len() / 8).0, Ahead::NONE);
+    }
+    while results.len() > 1 {
+        for at in 0..results.len() / 2 {
+            results[at] = M::merge(results[2 * at], results[2 * at + 1])?;
+            black_box(());
+        }
+        results = results.split_at_mut(results.len() / 2).0;
+    }
+    Ok(results[0])
+}
 
-    let (mut from, mut to) = (results, spare);
-    while from.len() > 1 {
-        let parents = level::<M>(from, to)?;
-        // SAFETY: only `level` writes there, and only values.
-        (from, to) = (parents, unsafe { &mut *(std::ptr::from_mut(from) as *mut [MaybeUninit<M::Node>]) });
+/// Merges the pairs of `results` that have their parents at `parents`, a whole number of vectors. It is inlined only if
+/// optimised, so that its frame is made only for results that are small.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn merge_by_lanes<M: Merges>(results: &mut [M::Node], parents: Range<usize>) -> Result<(), Cause> {
+    for start in parents.step_by(VECTOR_LANES) {
+        let children = &results[2 * start..][..2 * VECTOR_LANES];
+        let mut parents = [children[0]; VECTOR_LANES];
+        for at in 0..VECTOR_LANES {
+            parents[at] = M::merge(children[2 * at], children[2 * at + 1])?;
+        }
+        results[start..][..VECTOR_LANES].copy_from_slice(&parents);
+        black_box(());
     }
-    Ok(from[0])
+    Ok(())
 }
 
 /// Folds the second half onto the first, again and again, which needs no shuffles.
 #[inline(always)]
-fn in_any_order<M: Merges>(mut results: &mut [M::Node]) -> Result<M::Node, Cause> {
+fn in_any_order<M: Merges>(mut results: &mut [M::Node], mut ahead: Ahead) -> Result<M::Node, Cause> {
     while results.len() > 1 {
         let upper;
         (results, upper) = results.split_at_mut(results.len() / 2);
-        for (left, right) in results.iter_mut().zip(upper) {
+        let ((lefts, left_rest), (rights, right_rest)) =
+            (results.as_chunks_mut::<LANES>(), upper.as_chunks::<LANES>());
+        for (left, right) in lefts.iter_mut().zip(rights) {
+            for (left, right) in left.iter_mut().zip(right) {
+                *left = M::merge(*left, *right)?;
+            }
+            ahead.fetch(LANES);
+            black_box(());
+        }
+        for (left, right) in left_rest.iter_mut().zip(right_rest) {
             *left = M::merge(*left, *right)?;
         }
     }
@@ -183,8 +216,8 @@ impl<T: Pod, C: Combine<T>> Reduce for With<T, C> {
     const DEFINE: Define = C::define;
 
     #[inline(always)]
-    fn fold(results: &mut [T], spare: &mut [MaybeUninit<T>], _: usize) -> Result<T, Cause> {
-        in_order::<Self>(results, spare)
+    fn fold(results: &mut [T], _: usize, ahead: Ahead) -> Result<T, Cause> {
+        in_order::<Self>(results, size_of::<T>() <= LARGEST_RESULT_IN_LANES, ahead)
     }
 }
 
@@ -214,8 +247,13 @@ impl<T: Elementwise, M: Merge> Reduce for BuiltIn<T, M> {
     const DEFINE: Define = define_merge::<M, T>;
 
     #[inline(always)]
-    fn fold(results: &mut [T], spare: &mut [MaybeUninit<T>], _: usize) -> Result<T, Cause> {
-        if Self::COMMUTES { in_any_order::<Self>(results) } else { in_order::<Self>(results, spare) }
+    fn fold(results: &mut [T], _: usize, ahead: Ahead) -> Result<T, Cause> {
+        // The parts of a larger one fill a vector by themselves.
+        if Self::COMMUTES {
+            in_any_order::<Self>(results, ahead)
+        } else {
+            in_order::<Self>(results, size_of::<T>() < 16, ahead)
+        }
     }
 }
 
@@ -224,7 +262,7 @@ impl Reduce for Count {
     const DEFINE: Define = define_merge::<Sum, usize>;
 
     #[inline(always)]
-    fn fold(results: &mut [bool], _: &mut [MaybeUninit<bool>], _: usize) -> Result<usize, Cause> {
+    fn fold(results: &mut [bool], _: usize, _: Ahead) -> Result<usize, Cause> {
         const { assert!(FOLD_BLOCK_BYTES <= u16::MAX as usize) };
         Ok(results.iter().fold(0u16, |count, &it| count.wrapping_add(it.into())).into())
     }

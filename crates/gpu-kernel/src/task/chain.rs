@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::abi::{Frame, HostArg};
 use crate::access::Access;
 use crate::args::{Args, Code, HostView, Param};
+use crate::destination::prefetch;
 use crate::error::Error;
 use crate::tuning::{CHAIN_BLOCK_BYTES, CHAIN_BLOCK_ITEMS, CHAIN_PREFETCH_BLOCKS};
 
@@ -103,9 +104,9 @@ impl<'t> Chain<'t> {
             let to = out.wrapping_add((start - items.start) * self.last.output_size);
             let (mut rest, mut ahead) = (&*self.host_args, start + CHAIN_PREFETCH_BLOCKS * self.block);
             for (code, count, to) in inner.chain([(self.last, self.args.params.len(), to)]) {
-                self.streams
-                    .iter()
-                    .for_each(|&(array, size)| prefetch(array.wrapping_add(ahead * size), share * size));
+                self.streams.iter().for_each(|&(array, size)| {
+                    prefetch(array.wrapping_add(ahead * size), (share * size).min(CHAIN_BLOCK_BYTES))
+                });
                 let args;
                 ((args, rest), ahead) = (rest.split_at(count), ahead + share);
                 // SAFETY: the caller vouches for the arrays and for `out`. Each link has aligned room of its own for a
@@ -122,18 +123,5 @@ impl<'t> Chain<'t> {
             start = end;
         }
         Ok(())
-    }
-}
-
-/// Asks for some bytes to be brought near. They need not exist.
-#[inline]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch(start: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..bytes.min(CHAIN_BLOCK_BYTES).div_ceil(LINE) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-
-        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(line * LINE).cast()) };
     }
 }
