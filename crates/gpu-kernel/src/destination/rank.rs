@@ -10,7 +10,7 @@ use super::ahead::Ahead;
 use super::partial::Merges;
 use super::reduction::{Leaf, Reduce};
 use crate::error::Cause;
-use crate::lang::ir::build::{BOOL, Builder, Callee, Term, U32, U64};
+use crate::lang::ir::build::{BOOL, Builder, Callee, Term, U64};
 use crate::lang::ir::{Expr, ExprKind, Interval, Op, Scalar, Ty};
 use crate::lang::{Combine, Define};
 use crate::tuning::LANES;
@@ -136,7 +136,7 @@ impl<T: Ranked, const HIGHEST: bool> Reduce for Rank<T, HIGHEST> {
     /// A thread's items come in order, so only the keys need comparing.
     fn absorb(code: &mut Builder, _: Callee, place: &Expr, Leaf { result, item, is_first }: Leaf) {
         let [best, its_item] =
-            [0, 1].map(|at| Expr::new(ExprKind::Element(place.clone().into(), at.of(U32).into()), U64));
+            [0, 1].map(|at| Expr::new(ExprKind::Element(place.clone().into(), at.of(U64).into()), U64));
         let key = code.bind("key", key(&result, HIGHEST));
         let wins = code.bind("wins", is_first.or(key.below(best.cast(key.ty))));
         code.store(&best, wins.clone().select(key.clone(), best.cast(key.ty)).cast(U64));

@@ -11,7 +11,7 @@ use crate::{beside_cpu, builder};
 pub fn register(suite: &mut Suite) {
     suite.once("reductions::on_the_cpu", || all(&builder().devices("cpu").build()?));
     let split = |device: &testkit::Device| {
-        all(&beside_cpu(device, [0.0, 1.0]).build()?)?;
+        all(&builder().devices(&device.name).build()?)?;
         all(&beside_cpu(device, [1.0, 2.0]).verify(true).build()?)
     };
     suite.each(On::Accelerators, "reductions::split", split).timeout(300);
