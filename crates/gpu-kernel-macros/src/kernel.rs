@@ -153,9 +153,14 @@ fn call(function: &Function) -> TokenStream {
                     statements.push(quote!(#method()));
                     continue;
                 };
+                let more = match radius {
+                    _ if view.name != "Bins" => quote!(#radius),
+                    Some(rule) => quote!(::core::marker::PhantomData::<#rule>),
+                    None => quote!(::core::marker::PhantomData::<#lang::Sum>),
+                };
                 (
                     if view.writes { exclusive(takes) } else { shared(takes) },
-                    quote!(#method(#label, #name, #radius)),
+                    quote!(#method(#label, #name, #more)),
                 )
             }
         };
@@ -185,7 +190,8 @@ fn call(function: &Function) -> TokenStream {
 fn profile(function: &Function, fast: bool) -> TokenStream {
     let Signature { params, output, .. } = &function.signature;
     let lent = params.iter().filter(|param| param.form == Form::ElementMut).map(|param| &param.element);
-    let radii = params.iter().filter_map(|param| param.radius.as_ref());
+    let radii =
+        params.iter().filter(|param| param.form.sets("windows")).filter_map(|param| param.radius.as_ref());
     let [windows, positions, rows, bins] =
         ["windows", "positions", "rows", "bins"].map(|field| function.signature.has(|it| it.sets(field)));
     quote!(__lang::Profile {

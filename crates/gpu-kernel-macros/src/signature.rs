@@ -89,7 +89,7 @@ pub(crate) struct Param {
     pub(crate) ty: Type,
     /// The `T` of a view, or else `ty`.
     pub(crate) element: Type,
-    /// The `R` of a window.
+    /// The `R` of a window, or the rule of bins.
     pub(crate) radius: Option<GenericArgument>,
     /// The parameters of a closure, as they were written. Its `ty` is its result.
     pub(crate) inputs: Vec<Type>,

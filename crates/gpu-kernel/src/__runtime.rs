@@ -5,11 +5,12 @@
 //! [`HostView`] of each footprint, or on a device, given a [`DeviceView`] of each and the [`DeviceKernel`] that the
 //! task's [`Program`] compiles to. Either way it adds to a [`Partial`], from which the task makes the job's value.
 
+pub use crate::access::Rule;
 pub use crate::args::{Length, Offset, Pitch, Resident, check_offsets, offsets_operand};
 pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
 pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::identity::constant;
-pub use crate::job::{Memory, RawArray, Runner};
+pub use crate::job::{Column, HostPart, Memory, Move, RawArray, Runner, sample_offsets};
 pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Role, Task};
 pub use crate::tuning::LANES;

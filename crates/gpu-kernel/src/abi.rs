@@ -3,6 +3,7 @@
 use std::ptr;
 
 use crate::access::EdgeRule;
+use crate::digits::Planes;
 use crate::error::Cause;
 use crate::mapping::{Mapping, Reach};
 
@@ -21,7 +22,7 @@ pub struct Frame<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct HostArg {
     /// An array: its element `first`, aligned. A value: its bytes, perhaps unaligned.
-    /// `Bins`: a table private to this thread.
+    /// `Bins`: their table.
     pub ptr: *mut u8,
     /// Element `i` is at `ptr[i - first]`, or at `ptr[i + len - first]` if `i < first`. Only a
     /// wrapping window meets the second case, and an item's unwrapped neighbours lie at plain
@@ -46,6 +47,9 @@ pub struct HostArg {
     pub reach: Reach,
     /// Where each item's element is. Null if that is at the item's own number.
     pub mapping: *const Mapping,
+    /// For bins: their planes, or null if they have no digits, and whether other threads use the same table.
+    pub planes: *const Planes,
+    pub is_atomic: bool,
 }
 
 impl HostArg {
@@ -62,6 +66,8 @@ impl HostArg {
         narrow: false,
         reach: Reach::NONE,
         mapping: ptr::null(),
+        planes: ptr::null(),
+        is_atomic: false,
     };
 
     /// # Safety

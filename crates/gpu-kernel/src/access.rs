@@ -29,19 +29,32 @@ pub enum Access {
     },
     /// Its own and the next: the offsets of ragged rows.
     Offsets,
-    /// Any, to add to with wrapping. Elements have 4 or 8 bytes. Whoever runs the task may pass a zeroed
-    /// table and add it to the real one later; on the host, each thread needs its own.
-    Bins,
-    /// As bins, but each `u64` keeps the highest value that it is given. Threads may share one table.
-    Claims,
+    /// Any, to merge values into by this rule. Whoever runs the task may pass a zeroed table and merge it into the real
+    /// one later; on the host, each thread needs its own unless the operand is atomic.
+    ///
+    /// The table has integers of 4 or 8 bytes: wrapping sums, the digits of floats, or the highest of some keys.
+    Bins(Rule),
+    /// No item's own, but each tile of items has a run of it, which its destination reads or writes.
+    Share,
     /// None, but a piece that has all of a reduction's items may put the result in its one element.
     Total,
 }
 
 impl Access {
     pub(crate) fn is_accumulated(self) -> bool {
-        matches!(self, Self::Bins | Self::Claims)
+        matches!(self, Self::Bins(_))
     }
+}
+
+/// What a bin makes of the values that it is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Rule {
+    /// Their sum.
+    Sum,
+    /// The lowest.
+    Min,
+    /// The highest.
+    Max,
 }
 
 /// What a `Window` reads beyond the edge of its array. Each axis is treated alone.

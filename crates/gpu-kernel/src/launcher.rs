@@ -171,6 +171,14 @@ unsafe impl Runner for &Launcher {
         Ok(partial)
     }
 
+    unsafe fn whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>, Error> {
+        // SAFETY: the caller's promise is the same.
+        match unsafe { self.stage(task) } {
+            Err(Error::Unsupported { .. }) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
     fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray, Error> {
         let len = shape.items().unwrap_or(usize::MAX);
         let span = self.device.zeros::<T>(len)?.as_slice().span();

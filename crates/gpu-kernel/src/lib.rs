@@ -33,6 +33,7 @@ mod args;
 pub mod custom;
 mod destination;
 mod device;
+mod digits;
 mod entry;
 mod error;
 mod executor;
@@ -44,9 +45,11 @@ mod launcher;
 mod library;
 mod mapping;
 pub mod math;
+mod order;
 mod program;
 pub mod random;
 mod shape;
+mod sort;
 mod task;
 mod tuning;
 
@@ -62,12 +65,13 @@ pub use self::access::Edges;
 pub use self::args::{InOut, Input, Offsets, Output, Ragged, RaggedArray, Rows, RowsMut};
 pub use self::error::{Cause, Error, Result};
 pub use self::identity::each;
-pub use self::job::{Call, IntoJob, Job, Runnable};
+pub use self::job::{Call, IntoJob, Job, Runnable, sort, sort_by_key};
 pub use self::lang::{
-    Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Number, Row, RowMut, Window, kernel,
-    kernel_fn,
+    Binned, Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Max, Min, Number, Row, RowMut,
+    Window, kernel, kernel_fn,
 };
 pub use self::launcher::Launcher;
+pub use self::order::Ranked;
 pub use self::shape::Shape;
 
 /// What the macros need, and tests of what they write. It may change in any release.

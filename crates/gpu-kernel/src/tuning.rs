@@ -71,6 +71,57 @@ pub(crate) const CHAIN_BLOCK_BYTES: usize = 16 << 10;
 /// How many blocks ahead a chain asks for its inputs, so that they arrive while links that read none are running.
 pub(crate) const CHAIN_PREFETCH_BLOCKS: usize = 2;
 
+// Bins.
+
+/// A table of up to this many bins is cheap for each CPU thread to clear and hand in, whatever the number of items.
+pub(crate) const MOST_BINS_ALWAYS_PRIVATE: usize = 1 << 16;
+/// A larger one is made for each thread only if there are this many items for each bin, so that it costs less than
+/// atomics would and all of them take about as much memory as the items. None larger than this is.
+pub(crate) const ITEMS_PER_PRIVATE_BIN: usize = 16;
+pub(crate) const LARGEST_PRIVATE_BINS_BYTES: usize = 64 << 20;
+/// The cells of a plane in a survey: enough that threads seldom meet, and few enough for work-group memory.
+pub(crate) const SURVEY_CELLS: usize = 256;
+/// Sums of floats first survey which planes they need if all would take more than the larger of these, or more than the
+/// smaller and more than a cell for each item. The survey runs the items once more.
+pub(crate) const SURVEYED_BYTES: [usize; 2] = [256 << 10, 128 << 20];
+
+// Scans and sums of segments.
+
+/// The values of a tile: half of the work-group memory that every device has, and of a small first-level cache.
+pub(crate) const TILE_BYTES: usize = 16 << 10;
+/// The fewest and the most items of a tile: a warp, and what a work-group of the usual size takes.
+pub(crate) const TILE_ITEMS: [usize; 2] = [WARP, GROUP_THREADS * SWEEP_RADIX];
+/// The items of a thread in a tile, and the nodes that it merges between two barriers.
+pub(crate) const SWEEP_RADIX: usize = 16;
+/// A thread of a tile loads all of its items before it runs any, if they have no more bytes than this.
+pub(crate) const MOST_TILE_BYTES_EACH: usize = 256;
+/// Larger values are scanned in two passes everywhere: sixteen of them would not fit a thread's registers.
+pub(crate) const LARGEST_LOOKED_BACK: usize = 16;
+/// The most values of a segment that one thread adds up. More would leave too few threads of a tile with work.
+pub(crate) const LONGEST_CHUNK: usize = 64;
+/// About how many offsets of ragged rows the host samples, when they are on a device. Pieces are cut at those.
+pub(crate) const OFFSET_SAMPLES: usize = 1024;
+
+// Sorts.
+
+/// A sort that is split has about this many runs: several for each thread, and few enough that their square is small.
+pub(crate) const SORT_RUNS: usize = 128;
+/// Shorter runs than this are not worth a second sort.
+pub(crate) const SHORTEST_RUN: usize = 1 << 15;
+/// The most bytes of a run, so that the room that each thread sorts with stays small, and a bucket fits a device's piece.
+pub(crate) const LONGEST_RUN_BYTES: usize = 8 << 20;
+/// Up to this many keys are sorted by comparing each with all.
+pub(crate) const MOST_COMPARED: usize = 24;
+/// Up to this many bytes stay in the second-level cache with their copy, and are sorted from the lowest digit up.
+pub(crate) const CACHED_SORT_BYTES: usize = 256 << 10;
+/// The bits of the widest digit on the CPU: as many places as the first-level cache can write to at once.
+pub(crate) const WIDEST_DIGIT: u32 = 9;
+/// The threads of a work-group that sorts, and the bytes of keys or words that each holds.
+pub(crate) const SORT_THREADS: usize = 256;
+pub(crate) const SORT_BYTES_EACH: usize = 64;
+/// The most work-groups of a pass: enough that the last to end keep nobody waiting, while their counts stay few.
+pub(crate) const SORT_GROUPS: usize = 8192;
+
 // Limits of devices.
 
 /// Work-group memory that every OpenCL 1.2 device has. Bins get up to half, and a reduction the rest.

@@ -151,6 +151,13 @@ pub(crate) struct Part {
     pub elements: *mut dyn Elements,
 }
 
+impl Part {
+    /// That of some memory, if it is a distributed array.
+    pub fn of(memory: &Memory) -> Option<&Self> {
+        if let Memory::Resident(memory) = memory { memory.downcast_ref() } else { None }
+    }
+}
+
 // SAFETY: the pointer stands for a borrowed `Array`, which is `Send` and `Sync`.
 unsafe impl Send for Part {}
 // SAFETY: as above.

@@ -40,7 +40,7 @@ mod workers;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
-pub use gpu_kernel::each;
+pub use gpu_kernel::{each, sort, sort_by_key};
 #[cfg(feature = "glam")]
 pub use gpu_sched::glam;
 #[cfg(feature = "half")]
@@ -48,9 +48,9 @@ pub use gpu_sched::half;
 #[cfg(feature = "num-complex")]
 pub use gpu_sched::num_complex;
 pub use gpu_sched::{
-    self, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
-    KernelError, Number, Offsets, Output, Pod, Ragged, RaggedArray, ReadGuard, Row, RowMut, Rows, RowsMut,
-    Runnable, Shape, Window, WriteGuard, bytemuck, custom, math, random,
+    self, Binned, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job,
+    Kernel, KernelError, Max, Min, Number, Offsets, Output, Pod, Ragged, RaggedArray, Ranked, ReadGuard, Row,
+    RowMut, Rows, RowsMut, Runnable, Shape, Window, WriteGuard, bytemuck, custom, math, random,
 };
 pub use mpi;
 

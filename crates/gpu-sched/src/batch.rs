@@ -23,7 +23,7 @@ impl Batch<'_> {
     /// As for [`Scheduler::run`](crate::Scheduler::run). The error may be that of an earlier job that was
     /// queued, and in that case the jobs queued after it have run on its unspecified outputs.
     pub fn run<'j, J: Runnable<'j>>(&mut self, job: J) -> Result<J::Value> {
-        run::enqueue(&mut self.0, job)
+        job.__run(&mut run::batch(&mut self.0))
     }
 }
 

@@ -33,7 +33,7 @@ impl Cancel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The items finished.
+    /// The items finished. In a job of several passes, such as a sort, each pass counts for a part of an item.
     pub done: usize,
     /// The items in the job.
     pub items: usize,
@@ -65,6 +65,8 @@ pub struct Progress {
 pub struct Control<'a> {
     pub(crate) cancel: Option<&'a Cancel>,
     progress: Option<Box<dyn FnMut(Progress) + 'a>>,
+    /// Which of how many passes over the items is running, if there are several.
+    pub(crate) pass: Option<(u8, u8)>,
 }
 
 impl<'a> Control<'a> {
@@ -89,6 +91,8 @@ impl<'a> Control<'a> {
 
     pub(crate) fn report(&mut self, done: usize, items: usize) {
         if let Some(callback) = &mut self.progress {
+            let (number, of) = self.pass.unwrap_or((0, 1));
+            let done = ((u128::from(number) * items as u128 + done as u128) / u128::from(of)) as usize;
             callback(Progress { done, items });
         }
     }

@@ -60,9 +60,9 @@ pub use gpu_kernel::half;
 #[cfg(feature = "num-complex")]
 pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
-    Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel, Number,
-    Offsets, Output, Ragged, RaggedArray, Row, RowMut, Rows, RowsMut, Runnable, Shape, Window, custom, each,
-    math, random,
+    Binned, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
+    Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut, Runnable,
+    Shape, Window, custom, each, math, random, sort, sort_by_key,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]
@@ -82,7 +82,7 @@ pub use self::scheduler::Scheduler;
 pub mod __private {
     pub use gpu_kernel::__private::*;
 
-    pub use crate::parts::{devices, run_items};
+    pub use crate::parts::{devices, host_part, run_items};
 }
 
 #[cfg(doctest)]

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use gpu_kernel::__runtime::{Partial, Task};
+use gpu_kernel::__runtime::{HostPart, Partial, RawArray, Runner, Task};
 use gpu_mem::DeviceInfo;
 
 use crate::device::selection;
-use crate::run::Sequence;
+use crate::run::{self, Sequence};
 use crate::{Control, Report, Result, Scheduler};
 
 /// Runs some of a task's items, and gives their share of its reduction.
@@ -22,6 +22,21 @@ pub unsafe fn run_items(
 ) -> Result<(Partial, Report)> {
     let outcome = Sequence::new(&sched.0).run(task, items, &mut Control::new())?;
     Ok((outcome.partial, outcome.report))
+}
+
+/// An array of this scheduler's or of the caller's, in host memory.
+///
+/// # Safety
+///
+/// As for [`Runner::part`].
+pub unsafe fn host_part(
+    sched: &Scheduler,
+    array: &RawArray,
+    size: usize,
+    overwritten: bool,
+) -> Result<HostPart> {
+    // SAFETY: the caller's promise is the same.
+    unsafe { run::batch(&mut Sequence::new(&sched.0)).part(array, size, overwritten) }
 }
 
 /// The devices of a list, or the default ones. `None` stands for the CPU threads.

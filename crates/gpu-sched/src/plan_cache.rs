@@ -45,7 +45,7 @@ pub(crate) struct Plan {
     pub reason: Reason,
     /// How long it should take.
     pub seconds: f64,
-    /// By worker: why it runs no items, should it run none. `None` for a small stage.
+    /// By worker: why it runs no items, should it run none. `None` for a stage that was not planned.
     pub excuses: Option<Arc<[Cow<'static, str>]>>,
     /// The devices' count of changes for as long as it holds, or `None` if it is for one run only.
     pub devices_seen: Option<usize>,
@@ -61,8 +61,18 @@ impl Plan {
         devices_seen: None,
     };
 
+    /// That of a stage which ran on the device that had its arrays, with no planning.
+    pub const WHOLE: Self = Self { pieces: Pieces::Adaptive, reason: Reason::Resident, ..Self::SMALL };
+
     pub fn excuse(&self, worker: usize) -> Cow<'static, str> {
-        let Some(excuses) = &self.excuses else { return "the job was too small".into() };
+        let Some(excuses) = &self.excuses else {
+            return if self.reason == Reason::Small {
+                "the job was too small"
+            } else {
+                "the arrays were elsewhere"
+            }
+            .into();
+        };
         excuses.get(worker).cloned().unwrap_or("it was still starting".into())
     }
 }

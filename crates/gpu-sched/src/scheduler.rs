@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use gpu_kernel::{Call, Kernel, Runnable, Shape};
+use gpu_kernel::{Call, InOut, Kernel, Ranked, Runnable, Shape};
 use gpu_mem::{Device, Pinned, Source};
 
 use crate::run::{self, Sequence};
@@ -74,6 +74,35 @@ impl Scheduler {
         let mut array = self.zeros(call.__shape()?)?;
         self.run(call.write(&mut array))?;
         Ok(array)
+    }
+
+    /// Sorts integers or floats, from the lowest up. It runs the job [`sort`](crate::sort), which says more.
+    ///
+    /// ```
+    /// let mut keys = vec![3, -1, 2];
+    /// gpu_sched::Scheduler::new()?.sort(&mut keys)?;
+    /// assert_eq!(keys, [-1, 2, 3]);
+    /// # Ok::<(), gpu_sched::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), but that every key is still there unless the error is [`Error::Lost`].
+    pub fn sort(&self, keys: &mut (impl InOut<Item: Ranked> + ?Sized)) -> Result<Done<()>> {
+        self.run(gpu_kernel::sort(keys))
+    }
+
+    /// The same, with a value that moves with each key. Equal keys keep their order.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sort`](Self::sort), or if the lengths differ.
+    pub fn sort_by_key(
+        &self,
+        keys: &mut (impl InOut<Item: Ranked> + ?Sized),
+        values: &mut (impl InOut + ?Sized),
+    ) -> Result<Done<()>> {
+        self.run(gpu_kernel::sort_by_key(keys, values))
     }
 
     /// Starts the drivers and compiles a job's kernel for every device, without running it, so that the

@@ -121,6 +121,9 @@ pub const MOST_SHRINKS: u32 = 24;
 /// How many pieces are in flight on a device: one uploading, one running, one downloading, and one that keeps the bus
 /// busy while the host commits the oldest and queues the next.
 pub const DEPTH: usize = 4;
+/// Bins of up to this many bytes in the caller's memory come back with each piece, which takes no longer than a stage to
+/// merge them would.
+pub const LARGEST_STREAMED_BINS: usize = 256 << 10;
 /// The size that a piece's arrays aim for: enough to reach the bus's full speed, and no more.
 pub const PIECE_BYTES: usize = 32 << 20;
 /// The pinned memory of all devices' slots together.

@@ -182,7 +182,12 @@ pub struct LentMut<'a, T>(RawArray, PhantomData<&'a mut [T]>);
 #[derive(Debug)]
 pub struct Resident<T>(pub(super) RawArray, PhantomData<fn() -> T>);
 
-impl<T> LentMut<'_, T> {
+impl<'a, T> LentMut<'a, T> {
+    /// Only a job may use the result, as the array may be one that cannot be read.
+    pub(crate) fn of(array: &'a mut (impl Output<Item = T> + ?Sized)) -> Self {
+        Self(array.__write(), PhantomData)
+    }
+
     /// # Safety
     ///
     /// As for [`Output`], for as long as the result lives.

@@ -4,6 +4,7 @@ use std::any::{TypeId, type_name};
 use std::ops::Range;
 
 use crate::abi::{Fault, Frame};
+use crate::lang::private::Loops;
 use crate::lang::{Define, Kernel};
 
 /// Everything about a kernel that depends on its types.
@@ -16,6 +17,8 @@ pub(crate) struct Code {
     pub path: fn() -> &'static str,
     pub hash: u64,
     pub fast: bool,
+    /// Whether it has a loop, so that storing its results is likely to cost less than running it twice.
+    pub is_costly: bool,
     pub output_size: usize,
     pub output_align: usize,
     /// [`Kernel::run`].
@@ -32,6 +35,7 @@ impl Code {
                 path: type_name::<K>,
                 hash: K::HASH,
                 fast: K::PROFILE.fast,
+                is_costly: matches!(K::PROFILE.loops, Loops::Yes),
                 output_size: size_of::<K::Returned>(),
                 output_align: align_of::<K::Returned>(),
                 // SAFETY: the caller's promise is that of `Kernel::run`.

@@ -1,6 +1,7 @@
 //! The arguments of a call, gathered one parameter at a time.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -43,6 +44,11 @@ pub struct Args<'a> {
     pub(crate) operands: Vec<Operand>,
     /// The bytes of the value parameters and of constant edges.
     pub(crate) values: SmallVec<[u8; 64]>,
+    /// What the destination takes, if it is tiled.
+    pub(crate) extras: Vec<Param>,
+    /// Every piece starts at a multiple of this, and also runs `overlap` items beyond its end.
+    pub(crate) granule: usize,
+    pub(crate) overlap: usize,
     pub(crate) over: Option<Shape>,
     /// The first mistake in passing arguments or setting edges. It is reported when the job is run.
     pub(crate) problem: Option<String>,
@@ -62,6 +68,9 @@ impl Default for Args<'_> {
             links,
             operands,
             values,
+            extras: Vec::new(),
+            granule: 1,
+            overlap: 0,
             over: None,
             problem: None,
             shape,
@@ -104,6 +113,17 @@ impl Args<'_> {
     pub(crate) fn array(&mut self, operand: Operand) {
         let at = self.operand(operand);
         self.params.push(Param::Array(at));
+    }
+
+    /// The items that are run for a piece.
+    #[inline]
+    pub(crate) fn with_overlap(&self, items: Range<usize>) -> Range<usize> {
+        items.start..self.items.min(items.end.saturating_add(self.overlap))
+    }
+
+    /// Each link, and then the call's own.
+    pub(crate) fn codes(&self, last: &'static Code) -> impl Iterator<Item = &'static Code> {
+        self.links.iter().map(|link| link.code).chain([last])
     }
 
     /// The parameters of each link, and then the call's own.

@@ -13,6 +13,6 @@ pub(crate) use self::code::Code;
 pub use self::list::Args;
 pub(crate) use self::list::{Link, Param};
 pub use self::operand::{Footprint, HostView, Operand};
-pub(crate) use self::operand::{Name, Regrid};
+pub(crate) use self::operand::{Name, Regrid, Share};
 pub use self::rows::{Offset, Offsets, Ragged, RaggedArray, Rows, RowsMut, check_offsets, offsets_operand};
 pub use self::view::DeviceView;

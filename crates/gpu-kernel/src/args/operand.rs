@@ -3,14 +3,18 @@
 use std::any::TypeId;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::array::{Input, Memory, Pitch, RawArray};
 use super::code::Code;
 use crate::access::Access;
+use crate::digits::Planes;
 use crate::mapping::{Mapping, Reach};
+use crate::order::Order;
 use crate::shape::Shape;
+use crate::tuning::{ITEMS_PER_PRIVATE_BIN, LARGEST_PRIVATE_BINS_BYTES, MOST_BINS_ALWAYS_PRIVATE};
 
 /// One array of a task. No operand that is written overlaps another operand.
 #[derive(Debug, Clone)]
@@ -55,6 +59,33 @@ pub struct Operand {
     pub(crate) on_host: HostView,
     /// Whether the items themselves have no use for the old contents, which the gaps of a box may yet have.
     pub(crate) is_overwritten: bool,
+    /// Whether all threads add to one table of these bins, atomically.
+    pub is_atomic: bool,
+    /// For bins that have yet to be given a table of integers in place of the caller's array: how their numbers order.
+    pub(crate) staged: Option<&'static Order>,
+    /// For a table that has the digits of floats.
+    pub(crate) planes: Option<Box<Planes>>,
+    pub(crate) share: Option<Arc<Share>>,
+    /// For offsets: the host's copy has only one of every two to this power, and the last.
+    pub(crate) sampled: u8,
+}
+
+/// The elements that each tile of items has, in an array that a destination uses.
+#[derive(Debug)]
+pub(crate) enum Share {
+    /// One for each item. The last item also has any that follow.
+    Items,
+    /// One for each tile of so many items, and `extra` beyond it, as far as there are any.
+    Tiles { tile: usize, extra: usize },
+    /// From one of these starts to the next, and `margin` more on each side.
+    Listed { tile: usize, starts: Vec<usize>, margin: usize },
+}
+
+impl Share {
+    /// The first `len` elements, for a task that is run in one piece.
+    pub fn first(len: usize) -> Self {
+        Self::Listed { tile: usize::MAX, starts: vec![0, len], margin: 0 }
+    }
 }
 
 /// The item at `p` looks around the element at `origin + p * step / repeat`.
@@ -93,11 +124,26 @@ impl Operand {
             reach: if let Access::Window { radius, .. } = access { Reach::all(radius) } else { Reach::NONE },
             on_host: HostView { ptr: std::ptr::null_mut(), first: 0 },
             is_overwritten: false,
+            is_atomic: false,
+            staged: None,
+            planes: None,
+            share: None,
+            sampled: 0,
         }
     }
 
     pub(crate) fn read<A: Input + ?Sized>(name: &'static str, array: &A, access: Access) -> Self {
         Self::new::<A::Item>(name, array.__read(), access).lent_by(array)
+    }
+
+    /// One that a destination reads.
+    pub(crate) fn shared<T: Pod>(name: &'static str, array: RawArray, share: Share) -> Self {
+        Self { share: Some(share.into()), ..Self::new::<T>(name, array, Access::Share) }
+    }
+
+    /// It, with all that the items touch replaced.
+    pub(crate) fn overwritten(self) -> Self {
+        Self { reads: false, is_overwritten: true, writes: true, ..self }
     }
 
     pub(crate) fn lent_by<A: ?Sized>(self, lender: &A) -> Self {
@@ -112,6 +158,14 @@ impl Operand {
     /// Whether items only add to it. Whoever runs them may pass a zeroed table, and add that to the real one later.
     pub fn is_accumulated(&self) -> bool {
         self.access.is_accumulated()
+    }
+
+    /// Whether it is bins that are better shared by the threads that run so many items than made for each.
+    #[inline]
+    pub(crate) fn is_worth_sharing(&self, items: usize) -> bool {
+        let is_large =
+            || self.len > items / ITEMS_PER_PRIVATE_BIN || self.len * self.size > LARGEST_PRIVATE_BINS_BYTES;
+        self.is_accumulated() && self.len > MOST_BINS_ALWAYS_PRIVATE && is_large()
     }
 
     /// The array as the caller gave it, if it has no mapping.
@@ -137,7 +191,7 @@ impl Operand {
 
     /// Whether different items touch different parts of it.
     pub fn is_split(&self) -> bool {
-        !matches!(self.access, Access::Whole | Access::Bins | Access::Claims | Access::Total)
+        !matches!(self.access, Access::Whole | Access::Bins(_) | Access::Total)
     }
 
     /// Whether items change their own elements in place, so that running one twice would differ from running it once.
@@ -148,11 +202,6 @@ impl Operand {
     /// Whether its old contents matter only where items do not write, as between the rows of a box.
     pub fn has_gaps(&self) -> bool {
         self.reads && self.is_overwritten
-    }
-
-    /// Whether threads may all add to one table of it.
-    pub fn is_atomic(&self) -> bool {
-        self.access == Access::Claims
     }
 
     /// Whether the footprints of neighbouring ranges overlap a little.

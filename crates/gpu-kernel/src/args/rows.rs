@@ -39,6 +39,7 @@ mod sealed {
 
     pub trait Offset: bytemuck::Pod + Ord {
         fn widened(self) -> usize;
+        fn narrowed(wide: usize) -> Self;
     }
 }
 
@@ -196,6 +197,7 @@ pub unsafe trait Offsets {
 }
 
 /// `usize` or `u32`.
+#[diagnostic::on_unimplemented(message = "bounds and offsets are `usize` or `u32`, not `{Self}`")]
 pub trait Offset: sealed::Offset {}
 
 impl Offset for usize {}
@@ -205,11 +207,19 @@ impl sealed::Offset for usize {
     fn widened(self) -> usize {
         self
     }
+
+    fn narrowed(wide: usize) -> Self {
+        wide
+    }
 }
 
 impl sealed::Offset for u32 {
     fn widened(self) -> usize {
         self as usize
+    }
+
+    fn narrowed(wide: usize) -> Self {
+        wide as u32
     }
 }
 
@@ -232,10 +242,11 @@ pub fn check_offsets<I: Offset>(offsets: &[I], values: usize, is_known: bool) ->
     })
 }
 
-/// The operand for offsets that jobs take from `array`. The host finds footprints in its own copy, at `on_host`.
-pub fn offsets_operand<I: Offset>(array: RawArray, on_host: *const I) -> Operand {
+/// The operand for offsets that jobs take from `array`. The host finds footprints in its own copy, at `on_host`, which
+/// has one offset of every two to the power `sampled`, and the last.
+pub fn offsets_operand<I: Offset>(array: RawArray, on_host: *const I, sampled: u8) -> Operand {
     let mut operand = Operand::new::<I>("", array, Access::Offsets);
-    operand.on_host.ptr = on_host.cast_mut().cast();
+    (operand.on_host.ptr, operand.sampled) = (on_host.cast_mut().cast(), sampled);
     operand
 }
 
@@ -249,6 +260,7 @@ unsafe impl<I: Offset> Offsets for [I] {
         offsets_operand(
             RawArray::flat(Memory::Host(self.as_ptr().cast_mut().cast()), self.len()),
             self.as_ptr(),
+            0,
         )
     }
 }

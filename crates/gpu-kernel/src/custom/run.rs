@@ -31,12 +31,10 @@ impl Handwritten for Declaration {
         self.cpu.is_some()
     }
 
-    /// The items of a work-group, or of one layer of them, so that only the job's last group is cut short.
-    fn granule(&self, shape: Shape) -> usize {
-        match self.work_group.dims() {
-            &[threads] => self.items_per_group.unwrap_or(threads),
-            dims => dims[0].saturating_mul(slab(shape)),
-        }
+    /// Only the job's last group is cut short. The arguments' own granule is a power of two.
+    fn granule(&self, args: &Args<'_>) -> usize {
+        let own = self.items_in_groups(args.shape);
+        own.saturating_mul((args.granule >> own.trailing_zeros().min(args.granule.ilog2())).max(1))
     }
 
     fn check(&self, args: &Args<'_>) -> Result<(), String> {
@@ -44,7 +42,7 @@ impl Handwritten for Declaration {
         if group.dims().len() > 1 && group.dims().len() != shape.dims().len() {
             return Err(format!("its work-group is {group}, but the job's shape is {shape}"));
         }
-        if self.granule(args.shape) > LONGEST_LAUNCH {
+        if self.granule(args) > LONGEST_LAUNCH {
             return Err(format!("one layer of {group} work-groups over {shape} has more than 2^30 items"));
         }
         for Declared { name, kind } in &self.signature.params {
@@ -83,7 +81,7 @@ impl Handwritten for Declaration {
 
     unsafe fn launch(
         &self,
-        function: &Function,
+        functions: &[Function],
         queue: &Queue,
         args: &Args<'_>,
         items: Range<usize>,
@@ -119,23 +117,31 @@ impl Handwritten for Declaration {
                 });
             }
             // SAFETY: the arguments are the declared ones, and whoever built the kernel vouched for it.
-            unsafe { function.enqueue(queue, self.grid(args, items.len()), &raw, started) }?;
+            unsafe { functions[0].enqueue(queue, self.grid(args, items.len()), &raw, started) }?;
         }
         Ok(())
     }
 }
 
 impl Declaration {
+    /// The items of a work-group, or of one layer of them.
+    fn items_in_groups(&self, shape: Shape) -> usize {
+        match self.work_group.dims() {
+            &[threads] => self.items_per_group.unwrap_or(threads),
+            dims => dims[0].saturating_mul(slab(shape)),
+        }
+    }
+
     /// Cuts `items` so that every count fits 31 bits.
     fn pieces(&self, args: &Args<'_>, items: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let granule = self.granule(args.shape);
+        let granule = self.granule(args);
         launches(items, LONGEST_LAUNCH / granule * granule)
     }
 
     fn grid(&self, args: &Args<'_>, items: usize) -> Grid {
         let (threads, rank) = (self.work_group.domain(), self.work_group.dims().len());
         if rank == 1 {
-            return Grid::line(items.div_ceil(self.granule(args.shape)), threads[0]);
+            return Grid::line(items.div_ceil(self.items_in_groups(args.shape)), threads[0]);
         }
         let mut extent = args.shape.domain();
         extent[rank - 1] = items / slab(args.shape);

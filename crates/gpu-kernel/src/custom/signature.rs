@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::access::{Access, EdgeRule};
+use crate::access::{Access, EdgeRule, Rule};
 use crate::args::{Args, Param};
 use crate::shape::Shape;
 
@@ -69,7 +69,7 @@ impl Use {
             Self::Window(radius) => (Access::Window { radius, edges: EdgeRule::Clamp }, false),
             Self::Row | Self::RowMut => (Access::Row, self == Self::RowMut),
             Self::Ragged | Self::RaggedMut => (Access::Ragged { narrow: false }, self == Self::RaggedMut),
-            Self::Bins => (Access::Bins, true),
+            Self::Bins => (Access::Bins(Rule::Sum), true),
         }
     }
 }

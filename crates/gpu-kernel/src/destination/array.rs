@@ -23,7 +23,7 @@ impl<'a> Args<'a> {
     /// Adds the array that takes the returned values, and gives its place among the operands.
     pub(crate) fn destination<A: Output + ?Sized>(&mut self, array: &'a mut A) -> usize {
         let operand = Operand::new::<A::Item>("the destination", array.__write(), Access::Own);
-        self.operand(Operand { reads: false, is_overwritten: true, writes: true, ..operand })
+        self.operand(operand.overwritten())
     }
 }
 
@@ -63,10 +63,30 @@ pub(super) unsafe fn write(
     while items.end - next >= per_block {
         run(next..next + per_block, block.0.as_mut_ptr().cast())?;
         // SAFETY: the block is full, and these are the places of its items. They start on a line, as the head ends on one.
-        unsafe { stream(&block, place(next)) };
+        unsafe { stream(block.0.as_ptr().cast(), place(next), BLOCK_BYTES) };
         next += per_block;
     }
     run(next..items.end, place(next))
+}
+
+/// Copies some results to an array of `whole` bytes.
+///
+/// # Safety
+///
+/// `to` has room for them, which is the caller's alone.
+pub(super) unsafe fn copy_out(bytes: &[u8], to: *mut u8, whole: usize) {
+    let head =
+        if whole > STREAM_ABOVE { bytes.len().min(to.addr().wrapping_neg() % LINE) } else { bytes.len() };
+    let (from, tail) = (bytes.as_ptr(), head + (bytes.len() - head) / LINE * LINE);
+    // SAFETY: the three parts are within both, and the middle one is whole lines.
+    unsafe {
+        to.copy_from_nonoverlapping(from, head);
+        to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes.len() - tail);
+        if head < tail {
+            let _fence = Fence;
+            stream(from.add(head), to.add(head), tail - head);
+        }
+    }
 }
 
 /// Orders streaming stores before whatever tells another thread that they are done.
@@ -84,29 +104,30 @@ impl Drop for Fence {
 
 /// # Safety
 ///
-/// The block is full. `to` starts a cache line and has room for it, and is not touched again before a [`Fence`] drops.
+/// Both have `bytes`, which are whole lines. `to` starts one, and is not touched again before a [`Fence`] drops.
 #[cfg(target_arch = "x86_64")]
-unsafe fn stream(block: &Block, to: *mut u8) {
+#[inline]
+unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
     use std::arch::x86_64::{__m128i, __m512i, _mm_stream_si128, _mm512_stream_si512};
 
     #[target_feature(enable = "avx512f")]
-    unsafe fn whole_lines(block: &Block, to: *mut __m512i) {
-        for line in 0..BLOCK_BYTES / LINE {
-            // SAFETY: both sides are aligned to a line and hold `BLOCK_BYTES`.
-            unsafe { _mm512_stream_si512(to.add(line), block.0.as_ptr().cast::<__m512i>().add(line).read()) };
+    unsafe fn whole_lines(from: *const __m512i, to: *mut __m512i, lines: usize) {
+        for line in 0..lines {
+            // SAFETY: both sides have the line, and that of `to` is aligned.
+            unsafe { _mm512_stream_si512(to.add(line), from.add(line).read_unaligned()) };
         }
     }
 
     if is_x86_feature_detected!("avx512f") {
-        // SAFETY: the processor has the feature, and the caller vouches for `to`.
-        return unsafe { whole_lines(block, to.cast()) };
+        // SAFETY: the processor has the feature, and the caller vouches for both.
+        return unsafe { whole_lines(from.cast(), to.cast(), bytes / LINE) };
     }
-    for part in 0..BLOCK_BYTES / size_of::<__m128i>() {
-        // SAFETY: both sides are aligned to a line and hold `BLOCK_BYTES`; every x86-64 processor has SSE2.
+    for part in 0..bytes / size_of::<__m128i>() {
+        // SAFETY: as above; every x86-64 processor has SSE2.
         unsafe {
             _mm_stream_si128(
                 to.cast::<__m128i>().add(part),
-                block.0.as_ptr().cast::<__m128i>().add(part).read(),
+                from.cast::<__m128i>().add(part).read_unaligned(),
             )
         };
     }
@@ -114,9 +135,9 @@ unsafe fn stream(block: &Block, to: *mut u8) {
 
 /// # Safety
 ///
-/// The block is full, and `to` has room for it.
+/// Both have `bytes`, apart.
 #[cfg(not(target_arch = "x86_64"))]
-unsafe fn stream(block: &Block, to: *mut u8) {
-    // SAFETY: the caller vouches for `to`, and the block is private.
-    unsafe { to.copy_from_nonoverlapping(block.0.as_ptr().cast(), BLOCK_BYTES) };
+unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller vouches for both.
+    unsafe { to.copy_from_nonoverlapping(from, bytes) };
 }

@@ -271,8 +271,7 @@ mod tests {
             let places = 1 << random.usize(1..12);
             let start = random.usize(..1 << 34) >> random.usize(..34);
             let items = start..start + 1 + (random.usize(..1 << 28) >> random.usize(..28));
-            let (passes, nodes) =
-                passes([1 << 40, 1, 1], &items, Tile { threads: places, each: 1, columns: false }, false);
+            let (passes, nodes) = passes([1 << 40, 1, 1], &items, Tile::new(places, 1), false);
             let (mut written, mut scale) = (vec![None; nodes.len()], 1usize);
             for Pass { header, .. } in passes {
                 let leaves = header.first as usize..(header.first + u64::from(header.leaves)) as usize;

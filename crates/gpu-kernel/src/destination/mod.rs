@@ -7,6 +7,7 @@ mod partial;
 mod rank;
 mod reduction;
 mod scatter;
+mod tiled;
 
 use std::ops::Range;
 
@@ -17,10 +18,10 @@ pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
 pub use self::partial::Partial;
 pub(crate) use self::partial::{Merges, Node};
 pub(crate) use self::rank::Rank;
-pub use self::rank::Ranked;
 pub(crate) use self::reduction::{BuiltIn, Count, Reduce, Reduction, With};
 pub use self::scatter::Placed;
 pub(crate) use self::scatter::{claim, finish_scatter};
+pub(crate) use self::tiled::{Carry, Step, Tiled, Tiler, keep, look_back_bytes, split};
 use crate::args::{Args, Code, HostView};
 use crate::error::Error;
 
@@ -32,6 +33,8 @@ pub(crate) enum Destination {
     Array(usize),
     /// They are merged into one.
     Reduction(&'static Reduction),
+    /// They are scanned, filtered or summed in segments.
+    Tiled(Tiled),
 }
 
 impl Destination {
@@ -53,6 +56,14 @@ impl Destination {
             Self::Nothing => run(items, std::ptr::null_mut()),
             // SAFETY: the caller's promise is the same.
             Self::Array(at) => unsafe { array::write(&args.operands[at], views[at], items, run) },
+            // SAFETY: the tiler and the step's arrays were made for what `code` returns.
+            Self::Tiled(Tiled { tiler, step }) => unsafe {
+                (tiler.run)(
+                    tiled::Piece { kernel: code.name, args, items, views, partial, run },
+                    step,
+                    tiler.places(),
+                )
+            },
             // SAFETY: the reduction was made for what `code` returns.
             Self::Reduction(reduction) => unsafe {
                 (reduction.run)(code.name, items, Ahead::new(args, views), partial, run)

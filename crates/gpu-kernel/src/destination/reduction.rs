@@ -33,6 +33,8 @@ pub(crate) trait Reduce: Merges {
 
     /// Builds the IR of `merge`.
     const DEFINE: Define;
+    /// Whether that is the library's, which ends and cannot fail whatever it is given.
+    const IS_BUILT_IN: bool = true;
 
     /// The node of a power of two of results, from item `first` on. It may change them.
     fn fold(results: &mut [Self::Result], first: usize, ahead: Ahead) -> Result<Self::Node, Cause>;
@@ -214,6 +216,7 @@ unsafe impl<T: Pod, C: Combine<T>> Merges for With<T, C> {
 impl<T: Pod, C: Combine<T>> Reduce for With<T, C> {
     type Result = T;
     const DEFINE: Define = C::define;
+    const IS_BUILT_IN: bool = false;
 
     #[inline(always)]
     fn fold(results: &mut [T], _: usize, ahead: Ahead) -> Result<T, Cause> {

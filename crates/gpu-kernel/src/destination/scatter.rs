@@ -15,7 +15,9 @@ use crate::abi::{Fault, Frame};
 use crate::args::Code;
 use crate::error::Cause;
 use crate::lang::private::{FunctionId, Op, Tracer, Val, ops};
-use crate::lang::{Claims, Index, Kernel};
+use crate::lang::{Bins, Index, Kernel, Max};
+
+type Claims = Bins<'static, u64, Max>;
 
 /// What a kernel returns to be scattered: `(usize, T)` or `Option<(usize, T)>`.
 #[diagnostic::on_unimplemented(
@@ -76,6 +78,7 @@ pub(crate) fn claim<K: Kernel, R: Placed>() -> &'static Code {
             path: std::any::type_name::<(K, Claims)>,
             hash: 0,
             fast: K::PROFILE.fast,
+            is_costly: false,
             output_size: size_of::<R::Value>(),
             output_align: align_of::<R::Value>(),
             run: run::<R>,
@@ -86,7 +89,7 @@ pub(crate) fn claim<K: Kernel, R: Placed>() -> &'static Code {
 
 /// # Safety
 ///
-/// As for [`Kernel::run`], but that other threads may be making claims in the same table.
+/// As for [`Kernel::run`], and other threads may be making claims in the same table.
 unsafe fn run<R: Placed>(frame: &Frame<'_>, items: Range<usize>, out: *mut u8) -> Result<(), Fault> {
     let (entries, claims) = (frame.args[0], frame.args[2]);
     for (at, item) in items.enumerate() {

@@ -23,12 +23,12 @@ pub(super) fn build(
     module: &mut Module,
     variant: &Variant,
     links: &[Traced],
-    fold: Option<Fold>,
+    (fold, merges): (Option<Fold>, &[Callee]),
     tile: Tile,
 ) -> Callee {
     let (position, is_inside) = (module.position(), module.is_inside());
     let can_fail = links.iter().any(|link| link.can_fail);
-    let needs_status = can_fail || fold.is_some_and(|fold| fold.can_fail(module));
+    let needs_status = can_fail || merges.iter().any(|merge| module.program.functions[merge.id].can_fail);
     let mut entry = Entry::new(module, "run", tile);
     let mut passings = variant.params.iter();
     let arguments = Vec::from_iter(links.iter().map(|link| {
@@ -43,6 +43,9 @@ pub(super) fn build(
     match (results.clone(), &variant.out, fold) {
         (Some(results), Some(passing), _) => store_results(&mut entry, results, passing),
         (Some(results), _, Some(fold)) => fold.add_to(&mut entry, results, words),
+        (Some(results), ..) if let Some(tiled) = variant.tiled => {
+            tiled.add_to(&mut entry, results, merges, words)
+        }
         _ => {}
     }
 
@@ -61,7 +64,7 @@ pub(super) fn build(
         code.barrier();
         entry.closing.iter().for_each(|step| step(&mut code, &()));
     } else {
-        items.tile(&mut code, &group());
+        items.tile(&mut code, &entry.index);
     }
     code.finish(&mut module.program)
 }
@@ -86,10 +89,10 @@ impl Items<'_> {
         let start = tile.start(code, launch, index);
         let start = code.bind("start", start);
         self.entry.registers.iter().for_each(|register| code.reserve(register));
-        if tile.each == 1 {
-            self.one_by_one(code, &start, *radius);
-        } else {
+        if tile.is_batched {
             self.in_batches(code, &start);
+        } else {
+            self.one_by_one(code, &start, *radius);
         }
         self.entry.after_tile.iter().for_each(|step| step(code, index));
     }

@@ -12,9 +12,10 @@ use super::receipt::Receipt;
 use super::source;
 use super::variant::Variant;
 use crate::args::DeviceView;
+use crate::destination::Destination;
 use crate::error::Error;
 use crate::lang::c::Dialect;
-use crate::program::Function;
+use crate::program::{Function, Module};
 use crate::task::{Body, Handwritten, Task};
 
 /// The code that a device needs for a task. Tasks with equal programs can share a [`DeviceKernel`].
@@ -87,7 +88,14 @@ impl Program {
                     let lack = format!("its work-groups have at most {most} threads, not {group}");
                     return Err(Error::unsupported(custom.name(), device, lack));
                 }
-                Loaded::Custom(Function::compile(device, custom.source(), custom.name())?)
+                let module = Module::compile(device, custom.name(), custom.source())?;
+                Loaded::Custom(
+                    custom
+                        .entry_points()
+                        .into_iter()
+                        .map(|name| module.function(name))
+                        .collect::<Result<_, _>>()?,
+                )
             }
         };
         Ok(DeviceKernel(Arc::new(loaded)))
@@ -101,7 +109,7 @@ pub struct DeviceKernel(Arc<Loaded>);
 #[derive(Debug)]
 enum Loaded {
     Generated(Arc<Compiled>),
-    Custom(Function),
+    Custom(Vec<Function>),
 }
 
 impl DeviceKernel {
@@ -137,11 +145,14 @@ impl DeviceKernel {
         // SAFETY: the caller's promise is the same.
         unsafe {
             match (&*self.0, &task.body) {
+                (Loaded::Generated(compiled), Body::Generated(_, Destination::Tiled(tiled))) => {
+                    compiled.launch_tiles(queue, (&task.args, *tiled), items, views, started)
+                }
                 (Loaded::Generated(compiled), Body::Generated(_, destination)) => {
                     compiled.launch(queue, (&task.args, *destination), items, views, started)
                 }
-                (Loaded::Custom(function), Body::Handwritten(custom)) => custom
-                    .launch(function, queue, &task.args, items, views, started)
+                (Loaded::Custom(functions), Body::Handwritten(custom)) => custom
+                    .launch(functions, queue, &task.args, items, views, started)
                     .map(|()| Receipt::default()),
                 _ => unreachable!("the kernel is of another task"),
             }

@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::kinds::{Argument, Kind, Launch};
 use crate::lang::c::Dialect;
 use crate::lang::ir::Site;
-use crate::program::{Function, Grid, Module, RawArg, Source};
+use crate::program::{Function, Grid, Module, RawArg, Source, scratch};
 use crate::tuning::GROUPS_PER_UNIT;
 
 /// A generated kernel, compiled for one device.
@@ -30,7 +30,7 @@ pub(super) struct Compiled {
     links: Option<Arc<[&'static str]>>,
     /// Its assertions, if it has any.
     sites: Option<Arc<[Site]>>,
-    tile: Tile,
+    pub tile: Tile,
     /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
     groups: usize,
     pub can_fail: bool,
@@ -38,7 +38,7 @@ pub(super) struct Compiled {
     /// The later passes of a reduction, and whether they can fail.
     merge: Option<(Function, bool)>,
     /// The big constants, which every launch passes last.
-    tables: Vec<RawArg<'static>>,
+    pub tables: Vec<RawArg<'static>>,
 }
 
 fn upload(device: &Device, bytes: &[u8]) -> Result<RawArg<'static>, Error> {
@@ -82,6 +82,12 @@ impl Compiled {
         })
     }
 
+    /// One with nothing to read back yet.
+    pub fn receipt(&self, result_size: usize) -> Receipt {
+        let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
+        Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() }
+    }
+
     /// Shows `look` the launch that runs all of a task, if one does and it has nothing to read back.
     pub fn only_launch<R>(
         &self,
@@ -89,7 +95,7 @@ impl Compiled {
         views: &[DeviceView],
         look: impl FnOnce(Grid, &[RawArg<'_>]) -> R,
     ) -> Option<R> {
-        let is_plain = !self.can_fail && self.merge.is_none();
+        let is_plain = !self.can_fail && matches!(destination, Destination::Nothing | Destination::Array(_));
         let items =
             Some(0..args.items).filter(|all| is_plain && (1..=LONGEST_LAUNCH).contains(&all.len()))?;
         let header = Header::map(args.shape.domain(), &items, self.tile);
@@ -115,9 +121,7 @@ impl Compiled {
         let reduction =
             if let Destination::Reduction(reduction) = destination { Some(reduction) } else { None };
         let (result_size, domain) = (reduction.map_or(0, |it| it.node_size), args.shape.domain());
-        let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
-        let mut receipt =
-            Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() };
+        let (mut receipt, can_fail) = (self.receipt(result_size), self.can_fail);
         let reduces = reduction.is_some();
         let total =
             args.total().map(|at| (at, args.footprint(at, items.clone()))).filter(|it| it.1.count > 0);
@@ -140,9 +144,7 @@ impl Compiled {
             let mut launch = Launch { items: items.clone(), views, passed };
             args.all_params().try_for_each(|param| pass(args, &mut launch, param))?;
 
-            // Powers of two, so that the pool has them.
-            let allocate =
-                |bytes: usize| Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes);
+            let allocate = |bytes: usize| scratch(queue, bytes);
             let report = (can_fail || reduces).then(|| allocate(report_bytes)).transpose()?;
             let (mut status, mut folded, mut roots) = (None, None, None);
             if let Some(report) = &report {
@@ -202,6 +204,6 @@ impl Compiled {
     }
 }
 
-fn pass<'t>(args: &'t Args<'t>, launch: &mut Launch<'t, '_>, param: Param) -> Result<(), Error> {
+pub(super) fn pass<'t>(args: &'t Args<'t>, launch: &mut Launch<'t, '_>, param: Param) -> Result<(), Error> {
     args.access(param).pass(Argument { args, param }, launch)
 }

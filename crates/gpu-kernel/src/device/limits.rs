@@ -6,6 +6,8 @@ use gpu_sys::{Api, DeviceKind};
 use crate::lang::c::Text;
 use crate::tuning::{GROUP_STACK_BYTES, GROUP_THREADS, THREAD_PRIVATE_BYTES, USUAL_CONSTANT_BYTES};
 
+const POCL: &str = "Portable Computing Language";
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
     /// The bytes of all arguments of a launch.
@@ -17,6 +19,9 @@ pub(super) struct Limits {
     pub is_gpu: bool,
     pub has_f64: bool,
     pub has_atomics64: bool,
+    /// Whether a work-group that has begun goes on while others wait for it. CUDA promises that, and in PoCL each has a
+    /// thread of the system to itself. OpenCL does not.
+    pub groups_progress: bool,
 }
 
 impl Limits {
@@ -29,6 +34,7 @@ impl Limits {
         is_gpu: true,
         has_f64: true,
         has_atomics64: true,
+        groups_progress: true,
     };
 
     pub fn of(device: &Device) -> Self {
@@ -39,6 +45,7 @@ impl Limits {
             is_gpu: info.kind == DeviceKind::Gpu,
             has_f64: info.f64,
             has_atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
+            groups_progress: info.api == Api::Cuda || info.kind == DeviceKind::Cpu && info.platform == POCL,
             ..Self::USUAL
         };
         match device.native() {

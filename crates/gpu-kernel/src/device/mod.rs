@@ -10,6 +10,7 @@ mod replay;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod variant;
 
 pub use self::kernel::{DeviceKernel, Program};

@@ -4,13 +4,13 @@ use super::entry::{self, Traced};
 use super::limits::Limits;
 use super::lower::lower_views;
 use super::variant::Variant;
-use crate::destination::{Fold, MERGE};
+use crate::destination::{Carry, Fold, MERGE, Tiler};
 use crate::entry::{Layout, Module, Tile};
 use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
 use crate::lang::{Assumed, Define, Kernel, trace};
-use crate::tuning::{LARGEST_RESULT, SOURCE_STACK_BYTES};
+use crate::tuning::{LARGEST_RESULT, SOURCE_STACK_BYTES, TILE_BYTES, WARP};
 
 /// A variant, ready for a compiler.
 pub(super) struct Written {
@@ -33,12 +33,24 @@ pub(super) fn write(variant: &Variant, dialect: Dialect, limits: &Limits) -> Res
         return Err("one of the job's values or arrays has a type of no size".into());
     } else if variant.reduction.is_some() && !(1..=LARGEST_RESULT).contains(&size) {
         return Err(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"));
+    } else if let Some(tiled) = variant.tiled {
+        let (&Tiler { size, footprint, .. }, most) = (tiled.tiler, TILE_BYTES / WARP);
+        if size == 0 || footprint > most {
+            return Err(format!(
+                "a device scans and filters values of 1 to {} bytes, not {size}",
+                most + size - footprint
+            ));
+        } else if tiled.carry() == Carry::LookBack && !limits.groups_progress {
+            return Err("its work-groups cannot wait for one another".into());
+        }
     }
     on_a_large_stack(|| write_here(variant, dialect, limits))
 }
 
 fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Written, String> {
-    let defines = variant.codes().map(|code| code.define).chain(variant.reduction.map(|it| it.define));
+    let tiler = variant.tiled.iter().flat_map(|tiled| tiled.tiler.defines).copied();
+    let defines =
+        variant.codes().map(|code| code.define).chain(variant.reduction.map(|it| it.define)).chain(tiler);
     let (program, ids) = traced(Assumed { fast: variant.is_fast(), is_short: variant.is_short }, defines)?;
     let expansions = program.expansions();
     let bytes = |of: fn(&Expansion) -> usize| {
@@ -52,15 +64,18 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
         Traced { callee: Callee { id, output: *output }, can_fail: *can_fail, params }
     }));
     let can_fail = links.iter().any(|link| link.can_fail);
-    let combine = links.pop_if(|_| variant.reduction.is_some());
+    let merges = Vec::from_iter(links.drain(variant.links.len() + 1..).map(|it| it.callee));
+    let merge_can_fail = merges.iter().any(|merge| program.functions[merge.id].can_fail);
     let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
     let tile = variant.tile(cost, threads);
-    let fold =
-        combine.as_ref().zip(variant.reduction).map(|(combine, it)| Fold::new(it, combine.callee, tile));
+    if variant.tiled.is_some() && tile.threads < WARP {
+        return Err(format!("a tile needs {WARP} threads, and it has room for the variables of {threads}"));
+    }
+    let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile));
 
     let mut module = Module::new(program, variant.layout, variant.has_local_room);
     lower_views(&mut module);
-    let mut roots = vec![entry::build(&mut module, variant, &links, fold, tile).id];
+    let mut roots = vec![entry::build(&mut module, variant, &links, (fold, &merges), tile).id];
     roots.extend(fold.map(|fold| fold.merge(&mut module).id));
     let mut program = module.program;
     program.order(&mut roots);
@@ -76,7 +91,6 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let sites = program.sites.clone();
     let text = print(program, dialect, variant.is_fast())?;
     limits.allow(&text, parameters.unwrap_or(0), tables.iter().map(Vec::len).max().unwrap_or(0))?;
-    let merge_can_fail = combine.is_some_and(|combine| combine.can_fail);
     Ok(Written { text: text.text, symbol, tile, can_fail, merge_can_fail, tables, sites })
 }
 

@@ -6,12 +6,12 @@ use smallvec::SmallVec;
 
 use crate::access::Access;
 use crate::args::{Args, Code, Operand, Param};
-use crate::destination::{Destination, Fold, Reduction};
+use crate::destination::{Destination, Fold, Reduction, Tiled};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile};
 use crate::kinds::Kind;
 use crate::tuning::{
     COSTLY, GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES,
-    MOST_ITEMS_EACH, UNEVEN, UNEVEN_THREADS, WARP,
+    MOST_ITEMS_EACH, MOST_TILE_BYTES_EACH, SWEEP_RADIX, UNEVEN, UNEVEN_THREADS, WARP,
 };
 
 /// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
@@ -28,6 +28,7 @@ pub(super) struct Variant {
     /// The array that takes the results, or else what merges them.
     pub out: Option<Passing>,
     pub reduction: Option<&'static Reduction>,
+    pub tiled: Option<Tiled>,
     pub layout: Layout,
     pub is_placed: bool,
     pub has_local_room: bool,
@@ -51,6 +52,7 @@ impl Variant {
             params: SmallVec::new(),
             out: None,
             reduction: None,
+            tiled: None,
             layout: Layout::new([true, false, false]),
             is_placed: false,
             has_local_room: false,
@@ -71,6 +73,7 @@ impl Variant {
             Destination::Nothing => {}
             Destination::Array(at) => this.out = Some(this.array(&args.operands[at], &mut local_bytes)),
             Destination::Reduction(reduction) => this.reduction = Some(reduction),
+            Destination::Tiled(tiled) => this.tiled = Some(tiled),
         }
         if local_bytes > LOCAL_BYTES / 2 {
             this.params.iter_mut().for_each(|param| param.room = 0);
@@ -120,7 +123,8 @@ impl Variant {
         let room = access.local_room(operand);
         *local_bytes = local_bytes.saturating_add(room.saturating_mul(size));
         self.sizeless |= size == 0;
-        self.is_short &= operand.has_job_shape() || u32::try_from(operand.whole).is_ok();
+        self.is_short &= operand.has_job_shape()
+            || u32::try_from(operand.planes.as_ref().map_or(operand.whole as u64, |it| it.bins)).is_ok();
         self.columns |= operand.has_halo();
         if access == Access::Own {
             self.own_bytes += size;
@@ -151,10 +155,18 @@ impl Variant {
     /// A short item needs several loads in flight per thread to fill the memory bus. A long one gets a
     /// thread of its own.
     pub fn tile(&self, cost: usize, most_threads: usize) -> Tile {
+        let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
+        if let Some(tiled) = self.tiled {
+            let places = tiled.tiler.places();
+            let threads = (places / SWEEP_RADIX).max(WARP).min(1 << most_threads.max(1).ilog2());
+            let (each, overlap) = (places / threads, tiled.overlap());
+            let is_batched =
+                cost < COSTLY && each * bytes.max(self.kernel.output_size) <= MOST_TILE_BYTES_EACH;
+            return Tile { is_batched, overlap, ..Tile::new(threads, each) };
+        }
         let is_uneven = cost >= UNEVEN && self.reduction.is_none() && !self.has_local_room;
         let threads =
             1 << most_threads.clamp(2, if is_uneven { UNEVEN_THREADS } else { GROUP_THREADS }).ilog2();
-        let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
         let each = if cost >= COSTLY || bytes > MOST_BATCHED_BYTES || threads < WARP {
             1
         } else if self.columns {
@@ -164,12 +176,12 @@ impl Variant {
             1 << (bytes / self.narrowest.unwrap_or(4).max(1)).clamp(1, MOST_ITEMS_EACH).ilog2()
         };
         let Some(reduction) = self.reduction else {
-            return Tile { threads, each, columns: self.columns && each > 1 };
+            return Tile { columns: self.columns && each > 1, ..Tile::new(threads, each) };
         };
         let free = if self.has_local_room { LOCAL_BYTES / 2 } else { LOCAL_BYTES };
         let [nodes, results] =
             [reduction.node_size, self.kernel.output_size].map(|size| Fold::places_in(free, size));
-        Tile { threads: threads.min(nodes), each: each.min(results / threads).max(1), columns: false }
+        Tile::new(threads.min(nodes), each.min(results / threads).max(1))
     }
 }
 

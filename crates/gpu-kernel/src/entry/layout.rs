@@ -48,7 +48,8 @@ record! {
         blame: u32 = U32,
         /// The places of a reduction's tiles that hold a value.
         leaves: u32 = U32,
-        /// If this pass ends a reduction on the device: the number of nodes, which it merges into the first.
+        /// If this pass ends a reduction on the device: the number of nodes, which it merges into the first. In a tiled
+        /// launch: whether it has the job's last item.
         spine: u32 = U32,
     }
 }
@@ -93,9 +94,17 @@ pub(crate) struct Tile {
     pub each: usize,
     /// Whether a thread's items lie one below another.
     pub columns: bool,
+    /// Whether it loads them all before it runs any.
+    pub is_batched: bool,
+    /// How many of its last items are also the first of the next tile.
+    pub overlap: usize,
 }
 
 impl Tile {
+    pub fn new(threads: usize, each: usize) -> Self {
+        Self { threads, each, columns: false, is_batched: each > 1, overlap: 0 }
+    }
+
     /// A power of two.
     pub fn items(self) -> usize {
         self.threads * self.each
@@ -119,7 +128,7 @@ impl Tile {
     /// The offset of the thread's first item in tile `index`. It wraps for the places that come before the launch.
     pub fn start(self, code: &mut Builder, launch: &HeaderFields, index: &Expr) -> Expr {
         if !self.columns {
-            return index * self.items() + self.place() - &launch.lead;
+            return index * (self.items() - self.overlap) + self.place() - &launch.lead;
         }
         // Threads are numbered along bands of `each` rows.
         let thread = code.bind("thread", index * self.threads + thread());

@@ -1,6 +1,6 @@
 //! An entry point in the making, to which each parameter and the destination add their parts.
 
-use super::layout::{Header, HeaderFields, PositionFields, Tile};
+use super::layout::{Header, HeaderFields, PositionFields, Tile, group};
 use super::module::Module;
 use crate::access::Access;
 use crate::lang::ir::build::{Builder, Term, U32};
@@ -60,6 +60,8 @@ pub(crate) struct Entry<'m> {
     pub code: Builder,
     pub launch: HeaderFields,
     pub tile: Tile,
+    /// The number of the work-group's tile, unless it loops over several.
+    pub index: Expr,
     /// Private arrays with a place for each of the thread's items.
     pub registers: Vec<Expr>,
     /// For each item, in this order. Where it can, a thread takes all of its items through one before the next.
@@ -89,6 +91,7 @@ impl<'m> Entry<'m> {
             code,
             launch,
             tile,
+            index: group(),
             registers,
             loads,
             holds,

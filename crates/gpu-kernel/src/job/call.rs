@@ -7,16 +7,15 @@ use bytemuck::Pod;
 
 use super::ready::{IntoJob, Job, sealed};
 use super::reduced::Decoded;
-use super::runner::Runnable;
+use super::runnable::Runnable;
 use super::scatter::Scatter;
 use crate::access::Edges;
 use crate::args::{Args, Code, InOut, Output};
-use crate::destination::{
-    BuiltIn, Count, Destination, Merges, Placed, Rank, Ranked, Reduce, Reduction, With,
-};
+use crate::destination::{BuiltIn, Count, Destination, Merges, Placed, Rank, Reduce, Reduction, With};
 use crate::error::Error;
 use crate::kinds::PerItem;
 use crate::lang::{Combine, Kernel, Max, Merge, Min, Number, Sum, Tuple, reaches};
+use crate::order::Ranked;
 use crate::shape::Shape;
 use crate::task::Body;
 
@@ -179,13 +178,12 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
     /// assert_eq!(out, [2.0, 9.0, 3.0]);
     /// # Ok::<(), gpu_kernel::Error>(())
     /// ```
-    pub fn scatter<A>(mut self, array: &'a mut A) -> impl Runnable<'a, Value = ()> + use<'a, K, R, A>
+    pub fn scatter<A>(self, array: &'a mut A) -> impl Runnable<'a, Value = ()> + use<'a, K, R, A>
     where
         R: Placed,
         A: InOut<Item = R::Value> + ?Sized,
     {
-        self.args.share_operands();
-        Scatter::<K, R> { args: self.args, target: array.as_output(), kernel: PhantomData }
+        Scatter::<K, R> { args: self.into_args(), target: array.as_output(), kernel: PhantomData }
     }
 
     /// Adds up the results, in pairs. Integers wrap, a NaN makes the sum NaN, and no items give zero.
@@ -226,6 +224,11 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
         R: Reducible<K::Output>,
     {
         R::__reduce::<K, Max>(self)
+    }
+
+    pub(super) fn into_args(mut self) -> Args<'a> {
+        self.args.share_operands();
+        self.args
     }
 
     /// `Q` must take what the kernel returns.
@@ -290,11 +293,11 @@ impl<'a, K: Kernel> Call<'a, K> {
     where
         K::Output: Ranked,
     {
-        let decode = |root: &[u8]| {
-            let [key, item] = Rank::<K::Output, HIGHEST>::read(root);
-            Some((item as usize, Ranked::__of_key(key, HIGHEST)))
-        };
-        Decoded { job: self.reduced::<Rank<K::Output, HIGHEST>, _>(()), decode, empty: None }
+        Decoded {
+            job: self.reduced::<Rank<K::Output, HIGHEST>, _>(()),
+            decode: Rank::<_, HIGHEST>::decode,
+            empty: None,
+        }
     }
 }
 

@@ -1,13 +1,26 @@
 //! Jobs: a kernel with its arguments, its extent and the destination of its results.
 
+mod algorithms;
+mod bins;
 mod call;
+mod front;
+mod offsets;
 mod ready;
 mod reduced;
+mod rounding;
+mod runnable;
 mod runner;
+mod scan;
 mod scatter;
+mod segments;
+mod sort;
+mod stages;
 
 pub use self::call::Call;
+pub use self::offsets::sample_offsets;
 pub(crate) use self::ready::sealed;
 pub use self::ready::{IntoJob, Job};
-pub use self::runner::{Runnable, Runner};
+pub use self::runnable::Runnable;
+pub use self::runner::{Column, HostPart, Move, Runner};
+pub use self::sort::{sort, sort_by_key};
 pub use crate::args::{Memory, RawArray};

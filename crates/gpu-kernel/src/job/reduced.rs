@@ -2,8 +2,11 @@
 
 use bytemuck::Pod;
 
+use super::bins::run_pass;
 use super::ready::{Job, sealed};
-use super::runner::{Runnable, Runner, Stages};
+use super::runnable::Runnable;
+use super::runner::Runner;
+use super::stages::Stages;
 use crate::access::Access;
 use crate::args::{Operand, Output};
 use crate::error::Error;
@@ -26,7 +29,7 @@ impl<'a, V> Runnable<'a> for Decoded<'a, V> {
 
     fn __run<R: Runner>(self, runner: &mut R) -> Result<V, R::Error> {
         let task = self.job.into_task()?;
-        let partial = runner.run(&task)?;
+        let partial = run_pass(runner, &task)?;
         Ok(task.root(partial)?.map_or(self.empty, |root| (self.decode)(&root)))
     }
 }
@@ -76,7 +79,7 @@ impl<'a, V: Pod, A: Output<Item = V> + ?Sized> Runnable<'a> for Store<'a, V, A> 
             self.job.args.operand(Operand { reads: false, writes: true, ..total });
         }
         let task = self.job.into_task()?;
-        let partial = runner.run(&task)?;
+        let partial = run_pass(runner, &task)?;
         if partial.is_empty() && task.stores_its_value() {
             return Ok(());
         }

@@ -2,9 +2,12 @@
 
 use std::marker::PhantomData;
 
+use super::bins::run_pass;
 use super::ready::sealed;
-use super::runner::{Runnable, Runner, Stages};
-use crate::access::Access;
+use super::runnable::Runnable;
+use super::runner::Runner;
+use super::stages::Stages;
+use crate::access::{Access, Rule};
 use crate::args::{Args, Code, LentMut, Operand, Output};
 use crate::destination::{Destination, Placed, claim, finish_scatter};
 use crate::error::Error;
@@ -34,10 +37,11 @@ impl<'a, K: Kernel, P: Placed> Runnable<'a> for Scatter<'a, K, P> {
             args.index();
             args.array(Operand {
                 writes: true,
-                ..Operand::new::<u64>("the claims", claims.__write(), Access::Claims)
+                ..Operand::new::<u64>("the claims", claims.__write(), Access::Bins(Rule::Max))
             });
             let destination = Destination::Array(args.destination(&mut values));
-            runner.run(&Task::new(args, Body::Generated(claim::<K, P>(), destination), &[])?)?;
+            let task = Task::new(args, Body::Generated(claim::<K, P>(), destination), &[])?;
+            if K::WRITES { run_pass(runner, &task) } else { runner.run_in_place(&task) }?;
             runner.serve(finish_scatter(&claims, &values, &mut self.target))
         })
     }

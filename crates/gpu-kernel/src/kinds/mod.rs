@@ -12,6 +12,7 @@ mod kind;
 mod link;
 mod own;
 mod row;
+mod share;
 mod table;
 mod total;
 mod value;
@@ -51,23 +52,23 @@ pub mod views {
 macro_rules! with_kind {
     ($access:expr, $kind:ident => $body:expr) => {
         with_kind!($access, $kind => $body;
-            Value => value::ValueKind,
-            Index => index::IndexKind,
-            Link => link::LinkKind,
-            Own => own::OwnKind,
-            Whole => table::TableKind,
-            Window => window::WindowKind,
-            Row => row::RowKind,
-            Ragged => row::RaggedKind,
-            Offsets => row::OffsetsKind,
-            Bins => bins::SUMS,
-            Claims => bins::HIGHEST,
-            Total => total::TotalKind,
+            Access::Value => value::ValueKind,
+            Access::Index => index::IndexKind,
+            Access::Link(_) => link::LinkKind,
+            Access::Own => own::OwnKind,
+            Access::Whole => table::TableKind,
+            Access::Window { .. } => window::WindowKind,
+            Access::Row => row::RowKind,
+            Access::Ragged { .. } => row::RaggedKind,
+            Access::Offsets => row::OffsetsKind,
+            Access::Bins(rule) => bins::BinsKind(*rule),
+            Access::Share => share::ShareKind,
+            Access::Total => total::TotalKind,
         )
     };
-    ($access:expr, $kind:ident => $body:expr; $($variant:ident => $its:path,)*) => {
+    ($access:expr, $kind:ident => $body:expr; $($variant:pat => $its:expr,)*) => {
         match $access {
-            $(Access::$variant { .. } => {
+            $($variant => {
                 let $kind = $its;
                 $body
             })*

@@ -33,6 +33,8 @@ impl<'a> Args<'a> {
     pub(crate) fn rows(&mut self, values: Operand, offsets: Option<Operand>) {
         let Some(offsets) = offsets else { return self.array(values) };
         let access = Access::Ragged { narrow: offsets.size < size_of::<usize>() };
+        // Footprints are exact only at the offsets that the host has.
+        self.granule = self.granule.max(1 << offsets.sampled);
         let known = self.operands.iter().position(|known| known.is_same_as(&offsets));
         let companion = Some(known.unwrap_or_else(|| self.operand(Operand { name: values.name, ..offsets })));
         self.array(Operand { access, companion, ..values });
@@ -104,10 +106,11 @@ unsafe fn read_offset(offsets: *const u8, narrow: bool, at: usize) -> usize {
     unsafe { if narrow { *offsets.cast::<u32>().add(at) as usize } else { *offsets.cast::<usize>().add(at) } }
 }
 
-/// Where the row of `item` starts.
-fn offset(ragged: Argument<'_>, item: usize) -> usize {
+/// Where the row of `item` starts or, if the host has only samples, the nearest of those before it or else `after` it.
+fn offset(ragged: Argument<'_>, item: usize, after: bool) -> usize {
     let offsets = offsets_of(ragged).operand();
     assert!(item < offsets.whole, "the offsets were checked against the items");
+    let item = if after { item.div_ceil(1 << offsets.sampled) } else { item >> offsets.sampled };
     // SAFETY: `Offsets` vouches for the host's copy, which the arguments still borrow.
     unsafe { read_offset(offsets.on_host.ptr, is_narrow(ragged.access()), item) }
 }
@@ -115,7 +118,7 @@ fn offset(ragged: Argument<'_>, item: usize) -> usize {
 impl Kind for RaggedKind {
     /// This was checked once, but the values may since have been made shorter.
     fn check(&self, arg: Argument<'_>, _: &Name) -> Result<(), String> {
-        let (name, len, end) = (arg.operand().title(), arg.operand().len, offset(arg, arg.args.items));
+        let (name, len, end) = (arg.operand().title(), arg.operand().len, offset(arg, arg.args.items, true));
         if end > len {
             Err(format!("the rows of {name} end at {end}, but it has {len} values"))
         } else {
@@ -124,7 +127,7 @@ impl Kind for RaggedKind {
     }
 
     fn footprint(&self, arg: Argument<'_>, items: Range<usize>) -> Footprint {
-        (offset(arg, items.start)..offset(arg, items.end)).into()
+        (offset(arg, items.start, false)..offset(arg, items.end, true)).into()
     }
 
     fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {

@@ -10,6 +10,7 @@ use super::cpu::Slot;
 use super::in_field::InField;
 use super::ir::Site;
 use super::params::{Bins, Row, RowMut};
+use super::rules::{Max, Min};
 use super::status::{Status, checked, within};
 use super::trace::{Tracer, Val};
 use super::value::zeroed;
@@ -203,7 +204,7 @@ macro_rules! counted {
     )*};
 }
 
-counted!(Copy: &[T], Pod: Row<'_, T>, Pod: RowMut<'_, T>, Pod: Bins<'_, T>);
+counted!(Copy: &[T], Pod: Row<'_, T>, Pod: RowMut<'_, T>, Pod: Bins<'_, T>, Pod: Bins<'_, T, Min>, Pod: Bins<'_, T, Max>);
 
 macro_rules! indexed {
     ($bound:ident: $view:ty => |$this:ident| $elements:expr, |$element:ident| $read:expr; $($more:tt)*) => {

@@ -18,6 +18,7 @@ mod ops;
 mod params;
 mod profile;
 mod reduce;
+mod rules;
 mod status;
 mod trace;
 mod value;
@@ -31,10 +32,11 @@ pub(crate) use self::cpu::{At, Lanes, Mask, apart, reaches};
 pub use self::kernel::{Combine, Kernel};
 pub(crate) use self::kernel::{Define, trace};
 pub use self::number::Float;
-pub use self::params::{Bins, Counter, Index, Row, RowMut, Window};
-pub(crate) use self::params::{Claims, Grid};
+pub use self::params::{Binned, Bins, Counter, Index, Row, RowMut, Window};
+pub(crate) use self::params::{Grid, Table};
 pub(crate) use self::reduce::define_merge;
-pub use self::reduce::{Elementwise, Max, Merge, Min, Number, Sum, Tuple};
+pub use self::reduce::{Elementwise, Merge, Number, Tuple};
+pub use self::rules::{Max, Min, Ruled, Sum};
 pub(crate) use self::trace::Assumed;
 pub use self::value::KernelType;
 
@@ -59,7 +61,7 @@ pub mod private {
     pub use super::value::{
         Enum, KernelType, StandIn, admit, admit_element, none, once, type_of, typed, zeroed,
     };
-    pub use super::{Combine, Kernel};
+    pub use super::{Combine, Kernel, Sum};
     pub use crate::abi::{Fault, Frame};
     pub use crate::error::Cause;
 

@@ -5,7 +5,8 @@
 use bytemuck::Pod;
 
 use super::number::{Arithmetic, Float, Integer, Logical, Math, Primitive, Real, Signed, math_functions};
-use super::params::{Bins, Counter, Index, Window};
+use super::params::{Binned, Bins, Index, Window};
+use super::rules::Ruled;
 use super::status::Status;
 use crate::error::Cause;
 
@@ -118,7 +119,7 @@ operations! { cx;
     get[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32) -> T = window.read(cx, [dx, dy, 0]);
     get3[T: Pod, const R: usize](window: Window<'_, T, R>, dx: i32, dy: i32, dz: i32) -> T =
         window.read(cx, [dx, dy, dz]);
-    add_to_bin[T: Counter](bins: Bins<'_, T>, bin: usize, amount: T) -> () = bins.count_in(cx, bin, amount);
+    add_to_bin[T: Binned, R: Ruled](bins: Bins<'_, T, R>, bin: usize, amount: T) -> () = bins.count_in(cx, bin, amount);
 }
 
 macro_rules! math_operations {

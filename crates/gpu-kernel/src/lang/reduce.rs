@@ -3,6 +3,7 @@
 use super::ir::Op;
 use super::number::Arithmetic;
 use super::ops;
+use super::rules::{Max, Min, Sum};
 use super::status::Status;
 use super::trace::{FunctionId, Tracer, Val};
 
@@ -34,6 +35,8 @@ pub trait Merge: 'static {
 pub unsafe trait Elementwise: Copy + 'static {
     const __LOWEST: Self;
     const __HIGHEST: Self;
+    /// What changes no bit of a sum: for a float, `-0.0`.
+    const __NEUTRAL: Self;
     const __HAS_FLOATS: bool;
 
     fn __merge<M: Merge>(self, right: Self) -> Self;
@@ -49,6 +52,7 @@ macro_rules! numbers {
         unsafe impl Elementwise for $number {
             const __LOWEST: Self = <$number>::$lowest;
             const __HIGHEST: Self = <$number>::$highest;
+            const __NEUTRAL: Self = -0.0 as $number;
             const __HAS_FLOATS: bool = $has_floats;
 
             #[inline(always)]
@@ -75,6 +79,7 @@ numbers!(NEG_INFINITY, INFINITY, true: f32, f64);
 unsafe impl<T: Elementwise, const N: usize> Elementwise for [T; N] {
     const __LOWEST: Self = [T::__LOWEST; N];
     const __HIGHEST: Self = [T::__HIGHEST; N];
+    const __NEUTRAL: Self = [T::__NEUTRAL; N];
     const __HAS_FLOATS: bool = T::__HAS_FLOATS;
 
     #[inline(always)]
@@ -129,6 +134,7 @@ macro_rules! tuples {
         unsafe impl<$($ty: Elementwise),*> Elementwise for ($($ty,)*) {
             const __LOWEST: Self = ($($ty::__LOWEST,)*);
             const __HIGHEST: Self = ($($ty::__HIGHEST,)*);
+            const __NEUTRAL: Self = ($($ty::__NEUTRAL,)*);
             const __HAS_FLOATS: bool = $($ty::__HAS_FLOATS)||*;
 
             #[inline(always)]
@@ -185,6 +191,7 @@ macro_rules! vectors {
         unsafe impl Elementwise for glam::$ty {
             const __LOWEST: Self = Self::splat($number::__LOWEST);
             const __HIGHEST: Self = Self::splat($number::__HIGHEST);
+            const __NEUTRAL: Self = Self::splat($number::__NEUTRAL);
             const __HAS_FLOATS: bool = $number::__HAS_FLOATS;
 
             #[inline(always)]
@@ -226,10 +233,6 @@ pub(crate) fn define_merge<M: Merge, T: Elementwise>(cx: &Tracer) -> FunctionId 
 
 macro_rules! reductions {
     ($($marker:ident $op:ident $function:ident $rounds:literal;)*) => {$(
-        #[doc = concat!("The reduction that merges with `", stringify!($function), "`.")]
-        #[derive(Debug)]
-        pub struct $marker;
-
         impl Merge for $marker {
             const NAME: &'static str = stringify!($function);
             const OP: Op = Op::$op;

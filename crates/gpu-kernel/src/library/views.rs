@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::lang::{Bins, Counter, Index, Window};
+use crate::lang::{Binned, Bins, Index, Ruled, Window};
 
 methods! {
     impl[] IndexMethods for Index;
@@ -24,7 +24,7 @@ methods! {
 }
 
 methods! {
-    impl['a, T: Pod] BinsMethods for Bins<'a, T>;
-    add(bin: usize, amount: T) -> () [T: Counter] = add_to_bin;
+    impl['a, T: Pod, R: Ruled] BinsMethods for Bins<'a, T, R>;
+    add(bin: usize, amount: T) -> () [T: Binned] = add_to_bin;
     {}
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use gpu_mem::raw::Span;
-use gpu_mem::{Slice, SliceMut};
+use gpu_mem::{Queue, Slice, SliceMut};
 
 /// One argument of [`Function::launch`](super::Function::launch).
 #[derive(Debug)]
@@ -79,4 +79,9 @@ impl<'a> RawArg<'a> {
             _ => None,
         }
     }
+}
+
+/// Memory for a launch's own use. It is cut from a power of two of bytes, so that the pool has it.
+pub(crate) fn scratch(queue: &Queue, bytes: usize) -> gpu_mem::Result<Span> {
+    Span::allocate(queue.device(), bytes.next_power_of_two())?.slice(..bytes)
 }

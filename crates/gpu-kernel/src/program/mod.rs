@@ -17,7 +17,7 @@ use gpu_mem::faults::Call;
 use gpu_mem::raw::NativeContext;
 
 pub use self::arg::Arg;
-pub(crate) use self::arg::RawArg;
+pub(crate) use self::arg::{RawArg, scratch};
 pub use self::cache::{DiskCache, cache_dir};
 pub use self::function::Function;
 pub(crate) use self::grid::Grid;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gpu_mem::Queue;
 
 use crate::args::{Args, Code, DeviceView, HostView};
-use crate::destination::{Destination, Reduction};
+use crate::destination::{Destination, Reduction, Tiled};
 use crate::error::Error;
 use crate::program::{Function, Source};
 use crate::shape::Shape;
@@ -33,6 +33,10 @@ impl Body {
             _ => None,
         }
     }
+
+    pub fn tiled(&self) -> Option<Tiled> {
+        if let Self::Generated(_, Destination::Tiled(tiled)) = self { Some(*tiled) } else { None }
+    }
 }
 
 /// What a task needs of a kernel that was written by hand.
@@ -41,12 +45,22 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
 
     fn source(&self) -> &Source;
 
+    /// The kernels of the source that it launches.
+    fn entry_points(&self) -> Vec<&str> {
+        vec![self.name()]
+    }
+
+    /// Whether every device must give the same bits.
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     fn work_group(&self) -> Shape;
 
     fn runs_on_host(&self) -> bool;
 
     /// Every piece starts at a multiple of this.
-    fn granule(&self, shape: Shape) -> usize;
+    fn granule(&self, args: &Args<'_>) -> usize;
 
     /// Checks what could not be checked without the job's shape.
     fn check(&self, args: &Args<'_>) -> Result<(), String>;
@@ -61,7 +75,7 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
     /// As for `DeviceKernel::launch`.
     unsafe fn launch(
         &self,
-        function: &Function,
+        functions: &[Function],
         queue: &Queue,
         args: &Args<'_>,
         items: Range<usize>,

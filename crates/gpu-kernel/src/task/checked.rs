@@ -40,11 +40,20 @@ pub enum Role {
     Serving,
 }
 
+impl Role {
+    /// That of one `half` of it, from 0.
+    pub(crate) fn halved(self, half: u8) -> Self {
+        let Self::Pass { number, of } = self else { return self };
+        Self::Pass { number: 2 * number + half, of: 2 * of }
+    }
+}
+
 impl Args<'_> {
     /// See [`Task::footprint`].
     pub(crate) fn footprint(&self, at: usize, items: Range<usize>) -> Footprint {
         assert!(items.start <= items.end && items.end <= self.items, "{items:?} of {} items", self.items);
         let operand = &self.operands[at];
+        let items = if operand.share.is_some() { items } else { self.with_overlap(items) };
         operand.locate(operand.access.footprint(Argument::of_operand(self, at), items))
     }
 }
@@ -53,7 +62,10 @@ impl<'a> Task<'a> {
     #[inline]
     pub(crate) fn new(mut args: Args<'a>, body: Body, empty: &[u8]) -> Result<Self, Error> {
         let checked = args.check(matches!(body, Body::Generated(..))).and_then(|()| match &body {
-            Body::Generated(..) => Ok(()),
+            Body::Generated(..) => {
+                args.operands.iter_mut().for_each(|it| it.is_atomic = it.is_worth_sharing(args.items));
+                Ok(())
+            }
             Body::Handwritten(kernel) => kernel.check(&args),
         });
         checked.map_err(|problem| Error::arguments(body.name(), problem))?;
@@ -83,6 +95,9 @@ impl<'a> Task<'a> {
         }
         if let Some(reduction) = self.body.reduction() {
             (reduction.path)().hash(&mut hasher);
+        }
+        if let Some(tiled) = self.body.tiled() {
+            ((tiled.tiler.path)(), tiled.step).hash(&mut hasher);
         }
         if !self.args.links.is_empty() {
             self.args.links.iter().for_each(|link| ((link.code.path)(), link.code.hash).hash(&mut hasher));
@@ -132,11 +147,11 @@ impl<'a> Task<'a> {
         self.args.footprint(operand, items)
     }
 
-    /// Every piece must start at a multiple of this. It is 1 except for custom kernels.
+    /// Every piece must start at a multiple of this.
     pub fn granule(&self) -> usize {
         match &self.body {
-            Body::Generated(..) => 1,
-            Body::Handwritten(kernel) => kernel.granule(self.args.shape),
+            Body::Generated(..) => self.args.granule,
+            Body::Handwritten(kernel) => kernel.granule(&self.args),
         }
     }
 
@@ -146,6 +161,11 @@ impl<'a> Task<'a> {
             Body::Generated(..) => true,
             Body::Handwritten(kernel) => kernel.runs_on_host(),
         }
+    }
+
+    /// Whether any link has a loop.
+    pub(crate) fn is_costly(&self) -> bool {
+        matches!(self.body, Body::Generated(code, _) if self.args.codes(code).any(|code| code.is_costly))
     }
 
     /// Whether its device code was written by hand, and so takes each array as a bare pointer.
@@ -165,9 +185,9 @@ impl<'a> Task<'a> {
         !self.is_custom() && self.operands().iter().any(reads)
     }
 
-    /// Whether its results are merged into one value.
+    /// Whether its results are merged into one value, or it gives a total.
     pub fn is_reduction(&self) -> bool {
-        self.body.reduction().is_some()
+        self.body.reduction().is_some() || self.body.tiled().is_some_and(|tiled| tiled.total_size().is_some())
     }
 
     /// Replaces an operand's memory by some that holds only `run` of the array, in one piece, as one process of several

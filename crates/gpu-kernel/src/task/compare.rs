@@ -7,8 +7,10 @@ use crate::destination::Partial;
 impl Task<'_> {
     /// Whether every device must give the same bits: not so for custom kernels, or if any link is fast.
     pub fn is_exact(&self) -> bool {
-        matches!(self.body, Body::Generated(code, _) if !code.fast)
-            && !self.args.links.iter().any(|it| it.code.fast)
+        match &self.body {
+            Body::Generated(code, _) => !code.fast && !self.args.links.iter().any(|it| it.code.fast),
+            Body::Handwritten(kernel) => kernel.is_exact(),
+        }
     }
 
     /// Whether two partial results of the same items agree, however each was cut.

@@ -1,37 +1,40 @@
 //! The tasks that a scheduler runs around another: to pack its boxes, and to merge its tables.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use gpu_kernel_macros::kernel;
 
 use super::body::Body;
 use super::checked::Task;
-use crate::access::Access;
+use crate::access::{Access, Rule};
 use crate::args::{Args, Code, Operand, RawArray};
 use crate::destination::Destination;
 use crate::error::Error;
+use crate::lang::{Counter, Table};
 
 #[kernel]
-fn add_bins32(more: &u32, bin: &mut u32) {
+fn add_bins<T: Counter>(more: &T, bin: &mut T) {
     *bin += *more;
 }
 
 #[kernel]
-fn add_bins64(more: &u64, bin: &mut u64) {
-    *bin += *more;
-}
-
-#[kernel]
-fn merge_claims(more: &u64, claim: &mut u64) {
-    *claim = (*claim).max(*more);
+fn raise_bins<T: Counter>(more: &T, bin: &mut T) {
+    *bin = (*bin).max(*more);
 }
 
 impl Operand {
     /// Another array of its element type, with one element for each item.
-    fn alike(&self, RawArray { memory, len, shape, pitch }: RawArray, writes: bool) -> Self {
+    pub(crate) fn alike(&self, RawArray { memory, len, shape, pitch }: RawArray, writes: bool) -> Self {
         let (access, companion, is_overwritten) = (Access::Own, None, false);
         let array = Self { memory, len, whole: len, origin: 0, shape, pitch, ..self.clone() };
-        Self { access, reads: true, writes, companion, is_overwritten, ..array }
+        Self {
+            access,
+            reads: true,
+            writes,
+            companion,
+            is_overwritten,
+            staged: None,
+            is_atomic: false,
+            ..array
+        }
     }
 
     /// The task that copies a box to a dense array, or back.
@@ -45,7 +48,7 @@ impl Operand {
         let (from, to) = if back { (dense, self.array()) } else { (self.array(), dense) };
         let mut args = Args::default();
         args.array(self.alike(from, false));
-        let to = args.operand(Self { reads: false, is_overwritten: true, ..self.alike(to, true) });
+        let to = args.operand(self.alike(to, true).overwritten());
         Task::new(args, Body::Generated(copy, Destination::Array(to)), &[])
     }
 
@@ -57,9 +60,10 @@ impl Operand {
     pub unsafe fn merging(&self, from: RawArray, into: RawArray) -> Result<Task<'static>, Error> {
         // Wrapping addition is the same for signed and unsigned integers.
         let code = match (self.access, self.size) {
-            (Access::Claims, _) => Code::of::<merge_claims>(),
-            (_, 4) => Code::of::<add_bins32>(),
-            _ => Code::of::<add_bins64>(),
+            (Access::Bins(Rule::Sum), 4) => Code::of::<add_bins<u32>>(),
+            (Access::Bins(Rule::Sum), _) => Code::of::<add_bins<u64>>(),
+            (_, 4) => Code::of::<raise_bins<u32>>(),
+            _ => Code::of::<raise_bins<u64>>(),
         };
         let mut args = Args::default();
         args.array(self.alike(from, false));
@@ -71,22 +75,33 @@ impl Operand {
     ///
     /// # Safety
     ///
-    /// Both are aligned and initialised. Nothing else uses them meanwhile, but that threads may share a table of claims.
+    /// Both are aligned and initialised. Nothing else uses them meanwhile, but that threads may share `into` if it is atomic.
     pub unsafe fn merge(&self, from: *const u8, into: *mut u8, len: usize) {
-        unsafe fn each<T: Copy>(from: *const u8, into: *mut u8, len: usize, merge: impl Fn(T, *mut T)) {
-            // SAFETY: the caller vouches for both tables.
-            (0..len).for_each(|at| unsafe { merge(*from.cast::<T>().add(at), into.cast::<T>().add(at)) });
+        #[inline(always)]
+        unsafe fn each<T: Copy + Into<u64>>(rule: Rule, from: *const u8, into: Table, len: usize) {
+            for at in 0..len {
+                // SAFETY: the caller vouches for both tables.
+                unsafe {
+                    let more = (*from.cast::<T>().add(at)).into();
+                    if more != 0 || !into.is_atomic {
+                        into.merge(rule, size_of::<T>(), at, more);
+                    }
+                }
+            }
         }
+        let into = Table {
+            cells: into,
+            planes: bytemuck::Zeroable::zeroed(),
+            is_plain: false,
+            is_atomic: self.is_atomic,
+        };
         // SAFETY: as above.
         unsafe {
             match (self.access, self.size) {
-                (Access::Claims, _) => {
-                    each(from, into, len, |more, to| {
-                        _ = AtomicU64::from_ptr(to).fetch_max(more, Ordering::Relaxed)
-                    });
-                }
-                (_, 4) => each(from, into, len, |more: u32, to| *to = more.wrapping_add(*to)),
-                _ => each(from, into, len, |more: u64, to| *to = more.wrapping_add(*to)),
+                (Access::Bins(Rule::Sum), 4) => each::<u32>(Rule::Sum, from, into, len),
+                (Access::Bins(Rule::Sum), _) => each::<u64>(Rule::Sum, from, into, len),
+                (_, 4) => each::<u32>(Rule::Max, from, into, len),
+                _ => each::<u64>(Rule::Max, from, into, len),
             }
         }
     }

@@ -30,7 +30,7 @@ impl Task<'_> {
     /// `items` lies within the task and starts on a granule. There is one view per operand, and each holds
     /// the footprint of `items`, initialised. A view that goes round the array's end holds the footprint
     /// in one piece; any other holds it at its plain place. During the call nothing else writes these
-    /// footprints, or reads those that are written, but that threads may share a table of claims. No operand needs
+    /// footprints, or reads those that are written, but that threads may share bins that are atomic. No operand needs
     /// packing.
     pub unsafe fn run_host(
         &self,

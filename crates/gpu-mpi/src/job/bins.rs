@@ -1,7 +1,7 @@
 //! Bins: private tables while items run, then added up over the ranks and to the caller's.
 
 use bytemuck::{Pod, cast_slice};
-use gpu_kernel::__runtime::{Access, Memory, Operand, RawArray, Task};
+use gpu_kernel::__runtime::{Access, Memory, Operand, RawArray, Rule, Task};
 use gpu_sched::__private::run_items;
 use gpu_sched::Scheduler;
 use mpi::collective::SystemOperation;
@@ -94,7 +94,11 @@ fn total<T: Pod + Equivalence>(
     unsafe { operand.merge(more.as_ptr().cast(), sums.as_mut_ptr().cast(), sums.len()) };
     network.combine(
         &mut sums,
-        if operand.access == Access::Claims { SystemOperation::max() } else { SystemOperation::sum() },
+        if operand.access == Access::Bins(Rule::Sum) {
+            SystemOperation::sum()
+        } else {
+            SystemOperation::max()
+        },
     );
     sums
 }

@@ -92,6 +92,10 @@ impl<'a> Plan<'a> {
                 Access::Ragged { .. } if part.is_some() => {
                     (0..=task.items()).for_each(|item| task.footprint(at, item..item).first.hash(&mut hash));
                 }
+                Access::Share => {
+                    let starts = (0..task.items()).step_by(task.granule());
+                    starts.for_each(|item| task.footprint(at, item..item).first.hash(&mut hash));
+                }
                 _ => {}
             }
         }

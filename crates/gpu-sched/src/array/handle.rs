@@ -45,6 +45,8 @@ pub struct Array<T> {
     pub(super) scheduler: Weak<Shared>,
     /// For a box with gaps: its elements side by side, once the host has asked for them.
     pub(super) packed: OnceLock<Block>,
+    /// For offsets that were checked on a device: one of every two to some power, the last, and that power.
+    pub(super) samples: OnceLock<(Block, u8)>,
 }
 
 impl<T: Pod> Array<T> {
@@ -66,7 +68,14 @@ impl<T: Pod> Array<T> {
         let array =
             RawArray { len: shape.items().unwrap_or(0), shape: Some(shape), pitch, ..section.array() };
         // SAFETY: the caller's promise is the same.
-        Self { resident: unsafe { Resident::new(array) }, section, shape, scheduler, packed: OnceLock::new() }
+        Self {
+            resident: unsafe { Resident::new(array) },
+            section,
+            shape,
+            scheduler,
+            packed: OnceLock::new(),
+            samples: OnceLock::new(),
+        }
     }
 
     /// Its lengths, outermost first.
@@ -94,6 +103,7 @@ impl<T: Pod> Array<T> {
     pub(super) fn will_change(&mut self) {
         self.section.store.sorted.store(0, Ordering::Relaxed);
         self.packed.take();
+        self.samples.take();
     }
 }
 

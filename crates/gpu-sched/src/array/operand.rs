@@ -4,12 +4,14 @@ use std::any::Any;
 use std::sync::atomic::Ordering;
 
 use bytemuck::Pod;
-use gpu_kernel::__runtime::{Offset, Operand, RawArray, check_offsets, offsets_operand};
+use gpu_kernel::__runtime::{Offset, Operand, RawArray, check_offsets, offsets_operand, sample_offsets};
 use gpu_kernel::{Offsets, Output};
 use gpu_mem::{Place, Source};
 
 use super::handle::Array;
 use super::view::{View, ViewMut};
+use crate::memory::Block;
+use crate::{Control, Error, KernelError, Result, run};
 
 macro_rules! sources {
     ($($ty:ty),*) => {$(
@@ -60,13 +62,41 @@ outputs! {
     &mut ViewMut<'_, T>: |view| &mut view.0;
 }
 
+impl<I: Offset> Array<I> {
+    /// Checks offsets that are not on the host where they are, and keeps samples of them. False if that was not done.
+    fn sample(&self, values: usize) -> Result<bool> {
+        let job = sample_offsets(self, values).filter(|_| !self.section.is_on_host());
+        let Some((job, shared)) = job.zip(self.scheduler.upgrade()) else { return Ok(false) };
+        let (samples, spacing) = run::run(&shared, job, Control::new())?.value;
+        let block = Block::zeroed(samples.len() * size_of::<I>(), align_of::<I>())?;
+        for (at, sample) in samples.into_iter().enumerate() {
+            // SAFETY: the block is new, and has aligned room for them.
+            unsafe { block.start().cast::<I>().add(at).write(I::narrowed(sample)) };
+        }
+        self.samples.get_or_init(|| (block, spacing));
+        Ok(true)
+    }
+}
+
 macro_rules! offsets {
     ($($ty:ty),*) => {$(
-        // SAFETY: the check leaves a valid copy on the host, and only a mutable borrow of the array can change that or
-        // the elements. Such a borrow also resets what the store knows to be sorted.
+        // SAFETY: the check leaves samples or a valid copy on the host, and only a mutable borrow of the array can change
+        // those or the elements. Such a borrow also resets what the store knows to be sorted.
         unsafe impl<I: Offset> Offsets for $ty {
             fn __check(&self, values: usize) -> Result<(), String> {
-                let offsets = self.read_slice(0..self.len()).map_err(|error| error.to_string())?;
+                let problem = |error| match error {
+                    Error::Kernel(KernelError::Offsets { problem, .. }) => problem,
+                    error => error.to_string(),
+                };
+                if let Some((samples, spacing)) = self.samples.get() {
+                    let count = (self.len() - 1).div_ceil(1 << spacing) + 1;
+                    // SAFETY: there are so many, and nothing writes them.
+                    let samples = unsafe { std::slice::from_raw_parts(samples.start().cast::<I>().as_ptr(), count) };
+                    return check_offsets(samples, values, true);
+                } else if self.sample(values).map_err(problem)? {
+                    return Ok(());
+                }
+                let offsets = self.read_slice(0..self.len()).map_err(problem)?;
                 let (covered, sorted) = (&self.section.elements, &self.section.store.sorted);
                 check_offsets(offsets, values, covered.end <= sorted.load(Ordering::Relaxed))?;
                 if covered.start == 0 && covered.len() == offsets.len() {
@@ -76,11 +106,12 @@ macro_rules! offsets {
             }
 
             fn __operand(&self) -> Operand {
-                let on_host = match self.packed.get() {
-                    Some(block) => block.start().as_ptr(),
-                    None => self.section.host().unwrap_or_default(),
+                let (on_host, spacing) = match (self.samples.get(), self.packed.get()) {
+                    (Some((samples, spacing)), _) => (samples.start().as_ptr(), *spacing),
+                    (_, Some(block)) => (block.start().as_ptr(), 0),
+                    _ => (self.section.host().unwrap_or_default(), 0),
                 };
-                offsets_operand::<I>(self.resident.array().clone(), on_host.cast())
+                offsets_operand::<I>(self.resident.array().clone(), on_host.cast(), spacing)
             }
         }
     )*};

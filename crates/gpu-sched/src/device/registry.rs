@@ -137,6 +137,11 @@ impl Devices {
         opened.map(|open| open.context.device.clone()).collect()
     }
 
+    /// The most bytes that a piece may have on any device, as far as the settings say.
+    pub fn largest_piece(&self) -> usize {
+        self.limits().largest_piece(self.limits.memory.map_or(usize::MAX, |bytes| bytes as usize))
+    }
+
     fn limits(&self) -> Limits {
         Limits { devices: self.entries().len(), ..self.limits }
     }

@@ -19,6 +19,13 @@ pub(crate) struct Limits {
     pub devices: usize,
 }
 
+impl Limits {
+    /// On a device with this budget.
+    pub(super) fn largest_piece(self, total: usize) -> usize {
+        (STAGING_BYTES / self.devices.max(1)).min(total) / DEPTH
+    }
+}
+
 /// The bytes of a device's memory that may be used.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -39,7 +46,7 @@ impl Budget {
         let memory = device.memory_limit().unwrap_or(device.info().memory / 16 * 15);
         let total = bytes(limits.memory.unwrap_or(u64::MAX).min(memory));
         let largest = bytes(device.info().max_allocation).min(total);
-        let largest_piece = ((STAGING_BYTES / limits.devices.max(1)).min(total) / DEPTH).min(largest);
+        let largest_piece = limits.largest_piece(total).min(largest);
         let piece = PIECE_BYTES.min(largest_piece).min(total / (4 * DEPTH));
         Self { total, strict: limits.memory.is_some(), largest, piece, largest_piece }
     }
@@ -174,6 +181,7 @@ impl Workspace {
         &mut self,
         store: &Arc<Store>,
         extent: Range<usize>,
+        is_read: bool,
         keep: Keep<'_>,
         traffic: &Traffic<'_>,
     ) -> Result<(Span, Range<usize>), DeviceError> {
@@ -184,9 +192,13 @@ impl Workspace {
         }
         self.evict(store, traffic)?;
         let mut memory = self.allocate(extent.len() * store.size, keep, traffic)?;
-        self.context.clear(&mut memory)?;
+        // No user sees scratch, and no stage reads it after one that wrote it has failed.
+        let is_cleared = is_read || !store.is_scratch();
+        if is_cleared {
+            self.context.clear(&mut memory)?;
+        }
         let span = memory.span.clone();
-        store.attach(&self.context, memory, extent.clone());
+        store.attach(&self.context, memory, extent.clone(), is_cleared);
         self.residents.push(Arc::downgrade(store));
         Ok((span, extent))
     }
@@ -210,7 +222,7 @@ mod tests {
         let (mut workspace, traffic) = (Workspace::new(context.clone(), budget), Traffic::default());
         let [kept, idle] = [400, 200].map(|len| Store::zeroed(1, len, 1, 1).unwrap());
         for store in [&kept, &idle] {
-            workspace.reside(store, 0..store.len, &|_| false, &traffic).unwrap();
+            workspace.reside(store, 0..store.len, true, &|_| false, &traffic).unwrap();
         }
         let mut fits =
             |bytes, keep: Keep<'_>| (workspace.allocate(bytes, keep, &traffic).is_ok(), context.used());

@@ -34,7 +34,11 @@ impl Section {
 
     /// That of an operand, if it is a scheduler's array.
     pub fn of(operand: &Operand) -> Option<&Self> {
-        if let Memory::Resident(memory) = &operand.memory { memory.downcast_ref() } else { None }
+        Self::of_memory(&operand.memory)
+    }
+
+    pub fn of_memory(memory: &Memory) -> Option<&Self> {
+        if let Memory::Resident(memory) = memory { memory.downcast_ref() } else { None }
     }
 
     /// It as an array with no shape.

@@ -84,6 +84,8 @@ pub(crate) struct Store {
     steady: AtomicU64,
     /// Whether nothing has written it, so that a new copy of zeros is valid. It is cleared under the lock.
     is_blank: AtomicBool,
+    /// Whether it only passes between the stages of one job.
+    is_scratch: AtomicBool,
     /// So many of its first elements are known to be offsets in order.
     pub sorted: AtomicUsize,
 }
@@ -103,6 +105,7 @@ impl Store {
             only_on_host: true.into(),
             steady: 0.into(),
             is_blank: true.into(),
+            is_scratch: false.into(),
             sorted: 0.into(),
         }))
     }
@@ -121,8 +124,22 @@ impl Store {
             only_on_host: false.into(),
             steady: 0.into(),
             is_blank: false.into(),
+            is_scratch: false.into(),
             sorted: 0.into(),
         })
+    }
+
+    pub fn mark_as_scratch(&self) {
+        self.is_scratch.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.is_scratch.load(Ordering::Relaxed)
+    }
+
+    /// Whether it is still all zeros.
+    pub fn is_blank(&self) -> bool {
+        self.is_blank.load(Ordering::Acquire)
     }
 
     /// The address of element 0 of the host copy.
@@ -172,7 +189,7 @@ impl Store {
         writes: bool,
         traffic: &Traffic<'_>,
     ) -> Result<()> {
-        if !(writes && self.is_blank.load(Ordering::Acquire)) && self.only_on_host.load(Ordering::Acquire) {
+        if !(writes && self.is_blank()) && self.only_on_host.load(Ordering::Acquire) {
             return Ok(());
         }
         let mut state = self.lock();
@@ -337,12 +354,18 @@ impl Store {
                 .any(|replica| replica.allocation.is_none() && Arc::ptr_eq(&replica.context, context))
     }
 
-    /// Adds a device's copy, which is all zeros.
-    pub fn attach(&self, context: &Arc<Context>, allocation: Allocation, extent: Range<usize>) {
+    /// Adds a device's copy, which may be all zeros.
+    pub fn attach(
+        &self,
+        context: &Arc<Context>,
+        allocation: Allocation,
+        extent: Range<usize>,
+        is_cleared: bool,
+    ) {
         let mut replica =
             Replica::new(context.clone(), allocation.span.clone(), Some(allocation), extent.clone());
         let mut state = self.lock();
-        if self.is_blank.load(Ordering::Acquire) {
+        if is_cleared && self.is_blank() {
             replica.valid.insert(extent);
         }
         self.only_on_host.store(false, Ordering::Release);
@@ -435,10 +458,7 @@ impl Store {
         let slowest =
             state.replicas.iter().map(|replica| replica.context.seconds_per_byte()).fold(0.0, f64::max);
         let mut cost = 0.0;
-        if reads
-            && !self.is_blank.load(Ordering::Acquire)
-            && !here.is_some_and(|here| here.valid.contains(elements))
-        {
+        if reads && !self.is_blank() && !here.is_some_and(|here| here.valid.contains(elements)) {
             let missing = here.map_or_else(|| elements.clone().into(), |here| here.valid.gaps(elements));
             let fetched = missing.iter().map(|gap| state.on_host.gaps(gap).count()).sum();
             let uploaded = if worker == CPU { 0 } else { missing.count() };

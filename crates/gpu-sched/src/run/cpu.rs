@@ -81,7 +81,7 @@ impl<'a> CpuExecutor<'a> {
             Self { operands, views: PerOperand::new(), bins: Vec::new(), partial: Partial::default() };
         for (at, operand) in operands.task.operands().iter().enumerate() {
             let mut ptr = operands.host(at)?;
-            if operand.is_accumulated() && !operand.is_atomic() && !alone {
+            if operand.is_accumulated() && !operand.is_atomic && !alone {
                 let table = Block::zeroed(operand.len * operand.size, operand.align)?;
                 ptr = table.start().as_ptr();
                 executor.bins.push((at, table));

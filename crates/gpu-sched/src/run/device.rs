@@ -17,7 +17,7 @@ use super::submission::{Submission, Written};
 use super::verify;
 use crate::Result;
 use crate::device::{Ready, Workspace};
-use crate::memory::{DeviceError, Direction, Store};
+use crate::memory::{DeviceError, Direction, Section, Store};
 use crate::trace::Track;
 use crate::tuning::{CACHE_LINE, HAND_IN_EVERY, SLOT_ALIGN};
 
@@ -76,11 +76,8 @@ impl<'a> DeviceExecutor<'a> {
         if piece.is_copying() {
             operands.traffic.count(device.worker, Direction::Up, piece.uploaded);
         }
-        for (at, operand, section) in
-            operands.resident().filter(|(_, operand, _)| piece.started && operand.writes)
-        {
-            if transfers.iter().all(|transfer| transfer.operand != at) {
-                let section = if let Route::Private(_, table) = &self.routes[at] { table } else { section };
+        for (at, operand) in task.operands().iter().enumerate().filter(|(_, it)| piece.started && it.writes) {
+            if let Some(section) = self.section(at).filter(|_| transfers.iter().all(|it| it.operand != at)) {
                 let [elements, _] = operands.in_store(at, section, items);
                 let written =
                     Written { store: section.store.clone(), elements, has_gaps: operand.has_gaps() };
@@ -97,6 +94,15 @@ impl<'a> DeviceExecutor<'a> {
         }
         (submission.slot, self.workspace.busy[slot]) = (slot, true);
         Ok(submission)
+    }
+
+    /// What an operand's route leads to, if that is a copy that stays on the device.
+    fn section(&self, at: usize) -> Option<&Arc<Section>> {
+        match (&self.routes[at], &self.stage.operands.homes[at]) {
+            (Route::Private(_, table), _) => Some(table),
+            (Route::Streamed, _) | (_, Home::Host(_)) => None,
+            (_, Home::Stored(section)) => Some(section),
+        }
     }
 
     /// Gives each operand a view: of its copy on the device, made valid, or of room in the slot, with a transfer.
@@ -140,13 +146,8 @@ impl<'a> DeviceExecutor<'a> {
                 "{items} items need {size} bytes, and a piece may have {most}"
             )));
         }
-        let keep = |store: &Arc<Store>| {
-            operands.resident().any(|(at, _, section)| match &self.routes[at] {
-                Route::Streamed => false,
-                Route::Private(_, table) => Arc::ptr_eq(&table.store, store),
-                _ => Arc::ptr_eq(&section.store, store),
-            })
-        };
+        let kept = PerOperand::from_iter((0..self.routes.len()).filter_map(|at| self.section(at).cloned()));
+        let keep = |store: &Arc<Store>| kept.iter().any(|section| Arc::ptr_eq(&section.store, store));
         let memory = self.workspace.slot(slot, size, &keep, &operands.traffic)?;
         for (at, first, bytes) in streamed {
             let operand = &task.operands()[at];

@@ -17,8 +17,9 @@ mod stage;
 mod submission;
 mod tables;
 mod verify;
+mod whole;
 mod workers;
 
 pub(crate) use outcome::blank_reports;
-pub(crate) use runners::{enqueue, run, warm};
+pub(crate) use runners::{batch, run, warm};
 pub(crate) use sequence::Sequence;

@@ -11,6 +11,7 @@ use super::tables::Tables;
 use crate::memory::{Context, DeviceError, Section, Store, Traffic};
 use crate::plan::{CPU, Layout};
 use crate::shared::Shared;
+use crate::tuning::LARGEST_STREAMED_BINS;
 use crate::{Cancel, Error, Result};
 
 /// One value per operand.
@@ -96,32 +97,43 @@ impl<'a> Operands<'a> {
         self.with_homes().filter(|(_, it, _)| it.is_updated()).map(|(.., home)| home)
     }
 
-    /// Whether stored bins are kept, as `tables` describes. A device that fails takes its table with it, so not if that
+    /// Whether bins can be kept, as `tables` describes. A device that fails takes its table with it, so not if that
     /// would fail a job which could otherwise go on, nor if each piece is to be verified.
     fn keeps_bins(&self) -> bool {
         !self.shared.verify && self.updated().all(|home| matches!(home, Home::Stored(_)))
     }
 
-    /// The section of an operand, if it is kept bins.
-    pub fn kept(&self, at: usize) -> Option<&Arc<Section>> {
-        match &self.homes[at] {
-            Home::Stored(section) if self.task.operands()[at].is_accumulated() && self.keeps_bins() => {
-                Some(section)
-            }
-            _ => None,
-        }
+    /// Whether an operand is kept bins. A small table in the caller's memory costs less to send back with each piece.
+    pub fn is_kept(&self, at: usize) -> bool {
+        let operand = &self.task.operands()[at];
+        let is_worth_it = || {
+            matches!(self.homes[at], Home::Stored(_)) || operand.len * operand.size > LARGEST_STREAMED_BINS
+        };
+        operand.is_accumulated() && is_worth_it() && self.keeps_bins()
     }
 
-    /// The table in which a worker adds to an operand, if it is kept bins.
+    /// The table in which a worker adds to an operand, if it is kept bins. The CPU needs none for the caller's memory.
     pub fn table(&self, worker: usize, at: usize) -> Result<Option<Arc<Section>>> {
-        let own = |callers| self.tables.of(worker, at, &self.task.operands()[at], callers, self.shared.id);
-        self.kept(at).map(own).transpose()
+        let callers = match &self.homes[at] {
+            _ if !self.is_kept(at) => return Ok(None),
+            Home::Host(_) if worker == CPU => return Ok(None),
+            Home::Host(_) => None,
+            Home::Stored(section) => Some(section),
+        };
+        self.tables.of(worker, at, &self.task.operands()[at], callers, self.shared.id).map(Some)
+    }
+
+    /// An error if any array that is only read has been lost.
+    pub fn check_inputs(&self) -> Result<()> {
+        let mut inputs = self.resident().filter(|(_, operand, _)| !operand.writes);
+        inputs.try_for_each(|(at, _, section)| {
+            section.store.check(&self.in_store(at, section, &(0..self.task.items()))[0])
+        })
     }
 
     /// Makes the bins that are not kept valid on the host alone, where they are added up. It comes before any piece.
     pub fn gather_bins(&self) -> Result<()> {
-        let mut bins =
-            self.with_homes().filter(|(at, it, _)| it.is_accumulated() && self.kept(*at).is_none());
+        let mut bins = self.with_homes().filter(|(at, it, _)| it.is_accumulated() && !self.is_kept(*at));
         bins.try_for_each(|(at, ..)| {
             self.host(at).and_then(|_| self.bring_to_host(at, &(0..self.task.items())))
         })

@@ -52,9 +52,9 @@ pub(crate) fn warm(shared: &Shared, task: &Task<'_>) -> Result<Report> {
     })
 }
 
-/// The outcome of a stage that has no piece in flight, and that ended under `plan`.
-pub(super) fn conclude(stage: &Stage<'_>, plan: &Plan) -> Result<Outcome> {
-    let (left, mut results) = (stage.left().count(), stage.results());
+/// The report of a stage that has no piece in flight, and that ended under `plan`.
+pub(super) fn report(stage: &Stage<'_>, plan: &Plan) -> Report {
+    let results = stage.results();
     let devices = blank_reports(stage.shared, |worker, report| {
         if let Some(part) = results.parts.get(worker) {
             (report.items, report.ranges) = (part.ran.count(), part.ran.iter().cloned().collect());
@@ -64,24 +64,23 @@ pub(super) fn conclude(stage: &Stage<'_>, plan: &Plan) -> Result<Outcome> {
         let excuse = || if report.failure.is_some() { "it failed".into() } else { plan.excuse(worker) };
         report.sat_out = (report.items == 0).then(excuse);
     });
-    if left > 0 && stage.is_cancelled() {
-        return Err(Error::Cancelled {
-            kernel: stage.task.name().into(),
-            done: results.done(),
-            items: stage.items.len(),
-        });
-    } else if left > 0 {
-        return Err(no_device(stage.task, left, &devices));
-    }
-    let (error, partial) = (results.error.take(), std::mem::take(&mut results.partial));
-    drop(results);
-    error.map_or_else(|| stage.operands.deliver(&stage.items), Err)?;
     let (kernel, items, notes) =
         (stage.task.name().into(), stage.items.len(), notes(stage.shared, stage.task));
-    Ok(Outcome {
-        partial,
-        report: Report { kernel, items, elapsed: stage.began.elapsed(), reason: plan.reason, devices, notes },
-    })
+    Report { kernel, items, elapsed: stage.began.elapsed(), reason: plan.reason, devices, notes }
+}
+
+/// The outcome of such a stage.
+pub(super) fn conclude(stage: &Stage<'_>, plan: &Plan) -> Result<Outcome> {
+    let (left, mut results) = (stage.left().count(), stage.results());
+    let (error, partial, done) = (results.error.take(), std::mem::take(&mut results.partial), results.done());
+    drop(results);
+    if left > 0 && stage.is_cancelled() {
+        return Err(Error::Cancelled { kernel: stage.task.name().into(), done, items: stage.items.len() });
+    } else if left > 0 {
+        return Err(no_device(stage.task, left, &report(stage, plan).devices));
+    }
+    error.map_or_else(|| stage.operands.deliver(&stage.items), Err)?;
+    Ok(Outcome { partial, report: report(stage, plan) })
 }
 
 fn notes(shared: &Shared, task: &Task<'_>) -> Cow<'static, [&'static str]> {

@@ -42,7 +42,7 @@ impl Route {
     }
 }
 
-/// The routes, if every operand is on the device already. Bins are then added to where they are.
+/// The routes, if every operand is on the device already.
 pub(super) fn resident(
     stage: &Stage<'_>,
     device: &OpenDevice,
@@ -80,7 +80,7 @@ pub(super) fn find(
     };
     for (at, (operand, home)) in stage.task.operands().iter().zip(&operands.homes).enumerate() {
         if let Some(table) = &private[at] {
-            let (span, _) = workspace.reside(&table.store, table.elements.clone(), &wanted, traffic)?;
+            let (span, _) = workspace.reside(&table.store, table.elements.clone(), true, &wanted, traffic)?;
             table.store.bring_to_device(&device.context, &table.elements, traffic)?;
             routes.push(Route::Private(DeviceView { span, first: 0 }, table.clone()));
             continue;
@@ -95,7 +95,7 @@ pub(super) fn find(
         }
         routes.push(match (home, extents[at].clone(), tables.iter().find(|table| table.0 == at)) {
             (Home::Stored(section), Some(extent), _) => {
-                match workspace.reside(&section.store, extent, &wanted, traffic) {
+                match workspace.reside(&section.store, extent, operand.reads, &wanted, traffic) {
                     Ok((span, extent)) => within(section, &span, &extent)?,
                     Err(DeviceError::NoRoom(_)) if !operand.is_table() => Route::Streamed,
                     Err(error) => return Err(error),

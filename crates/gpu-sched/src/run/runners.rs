@@ -1,11 +1,14 @@
 //! The ways in which a job's stages are handed to a sequence: to be waited for, queued, or only compiled.
 
+use std::time::Instant;
+
 use bytemuck::Pod;
-use gpu_kernel::__runtime::{Partial, RawArray, Role, Runner, Task};
+use gpu_kernel::__runtime::{HostPart, Memory, Partial, RawArray, Role, Runner, Task};
 use gpu_kernel::{Runnable, Shape};
 
-use super::outcome;
 use super::sequence::Sequence;
+use super::{outcome, whole};
+use crate::memory::{Section, Traffic};
 use crate::shared::Shared;
 use crate::{Control, Done, Error, Report, Result};
 
@@ -21,10 +24,10 @@ pub(crate) fn run<'a, J: Runnable<'a>>(
     Ok(Done { value, report: stages.report.expect("every job has a stage") })
 }
 
-/// Runs a job of a batch, or only queues it.
+/// What runs the jobs of a batch, or only queues them.
 #[inline]
-pub(crate) fn enqueue<'a, J: Runnable<'a>>(sequence: &mut Sequence<'_>, job: J) -> Result<J::Value> {
-    job.__run(&mut Stages { sequence, way: Way::Queue, report: None })
+pub(crate) fn batch(sequence: &mut Sequence<'_>) -> impl Runner<Error = Error> {
+    Stages { sequence, way: Way::Queue, report: None }
 }
 
 /// Gets every device ready for each stage of a job.
@@ -35,6 +38,13 @@ pub(crate) fn warm<'a>(shared: &Shared, job: impl Runnable<'a>) -> Result<Report
         (Ok(_) | Err(Error::Kernel(_)), Some(report)) => Ok(report),
         (outcome, _) => Err(outcome.err().expect("every job has a stage")),
     }
+}
+
+/// The job's control, if it follows this task.
+fn following<'r, 'c>(control: &'r mut Control<'c>, task: &Task<'_>) -> Option<&'r mut Control<'c>> {
+    let Role::Pass { number, of } = task.role() else { return None };
+    control.pass = Some((number, of));
+    Some(control)
 }
 
 enum Way<'c> {
@@ -74,10 +84,33 @@ unsafe impl Runner for Stages<'_, '_, '_> {
             Way::Queue => return self.sequence.enqueue(task),
             Way::Warm => (Partial::default(), outcome::warm(self.sequence.shared, task)?),
             Way::Wait(control) => {
-                let control = if task.role() == Role::Serving { &mut Control::new() } else { control };
-                let outcome = self.sequence.run(task, 0..task.items(), control)?;
+                let outcome = self.sequence.run(
+                    task,
+                    0..task.items(),
+                    following(control, task).unwrap_or(&mut Control::new()),
+                )?;
                 (outcome.partial, outcome.report)
             }
+        };
+        self.note(task, report);
+        Ok(partial)
+    }
+
+    unsafe fn whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>> {
+        let control = match &mut self.way {
+            Way::Wait(control) => following(control, task),
+            Way::Queue => None,
+            Way::Warm => {
+                // The stages that stand in for it say whether any worker can run the job.
+                whole::is_possible(self.sequence.shared, task)
+                    .then(|| outcome::warm(self.sequence.shared, task));
+                return Ok(None);
+            }
+        };
+        let Some((partial, report)) =
+            self.sequence.run_whole(task, control.unwrap_or(&mut Control::new()))?
+        else {
+            return Ok(None);
         };
         self.note(task, report);
         Ok(partial)
@@ -89,6 +122,44 @@ unsafe impl Runner for Stages<'_, '_, '_> {
 
     fn scratch<T: Pod>(&mut self, shape: Shape) -> Result<RawArray> {
         self.sequence.scratch::<T>(shape)
+    }
+
+    unsafe fn part(&mut self, array: &RawArray, size: usize, overwritten: bool) -> Result<HostPart> {
+        let Some(section) =
+            Section::of_memory(&array.memory).filter(|it| it.store.owner == self.sequence.shared.id)
+        else {
+            // SAFETY: the caller's promise is the same.
+            return Ok(unsafe { HostPart::of(array, size, overwritten) }?);
+        };
+        self.sequence.settle()?;
+        let (shared, began) = (self.sequence.shared, Instant::now());
+        let traffic = Traffic::new(shared.trace.as_deref());
+        section.store.bring_to_host(section.elements.clone(), !overwritten, overwritten, &traffic)?;
+        if let Some(report) = &mut self.report {
+            let devices = outcome::blank_reports(shared, |worker, it| {
+                [it.uploaded, it.downloaded] = traffic.bytes(worker)
+            });
+            report.absorb(Report { elapsed: began.elapsed(), devices, ..report.clone() });
+        }
+        Ok(HostPart::new(None, std::ptr::slice_from_raw_parts_mut(section.host()?, array.len * size)))
+    }
+
+    fn for_each(&mut self, count: usize, work: &(dyn Fn(usize) + Sync)) {
+        let began = Instant::now();
+        self.sequence.shared.pool.for_each(count, work);
+        self.report.iter_mut().for_each(|report| report.elapsed += began.elapsed());
+    }
+
+    fn is_backed_up(&self, array: &RawArray) -> bool {
+        Section::of_memory(&array.memory).map_or(matches!(array.memory, Memory::Host(_)), Section::is_on_host)
+    }
+
+    fn largest_piece(&self) -> usize {
+        self.sequence.shared.devices.largest_piece()
+    }
+
+    fn only_compiles(&self) -> bool {
+        matches!(self.way, Way::Warm)
     }
 
     fn is_loss(error: &Error) -> bool {

@@ -118,7 +118,8 @@ impl<'a> Schedule<'a> {
                         DeviceExecutor::new(self.stage, ready, &mut workspace, routes),
                         poll,
                     ),
-                    Err(error) => self.give_back(device.worker, None, error),
+                    // Memory may be short only for a moment, so this is tried again as a piece would be.
+                    Err(error) => self.give_up(device.worker, None, region.len(), error),
                 };
             // The next job cannot evict these, so they wait for another turn only if they take little of its room.
             if is_over
@@ -180,8 +181,12 @@ impl<'a> Schedule<'a> {
 
     /// Returns a device's failed piece to the planner. True if the device takes no further part.
     pub fn give_back(&self, worker: usize, piece: Option<Piece>, error: DeviceError) -> bool {
-        let room =
-            self.stage.device_failed(worker, error, piece.as_ref().map_or(0, |piece| piece.items.len()));
+        let items = piece.as_ref().map_or(0, |piece| piece.items.len());
+        self.give_up(worker, piece, items, error)
+    }
+
+    fn give_up(&self, worker: usize, piece: Option<Piece>, items: usize, error: DeviceError) -> bool {
+        let room = self.stage.device_failed(worker, error, items);
         let (planner, now) = (&mut self.lock().planner, self.now());
         piece.into_iter().for_each(|piece| planner.returned(worker, piece, now));
         match room {

@@ -8,11 +8,11 @@ use gpu_kernel::__runtime::{Operand, Partial, RawArray, Task};
 use gpu_kernel::Shape;
 
 use super::outcome::{self, Outcome};
-use super::pieces;
 use super::queued::Queued;
 use super::stage::Stage;
 use super::submission::Written;
 use super::tables::Private;
+use super::{pieces, whole};
 use crate::memory::{Section, Store};
 use crate::plan_cache::{Pieces, Plan};
 use crate::shared::Shared;
@@ -28,6 +28,7 @@ impl<'a> Sequence<'a> {
     /// Zeros, for the stages of one job to pass to each other.
     pub fn scratch<T>(&self, shape: Shape) -> Result<RawArray> {
         let section = Section::zeroed::<T>(self.shared.id, shape)?;
+        section.store.mark_as_scratch();
         Ok(RawArray { shape: Some(shape), ..section.array() })
     }
 
@@ -48,6 +49,29 @@ impl<'a> Sequence<'a> {
         let mut stage = Stage::new(self.shared, task, items, control.cancel)?;
         let plan = stage.cached_plan();
         self.complete(&mut stage, plan, control)
+    }
+
+    /// Runs a task as one piece, if a device has its arrays. The outcome has no partial unless that device has run it.
+    pub fn run_whole(
+        &mut self,
+        task: &Task<'_>,
+        control: &mut Control<'_>,
+    ) -> Result<Option<(Option<Partial>, Report)>> {
+        if !whole::is_possible(self.shared, task) || task.operands().iter().any(Operand::needs_packing) {
+            return Ok(None);
+        }
+        self.settle()?;
+        let stage = Stage::new(self.shared, task, 0..task.items(), control.cancel)?;
+        if !whole::run(&stage) {
+            return Ok(None);
+        } else if stage.results().has_lost_a_worker() {
+            // What is only read must still be somewhere, or the caller has more to run again than this.
+            stage.operands.check_inputs()?;
+            return Ok(Some((None, outcome::report(&stage, &Plan::WHOLE))));
+        }
+        let Outcome { partial, report } =
+            self.end(&stage, outcome::conclude(&stage, &Plan::WHOLE), control)?;
+        Ok(Some((Some(partial), report)))
     }
 
     /// Runs a task on dense copies of the boxes that it cannot use as they are.
@@ -79,7 +103,10 @@ impl<'a> Sequence<'a> {
 
     /// Runs a task that only serves another.
     fn serve(&mut self, task: &Task<'_>) -> Result<Report> {
-        Ok(self.run(task, 0..task.items(), &mut Control::new())?.report)
+        match self.run_whole(task, &mut Control::new())? {
+            Some((Some(_), report)) => Ok(report),
+            _ => Ok(self.run(task, 0..task.items(), &mut Control::new())?.report),
+        }
     }
 
     /// Runs a task, or only queues it if its plan is one piece on a device and it gives no value.
@@ -144,7 +171,7 @@ impl<'a> Sequence<'a> {
         plan: Option<Plan>,
         control: &mut Control<'_>,
     ) -> Result<Outcome> {
-        let (task, items) = (stage.task, stage.items.len());
+        let task = stage.task;
         self.settle()?;
         stage.operands.gather_bins()?;
         let mut outcome = self.run_pieces(stage, plan, control);
@@ -157,6 +184,13 @@ impl<'a> Sequence<'a> {
             stage.restart();
             outcome = self.run_pieces(stage, None, control);
         }
+        self.end(stage, outcome, control)
+    }
+
+    /// Tells whoever follows the job how a stage has ended.
+    #[inline]
+    fn end(&self, stage: &Stage<'_>, outcome: Result<Outcome>, control: &mut Control<'_>) -> Result<Outcome> {
+        let (task, items) = (stage.task, stage.items.len());
         if let Some(trace) = &self.shared.trace {
             trace.span(
                 Track::Thread,
@@ -217,7 +251,16 @@ impl<'a> Sequence<'a> {
         let version = |it: &Private| Some(Section::of(&stage.task.operands()[it.operand])?.store.version());
         let versions = || tables.iter().map(version).collect::<Option<Vec<_>>>();
         let before = versions();
-        if loss().is_some() {
+        if before.is_none() {
+            // Nothing tells how far a merge into the caller's own memory has got, so its tables come home first.
+            let traffic = &stage.operands.traffic;
+            let mut fetched = tables
+                .iter()
+                .map(|it| it.table.store.bring_to_host(it.table.elements.clone(), true, false, traffic));
+            if let Some(error) = fetched.find_map(Result::err) {
+                return Ok(Some(error.to_string()));
+            }
+        } else if loss().is_some() {
             return Ok(loss());
         }
         for private in tables {

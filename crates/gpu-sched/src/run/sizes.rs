@@ -43,11 +43,11 @@ impl Sizes {
         for (at, (operand, home)) in task.operands().iter().zip(&operands.homes).enumerate() {
             let (all, is_stored) = (bytes(at, items.clone()), matches!(home, Home::Stored(_)));
             match operand {
-                _ if operand.is_table() || operands.kept(at).is_some() => {
+                _ if operand.is_table() || operands.is_kept(at) => {
                     sizes.kept_bins += if operand.is_table() { 0 } else { all };
                     sizes.tables += all;
                     sizes.largest_table = sizes.largest_table.max(all);
-                    sizes.host_tables += if is_stored { 0 } else { all };
+                    sizes.host_tables += if is_stored || !operand.is_table() { 0 } else { all };
                 }
                 _ if operand.is_accumulated() => {
                     sizes.bins += all;

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use gpu_kernel::__runtime::Operand;
+
 use super::sizes::{self, Sizes};
 use super::stage::Stage;
 use super::workers::Workers;
@@ -75,6 +77,8 @@ impl<'a> Split<'a> {
                 if self.sizes.resident
                     && choice.is_timed
                     && choice.predicted < DEVICE_PIECE_SECONDS
+                    // A piece that failed while it added to the caller's bins would spoil them.
+                    && !self.stage.task.operands().iter().any(Operand::is_accumulated)
                     && operands.are_on(&device.context) =>
             {
                 Pieces::Whole { worker: device.worker }

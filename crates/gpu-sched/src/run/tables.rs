@@ -1,6 +1,6 @@
 //! Where a stage's items add to bins, and how that reaches the caller's table.
 //!
-//! A table in the caller's own memory gets each device piece's additions when the piece commits. A stored table is
+//! A small table in the caller's own memory gets each device piece's additions when the piece commits. Any other is
 //! *kept*: each worker adds to one table of its own for the whole stage, and other stages then merge those into the
 //! caller's, wherever that is best done. So a table that one device works on never leaves it.
 
@@ -32,25 +32,25 @@ pub(super) struct Tables {
 }
 
 impl Tables {
-    /// The table in which a worker adds to `callers`, which is the kept operand `at`.
+    /// The table in which a worker adds to the kept operand `at`, which is `callers` if it is stored.
     pub fn of(
         &self,
         worker: usize,
         at: usize,
         operand: &Operand,
-        callers: &Arc<Section>,
+        callers: Option<&Arc<Section>>,
         owner: u64,
     ) -> Result<Arc<Section>> {
         let mut private = self.private.lock();
         if let Some(known) = private.iter().find(|it| (it.worker, it.operand) == (worker, at)) {
             return Ok(known.table.clone());
         }
-        let is_callers = worker == CPU && callers.is_on_host();
-        let table = match is_callers {
-            true => callers.clone(),
-            false => Section::whole(Store::zeroed(owner, operand.len, operand.size, operand.align)?),
+        let callers = callers.filter(|it| worker == CPU && it.is_on_host());
+        let table = match callers {
+            Some(callers) => callers.clone(),
+            None => Section::whole(Store::zeroed(owner, operand.len, operand.size, operand.align)?),
         };
-        private.push(Private { worker, operand: at, table: table.clone(), is_callers });
+        private.push(Private { worker, operand: at, table: table.clone(), is_callers: callers.is_some() });
         Ok(table)
     }
 
@@ -67,7 +67,7 @@ impl Tables {
     ///
     /// # Safety
     ///
-    /// Both are aligned, initialised tables of that operand. While `into` is shared it is reached only here, or as claims.
+    /// Both are aligned, initialised tables of that operand. While `into` is shared it is reached only here, or atomically.
     pub unsafe fn merge(&self, operand: &Operand, from: *const u8, into: *mut u8) {
         let (first, width) =
             (self.next_lock.fetch_add(1, Ordering::Relaxed), operand.len.div_ceil(BIN_LOCKS));

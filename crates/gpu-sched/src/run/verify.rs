@@ -34,13 +34,16 @@ pub(super) unsafe fn piece(
     };
     let adds_up = task.is_reduction() || task.operands().iter().any(|operand| operand.is_accumulated());
     let whole = (adds_up && number.is_multiple_of(VERIFIED_WHOLE_EVERY)).then(|| items.clone());
-    let singles = (0..VERIFIED_ITEMS).map(|sample| {
-        items.start + ((items.len() - 1) as u128 * sample as u128 / (VERIFIED_ITEMS as u128 - 1)) as usize
+    let (granule, granules) = (task.granule(), items.len().div_ceil(task.granule()));
+    let samples = VERIFIED_ITEMS.min(granules);
+    let singles = (0..samples).map(|sample| {
+        items.start
+            + ((granules - 1) as u128 * sample as u128 / (samples as u128 - 1).max(1)) as usize * granule
     });
     let mut cpu = CpuExecutor::new(operands, false)?;
     operands.bring_all_to_host(items)?;
 
-    for part in singles.map(|item| item..item + 1).chain(whole) {
+    for part in singles.map(|item| item..items.end.min(item + granule)).chain(whole) {
         let is_whole = part == *items;
         let mut scratch = Vec::new();
         for transfer in transfers {
@@ -68,7 +71,7 @@ pub(super) unsafe fn piece(
             ));
         }
         cpu.partial = Partial::default();
-        // SAFETY: exact kernels have a granule of 1, and everything that these items write is scratch memory.
+        // SAFETY: they start on a granule, and everything that these items write is scratch memory.
         unsafe { cpu.run(part.clone()) }
             .map_err(|error| mismatch(part.start, format!("only the CPU failed: {error}")))?;
 

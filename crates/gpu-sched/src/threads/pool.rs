@@ -84,6 +84,26 @@ impl CpuPool {
         Scope::open(work, |scope| body(Withdrawal(self, scope).1));
     }
 
+    /// Calls `work` with each number below `count`, on this thread and on any others that are free.
+    pub fn for_each(self: &Arc<Self>, count: usize, work: &(dyn Fn(usize) + Sync)) {
+        let next = AtomicUsize::new(0);
+        let take = || {
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                .take_while(|&at| at < count)
+                .for_each(work)
+        };
+        let help = |_: &Turn| {
+            take();
+            false
+        };
+        self.lend(&help, |scope| {
+            if count > 1 {
+                self.post(scope, self.threads() - 1);
+            }
+            take();
+        });
+    }
+
     /// Asks for `wanted` helpers. The scope's closure returns whether the job has more for them to do.
     pub fn post(self: &Arc<Self>, scope: &Arc<Scope<Turn>>, wanted: usize) {
         let mut requests = lock_awake(&self.requests);

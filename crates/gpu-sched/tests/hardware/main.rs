@@ -1,6 +1,7 @@
 //! The scheduler on real drivers.
 
 mod arrays;
+mod bins;
 mod callers;
 mod edges;
 mod faults;
@@ -11,6 +12,10 @@ mod observing;
 mod outcomes;
 mod reductions;
 mod residence;
+mod scans;
+mod segments;
+mod setups;
+mod sorts;
 mod splits;
 mod views;
 
@@ -38,6 +43,10 @@ fn main() -> ExitCode {
     grids::register(&mut suite);
     reductions::register(&mut suite);
     residence::register(&mut suite);
+    scans::register(&mut suite);
+    segments::register(&mut suite);
+    sorts::register(&mut suite);
+    bins::register(&mut suite);
     faults::register(&mut suite);
     outcomes::register(&mut suite);
     edges::register(&mut suite);

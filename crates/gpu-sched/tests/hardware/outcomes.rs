@@ -217,7 +217,11 @@ fn agree(device: &testkit::Device, kind: Kind) -> Result {
         broken.join("\n")
     );
     assert!(struck > 200, "only {struck} faults struck");
-    assert_eq!(queued == 0, matches!(kind, Kind::Reduction | Kind::Scatter), "{queued} jobs were queued");
+    assert_eq!(
+        queued == 0,
+        matches!(kind, Kind::Reduction | Kind::Bins | Kind::Scatter),
+        "{queued} jobs were queued"
+    );
     drop(opened);
     assert_eq!(faults.live_allocations(), 0);
     Ok(())

@@ -41,7 +41,7 @@ fn vector(x: &u32) -> (gpu_sched::glam::Vec3, gpu_sched::glam::Vec4) {
 }
 
 /// The sum in pairs that the manual describes.
-fn in_pairs(values: &[f32]) -> f32 {
+pub fn in_pairs(values: &[f32]) -> f32 {
     let left = values.len().next_power_of_two() / 2;
     if left == 0 {
         values.first().copied().unwrap_or(0.0)

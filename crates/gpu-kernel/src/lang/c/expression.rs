@@ -122,16 +122,23 @@ impl FunctionWriter<'_, '_> {
             Primitive::Advance => {
                 return format!("({} + {})", self.operand(&args[0]), self.operand(&args[1]));
             }
-            Primitive::AtomicAdd => {
+            Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::AtomicMax => {
                 let (bits, target) = (scalar(args[0].ty).bits(), self.function.role(&args[0]).target());
                 self.unit.needs_atomics64 |= bits == 64;
-                let space = target.map_or("", |(space, _)| qualifier(space));
-                return format!("tdm_atomic{bits}({space}, {})", self.list(args));
+                let (space, how) =
+                    (target.map_or("", |it| qualifier(it.0)), primitive == Primitive::AtomicMax);
+                return format!(
+                    "tdm_{}{bits}({space}, {})",
+                    if how { "max" } else { "add" },
+                    self.list(args)
+                );
             }
-            Primitive::AtomicMin | Primitive::AtomicMax => {
+            Primitive::AtomicMin => {
                 self.unit.needs_atomics64 = true;
-                if primitive == Primitive::AtomicMin { "tdm_min64" } else { "tdm_max64" }
+                "tdm_min64"
             }
+            Primitive::Publish => "TDM_PUBLISH",
+            Primitive::Await => "TDM_AWAIT",
             Primitive::All => "TDM_ALL",
             Primitive::MulHigh => "tdm_mul_hi",
             Primitive::Aligned => "TDM_ALIGNED",

@@ -37,9 +37,10 @@ typedef unsigned long u64;
 #define tdm_hold(value)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min64(p, v) atom_min(p, v)
-#define tdm_max64(p, v) atom_max(p, v)
-#define tdm_atomic32(space, p, v) atomic_add((volatile space u32*)(p), (u32)(v))
-#define tdm_atomic64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
+#define tdm_max32(space, p, v) atomic_max(p, v)
+#define tdm_max64(space, p, v) atom_max(p, v)
+#define tdm_add32(space, p, v) atomic_add((volatile space u32*)(p), (u32)(v))
+#define tdm_add64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
 #else
 typedef signed char i8;
 typedef long long i64;
@@ -61,9 +62,10 @@ typedef unsigned long long u64;
 #define TDM_ALL(test) __all_sync(__activemask(), test)
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min64(p, v) atomicMin(p, v)
-#define tdm_max64(p, v) atomicMax(p, v)
-#define tdm_atomic32(space, p, v) atomicAdd((u32*)(p), (u32)(v))
-#define tdm_atomic64(space, p, v) atomicAdd((u64*)(p), (u64)(v))
+#define tdm_max32(space, p, v) atomicMax(p, v)
+#define tdm_max64(space, p, v) atomicMax(p, v)
+#define tdm_add32(space, p, v) atomicAdd((u32*)(p), (u32)(v))
+#define tdm_add64(space, p, v) atomicAdd((u64*)(p), (u64)(v))
 #endif
 
 typedef unsigned char u8;
@@ -76,6 +78,22 @@ typedef float f32;
 typedef double f64;
 #endif
 typedef u8 boolean;
+
+/* Each word has four bytes of the value and a bit to say that it has, so no fence is needed. */
+#define TDM_PUBLISH(words, value) \
+    for (u32 tdm_at = 0; tdm_at < sizeof(value); tdm_at += 4) { \
+        u64 tdm_word = (u64)1 << 32; \
+        for (u32 tdm_byte = 0; tdm_byte < 4 && tdm_at + tdm_byte < sizeof(value); tdm_byte++) \
+            tdm_word |= (u64)((u8*)&(value))[tdm_at + tdm_byte] << 8 * tdm_byte; \
+        ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4] = tdm_word; \
+    }
+#define TDM_AWAIT(words, value) \
+    for (u32 tdm_at = 0; tdm_at < sizeof(value); tdm_at += 4) { \
+        u64 tdm_word; \
+        do tdm_word = ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4]; while (tdm_word >> 32 == 0); \
+        for (u32 tdm_byte = 0; tdm_byte < 4 && tdm_at + tdm_byte < sizeof(value); tdm_byte++) \
+            ((u8*)&(value))[tdm_at + tdm_byte] = (u8)(tdm_word >> 8 * tdm_byte); \
+    }
 
 /* Why an item failed, with the meaning of a and b. */
 #define TDM_BAD_INDEX 1  /* index, length */

@@ -73,7 +73,7 @@ macro_rules! operators {
     )*};
 }
 
-operators! { Add Add add; Sub Sub sub; Mul Mul mul; Div Div div; Rem Rem rem; Or BitOr bitor; Xor BitXor bitxor; Shl Shl shl; Shr Shr shr; }
+operators! { Add Add add; Sub Sub sub; Mul Mul mul; Div Div div; Rem Rem rem; And BitAnd bitand; Or BitOr bitor; Xor BitXor bitxor; Shl Shl shl; Shr Shr shr; }
 
 macro_rules! comparisons {
     ($($op:ident $method:ident;)*) => {$(
@@ -108,6 +108,28 @@ impl Expr {
 
     pub fn cast(&self, ty: Ty) -> Self {
         if self.ty == ty { self.clone() } else { Self::op(Op::Cast, vec![self.clone()], ty) }
+    }
+
+    /// For a number, an unsigned key that is lower the lower it is, or the higher. A NaN has the highest either way.
+    pub fn rank(&self, highest_first: bool) -> Self {
+        let Ty::Scalar(scalar) = self.ty else { unreachable!("only numbers are ranked") };
+        let width = scalar.bits();
+        let (unsigned, signed) = (Scalar::Unsigned(width), Ty::Scalar(Scalar::Signed(width)));
+        let [ones, sign] = [(1 << width) - 1, 1 << (width - 1)].map(|it| Self::integer(it, unsigned));
+        let key = match scalar {
+            Scalar::Float(_) => {
+                let bits = Self::op(Op::ToBits, vec![self.clone()], sign.ty);
+                &bits ^ ((bits.cast(signed) >> (width as usize - 1)).cast(sign.ty) | &sign)
+            }
+            Scalar::Signed(_) => self.cast(sign.ty) ^ &sign,
+            _ => self.clone(),
+        };
+        let key = if highest_first { key ^ &ones } else { key };
+        if self.ty.is_float() { Self::op(Op::IsNan, vec![self.clone()], BOOL).select(ones, key) } else { key }
+    }
+
+    pub fn least(&self, other: impl Term) -> Self {
+        Self::op(Op::Min, vec![self.clone(), other.of(self.ty)], self.ty)
     }
 
     /// An element of this pointer or array.

@@ -169,6 +169,12 @@ pub enum Primitive {
     AtomicAdd,
     AtomicMin,
     AtomicMax,
+    /// An atomic addition that gives what was there before. It can only start a variable.
+    FetchAdd,
+    /// A pointer to zeroed words, one for each four bytes of a variable, and that variable. One work-group publishes it
+    /// there, and others wait until it has and then have it too.
+    Publish,
+    Await,
     /// Promises that a pointer is aligned to this many bytes.
     Aligned,
     /// Keeps the load of a variable where it is, and not at its first use.

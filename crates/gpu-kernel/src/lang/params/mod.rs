@@ -5,8 +5,8 @@ mod index;
 mod row;
 mod window;
 
-pub(crate) use self::bins::Claims;
-pub use self::bins::{Bins, Counter};
+pub(crate) use self::bins::Table;
+pub use self::bins::{Binned, Bins, Counter};
 pub use self::index::Index;
 pub use self::row::{Row, RowMut};
 pub(crate) use self::window::Grid;

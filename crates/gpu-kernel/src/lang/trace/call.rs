@@ -8,8 +8,9 @@ use super::frame::Frame;
 use super::{FunctionId, Handle, Passed, Tracer, Val, Var};
 use crate::access::{Access, EdgeRule};
 use crate::lang::ir::{Expr, ExprKind, Function, Program, Role, Site, StatementKind, Ty};
-use crate::lang::params::{Bins, Claims, Index, Row, RowMut, Window};
+use crate::lang::params::{Bins, Index, Row, RowMut, Window};
 use crate::lang::profile::{Loops, Summary};
+use crate::lang::rules::Ruled;
 use crate::tuning::DEEPEST_INLINING;
 
 /// A parameter that is a view of the job's arrays, or its position.
@@ -32,8 +33,7 @@ views! {
     [T: Pod] &[T] => T, Access::Whole, false;
     [T: Pod] Row<'_, T> => T, Access::Row, false;
     [T: Pod] RowMut<'_, T> => T, Access::Row, true;
-    [T: Pod] Bins<'_, T> => T, Access::Bins, true;
-    [] Claims => u64, Access::Claims, true;
+    [T: Pod, R: Ruled] Bins<'_, T, R> => T, Access::Bins(R::__RULE), true;
     [T: Pod, const R: usize] Window<'_, T, R> => T, Access::Window { radius: R, edges: EdgeRule::Clamp }, false;
 }
 

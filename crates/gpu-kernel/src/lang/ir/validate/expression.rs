@@ -3,7 +3,9 @@
 use super::signature::{self, is_integer};
 use super::{Validator, Verdict, require};
 use crate::access::Access;
-use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Space, StatementKind, Ty};
+use crate::lang::ir::{
+    Expr, ExprKind, Interval, Op, Primitive, Role, Scalar, Shape, Space, StatementKind, Ty,
+};
 
 pub(super) const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
 
@@ -111,7 +113,9 @@ impl Validator<'_> {
                 self.index(index, Fact::Inside(view))?;
                 self.value(amount, bins.ty)
             }
-            ExprKind::Primitive(primitive, args) if expr.ty == Ty::Unit => {
+            ExprKind::Primitive(primitive, args)
+                if expr.ty == Ty::Unit || *primitive == Primitive::FetchAdd =>
+            {
                 self.primitive(*primitive, args, expr.ty)
             }
             _ => self.value(expr, expr.ty),
@@ -203,7 +207,10 @@ impl Validator<'_> {
                 require!(is_pure, "`{}` is called within an expression, but has effects", callee.name);
             }
             ExprKind::Primitive(primitive, args) => {
-                require!(ty != Ty::Unit, "{primitive:?} is used as a value");
+                require!(
+                    ty != Ty::Unit && *primitive != Primitive::FetchAdd,
+                    "{primitive:?} is used as a value"
+                );
                 self.primitive(*primitive, args, ty)?;
             }
             ExprKind::Op(op, args) => return self.operation(*op, args, ty),
@@ -213,7 +220,7 @@ impl Validator<'_> {
 
     fn element(&self, array: &Expr, index: &Expr, ty: Ty) -> Verdict {
         let (element, inside) = match self.view(array) {
-            Ok((view, Role::View { access, .. })) if has_length(access) && access != Access::Bins => {
+            Ok((view, Role::View { access, .. })) if has_length(access) && !access.is_accumulated() => {
                 (array.ty, Fact::Inside(view))
             }
             // A view's accesses were checked before it was lowered, and the others depend on the launch.

@@ -132,7 +132,10 @@ impl Validator<'_> {
         self.program.size_of(function.output)?;
         for (at, variable) in function.variables.iter().enumerate() {
             self.program.size_of(variable.ty)?;
-            let is_memory = !matches!(variable.role, Role::Local | Role::Lent);
+            let is_memory = !matches!(
+                variable.role,
+                Role::Local | Role::Lent | Role::Array { space: Space::Private, .. }
+            );
             let is_loose = is_memory && variable.ty.is_loose(&self.program.aggregates);
             require!(!is_loose, "the elements of `{}` have no fixed layout", variable.name);
             if at < function.parameters {

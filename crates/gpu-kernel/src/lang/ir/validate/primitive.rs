@@ -25,14 +25,29 @@ impl Validator<'_> {
             (Primitive::Barrier, []) => Ty::Unit,
             (Primitive::All, [test]) => self.value(test, BOOL).map(|()| BOOL)?,
             (Primitive::MulHigh, [a, b]) => self.value(a, U64).and(self.value(b, U64)).map(|()| U64)?,
-            (Primitive::AtomicAdd | Primitive::AtomicMin | Primitive::AtomicMax, [at, operand]) => {
+            (
+                Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::AtomicMin | Primitive::AtomicMax,
+                [at, operand],
+            ) => {
                 let is_shared = matches!(self.pointer(at)?, (Space::Local | Space::Global, true));
-                let is_word = at.ty == U64
-                    || primitive == Primitive::AtomicAdd
-                        && is_integer(at.ty)
-                        && self.program.size_of(at.ty)? >= 4;
+                let is_word = match primitive {
+                    Primitive::AtomicAdd => is_integer(at.ty) && self.program.size_of(at.ty)? >= 4,
+                    Primitive::AtomicMin => at.ty == U64,
+                    _ => at.ty == U32 || at.ty == U64,
+                };
                 require!(is_shared && is_word, "{primitive:?} does not apply to this memory");
-                self.value(operand, at.ty).map(|()| Ty::Unit)?
+                self.value(operand, at.ty)?;
+                if primitive == Primitive::FetchAdd { at.ty } else { Ty::Unit }
+            }
+            (
+                Primitive::Publish | Primitive::Await,
+                [words, variable @ Expr { kind: ExprKind::Variable(_), .. }],
+            ) => {
+                require!(
+                    self.pointer(words)? == (Space::Global, true) && words.ty == U64,
+                    "these are no words"
+                );
+                self.place(variable).map(|()| Ty::Unit)?
             }
             (Primitive::Aligned, [at, Expr { kind: ExprKind::Integer, .. }]) => {
                 self.pointer(at).map(|_| Ty::Unit)?

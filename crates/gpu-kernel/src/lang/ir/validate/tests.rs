@@ -222,7 +222,8 @@ fn calls_must_match() {
         calls(|_, args| args[1] = Expr::integer(1, Scalar::Bool)),
     );
     refused("is used as a value", |it| {
-        it.functions[0].variables[1].role = Role::View { access: Access::Bins, writes: true }
+        it.functions[0].variables[1].role =
+            Role::View { access: Access::Bins(crate::access::Rule::Sum), writes: true }
     });
 }
 

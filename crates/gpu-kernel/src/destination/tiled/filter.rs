@@ -1,0 +1,151 @@
+//! Filters on the CPU, and what device code needs to know of an `Option`.
+
+use std::any::{TypeId, type_name};
+use std::ops::Range;
+
+use bytemuck::Pod;
+use gpu_kernel_macros::kernel;
+
+use super::kinds::{Carry, Step, Tiler};
+use super::piece::Piece;
+use crate::abi::{Fault, Frame};
+use crate::args::Code;
+use crate::entry::launches;
+use crate::error::Error;
+use crate::lang::private::{FunctionId, Op, Tracer, Val, ops};
+use crate::lang::{Sum, apart, define_merge};
+use crate::tuning::SWEEP_RADIX;
+
+impl Tiler {
+    /// That of the filters of `Option<T>`.
+    pub fn filter<T: Pod>() -> &'static Self {
+        const {
+            &Self {
+                footprint: size_of::<T>() + size_of::<u32>(),
+                ..Self::named::<Option<T>>(
+                    size_of::<T>(),
+                    &[define_merge::<Sum, u32>, count::<T>, value::<T>],
+                    run::<T>,
+                )
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// The kernel returns an `Option<T>`. The totals and the carries are `usize`, and the output is `T`.
+unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(), Error> {
+    let is_given = step == Step::Kept { carry: Carry::Given };
+    let (mut room, mut kept) = (Box::new_uninit_slice(tile.min(piece.items.len())), Vec::new());
+    // SAFETY: that is the step's first array.
+    let mut next =
+        if is_given { unsafe { piece.array::<usize>(0) }.get(piece.items.start / tile) } else { 0 };
+    for items in launches(piece.items.clone(), tile) {
+        let mut ahead = piece.ahead().skip(items.end);
+        // SAFETY: the caller vouches for the type.
+        let results: &[Option<T>] = unsafe { piece.results(items.clone(), &mut room) }?;
+        if step == Step::Totals {
+            let count = apart(
+                #[inline(always)]
+                || results.iter().fold(0u32, |count, it| count + u32::from(it.is_some())),
+            );
+            // SAFETY: that is the step's array, which it writes.
+            unsafe { piece.array::<usize>(0).put(items.start / tile, &[count as usize]) };
+            continue;
+        }
+        kept.resize(results.len(), T::zeroed());
+        let mut count = 0;
+        for group in results.chunks(SWEEP_RADIX) {
+            for result in group {
+                // Every value is written, so that nothing branches on whether it is kept.
+                // SAFETY: the count is of the results before this one, and there is a place for each result.
+                *unsafe { kept.get_unchecked_mut(count) } = result.unwrap_or(T::zeroed());
+                count += usize::from(result.is_some());
+            }
+            ahead.fetch(SWEEP_RADIX);
+        }
+        // SAFETY: that is the step's last array, which it writes.
+        unsafe { piece.array::<T>(is_given.into()).put(next, &kept[..count]) };
+        next += count;
+    }
+    if step != Step::Totals {
+        piece.end_with(next);
+    }
+    Ok(())
+}
+
+fn is_some<T: Pod>(cx: &Tracer, result: Val<Option<T>>) -> Val<bool> {
+    result.parts(|it| it.is_some()).is(cx)
+}
+
+/// `Option<T> -> u32`.
+fn count<T: Pod>(cx: &Tracer) -> FunctionId {
+    cx.own_function::<u32>("count", |cx| {
+        let result = cx.value_parameter::<Option<T>>("result", false);
+        cx.give::<u32>(cx.apply1(Op::Cast, ops::cast, is_some(cx, cx.place(result))));
+    })
+}
+
+/// `Option<T> -> T`, which is anything if there is none.
+fn value<T: Pod>(cx: &Tracer) -> FunctionId {
+    cx.own_function::<T>("value", |cx| {
+        let result = cx.value_parameter::<Option<T>>("result", false);
+        cx.give::<T>(cx.load(cx.variant_field(cx.place(result), 1, "0")));
+    })
+}
+
+/// The link that follows a kernel whose results are stored before they are filtered. It takes an `Option<T>` and a
+/// `&mut u8`, sets that to whether there is a value, and returns the value or zeros.
+pub(crate) fn split<K: crate::lang::Kernel, T: Pod>() -> &'static Code {
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`](crate::Kernel). The flags have no mapping.
+    unsafe fn run<T: Pod>(frame: &Frame<'_>, items: Range<usize>, out: *mut u8) -> Result<(), Fault> {
+        let (results, flags) = (frame.args[0], frame.args[1]);
+        for (at, item) in items.enumerate() {
+            // SAFETY: the link before has returned a result for each item, which also has a flag and room for a value.
+            unsafe {
+                let result = results.ptr.cast::<Option<T>>().add(item - results.first).read();
+                flags.ptr.add(item - flags.first).write(result.is_some().into());
+                out.cast::<T>().add(at).write(result.unwrap_or(T::zeroed()));
+            }
+        }
+        Ok(())
+    }
+
+    fn define<T: Pod>(cx: &Tracer) -> FunctionId {
+        cx.own_function::<T>("split", |cx| {
+            let (result, flag) =
+                (cx.value_parameter::<Option<T>>("result", false), cx.lent_parameter::<u8>("flag"));
+            let value = cx.declare::<T>("value");
+            cx.store(cx.apply1(Op::Cast, ops::cast, is_some(cx, cx.place(result))), cx.place(flag));
+            cx.begin_if(is_some(cx, cx.place(result)));
+            cx.store(cx.load(cx.variant_field(cx.place(result), 1, "0")), cx.place(value));
+            cx.begin_else();
+            cx.end();
+            cx.give(cx.load(cx.place(value)));
+        })
+    }
+
+    const {
+        &Code {
+            name: K::NAME,
+            id: TypeId::of::<(K, Option<T>)>(),
+            path: type_name::<(K, Option<T>)>,
+            hash: 0,
+            fast: K::PROFILE.fast,
+            is_costly: false,
+            output_size: size_of::<T>(),
+            output_align: align_of::<T>(),
+            run: run::<T>,
+            define: define::<T>,
+        }
+    }
+}
+
+/// Gives back what [`split`] stored.
+#[kernel]
+pub(crate) fn keep<T: Pod>(flag: &u8, value: &T) -> Option<T> {
+    (*flag != 0).then_some(*value)
+}

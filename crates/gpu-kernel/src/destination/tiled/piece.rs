@@ -1,0 +1,99 @@
+//! Some whole tiles, as a CPU thread sees them.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::super::ahead::Ahead;
+use super::super::array::copy_out;
+use super::super::partial::{Node, Partial};
+use crate::args::{Args, HostView};
+use crate::error::{Cause, Error};
+use crate::kinds::{Argument, Kind};
+
+/// Whoever makes one vouches for it as for the arguments of `Destination::run_host`.
+pub(crate) struct Piece<'a> {
+    pub kernel: &'a str,
+    pub args: &'a Args<'a>,
+    pub items: Range<usize>,
+    pub views: &'a [HostView],
+    pub partial: &'a mut Partial,
+    pub run: &'a mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>,
+}
+
+/// The footprint of a piece in one of its destination's arrays.
+pub(super) struct Held<T> {
+    /// Where element 0 would be.
+    origin: *mut T,
+    pub elements: Range<usize>,
+    whole: usize,
+}
+
+impl Piece<'_> {
+    /// # Safety
+    ///
+    /// That extra is an array of `T`s, and the result does not outlive the piece.
+    pub(super) unsafe fn array<T>(&self, extra: usize) -> Held<T> {
+        let arg = Argument { args: self.args, param: self.args.extras[extra] };
+        let (held, footprint) = (arg.elements(self.views), arg.access().footprint(arg, self.items.clone()));
+        let elements = footprint.first..footprint.first + footprint.count;
+        Held { origin: held.ptr.cast::<T>().wrapping_sub(held.first), elements, whole: held.len }
+    }
+
+    pub(super) fn value<T: Pod>(&self, extra: usize) -> T {
+        bytemuck::pod_read_unaligned(self.args.bytes(self.args.extras[extra]).expect("that extra is a value"))
+    }
+
+    /// # Safety
+    ///
+    /// The kernel returns a `T`, and the items' footprints are held.
+    pub(super) unsafe fn results<'r, T>(
+        &mut self,
+        items: Range<usize>,
+        room: &'r mut [MaybeUninit<T>],
+    ) -> Result<&'r mut [T], Error> {
+        let room = &mut room[..items.len()];
+        (self.run)(items, room.as_mut_ptr().cast())?;
+        // SAFETY: `run` has just written them.
+        Ok(unsafe { room.assume_init_mut() })
+    }
+
+    pub(super) fn ahead(&self) -> Ahead {
+        Ahead::new(self.args, self.views)
+    }
+
+    /// Gives the job's total, if this piece has the last item.
+    pub(super) fn end_with<T: Pod>(&mut self, total: T) {
+        if self.items.end == self.args.items {
+            self.partial.push(Node::unordered(self.args.items), bytemuck::bytes_of(&total));
+        }
+    }
+
+    pub(super) fn merge_failed(&self, cause: Cause) -> Error {
+        Error::Reduction { kernel: self.kernel.to_owned(), cause }
+    }
+}
+
+impl<T: Pod> Held<T> {
+    #[inline]
+    pub fn get(&self, at: usize) -> T {
+        assert!(self.elements.contains(&at), "element {at} is not among {:?}", self.elements);
+        // SAFETY: the footprint is held.
+        unsafe { self.origin.wrapping_add(at).read() }
+    }
+
+    /// Writes as many of the values as fall within the footprint.
+    ///
+    /// # Safety
+    ///
+    /// The task writes this array.
+    #[inline]
+    pub unsafe fn put(&self, at: usize, values: &[T]) {
+        if self.elements.contains(&at) {
+            let bytes = bytemuck::cast_slice(&values[..values.len().min(self.elements.end - at)]);
+            // SAFETY: they are within the footprint, which is this piece's alone.
+            unsafe { copy_out(bytes, self.origin.wrapping_add(at).cast(), self.whole * size_of::<T>()) };
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The stages that look at bounds and offsets where those are, so that only a few numbers come home.
+
+use bytemuck::Pod;
+use gpu_kernel_macros::{kernel, kernel_fn};
+
+use super::ready::sealed;
+use super::runnable::Runnable;
+use super::runner::Runner;
+use super::stages::Stages;
+use crate::args::{Input, LentMut, Memory, Offset, RawArray, check_offsets};
+use crate::error::Error;
+use crate::identity::each;
+use crate::lang::{Index, Window};
+use crate::tuning::OFFSET_SAMPLES;
+
+/// Where a segment that starts at `bound` starts so many levels up, as `destination::tiled::segments` has it.
+#[kernel_fn]
+fn raised(mut bound: usize, segment: usize, levels: usize, chunk: usize) -> usize {
+    for _ in 0..levels {
+        bound = segment + 1 + bound / chunk;
+    }
+    bound
+}
+
+macro_rules! kernels {
+    ($($module:ident $ty:ident)*) => {$(
+        mod $module {
+            use super::*;
+
+            /// The length of a segment, which is huge if it ends before it starts, and its start.
+            #[kernel]
+            pub fn measure(bounds: Window<$ty, 1>) -> [usize; 2] {
+                [(bounds.get(1, 0) as usize).wrapping_sub(bounds.get(0, 0) as usize), bounds.get(0, 0) as usize]
+            }
+
+            #[kernel]
+            pub fn sample(at: Index, offsets: &[$ty], spacing: usize) -> usize {
+                offsets[(at.flat() * spacing).min(offsets.len() - 1)] as usize
+            }
+
+            /// The number of segments that start before a tile. The entry after the last tile has them all.
+            #[kernel]
+            pub fn first_segment(at: Index, bounds: &[$ty], [stride, tiles, level, chunk]: [usize; 4]) -> usize {
+                let (mut low, mut high) = (0, bounds.len() - 1);
+                while low < high && at.flat() < tiles {
+                    let middle = (low + high) / 2;
+                    if raised(bounds[middle] as usize, middle, level, chunk) < at.flat() * stride {
+                        low = middle + 1;
+                    } else {
+                        high = middle;
+                    }
+                }
+                high
+            }
+        }
+    )*};
+}
+
+kernels!(narrow u32 wide usize);
+
+/// Bounds or offsets with one axis, borrowed.
+pub(super) enum Bounds<'a> {
+    Narrow(LentMut<'a, u32>),
+    Wide(LentMut<'a, usize>),
+}
+
+/// Evaluates `$body` with `$array` as the bounds, and the kernels for their type in scope.
+macro_rules! with_bounds {
+    ($bounds:expr, $array:ident => $body:expr) => {
+        match $bounds {
+            #[allow(unused_imports)]
+            Bounds::Narrow($array) => {
+                use narrow::*;
+                $body
+            }
+            #[allow(unused_imports)]
+            Bounds::Wide($array) => {
+                use wide::*;
+                $body
+            }
+        }
+    };
+}
+
+impl<'a> Bounds<'a> {
+    pub fn new<A: Input<Item: Offset> + ?Sized>(array: &'a A) -> Self {
+        // SAFETY: they have the elements' size and alignment, and are only read.
+        unsafe {
+            match size_of::<A::Item>() {
+                4 => Self::Narrow(LentMut::new(array.__read())),
+                _ => Self::Wide(LentMut::new(array.__read())),
+            }
+        }
+    }
+
+    pub fn array(&self) -> RawArray {
+        with_bounds!(self, array => array.__read())
+    }
+
+    /// The same with one axis and no gaps, for which a box is copied.
+    pub fn flattened<R: Runner>(mut self, runner: &mut R) -> Result<Self, R::Error> {
+        fn flatten<T: Pod, R: Runner>(array: &mut LentMut<'_, T>, runner: &mut R) -> Result<(), R::Error> {
+            if array.__read().pitch.is_some() {
+                let mut dense = runner.zeros(array.__read().len)?;
+                runner.serve(each(&*array).write(&mut dense))?;
+                *array = dense;
+            }
+            // SAFETY: they are the same elements.
+            *array = unsafe { LentMut::new(RawArray { shape: None, ..array.__read() }) };
+            Ok(())
+        }
+        with_bounds!(&mut self, array => flatten(array, runner))?;
+        Ok(self)
+    }
+
+    /// Checks them against so many values, and gives the length of the longest segment and the end of the last.
+    pub fn check<R: Runner>(&self, runner: &mut R, values: usize) -> Result<[usize; 2], R::Error> {
+        let [longest, end] =
+            with_bounds!(self, array => runner.serve(measure(array).over(array.__read().len).max()))?;
+        if self.array().len == 0 || longest > end || end > values {
+            let all = with_bounds!(self, array => runner.gather(array))?;
+            check_offsets(&all, values, false).map_err(|problem| Error::Offsets { problem })?;
+        }
+        Ok([longest, end])
+    }
+
+    /// The `firsts` of so many tiles.
+    pub fn firsts<R: Runner>(
+        &self,
+        runner: &mut R,
+        tiling @ [_, tiles, ..]: [usize; 4],
+    ) -> Result<Firsts, R::Error> {
+        with_bounds!(self, array => {
+            if let RawArray { memory: Memory::Host(start), len, .. } = array.__read() {
+                // Found here, they need not fit any device.
+                // SAFETY: they are borrowed, and there is at least one.
+                let bounds = unsafe { std::slice::from_raw_parts(start.cast(), len) };
+                let firsts = (0..=tiles).map(|tile| first_segment::item(Index::new([tiles + 1], [tile]), bounds, tiling));
+                return Ok(Firsts::OnHost(firsts.collect()));
+            }
+            let mut firsts = runner.zeros(tiles + 1)?;
+            runner.serve(first_segment(array, tiling).write(&mut firsts))?;
+            Ok(Firsts::Scratch(firsts))
+        })
+    }
+}
+
+pub(super) enum Firsts {
+    OnHost(Vec<usize>),
+    Scratch(LentMut<'static, usize>),
+}
+
+/// The job that checks offsets against so many values. Unless they are few, it gives one of every two to some power, and
+/// the last, and that power.
+pub fn sample_offsets<'a, A: Input<Item: Offset> + ?Sized>(
+    offsets: &'a A,
+    values: usize,
+) -> Option<impl Runnable<'a, Value = (Vec<usize>, u8)> + use<'a, A>> {
+    (offsets.len() > 2 * OFFSET_SAMPLES).then(|| Sample(Bounds::new(offsets), values))
+}
+
+struct Sample<'a>(Bounds<'a>, usize);
+
+impl sealed::Sealed for Sample<'_> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a> Runnable<'a> for Sample<'a> {
+    type Value = (Vec<usize>, u8);
+
+    fn __run<R: Runner>(self, runner: &mut R) -> Result<Self::Value, R::Error> {
+        let offsets = self.0.flattened(runner)?;
+        offsets.check(runner, self.1)?;
+        let rows = offsets.array().len - 1;
+        let spacing = rows.div_ceil(OFFSET_SAMPLES).next_power_of_two();
+        let mut samples = runner.zeros(rows.div_ceil(spacing) + 1)?;
+        with_bounds!(&offsets, array => runner.serve(sample(array, spacing).write(&mut samples)))?;
+        Ok((runner.gather(&samples)?, spacing.ilog2() as u8))
+    }
+}

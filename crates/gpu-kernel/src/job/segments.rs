@@ -1,0 +1,104 @@
+//! The stages of sums of segments: one pass for each level that `destination::tiled::segments` describes.
+
+use super::front::{Front, items_of};
+use super::offsets::{Bounds, Firsts};
+use super::ready::sealed;
+use super::runnable::Runnable;
+use super::runner::Runner;
+use super::stages::Stages;
+use crate::args::{Args, Input, LentMut, Operand, Output, RawArray, Share};
+use crate::destination::{Step, Tiled, Tiler};
+use crate::identity::constant;
+use crate::lang::{Kernel, Number};
+use crate::task::Role;
+
+pub(super) struct Segments<'a, K: Kernel> {
+    pub args: Args<'a>,
+    pub bounds: Bounds<'a>,
+    pub sums: LentMut<'a, K::Output>,
+}
+
+impl<K: Kernel> sealed::Sealed for Segments<'_, K> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a, K: Kernel<Output: Number>> Runnable<'a> for Segments<'a, K> {
+    type Value = ();
+
+    fn __run<R: Runner>(mut self, runner: &mut R) -> Result<(), R::Error> {
+        let (sums, bounds) = (self.sums.__write(), self.bounds.array().len);
+        let items = items_of::<K>(&self.args, |_| match bounds.checked_sub(1) {
+            Some(segments) if segments != sums.len => Err(format!(
+                "{bounds} bounds make {segments} segments, but the destination has {} elements",
+                sums.len
+            )),
+            _ => Ok(()),
+        })?;
+        runner.settle()?;
+        let bounds = self.bounds.flattened(runner)?;
+        let [longest, _] = bounds.check(runner, items)?;
+        runner.attempt(!K::WRITES, |runner| {
+            let front = Front::values::<K, R>(runner, &self.args)?;
+            sum_levels::<K::Output, R>(runner, front, &bounds, longest, &sums)
+        })?;
+        if items == 0 {
+            runner.serve(constant(bytemuck::Zeroable::zeroed()).write(&mut self.sums))?;
+        }
+        Ok(())
+    }
+}
+
+fn sum_levels<T: Number, R: Runner>(
+    runner: &mut R,
+    mut front: Front<'_>,
+    bounds: &Bounds<'_>,
+    mut longest: usize,
+    sums: &RawArray,
+) -> Result<(), R::Error> {
+    let (tiler, narrow) = (Tiler::segments::<T>(), matches!(bounds, Bounds::Narrow(_)));
+    let tiled = |is_last| Tiled { tiler, step: Step::Chunks { narrow, is_last } };
+    let (tile, chunk) = (tiled(true).stride(), tiled(true).overlap());
+    for level in 0u32.. {
+        // A runner that only compiles has measured nothing, and is shown a level of each sort.
+        let is_last = longest <= chunk && !(runner.only_compiles() && level == 0);
+        let firsts = bounds.firsts(runner, [tile, front.items.div_ceil(tile), level as usize, chunk])?;
+        let mut next = runner.zeros::<T>(if is_last { 0 } else { sums.len + front.items / chunk + 1 })?;
+        let out = if is_last { sums.clone() } else { next.__write() };
+        let task = |bounds_share, out_share| {
+            let firsts = match &firsts {
+                Firsts::OnHost(firsts) => firsts.__read(),
+                Firsts::Scratch(firsts) => firsts.__read(),
+            };
+            let shared = if narrow { Operand::shared::<u32> } else { Operand::shared::<usize> };
+            let arrays = [
+                Operand::shared::<usize>("the first segments", firsts, Share::Tiles { tile, extra: 1 }),
+                shared("the bounds", bounds.array(), bounds_share),
+                Operand::shared::<T>("the destination", out.clone(), out_share).overwritten(),
+            ];
+            front.task(
+                tiled(is_last),
+                front.role,
+                arrays,
+                &[bytemuck::bytes_of(&level), bytemuck::bytes_of(&T::__NEUTRAL)],
+            )
+        };
+        if runner.try_whole(&task(Share::first(sums.len + 1), Share::first(out.len))?)?.is_none() {
+            let starts = match &firsts {
+                Firsts::OnHost(firsts) => firsts.clone(),
+                Firsts::Scratch(firsts) => runner.gather(firsts)?,
+            };
+            let mut places = starts.clone();
+            if !is_last {
+                places.iter_mut().enumerate().for_each(|(at, place)| *place += at * (tile / chunk));
+                places[starts.len() - 1] = out.len;
+            }
+            let [starts, places] =
+                [(starts, 1), (places, 0)].map(|(starts, margin)| Share::Listed { tile, starts, margin });
+            runner.run(&task(starts, places)?)?;
+        }
+        if is_last {
+            break;
+        }
+        (front, longest) = (Front::of(&next, Role::Serving), longest / chunk + 2);
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! The device code that adds a float's digits to its bin, as `digits` does on the CPU.
+//!
+//! Work-group memory has fast atomics of only 32 bits, so a cell that overflows there hands the excess to the table.
+
+use super::super::kind::Declared;
+use super::gather;
+use crate::digits::{DIGIT, DIGIT_MASK, Format, Planes};
+use crate::entry::{Arguments, Entry, Module, global};
+use crate::lang::ir::build::{Builder, Callee, I32, I64, Record, Term, U32, U64, record};
+use crate::lang::ir::{Expr, Op, Primitive, Role, Space, StatementKind, Ty};
+
+record! {
+    /// [`Planes`], as device code has them.
+    struct Layout, LayoutFields {
+        bins: u64 = U64,
+        stride: u64 = U64,
+        mask: u64 = U64,
+        low: u32 = U32,
+        count: u32 = U32,
+    }
+}
+
+const _: () = assert!(size_of::<Layout>() == size_of::<Planes>());
+
+pub(super) fn declare(entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
+    let table = entry.array(param.name, I64, param.passing);
+    let planes = entry.module.parameter::<Layout>(&mut entry.code, "planes");
+    let mut parts = vec![table.clone(), planes.bins, planes.whole];
+    if param.passing.room > 0 {
+        let (room, cells) = (2 * param.passing.room as usize, planes.stride * planes.count.cast(U64));
+        parts.push(gather(entry, U32, room, &cells, move |cell, sum| {
+            add_to(&table, cell, sum.cast(I32).cast(I64))
+        }));
+    }
+    Box::new(move |_| parts.clone())
+}
+
+pub(super) fn parts(module: &mut Module) -> Vec<(&'static str, Ty, Role)> {
+    let planes = ("planes", module.program.record::<Layout>(), Role::Local);
+    let local =
+        module.has_local_room.then_some(("local", U32, Role::Pointer { space: Space::Local, writes: true }));
+    [("", I64, global(true)), ("len", U64, Role::Local), planes].into_iter().chain(local).collect()
+}
+
+fn add_to(table: &Expr, cell: &Expr, amount: Expr) -> Expr {
+    Primitive::AtomicAdd.of([table.advanced(cell), amount], Ty::Unit)
+}
+
+/// Declares the parts, and then the bin.
+fn parameters(module: &mut Module, code: &mut Builder) -> Vec<Expr> {
+    let all = parts(module).into_iter().chain([("bin", U64, Role::Local)]);
+    all.map(|(name, ty, role)| code.parameter(name, ty, role)).collect()
+}
+
+/// `bins.add(bin, amount)`.
+pub(super) fn add(module: &mut Module, parts: &[Expr], bin: &Expr, amount: &Expr) -> Expr {
+    let is_single = amount.ty.layout(&[]).0 == 4;
+    let (format, name, word) =
+        if is_single { (Format::of(4), "deposit32", U32) } else { (Format::of(8), "deposit64", U64) };
+    let function = module.function(name, Ty::Unit, |module, code| {
+        let (put, target, bits) = (put(module), parameters(module, code), code.value("bits", word));
+        let put = |code: &mut Builder, plane: Expr, digit: Expr| {
+            code.perform(put.call(target.iter().cloned().chain([plane, digit])));
+        };
+        let (planes, highest) = (Layout::fields(target[2].clone()), (1usize << format.exponent) - 1);
+        let exponent = code.bind("exponent", (&bits >> format.fraction as usize).cast(U32) & highest);
+        let fraction = code.bind("fraction", &bits & ((1usize << format.fraction) - 1));
+        let sign = code.bind("sign", &bits >> (format.fraction + format.exponent) as usize);
+        code.when(exponent.is(highest), |code| {
+            for side in [0, 1] {
+                let counts = fraction.is_not(0).or(sign.is(side)).cast(I64);
+                put(code, (format.infinities() as usize + side).of(U32), counts);
+            }
+            code.push(StatementKind::Return(None));
+        });
+        let magnitude = code
+            .bind("magnitude", exponent.is(0).select(fraction.clone(), fraction | 1usize << format.fraction));
+        let leaves_no_trace = magnitude.is(0).and(sign.is_not(0).or(planes.mask.is_not(usize::MAX)));
+        code.when(leaves_no_trace, |code| code.push(StatementKind::Return(None)));
+        let place = code.bind("place", exponent.is(0).select(0.of(U32), &exponent - 1));
+        let shift = code.bind("shift", &place % DIGIT as usize);
+        let plane = code.bind("plane", magnitude.is(0).select(planes.low, place / DIGIT as usize));
+        let signed = if is_single { I32 } else { I64 };
+        let value = code
+            .bind("value", sign.is(0).select(magnitude.cast(signed), 0.of(signed) - magnitude.cast(signed)));
+        put(code, plane.clone(), ((((value.cast(U32) << &shift) - 1) & DIGIT_MASK as usize) + 1).cast(I64));
+        let rest = code.bind("rest", (value - 1) >> ((DIGIT as usize).of(U32) - shift));
+        for next in 1..format.span() as usize {
+            let digit = &rest >> (DIGIT as usize * (next - 1));
+            let digit = if next + 1 < format.span() as usize { digit & DIGIT_MASK as usize } else { digit };
+            put(code, &plane + next, digit.cast(I64));
+        }
+    });
+    function
+        .call(parts.iter().cloned().chain([bin.clone(), Expr::op(Op::ToBits, vec![amount.clone()], word)]))
+}
+
+/// `(parts.., bin, plane, digit)`.
+fn put(module: &mut Module) -> Callee {
+    module.function("add_digit", Ty::Unit, |module, code| {
+        let (target, plane, digit) =
+            (parameters(module, code), code.value("plane", U32), code.value("digit", I64));
+        let (planes, bin) = (Layout::fields(target[2].clone()), &target[target.len() - 1]);
+        let at = code.bind("at", plane - &planes.low);
+        let amount = code.bind("amount", planes.mask.is(usize::MAX).select(digit, 1));
+        code.when(at.below(&planes.count).and(amount.is_not(0)), |code| {
+            let index = if module.has_local_room { U32 } else { U64 };
+            let cell = code.bind(
+                "cell",
+                at.cast(index) * planes.stride.cast(index) + (bin.cast(index) & planes.mask.cast(index)),
+            );
+            if !module.has_local_room {
+                return code.perform(add_to(&target[0], &cell, amount.clone()));
+            }
+            let old =
+                code.bind("old", Primitive::FetchAdd.of([target[3].advanced(&cell), amount.cast(U32)], U32));
+            let exact = code.bind("exact", old.cast(I32).cast(I64) + &amount);
+            let excess = code.bind("excess", &exact - exact.cast(I32).cast(I64));
+            code.when(excess.is_not(0), |code| code.perform(add_to(&target[0], &cell, excess.clone())));
+        });
+    })
+}

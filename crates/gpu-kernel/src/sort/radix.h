@@ -1,0 +1,183 @@
+/* One pass of a radix sort: a stable sort by one byte. No work-group waits for another.
+
+   Each group has a share of the keys. The first kernel counts each group's digits, the second turns the counts into
+   offsets, and the third moves the keys, a tile at a time: it ranks them, sorts them in local memory, and writes each
+   digit's run. The host defines KEY, INDEX, THREADS and EACH, and that a value is WORDS of WORD. */
+
+#define DIGITS 256
+#define WARPS (THREADS / 32)
+#define TILE (THREADS * EACH)
+/* A digit is flipped by one mask, or by another if the key's sign is set, which gives the order of its type. */
+#define PASS u64 len, u64 share, u64 shift, u64 flip, u64 negative_flip, TDM_ARRAY(INDEX, counts), TDM_ARRAY(const KEY, keys)
+#define DIGIT(key) ((u32)((key) >> (u32)shift) & (DIGITS - 1) ^ (u32)((key) >> (8 * sizeof(KEY) - 1) ? negative_flip : flip))
+
+#ifdef __OPENCL_VERSION__
+#define UNROLL
+#define count_in(cell) atomic_inc(cell)
+#define count_ones popcount
+#define WARP_BARRIER TDM_BARRIER
+#define MOVE_ENTRY TDM_ENTRY(THREADS)
+
+/* The lanes of this thread's warp that have the same digit. Every thread of the group asks at once. */
+TDM_FN u32 peers(u32 digit, TDM_LOCAL u8* lanes) {
+    lanes[TDM_THREAD] = digit;
+    TDM_BARRIER;
+    u32 same = 0;
+    for (u32 lane = 0; lane < 32; lane++) same |= (u32)(lanes[TDM_THREAD / 32 * 32 + lane] == digit) << lane;
+    return same;
+}
+#else
+#define UNROLL _Pragma("unroll")
+#define count_in(cell) atomicAdd(cell, 1)
+#define count_ones __popc
+#define WARP_BARRIER __syncwarp()
+#define MOVE_ENTRY extern "C" __global__ __launch_bounds__(THREADS, 1024 / THREADS) void
+
+/* Eight votes are faster than the instruction that matches. */
+TDM_FN u32 peers(u32 digit, u8*) {
+    u32 same = ~0u;
+    UNROLL for (u32 bit = 1; bit < DIGITS; bit *= 2) {
+        u32 votes;
+        asm("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; vote.sync.ballot.b32 %0, set, ~0; @!set not.b32 %0, %0; }"
+            : "=r"(votes) : "r"(digit), "r"(bit));
+        same &= votes;
+    }
+    __syncwarp();
+    return same;
+}
+#endif
+
+/* The sum of the numbers of the threads below this one, among the first DIGITS. Every thread asks at once. */
+TDM_FN INDEX sum_below(INDEX own, TDM_LOCAL INDEX* sums) {
+    u32 thread = TDM_THREAD, row = thread / 16;
+    if (thread < DIGITS) sums[thread + row] = own;
+    TDM_BARRIER;
+    if (thread < 16) {
+        INDEX sum = 0;
+        UNROLL for (u32 at = 0; at < 16; at++) {
+            INDEX next = sums[17 * thread + at];
+            sums[17 * thread + at] = sum;
+            sum += next;
+        }
+        sums[17 * thread + 16] = sum;
+    }
+    TDM_BARRIER;
+    INDEX sum = thread < DIGITS ? sums[thread + row] : 0;
+    UNROLL for (u32 above = 0; above < 15; above++) sum += above < row ? sums[17 * above + 16] : 0;
+    return sum;
+}
+
+TDM_ENTRY(THREADS) tdm_sort_count(PASS) {
+    TDM_OPEN(INDEX, counts);
+    TDM_OPEN(const KEY, keys);
+    TDM_SHARED u32 found[DIGITS];
+    u32 thread = TDM_THREAD;
+    if (thread < DIGITS) found[thread] = 0;
+    TDM_BARRIER;
+    u64 start = TDM_GROUP * share, end = len - start < share ? len : start + share;
+    for (; start + TILE <= end; start += TILE) {
+        KEY own[EACH];
+        UNROLL for (u32 k = 0; k < EACH; k++) own[k] = (keys + start + thread)[k * THREADS];
+        UNROLL for (u32 k = 0; k < EACH; k++) count_in(&found[DIGIT(own[k])]);
+    }
+    for (start += thread; start < end; start += THREADS) count_in(&found[DIGIT(keys[start])]);
+    TDM_BARRIER;
+    if (thread < DIGITS) counts[thread * TDM_GROUPS + TDM_GROUP] = found[thread];
+}
+
+/* One group for each digit. The digits' totals go after the counts. */
+TDM_ENTRY(THREADS) tdm_sort_offsets(u64 groups, TDM_ARRAY(INDEX, counts)) {
+    TDM_OPEN(INDEX, counts);
+    TDM_SHARED INDEX sums[DIGITS + 16];
+    u32 each = ((u32)groups + DIGITS - 1) / DIGITS, start = TDM_THREAD * each;
+    u32 end = start + each < groups ? start + each : (u32)groups;
+    TDM_GLOBAL INDEX* row = counts + TDM_GROUP * groups;
+    INDEX own = 0;
+    for (u32 at = start; at < end; at++) own += row[at];
+    INDEX sum = sum_below(own, sums);
+    for (u32 at = start; at < end; at++) {
+        INDEX next = row[at];
+        row[at] = sum;
+        sum += next;
+    }
+    if (TDM_THREAD == DIGITS - 1) counts[DIGITS * groups + TDM_GROUP] = sum;
+}
+
+/* `highest` is a key that no other is above. It fills up the last tile. */
+MOVE_ENTRY tdm_sort_move(PASS, TDM_ARRAY(KEY, sorted), u64 highest
+#if WORDS > 0
+                         , TDM_ARRAY(const WORD, values), TDM_ARRAY(WORD, moved)
+#endif
+) {
+    TDM_OPEN(INDEX, counts);
+    TDM_OPEN(const KEY, keys);
+    TDM_OPEN(KEY, sorted);
+    TDM_SHARED union { KEY keys[TILE]; WORD words[TILE]; } tile;
+    /* For each warp and digit: its keys so far, and later the place in the tile of its first. */
+    TDM_SHARED u16 ranks[WARPS][DIGITS];
+    /* For each digit: from a place in the tile to that in the output. */
+    TDM_SHARED INDEX distances[DIGITS], sums[DIGITS + 16];
+    TDM_SHARED u8 lanes[THREADS];
+    u32 thread = TDM_THREAD, warp = thread / 32, lane = thread % 32, first = warp * 32 * EACH + lane;
+
+    /* Each of the first threads keeps where the next key of one digit goes. */
+    INDEX next = sum_below(thread < DIGITS ? counts[DIGITS * TDM_GROUPS + thread] : 0, sums);
+    if (thread < DIGITS) next += counts[thread * TDM_GROUPS + TDM_GROUP];
+
+    u64 start = TDM_GROUP * share, end = len - start < share ? len : start + share;
+    for (; start < end; start += TILE) {
+        u32 count = end - start < TILE ? (u32)(end - start) : TILE;
+        KEY own[EACH];
+        u16 place[EACH];
+        UNROLL for (u32 k = 0; k < EACH; k++) own[k] = first + 32 * k < count ? (keys + start + first)[32 * k] : (KEY)highest;
+        UNROLL for (u32 digit = 0; digit < DIGITS; digit += 32) ranks[warp][digit + lane] = 0;
+        UNROLL for (u32 k = 0; k < EACH; k++) {
+            u32 digit = DIGIT(own[k]), same = peers(digit, lanes);
+            place[k] = ranks[warp][digit] + count_ones(same & ((1u << lane) - 1));
+            WARP_BARRIER;
+            if (same >> lane == 1) ranks[warp][digit] = place[k] + 1;
+        }
+        TDM_BARRIER;
+
+        u32 total = 0;
+        if (thread < DIGITS) UNROLL for (u32 other = 0; other < WARPS; other++) total += ranks[other][thread];
+        u32 below = (u32)sum_below(total, sums);
+        if (thread < DIGITS) {
+            distances[thread] = next - below;
+            next += total;
+            UNROLL for (u32 other = 0; other < WARPS; other++) {
+                u32 found = ranks[other][thread];
+                ranks[other][thread] = below;
+                below += found;
+            }
+        }
+        TDM_BARRIER;
+        UNROLL for (u32 k = 0; k < EACH; k++) {
+            place[k] += ranks[warp][DIGIT(own[k])];
+            tile.keys[place[k]] = own[k];
+        }
+        TDM_BARRIER;
+
+        INDEX target[EACH];
+        UNROLL for (u32 k = 0; k < EACH; k++) {
+            u32 at = thread + k * THREADS;
+            KEY key = tile.keys[at];
+            target[k] = distances[DIGIT(key)] + at;
+            if (at < count) sorted[target[k]] = key;
+        }
+#if WORDS > 0
+        TDM_OPEN(const WORD, values);
+        TDM_OPEN(WORD, moved);
+        for (u32 word = 0; word < WORDS; word++) {
+            WORD held[EACH];
+            UNROLL for (u32 k = 0; k < EACH; k++)
+                held[k] = first + 32 * k < count ? (values + (start + first) * WORDS + word)[(u64)32 * k * WORDS] : 0;
+            TDM_BARRIER;
+            UNROLL for (u32 k = 0; k < EACH; k++) tile.words[place[k]] = held[k];
+            TDM_BARRIER;
+            UNROLL for (u32 k = 0; k < EACH; k++)
+                if (thread + k * THREADS < count) moved[(u64)target[k] * WORDS + word] = tile.words[thread + k * THREADS];
+        }
+#endif
+    }
+}

@@ -1,0 +1,229 @@
+//! Prefix sums, scans and filters, against plain Rust.
+
+use gpu_sched::{Cancel, Cause, Control, Error, Index, KernelError, Window, each, kernel, kernel_fn};
+use testkit::{Need, On, Result, Suite};
+
+use crate::builder;
+use crate::jobs::{noise, scramble, scrambled};
+use crate::setups::{self, Setup, assert_equal, assert_same};
+
+pub fn register(suite: &mut Suite) {
+    setups::register(suite, "scans::sums", sums);
+    setups::register(suite, "scans::by_a_function", by_a_function);
+    setups::register(suite, "scans::filters", filters);
+    setups::register(suite, "scans::failures", failures);
+    suite.each(On::Accelerators, "scans::of_many_tiles", many_tiles).needs(Need::Unchecked);
+    suite.once("scans::progress_rises_and_a_cancellation_stops_it", progress);
+}
+
+/// The order that the manual gives: the nodes that make up each prefix, merged from the left.
+fn prefixes<T: Copy>(values: &[T], merge: impl Fn(T, T) -> T) -> Vec<T> {
+    let mut levels = vec![values.to_vec()];
+    while let Some(last @ [_, _, ..]) = levels.last().map(Vec::as_slice) {
+        levels.push(last.chunks_exact(2).map(|pair| merge(pair[0], pair[1])).collect());
+    }
+    let mut all: Vec<T> = Vec::new();
+    for count in 1..=values.len() {
+        let (level, before) = (count.trailing_zeros(), count & (count - 1));
+        let node = levels[level as usize][before >> level];
+        all.push(if before == 0 { node } else { merge(all[before - 1], node) });
+    }
+    all
+}
+
+fn running(values: impl Iterator<Item = u32>) -> Vec<u32> {
+    Vec::from_iter(values.scan(0u32, |sum, x| {
+        *sum = sum.wrapping_add(x);
+        Some(*sum)
+    }))
+}
+
+#[kernel]
+fn take(x: &mut u32) -> u32 {
+    let old = *x;
+    *x = old / 2;
+    old
+}
+
+#[kernel]
+fn rise(w: Window<u32, 1>) -> u32 {
+    w.get(0, 0) - w.get(-1, 0)
+}
+
+fn sums(setup: &Setup) -> Result {
+    let sched = &setup.sched;
+    for len in setup.lengths() {
+        let mut floats = setup.floats(len);
+        floats.iter_mut().zip([-0.0, -0.0, 1e-42, -3e-42]).for_each(|(x, special)| *x = special);
+        floats
+            .iter_mut()
+            .rev()
+            .zip([f32::NEG_INFINITY, 1.0, f32::INFINITY])
+            .take(len / 9)
+            .for_each(|(x, it)| *x = it);
+        let (right, mut out) = (prefixes(&floats, |a, b| a + b), vec![9.0; len]);
+        let total = sched.run(each(&floats).prefix_sum(&mut out))?.value;
+        assert_same(&out, &right);
+        assert_same(&[total], &[right.last().copied().unwrap_or(0.0)]);
+        let (resident, mut out) = (setup.array(&floats)?, sched.zeros(len)?);
+        setup.check_traffic(&sched.run(each(&resident).prefix_sum(&mut out))?.report);
+        assert_same(&out.host()?, &right);
+        for extra in [0, 1] {
+            let mut out = setup.array(&vec![9.0; len + extra])?;
+            assert_same(&[sched.run(each(&resident).prefix_sum_exclusive(&mut out))?.value], &[total]);
+            assert_same(&out.host()?, &[&[0.0], &right[..]].concat()[..len + extra]);
+        }
+
+        let (mut words, mut out) = (noise(len, 1), vec![9; len + 1]);
+        let right = running(words.iter().map(|&x| scrambled(x, 3)));
+        sched.run(each(&scramble(&words, 3)).prefix_sum_exclusive(&mut out))?;
+        assert_equal(&out, &[&[0], &right[..]].concat());
+        sched.run(rise(&right).over(len).prefix_sum(&mut out[..len]))?;
+        assert_equal(&out[..len], &Vec::from_iter(right.iter().map(|x| x.wrapping_sub(right[0]))));
+        let (right, halves) = (running(words.iter().copied()), Vec::from_iter(words.iter().map(|x| x / 2)));
+        sched.run(take(&mut words).prefix_sum(&mut out[..len]))?;
+        assert_eq!((&out[..len], words), (&right[..], halves), "a kernel that writes must run once");
+    }
+    let (mut grid, words) = (sched.zeros([900, 7])?, noise(900 * 5, 2));
+    sched.run(each(&words).prefix_sum(&mut grid.view_mut([0..900, 1..6])?))?;
+    assert_equal(&grid.view([0..900, 1..6])?.host()?, &running(words.into_iter()));
+    Ok(())
+}
+
+/// It neither commutes nor associates, so any other order gives another value.
+#[kernel_fn]
+fn tangle<const N: usize>(left: [u32; N], mut right: [u32; N]) -> [u32; N] {
+    right[0] = left[0] * 3 + right[N - 1];
+    right[N - 1] = left[N - 1] * 5 + (right[0] ^ 9);
+    right
+}
+
+fn tangled<const N: usize>(setup: &Setup) -> Result {
+    for len in setup.lengths().into_iter().map(|len| len / N.div_ceil(4)) {
+        let values = noise(N * len, 4).as_chunks::<N>().0.to_vec();
+        let right = prefixes(&values, tangle);
+        let (mut plain, mut out) = (vec![[0; N]; len], setup.sched.zeros(len)?);
+        setup.sched.run(each(&values).scan::<tangle>(&mut plain))?;
+        setup.sched.run(each(&setup.array(&values)?).scan::<tangle>(&mut out))?;
+        assert_equal(&plain, &right);
+        assert_equal(&out.host()?, &right);
+    }
+    Ok(())
+}
+
+fn by_a_function(setup: &Setup) -> Result {
+    tangled::<2>(setup)?;
+    tangled::<3>(setup)?;
+    tangled::<64>(setup)
+}
+
+#[kernel]
+fn below(x: &u32, limit: u32) -> Option<[u16; 3]> {
+    (*x < limit).then_some([*x as u16, (*x >> 16) as u16, 7])
+}
+
+#[kernel]
+fn emit(x: &mut u32) -> Option<u8> {
+    *x += 1;
+    (*x % 4 == 0).then_some((*x >> 8) as u8)
+}
+
+fn filters(setup: &Setup) -> Result {
+    let sched = &setup.sched;
+    for len in setup.lengths() {
+        let mut words = noise(len, 5);
+        let resident = setup.array(&words)?;
+        for limit in [0, 1 << 20, 1 << 31, u32::MAX] {
+            let mut right = Vec::from_iter(
+                words.iter().filter(|&&x| x < limit).map(|&x| [x as u16, (x >> 16) as u16, 7]),
+            );
+            let kept = right.len();
+            right.resize(kept + 3, [9; 3]);
+            let (mut plain, mut out) = (vec![[9; 3]; kept + 3], setup.array(&vec![[9; 3]; kept + 3])?);
+            assert_eq!(sched.run(below(&words, limit).filter(&mut plain))?.value, kept);
+            let done = sched.run(below(&resident, limit).filter(&mut out))?;
+            setup.check_traffic(&done.report);
+            assert_eq!(done.value, kept);
+            assert_equal(&plain, &right);
+            assert_equal(&out.host()?, &right);
+            if let Some(short) = kept.checked_sub(1) {
+                let error = sched
+                    .run(below(&resident, limit).filter(&mut out.view_mut(..short)?))
+                    .unwrap_err()
+                    .to_string();
+                assert!(
+                    error.contains(&format!("keeps {kept} items, but the destination has {short}")),
+                    "{error}"
+                );
+                assert_equal(&out.host_range(short..)?, &right[short..]);
+            }
+        }
+        let (after, mut out) = (Vec::from_iter(words.iter().map(|x| x.wrapping_add(1))), vec![0; len]);
+        let kept = sched.run(emit(&mut words).filter(&mut out))?.value;
+        assert_equal(
+            &out[..kept],
+            &Vec::from_iter(after.iter().filter(|&x| x % 4 == 0).map(|x| (x >> 8) as u8)),
+        );
+        assert_equal(&words, &after);
+    }
+    Ok(())
+}
+
+#[kernel]
+fn inverse(x: &u32) -> u32 {
+    1000 / *x
+}
+
+#[kernel_fn]
+fn bounded(left: u32, right: u32) -> u32 {
+    assert!(left + right <= 9000, "too much");
+    left + right
+}
+
+fn failures(setup: &Setup) -> Result {
+    let (sched, mut ones) = (&setup.sched, vec![1000; 9001]);
+    let mut out = sched.zeros(9001)?;
+    // No merge may be made that the scan does not need.
+    sched.run(inverse(&setup.array(&ones[..9000])?).scan::<bounded>(&mut out.view_mut(..9000)?))?;
+    let error = sched.run(inverse(&setup.array(&ones)?).scan::<bounded>(&mut out)).unwrap_err();
+    assert!(
+        matches!(error, Error::Kernel(KernelError::Reduction { cause: Cause::Panic { .. }, .. })),
+        "{error}"
+    );
+    (ones[0], ones[8500], ones[8999]) = (1, 0, 0);
+    let error = sched.run(inverse(&setup.array(&ones)?).scan::<bounded>(&mut out)).unwrap_err();
+    assert!(matches!(error, Error::Kernel(KernelError::Item { item: 8500, .. })), "{error}");
+    let error = sched.run(each(&ones[1..]).prefix_sum(&mut out)).unwrap_err().to_string();
+    assert!(error.contains("has 9001 elements, but there are 9000 items"), "{error}");
+    Ok(())
+}
+
+#[kernel]
+fn wave(at: Index) -> f32 {
+    (at.flat() % 1021) as f32 * 0.37 - 150.0
+}
+
+/// Enough for three levels of looking back.
+fn many_tiles(device: &testkit::Device) -> Result {
+    let (sched, len) = (builder().devices(&device.name).build()?, 4096 * 16 * 18 + 5);
+    let (values, mut out) = (sched.collect(wave().over(len))?, sched.zeros(len)?);
+    sched.run(each(&values).prefix_sum(&mut out))?;
+    assert_same(&out.host()?, &prefixes(&values.host()?, |a, b| a + b));
+    Ok(())
+}
+
+fn progress() -> Result {
+    let (sched, mut out, mut seen) = (builder().devices("cpu").build()?, vec![0.0; 100_000], Vec::new());
+    sched.run_with(
+        wave().over(100_000).prefix_sum(&mut out),
+        Control::new().progress(|now| seen.push(now.done)),
+    )?;
+    assert!(seen.is_sorted() && seen.contains(&50_000) && seen.ends_with(&[100_000]), "{seen:?}");
+    let cancel = Cancel::new();
+    let stopped = sched.run_with(
+        wave().over(100_000).prefix_sum(&mut out),
+        Control::new().cancel(&cancel).progress(|_| cancel.cancel()),
+    );
+    assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
+    Ok(())
+}
