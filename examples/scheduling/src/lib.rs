@@ -16,4 +16,5 @@ pub fn progress_bar(what: &'static str, len: usize) -> anyhow::Result<ProgressBa
 #[doc = include_str!("../../../docs/scheduling.md")]
 #[doc = include_str!("../../../docs/chains.md")]
 #[doc = include_str!("../../../docs/arrays.md")]
+#[doc = include_str!("../../../docs/algorithms.md")]
 struct Manual;
