@@ -5,6 +5,7 @@
 //! | `TANDEM_BENCH_GPU` | The device that stands for "the GPU alone". By default, the first GPU. |
 //! | `TANDEM_BENCH_SHRINK` | Divides the large sizes by two to this power, to try the benchmarks out. |
 //! | `TANDEM_BENCH_STARPU` | The compiler flags that find StarPU, where `pkg-config` does not. |
+//! | `TANDEM_BENCH_CUB` | The program built from `peers/algorithms.cu`. By default `nvcc` builds it for each group. |
 //! | `TANDEM_BENCH_CUBECL` | The program built from `peers/cubecl`. |
 
 pub mod arrays;

@@ -106,6 +106,8 @@ pub(crate) const OFFSET_SAMPLES: usize = 1024;
 
 /// A sort that is split has about this many runs: several for each thread, and few enough that their square is small.
 pub(crate) const SORT_RUNS: usize = 128;
+/// Runs get longer rather than more than this: the plan takes about 50 bytes for each pair of them.
+pub(crate) const MOST_SORT_RUNS: usize = 2048;
 /// Shorter runs than this are not worth a second sort.
 pub(crate) const SHORTEST_RUN: usize = 1 << 15;
 /// The most bytes of a run, so that the room that each thread sorts with stays small, and a bucket fits a device's piece.

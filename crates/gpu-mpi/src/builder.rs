@@ -145,7 +145,8 @@ fn workers(allotment: Allotment, rank: usize, configure: Option<Configure>) -> R
     let pool = pool.start_handler(settle).build();
     let pool =
         Arc::new(pool.map_err(|error| Failure::new(format!("cannot start {count} threads: {error}")))?);
-    let mut settings = Scheduler::builder().devices(&allotment.names().join(",")).pool(pool.clone());
+    let mut settings =
+        gpu_sched::__private::one_of_many().devices(&allotment.names().join(",")).pool(pool.clone());
     if let Some(mut file) = variable("TANDEM_TRACE") {
         file.push(format!(".{rank}"));
         settings = settings.trace(file);

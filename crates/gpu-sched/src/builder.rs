@@ -44,6 +44,7 @@ pub struct SchedulerBuilder {
     memory_limit: Option<u64>,
     deadline: Option<Duration>,
     verify: Option<bool>,
+    pub(crate) is_one_of_many: bool,
     trace: Option<PathBuf>,
     cost_cache: Option<Option<PathBuf>>,
 }
@@ -206,6 +207,7 @@ impl SchedulerBuilder {
             shares,
             deadline: self.deadline,
             verify,
+            samples_offsets: !self.is_one_of_many,
             trace: trace.transpose()?,
             pool: CpuPool::new(pool),
             devices,

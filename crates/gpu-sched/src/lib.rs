@@ -82,7 +82,7 @@ pub use self::scheduler::Scheduler;
 pub mod __private {
     pub use gpu_kernel::__private::*;
 
-    pub use crate::parts::{devices, host_part, run_items};
+    pub use crate::parts::{devices, host_part, one_of_many, run_items};
 }
 
 #[cfg(doctest)]

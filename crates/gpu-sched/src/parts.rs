@@ -7,7 +7,14 @@ use gpu_mem::DeviceInfo;
 
 use crate::device::selection;
 use crate::run::{self, Sequence};
-use crate::{Control, Report, Result, Scheduler};
+use crate::{Control, Report, Result, Scheduler, SchedulerBuilder};
+
+/// The settings of a scheduler whose tasks must be the same as other processes', wherever their arrays happen to be.
+pub fn one_of_many() -> SchedulerBuilder {
+    let mut settings = Scheduler::builder();
+    settings.is_one_of_many = true;
+    settings
+}
 
 /// Runs some of a task's items, and gives their share of its reduction.
 ///

@@ -23,6 +23,8 @@ pub(crate) struct Shared {
     pub shares: Option<Vec<f64>>,
     pub deadline: Option<Duration>,
     pub verify: bool,
+    /// Whether the host does without most of the offsets that are on a device.
+    pub samples_offsets: bool,
     pub trace: Option<Arc<Trace>>,
     pub pool: Arc<CpuPool>,
     pub devices: Arc<Devices>,

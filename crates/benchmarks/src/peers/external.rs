@@ -1,7 +1,7 @@
-//! Peers that live in a process of their own: PyTorch, CuPy, StarPU and CubeCL.
+//! Peers that live in a process of their own: PyTorch, CuPy, StarPU, CubeCL and CUB.
 //!
 //! Such a peer prepares its own arrays and prints a line that starts with `ready`. For each line that it then
-//! reads, it poisons its output, does the work, checks the result and prints the seconds that the work took.
+//! reads, it poisons its output, does the work that the line names, checks the result and prints the seconds that the work took.
 //! It exits on a wrong result, and when its input ends.
 
 use std::io::{BufRead, BufReader, Write};
@@ -64,6 +64,33 @@ impl External {
         Self::start(Command::new(program).args([work.name(), &items.to_string()]))
     }
 
+    /// CUB's algorithms and plain atomics. `peers/algorithms.cu` lists the works.
+    pub fn cub(items: usize) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let program = env::var_os("TANDEM_BENCH_CUB");
+        if program.is_none() {
+            fs::write(folder.path().join("peer.cu"), include_str!("../../peers/algorithms.cu"))?;
+            let built = Command::new("nvcc")
+                .args(["-O3", "-arch=native", "peer.cu", "-o", "peer"])
+                .current_dir(&folder)
+                .output();
+            let built = built.map_err(|error| format!("cannot start nvcc: {error}"))?;
+            built
+                .status
+                .success()
+                .then_some(())
+                .ok_or_else(|| String::from_utf8_lossy(&built.stderr).into_owned())?;
+        }
+        let program = program.unwrap_or_else(|| folder.path().join("peer").into());
+        Self::start(Command::new(program).arg(items.to_string()))
+    }
+
+    /// PyTorch's deterministic `index_add_`, on resident arrays.
+    pub fn index_add(items: usize, bins: usize) -> Result<Self> {
+        let script = include_str!("../../peers/index_add.py");
+        Self::start(Command::new("python3").args(["-c", script, &items.to_string(), &bins.to_string()]))
+    }
+
     fn start(command: &mut Command) -> Result<Self> {
         let errors = NamedTempFile::new()?;
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.reopen()?).spawn();
@@ -89,7 +116,12 @@ impl External {
 
     /// One round.
     pub fn run(&mut self) -> Result<Duration> {
-        writeln!(self.child.stdin.as_mut().ok_or("the peer has no input")?)?;
+        self.run_named("")
+    }
+
+    /// One round of one of several works.
+    pub fn run_named(&mut self, work: &str) -> Result<Duration> {
+        writeln!(self.child.stdin.as_mut().ok_or("the peer has no input")?, "{work}")?;
         Ok(Duration::try_from_secs_f64(self.line()?.parse()?)?)
     }
 

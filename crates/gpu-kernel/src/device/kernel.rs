@@ -117,6 +117,11 @@ impl DeviceKernel {
         if let Loaded::Generated(compiled) = &*self.0 { Some(compiled) } else { None }
     }
 
+    /// Whether an item has a loop, so that there is no telling how long a launch takes.
+    pub fn is_long(&self) -> bool {
+        self.generated().is_some_and(|compiled| compiled.is_long)
+    }
+
     /// Whether an item can fail, so that a launch has a status to read back.
     pub fn can_fail(&self) -> bool {
         matches!(&*self.0, Loaded::Generated(compiled) if compiled.can_fail)

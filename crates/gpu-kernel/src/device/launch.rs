@@ -33,6 +33,7 @@ pub(super) struct Compiled {
     pub tile: Tile,
     /// The most work-groups of a launch. Each loops over its tiles if that is fewer than those.
     groups: usize,
+    pub is_long: bool,
     pub can_fail: bool,
     pub run: Function,
     /// The later passes of a reduction, and whether they can fail.
@@ -75,6 +76,7 @@ impl Compiled {
             sites: (!written.sites.is_empty()).then(|| written.sites.into()),
             tile: written.tile,
             groups: if variant.has_local_room { GROUPS_PER_UNIT * units } else { usize::MAX },
+            is_long: written.is_long,
             can_fail: written.can_fail,
             run: module.function(&written.symbol)?,
             merge: merge.map(|merge| (merge, written.merge_can_fail)),

@@ -10,7 +10,7 @@ use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
 use crate::lang::{Assumed, Define, Kernel, trace};
-use crate::tuning::{LARGEST_RESULT, SOURCE_STACK_BYTES, TILE_BYTES, WARP};
+use crate::tuning::{LARGEST_RESULT, LOOP_COST, SOURCE_STACK_BYTES, TILE_BYTES, WARP};
 
 /// A variant, ready for a compiler.
 pub(super) struct Written {
@@ -18,6 +18,8 @@ pub(super) struct Written {
     /// The entry point that runs the items. Profilers and debuggers show this name.
     pub symbol: String,
     pub tile: Tile,
+    /// Whether an item has a loop, or as much work as one.
+    pub is_long: bool,
     /// Whether it takes a status, and whether the entry point that merges does.
     pub can_fail: bool,
     pub merge_can_fail: bool,
@@ -91,7 +93,16 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let sites = program.sites.clone();
     let text = print(program, dialect, variant.is_fast())?;
     limits.allow(&text, parameters.unwrap_or(0), tables.iter().map(Vec::len).max().unwrap_or(0))?;
-    Ok(Written { text: text.text, symbol, tile, can_fail, merge_can_fail, tables, sites })
+    Ok(Written {
+        text: text.text,
+        symbol,
+        tile,
+        is_long: cost >= LOOP_COST,
+        can_fail,
+        merge_can_fail,
+        tables,
+        sites,
+    })
 }
 
 /// Runs `work` on a thread with a stack for any kernel, or else here, if the system has none to give.

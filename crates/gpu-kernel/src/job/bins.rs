@@ -45,14 +45,16 @@ fn run_staged<R: Runner>(runner: &mut R, task: &Task<'_>) -> Result<Partial, R::
         let cells = SURVEYED_BYTES.map(|bytes| bytes / size_of::<u64>());
         planes.cells() > task.items().clamp(cells[0], cells[1])
     };
-    let surveys = can_repeat && task.is_exact() && staged.iter().any(|it| it.planes.is_some_and(is_large));
+    let surveys = operands().all(|(_, it)| !it.writes || it.is_overwritten || it.is_accumulated())
+        && task.is_exact()
+        && staged.iter().any(|it| it.planes.is_some_and(is_large));
     let (partial, finishing) = runner.attempt(can_repeat, |runner| {
         if surveys {
             staged.iter_mut().for_each(|it| {
                 it.planes = it.planes.map(|_| Planes::all(Format::of(it.bins.size), it.bins.len))
             });
-            let (_, tables) =
-                fill(runner, task.clone().with_role(task.role().halved(0)), &staged, Planes::survey)?;
+            let survey = survey_of(runner, task)?;
+            let (_, tables) = fill(runner, survey, &staged, Planes::survey)?;
             for (it, table) in staged.iter_mut().zip(tables) {
                 let Some(planes) = &mut it.planes else { continue };
                 // SAFETY: it is scratch, of such cells.
@@ -82,6 +84,19 @@ fn run_staged<R: Runner>(runner: &mut R, task: &Task<'_>) -> Result<Partial, R::
     Ok(partial)
 }
 
+/// The same task, but that bins which are not staged have tables that nobody reads.
+fn survey_of<'a, R: Runner>(runner: &mut R, task: &Task<'a>) -> Result<Task<'a>, R::Error> {
+    let mut task = task.clone().with_role(task.role().halved(0));
+    for bins in task.args.operands.iter_mut().filter(|it| it.is_accumulated() && it.staged.is_none()) {
+        bins.memory = table(runner, bins.size, bins.len)?.memory;
+    }
+    Ok(task)
+}
+
+fn table<R: Runner>(runner: &mut R, cell_size: usize, len: usize) -> Result<RawArray, R::Error> {
+    if cell_size == 4 { runner.table::<u32>(len) } else { runner.table::<u64>(len) }
+}
+
 /// Runs the items on new tables, and gives those.
 fn fill<R: Runner>(
     runner: &mut R,
@@ -93,14 +108,16 @@ fn fill<R: Runner>(
     for it in staged {
         let (planes, size) = (it.planes.map(lay_out), it.cell_size());
         let len = planes.map_or(it.bins.len, Planes::cells);
-        let table = if size == 4 { runner.table::<u32>(len) } else { runner.table::<u64>(len) }?;
+        let table = table(runner, size, len)?;
         let operand = it.bins.alike(RawArray { shape: None, ..table.clone() }, true);
         let operand =
             Operand { access: it.bins.access, size, align: size, planes: planes.map(Box::new), ..operand };
         task.args.operands[it.at] = Operand { is_atomic: operand.is_worth_sharing(task.items()), ..operand };
         tables.push(table);
     }
-    Ok((runner.run_in_place(&task)?, tables))
+    // One piece that failed would spoil any bins of the caller's that it adds to.
+    let has_own = task.operands().iter().filter(|it| it.is_accumulated()).count() > staged.len();
+    Ok((if has_own { runner.run(&task) } else { runner.run_in_place(&task) }?, tables))
 }
 
 impl Staged<'_> {

@@ -21,7 +21,7 @@ use crate::identity::each;
 use crate::order::{Ranked, bits_of};
 use crate::sort::{NAME, Runs, Spare};
 use crate::task::{Body, Role, Task};
-use crate::tuning::{LONGEST_RUN_BYTES, SHORTEST_RUN, SORT_RUNS};
+use crate::tuning::{LONGEST_RUN_BYTES, MOST_SORT_RUNS, SHORTEST_RUN, SORT_RUNS};
 
 /// The job that sorts integers or floats, from the lowest up. Floats are ordered as by `total_cmp`.
 ///
@@ -84,14 +84,12 @@ impl<'a, K: Ranked, V: Pod> Runnable<'a> for Sort<'a, K, V> {
             let arrays = [runner.scratch::<K>(len.into())?].into_iter().chain(values);
             Ok(sorter.data.iter().zip(arrays).map(|(operand, array)| operand.alike(array, false)).collect())
         };
-        sorter.sort::<K, R>(runner, &mut spare)?;
-        if self.keys.__read().pitch.is_some() {
-            runner.serve(each(&keys).write(&mut self.keys))?;
-        }
-        match values.as_mut().filter(|it| it.__read().pitch.is_some()).zip(dense_values) {
-            Some((values, dense)) => runner.serve(each(&dense).write(values)),
-            None => Ok(()),
-        }
+        let sorted = sorter.sort::<K, R>(runner, &mut spare);
+        // Even a sort that fails may have moved the elements, and a key must stay beside its value.
+        let keys = put_back(runner, &keys, &mut self.keys);
+        let values =
+            dense_values.zip(values.as_mut()).map_or(Ok(()), |(dense, to)| put_back(runner, &dense, to));
+        sorted.and(keys).and(values)
     }
 }
 
@@ -104,6 +102,14 @@ fn dense<'a, T: Pod, R: Runner>(runner: &mut R, array: &LentMut<'a, T>) -> Resul
     let mut copy = runner.zeros(raw.len)?;
     runner.serve(each(array).write(&mut copy))?;
     Ok(copy)
+}
+
+fn put_back<T: Pod, R: Runner>(
+    runner: &mut R,
+    dense: &LentMut<'_, T>,
+    array: &mut LentMut<'_, T>,
+) -> Result<(), R::Error> {
+    if array.__read().pitch.is_some() { runner.serve(each(dense).write(array)) } else { Ok(()) }
 }
 
 /// The keys, and the values if there are any.
@@ -121,16 +127,18 @@ impl Sorter {
         runner: &mut R,
         new_spare: &mut dyn FnMut(&mut R) -> Result<Side, R::Error>,
     ) -> Result<(), R::Error> {
-        let spare = new_spare(runner)?;
-        if self.sort_whole(runner, &spare)? {
-            return Ok(());
+        if R::HAS_ALL_ITEMS {
+            let spare = new_spare(runner)?;
+            if self.sort_whole(runner, &spare)? {
+                return Ok(());
+            }
         }
-        drop(spare);
         // A piece has a run and its copy, or a bucket, which is at most twice as long.
         let bytes = LONGEST_RUN_BYTES.min(runner.largest_piece() / 3);
         let run = (self.len / SORT_RUNS)
             .max(SHORTEST_RUN)
             .min(bytes / self.data.iter().map(|it| it.size).sum::<usize>())
+            .max(self.len.div_ceil(MOST_SORT_RUNS))
             .max(1);
         let (spare, moves, starts) = runner.attempt(true, |runner| {
             let (spare, passes) = (new_spare(runner)?, if self.len > run { 2 } else { 1 });

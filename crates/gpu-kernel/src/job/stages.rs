@@ -17,10 +17,9 @@ pub(super) trait Stages: Runner + Sized {
         unsafe { self.stage(task) }
     }
 
-    /// Only a task that is sure to be short is run whole, since nothing can stop it then.
     fn try_whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>, Self::Error> {
         // SAFETY: the task stays on this thread.
-        if task.items() > 0 && !task.is_costly() { unsafe { self.whole(task) } } else { Ok(None) }
+        if task.items() > 0 { unsafe { self.whole(task) } } else { Ok(None) }
     }
 
     /// Runs a task where its arrays are, with no planning if that is one place.

@@ -38,7 +38,7 @@ TDM_FN u32 peers(u32 digit, u8*) {
     u32 same = ~0u;
     UNROLL for (u32 bit = 1; bit < DIGITS; bit *= 2) {
         u32 votes;
-        asm("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0; vote.sync.ballot.b32 %0, set, ~0; @!set not.b32 %0, %0; }"
+        asm("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, ~0; @!p not.b32 %0, %0; }"
             : "=r"(votes) : "r"(digit), "r"(bit));
         same &= votes;
     }

@@ -163,11 +163,6 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Whether any link has a loop.
-    pub(crate) fn is_costly(&self) -> bool {
-        matches!(self.body, Body::Generated(code, _) if self.args.codes(code).any(|code| code.is_costly))
-    }
-
     /// Whether its device code was written by hand, and so takes each array as a bare pointer.
     pub fn is_custom(&self) -> bool {
         matches!(self.body, Body::Handwritten(_))

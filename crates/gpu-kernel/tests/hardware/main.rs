@@ -1,5 +1,6 @@
 //! Jobs on every device, whole and in pieces, against plain Rust.
 
+mod algorithms;
 mod arguments;
 mod chains;
 mod custom;
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
     windows::register(&mut suite);
     reductions::register(&mut suite);
     failures::register(&mut suite);
+    algorithms::register(&mut suite);
     limits::register(&mut suite);
     chains::register(&mut suite);
     custom::register(&mut suite);

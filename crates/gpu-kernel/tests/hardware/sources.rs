@@ -1,15 +1,51 @@
 //! Every kernel of this suite compiles under NVRTC, which needs no GPU.
 
 use gpu_kernel::__private::Dialect;
-use gpu_kernel::{Edges, IntoJob, Ragged};
+use gpu_kernel::__runtime::{Memory, Partial, RawArray, Runner, Task};
+use gpu_kernel::{Edges, Error, Ragged, Runnable, Shape, each};
 use testkit::{Need, Suite};
 
-use crate::{chains, failures, limits, maps, reductions, values, windows};
+use crate::{algorithms, chains, failures, limits, maps, reductions, values, windows};
 
-fn compiles<'a>(job: impl IntoJob<'a>) -> testkit::Result {
-    let source = job.into_job().into_task()?.program().source(Dialect::Cuda).ok_or("it is not generated")?;
-    let image = gpu_sys::nvrtc::compile(&source, &[], &["--fmad=false"], (9, 0))?;
-    assert!(image.starts_with(b"\x7fELF"));
+/// Keeps the source of every stage that a job could have.
+#[derive(Default)]
+struct Sources(Vec<String>);
+
+// SAFETY: it runs nothing, and its scratch arrays own their memory.
+unsafe impl Runner for Sources {
+    type Error = Error;
+
+    unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
+        self.0.push(task.program().source(Dialect::Cuda).expect("it is generated"));
+        Ok(Partial::default())
+    }
+
+    unsafe fn whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>, Error> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.stage(task) }.map(|_| None)
+    }
+
+    fn scratch<T: bytemuck::Pod>(&mut self, shape: Shape) -> Result<RawArray, Error> {
+        let zeros = gpu_mem::Device::open("cpu")?.zeros::<T>(shape.items().unwrap())?;
+        Ok(RawArray {
+            shape: Some(shape),
+            ..RawArray::flat(Memory::Device(zeros.as_slice().span()), zeros.len())
+        })
+    }
+
+    fn only_compiles(&self) -> bool {
+        true
+    }
+}
+
+fn compiles<'a>(job: impl Runnable<'a>) -> testkit::Result {
+    let mut sources = Sources::default();
+    // With no items run, a reduction has no value to give.
+    let ran = job.__run(&mut sources).map(drop);
+    assert!(!sources.0.is_empty(), "{ran:?}");
+    for source in sources.0 {
+        assert!(gpu_sys::nvrtc::compile(&source, &[], &["--fmad=false"], (9, 0))?.starts_with(b"\x7fELF"));
+    }
     Ok(())
 }
 
@@ -45,6 +81,37 @@ pub fn register(suite: &mut Suite) {
             compiles(chains::pick(&chains::fetch(&words, &words), &chains::share(&words)).sum())?;
             compiles(failures::gather(&[0], &[0], &[0]).reduce::<failures::ratio>(1))?;
             compiles(failures::reach(&[0], &[0], &mut [0]).over(1))
+        })
+        .needs(Need::Nvrtc);
+    suite
+        .once("sources::algorithms", || {
+            let (floats, words) = (vec![0.0f32; 9001], vec![0u32; 9001]);
+            compiles(each(&floats).prefix_sum(&mut floats.clone()))?;
+            compiles(each(&[0u8; 8]).prefix_sum_exclusive(&mut [0; 9]))?;
+            compiles(
+                reductions::affine()
+                    .over(8)
+                    .scan::<reductions::compose>(&mut [bytemuck::Zeroable::zeroed(); 8]),
+            )?;
+            compiles(algorithms::if_odd(&words).filter(&mut words.clone()))?;
+            compiles(each(&floats).sum_segments(&[0u32, 9001], &mut [0.0]))?;
+            compiles(algorithms::deposit(&words, &mut [0.0; 2], &mut [0; 2]))?;
+            compiles(algorithms::deposit(&words, &mut floats.clone(), &mut words.clone()))
+        })
+        .needs(Need::Nvrtc);
+    suite
+        .once("sources::the_sort", || {
+            let source =
+                concat!(include_str!("../../src/lang/c/prelude.h"), include_str!("../../src/sort/radix.h"));
+            for types in
+                ["KEY=u8 WORD=u8 WORDS=0 EACH=16 INDEX=u64", "KEY=u64 WORD=u32 WORDS=3 EACH=8 INDEX=u32"]
+            {
+                let options =
+                    Vec::from_iter(types.split(' ').chain(["THREADS=256"]).map(|it| format!("-D{it}")));
+                let options = Vec::from_iter(options.iter().map(String::as_str));
+                assert!(gpu_sys::nvrtc::compile(source, &[], &options, (7, 5))?.starts_with(b"\x7fELF"));
+            }
+            Ok(())
         })
         .needs(Need::Nvrtc);
     suite

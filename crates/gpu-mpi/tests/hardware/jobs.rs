@@ -10,6 +10,7 @@ use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
 use gpu_mpi::{Bins, Edges, Index, Ragged, Row, RowMut, Shape, Window, each, kernel, kernel_fn};
 use testkit::{Need, Result, Suite};
 
+use crate::algorithms::{float_bins, offsets, scans, segments, sorts};
 use crate::launch;
 use crate::twins::{Both, float, same};
 
@@ -30,13 +31,13 @@ fn rise(w: Window<f32, 1>) -> f32 {
 }
 
 #[kernel]
-fn numbered(at: Index) -> [u32; 2] {
+pub fn numbered(at: Index) -> [u32; 2] {
     [2 * at.flat() as u32 + 1, at.flat() as u32]
 }
 
 /// Neither commutes nor associates, so any other tree gives another value.
 #[kernel_fn]
-fn tangle(left: [u32; 2], right: [u32; 2]) -> [u32; 2] {
+pub fn tangle(left: [u32; 2], right: [u32; 2]) -> [u32; 2] {
     [left[0] * 3 + right[1], left[1] * 5 + (right[0] ^ 9)]
 }
 
@@ -63,6 +64,7 @@ pub fn register(suite: &mut Suite) {
         let both = both(world, devices, uneven)?;
         [maps, stencils, grids, chains, residence, reductions, bins, scatters, rows, transfers]
             .iter()
+            .chain(&[scans, segments, offsets, sorts, float_bins])
             .try_for_each(|check| check(&both))?;
         let on_cpu = self::both(world, "cpu", uneven)?;
         custom(&on_cpu)?;

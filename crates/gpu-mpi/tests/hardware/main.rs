@@ -1,5 +1,6 @@
 //! Tests that start MPI ranks on this machine. Each start makes many checks, because starting is slow.
 
+mod algorithms;
 mod endings;
 #[path = "../../examples/cluster_heat/heat.rs"]
 mod heat;

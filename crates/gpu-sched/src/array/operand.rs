@@ -66,7 +66,9 @@ impl<I: Offset> Array<I> {
     /// Checks offsets that are not on the host where they are, and keeps samples of them. False if that was not done.
     fn sample(&self, values: usize) -> Result<bool> {
         let job = sample_offsets(self, values).filter(|_| !self.section.is_on_host());
-        let Some((job, shared)) = job.zip(self.scheduler.upgrade()) else { return Ok(false) };
+        let Some((job, shared)) = job.zip(self.scheduler.upgrade().filter(|it| it.samples_offsets)) else {
+            return Ok(false);
+        };
         let (samples, spacing) = run::run(&shared, job, Control::new())?.value;
         let block = Block::zeroed(samples.len() * size_of::<I>(), align_of::<I>())?;
         for (at, sample) in samples.into_iter().enumerate() {

@@ -62,9 +62,10 @@ impl<'a> Sequence<'a> {
         }
         self.settle()?;
         let stage = Stage::new(self.shared, task, 0..task.items(), control.cancel)?;
+        let has_others = || self.shared.cpu_place.is_some() || self.shared.devices.search().entries.len() > 1;
         if !whole::run(&stage) {
             return Ok(None);
-        } else if stage.results().has_lost_a_worker() {
+        } else if stage.results().has_lost_a_worker() && has_others() {
             // What is only read must still be somewhere, or the caller has more to run again than this.
             stage.operands.check_inputs()?;
             return Ok(Some((None, outcome::report(&stage, &Plan::WHOLE))));

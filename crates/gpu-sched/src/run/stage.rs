@@ -210,9 +210,12 @@ impl<'a> Stage<'a> {
                 self.fail(error);
             }
             _ if part.failure.is_some() => {}
-            DeviceError::NoRoom(reason) if items > self.task.granule() && part.shrinks < MOST_SHRINKS => {
+            // A piece that cannot be cut gets one more try, as memory may have been freed since.
+            DeviceError::NoRoom(reason)
+                if part.shrinks < if items > self.task.granule() { MOST_SHRINKS } else { 1 } =>
+            {
                 tracing::debug!(device = %entry.info, reason, items, "halving its pieces");
-                (part.room, part.shrinks) = (Some(items / 2), part.shrinks + 1);
+                (part.room, part.shrinks) = (Some(items.div_ceil(2)), part.shrinks + 1);
                 return part.room;
             }
             DeviceError::NoRoom(reason) => part.failure = Some(format!("out of memory: {reason}")),

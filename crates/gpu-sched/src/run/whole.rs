@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpu_kernel::__runtime::{DeviceView, Memory, Task};
+use gpu_kernel::__runtime::{DeviceView, Memory, Role, Task};
 
 use super::device::DeviceExecutor;
 use super::operands::{Operands, PerOperand};
@@ -53,8 +53,10 @@ pub(super) fn run(stage: &Stage<'_>) -> bool {
     let is_stored = stage.operands.resident().count() == stage.task.operands().len();
     let Some(worker) = holder(stage).filter(|_| is_stored) else { return false };
     let workers = Workers::new(stage.shared, stage.task, true, stage.cancel);
+    // Nothing can stop the piece, so the user's items have to be short.
+    let is_short = |ready: &Ready| stage.task.role() == Role::Serving || !ready.kernel.is_long();
     let Some(ready @ Ready { device, .. }) =
-        workers.ready(worker).filter(|it| has_room(&stage.operands, &it.device))
+        workers.ready(worker).filter(|it| is_short(it) && has_room(&stage.operands, &it.device))
     else {
         return false;
     };

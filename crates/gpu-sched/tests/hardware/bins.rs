@@ -1,6 +1,6 @@
 //! Bins of floats against exact arithmetic, bins that keep the lowest or the highest, and large tables.
 
-use gpu_sched::{Binned, Bins, Max, Min, kernel, kernel_fn};
+use gpu_sched::{Binned, Bins, Max, Min, each, kernel, kernel_fn};
 use num_bigint::BigInt;
 use testkit::{Need, On, Result, Suite};
 
@@ -24,6 +24,12 @@ fn deposit<T: Binned>(cell: &u32, charge: &T, grid: Bins<T>) {
 fn drain(cell: &u32, charge: &mut f32, grid: Bins<f32>) {
     grid.add(*cell as usize % grid.len(), *charge);
     *charge = 0.0;
+}
+
+#[kernel]
+fn mean(cell: &u32, charge: f32, grid: Bins<f32>, counts: Bins<u32>) {
+    grid.add(*cell as usize % grid.len(), charge);
+    counts.add(*cell as usize % counts.len(), 1);
 }
 
 /// In units of the smallest `f64`.
@@ -61,7 +67,7 @@ fn exact_sums(setup: &Setup) -> Result {
     let (len, mut random) =
         (if testkit::checked() { 1500 } else { 20_000 }, setup.random.borrow_mut().fork());
     let cells = noise(len, 1);
-    for bins in [1, 200, 3000] {
+    for bins in [1, 200, 2400] {
         // Exponents from a narrow range make for ties and for cancellation.
         for (low, range) in [(0, 3), (0, 230), (100, 30), (126, 2)] {
             let mut single = |_| {
@@ -182,10 +188,12 @@ fn large_tables(device: &testkit::Device) -> Result {
         assert!(report.devices().iter().all(|it| it.downloaded() <= 2 * 4 * bins as u64), "{report}");
     }
     // All planes of these would take over a gigabyte.
-    let (sched, halves) =
-        (builder().devices(&device.name).memory_limit(400 << 20).build()?, vec![0.5f32; cells.len()]);
+    let sched = builder().devices(&device.name).memory_limit(400 << 20).build()?;
     let mut grid = sched.zeros(4 * bins)?;
-    sched.run(deposit(&cells, &halves, &mut grid))?;
-    assert_eq!(sched.run(gpu_sched::each(&grid).sum())?.value, 200_000.0);
+    let (cells, mut counts) = (sched.collect(each(&cells))?, sched.zeros(16)?);
+    let report = sched.run(mean(&cells, 0.5, &mut grid, &mut counts))?.report;
+    assert!(report.devices()[0].downloaded() < 1 << 16, "{report}");
+    assert_eq!(sched.run(each(&grid).sum())?.value, 200_000.0);
+    assert_eq!(counts.to_vec()?.iter().sum::<u32>(), 400_000);
     Ok(())
 }

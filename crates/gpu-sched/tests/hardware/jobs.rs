@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use gpu_sched::custom::{Custom, Quantity, Source, Use};
 use gpu_sched::{
-    Batch, Bins, Edges, Error, Input, Output, Report, Row, Runnable, Scheduler, Window, each, kernel,
+    Batch, Bins, Edges, Error, Input, Min, Output, Report, Row, Runnable, Scheduler, Window, each, kernel,
+    sort,
 };
 
 #[kernel]
@@ -73,6 +74,16 @@ pub fn scattered(values: &[u32], mut into: Vec<u32>) -> Vec<u32> {
     let len = into.len();
     values.iter().filter(|&&x| x % 3 != 0).for_each(|&x| into[x as usize % len] = x);
     into
+}
+
+#[kernel]
+fn keep(x: &u32) -> Option<u32> {
+    (*x % 3 != 0).then_some(*x)
+}
+
+#[kernel]
+fn least(x: &u32, bins: Bins<u32, Min>) {
+    bins.add(*x as usize % 16, *x);
 }
 
 #[kernel]
@@ -146,10 +157,15 @@ pub enum Kind {
     Chain,
     Scatter,
     Stored,
+    Scan,
+    Filter,
+    Segments,
+    Sort,
+    Least,
 }
 
 impl Kind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 16] = [
         Self::Map,
         Self::InPlace,
         Self::Bins,
@@ -161,11 +177,21 @@ impl Kind {
         Self::Chain,
         Self::Scatter,
         Self::Stored,
+        Self::Scan,
+        Self::Filter,
+        Self::Segments,
+        Self::Sort,
+        Self::Least,
     ];
+
+    /// Whether it is cut only every few thousand items. `setups` has such jobs split, and streamed.
+    pub fn is_coarse(self) -> bool {
+        matches!(self, Self::Scan | Self::Filter | Self::Segments | Self::Sort)
+    }
 
     /// The input, the table and the output of a job of this kind, and the answer that it should give.
     pub fn data(self, [height, width]: [usize; 2]) -> ([Vec<u32>; 3], Vec<u32>) {
-        let (mut input, table, mut output) =
+        let (mut input, mut table, mut output) =
             (noise(height * width, 1), noise(61, 3), noise(height * width, 2));
         let answer = match self {
             Self::Map => input.iter().map(|&x| scrambled(x, 5)).collect(),
@@ -189,6 +215,31 @@ impl Kind {
             Self::Stored => {
                 output = vec![9];
                 vec![total(input.iter().map(|&x| scrambled(x, 5)))]
+            }
+            Self::Scan => (1..=input.len())
+                .scan(0, |sum: &mut u32, end| {
+                    *sum = sum.wrapping_add(scrambled(input[end - 1], 5));
+                    Some(*sum)
+                })
+                .collect(),
+            Self::Filter => {
+                let kept = Vec::from_iter(input.iter().copied().filter(|x| x % 3 != 0));
+                [&kept[..], &output[kept.len()..]].concat()
+            }
+            Self::Segments => {
+                table = (0..=60).map(|at| (at * at * input.len() / 3600) as u32).collect();
+                output.resize(60, 9);
+                table.windows(2).map(|it| total(input[it[0] as usize..it[1] as usize].to_vec())).collect()
+            }
+            Self::Sort => {
+                let mut sorted = output.clone();
+                sorted.sort();
+                sorted
+            }
+            Self::Least => {
+                output = vec![u32::MAX; 16];
+                let least = |bin| input.iter().copied().filter(|x| x % 16 == bin).fold(u32::MAX, u32::min);
+                (0..16).map(least).collect()
             }
             Self::Custom => output.iter().map(|x| x.wrapping_add(1)).collect(),
         };
@@ -218,6 +269,11 @@ impl Kind {
             }
             Self::Scatter => runner.run(aim(input, shape[0] * shape[1]).scatter(output)),
             Self::Stored => runner.run(scramble(input, 5).sum().store(output)),
+            Self::Scan => runner.run(scramble(input, 5).prefix_sum(output)).map(|it| ((), it.1)),
+            Self::Filter => runner.run(keep(input).filter(output)).map(|it| ((), it.1)),
+            Self::Segments => runner.run(each(input).sum_segments(table, output)),
+            Self::Sort => runner.run(sort(output)),
+            Self::Least => runner.run(least(input, output)),
             Self::Custom => runner.run(INCREMENT.call().write(output)),
         }?;
         Ok((None, report))

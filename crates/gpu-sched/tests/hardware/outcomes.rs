@@ -219,7 +219,7 @@ fn agree(device: &testkit::Device, kind: Kind) -> Result {
     assert!(struck > 200, "only {struck} faults struck");
     assert_eq!(
         queued == 0,
-        matches!(kind, Kind::Reduction | Kind::Bins | Kind::Scatter),
+        kind.is_coarse() || matches!(kind, Kind::Reduction | Kind::Bins | Kind::Least | Kind::Scatter),
         "{queued} jobs were queued"
     );
     drop(opened);

@@ -13,6 +13,7 @@ pub fn register(suite: &mut Suite) {
     setups::register(suite, "scans::filters", filters);
     setups::register(suite, "scans::failures", failures);
     suite.each(On::Accelerators, "scans::of_many_tiles", many_tiles).needs(Need::Unchecked);
+    suite.each(On::Accelerators, "scans::long_items_can_be_cancelled", long_items).needs(Need::Unchecked);
     suite.once("scans::progress_rises_and_a_cancellation_stops_it", progress);
 }
 
@@ -224,6 +225,26 @@ fn progress() -> Result {
         wave().over(100_000).prefix_sum(&mut out),
         Control::new().cancel(&cancel).progress(|_| cancel.cancel()),
     );
+    assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
+    Ok(())
+}
+
+#[kernel]
+fn stirred(x: &u32) -> u32 {
+    const STEPS: usize = 300;
+    let mut x = *x;
+    for _ in 0..STEPS {
+        x = (x ^ x >> 7) * 3;
+    }
+    x
+}
+
+/// Short items would be one pass of one piece.
+fn long_items(device: &testkit::Device) -> Result {
+    let (sched, cancel) = (builder().devices(&device.name).build()?, Cancel::new());
+    let (words, mut sums) = (sched.collect(scramble(&noise(50_000, 1), 1))?, sched.zeros(50_000)?);
+    let control = Control::new().cancel(&cancel).progress(|now| _ = (now.done > 0).then(|| cancel.cancel()));
+    let stopped = sched.run_with(stirred(&words).prefix_sum(&mut sums), control);
     assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
     Ok(())
 }

@@ -145,6 +145,15 @@ fn cancellation() -> Result {
         let stopped = sched.run_with(sort_by_key(&mut keys, &mut values), control);
         assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
         assert_all_there(&before, &keys, &values);
+
+        // A box is sorted in a copy, and its values where they are.
+        let (mut grid, mut values) = (sched.zeros([500, 401])?, Vec::from_iter(0..200_000));
+        let (mut keys, cancel) = (grid.view_mut([0..500, 0..400])?, Cancel::new());
+        keys.copy_from(&before)?;
+        let control =
+            Control::new().cancel(&cancel).progress(|now| _ = (now.done >= after).then(|| cancel.cancel()));
+        assert!(sched.run_with(sort_by_key(&mut keys, &mut values), control).is_err());
+        assert_all_there(&before, &keys.to_vec()?, &values);
     }
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! Filters on the CPU, and what device code needs to know of an `Option`.
 
 use std::any::{TypeId, type_name};
+use std::hint::{black_box, select_unpredictable};
 use std::ops::Range;
 
 use bytemuck::Pod;
 use gpu_kernel_macros::kernel;
 
+use super::super::ahead::Ahead;
 use super::kinds::{Carry, Step, Tiler};
 use super::piece::Piece;
 use crate::abi::{Fault, Frame};
@@ -42,7 +44,7 @@ unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(
     let mut next =
         if is_given { unsafe { piece.array::<usize>(0) }.get(piece.items.start / tile) } else { 0 };
     for items in launches(piece.items.clone(), tile) {
-        let mut ahead = piece.ahead().skip(items.end);
+        let ahead = piece.ahead().skip(items.end);
         // SAFETY: the caller vouches for the type.
         let results: &[Option<T>] = unsafe { piece.results(items.clone(), &mut room) }?;
         if step == Step::Totals {
@@ -55,16 +57,7 @@ unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(
             continue;
         }
         kept.resize(results.len(), T::zeroed());
-        let mut count = 0;
-        for group in results.chunks(SWEEP_RADIX) {
-            for result in group {
-                // Every value is written, so that nothing branches on whether it is kept.
-                // SAFETY: the count is of the results before this one, and there is a place for each result.
-                *unsafe { kept.get_unchecked_mut(count) } = result.unwrap_or(T::zeroed());
-                count += usize::from(result.is_some());
-            }
-            ahead.fetch(SWEEP_RADIX);
-        }
+        let count = pack(results, &mut kept, ahead);
         // SAFETY: that is the step's last array, which it writes.
         unsafe { piece.array::<T>(is_given.into()).put(next, &kept[..count]) };
         next += count;
@@ -73,6 +66,27 @@ unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(
         piece.end_with(next);
     }
     Ok(())
+}
+
+/// Puts the values at the start of `kept`, and gives their number. Nothing branches on whether a result has one.
+fn pack<T: Pod>(results: &[Option<T>], kept: &mut [T], mut ahead: Ahead) -> usize {
+    let (kept, zero, mut count) = (&mut kept[..results.len()], Some(T::zeroed()), 0);
+    let zero = black_box(&zero);
+    let mut put = |result: &Option<T>| {
+        // SAFETY: the count is of the results before this one, and whichever is chosen has a value.
+        unsafe {
+            *kept.get_unchecked_mut(count) =
+                select_unpredictable(result.is_some(), result, zero).unwrap_unchecked()
+        };
+        count += usize::from(result.is_some());
+    };
+    let (groups, rest) = results.as_chunks::<SWEEP_RADIX>();
+    for group in groups {
+        group.iter().for_each(&mut put);
+        ahead.fetch(SWEEP_RADIX);
+    }
+    rest.iter().for_each(put);
+    count
 }
 
 fn is_some<T: Pod>(cx: &Tracer, result: Val<Option<T>>) -> Val<bool> {
