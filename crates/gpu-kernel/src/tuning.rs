@@ -121,8 +121,9 @@ pub(crate) const WIDEST_DIGIT: u32 = 9;
 /// The threads of a work-group that sorts, and the bytes of keys or words that each holds.
 pub(crate) const SORT_THREADS: usize = 256;
 pub(crate) const SORT_BYTES_EACH: usize = 64;
-/// The most work-groups of a pass: enough that the last to end keep nobody waiting, while their counts stay few.
-pub(crate) const SORT_GROUPS: usize = 8192;
+/// The most work-groups of a pass: enough that the last to end keep nobody waiting, while their counts and
+/// the totals take a power of two of megabytes.
+pub(crate) const SORT_GROUPS: usize = 8191;
 
 // Limits of devices.
 

@@ -17,7 +17,7 @@ fn keys_each(key_size: usize) -> usize {
     SORT_BYTES_EACH / key_size.max(4)
 }
 
-pub(super) fn source(key_size: usize, value_size: usize, align: usize, len: usize) -> Source {
+pub(super) fn source(key_size: usize, value_size: usize, align: usize, index_size: usize) -> Source {
     let text = [PRELUDE, include_str!("radix.h")].concat();
     let word = align.min(key_size.max(4));
     let source = Source::new().cuda(text.clone()).opencl(text).opencl_option("-w").fast();
@@ -27,7 +27,7 @@ pub(super) fn source(key_size: usize, value_size: usize, align: usize, len: usiz
         .define("WORDS", value_size / word)
         .define("THREADS", SORT_THREADS)
         .define("EACH", keys_each(key_size));
-    source.define("INDEX", if u32::try_from(len).is_ok() { "u32" } else { "u64" })
+    source.define("INDEX", format_args!("u{}", 8 * index_size))
 }
 
 /// # Safety
@@ -50,10 +50,8 @@ pub(super) unsafe fn sort(
         .filter(|_| task.spare != Spare::Room && passes > 1)
         .map(|size| scratch(queue, longest * size));
     let room = room.collect::<Result<Vec<_>, _>>()?;
-    let counts = RawArg::array(
-        scratch(queue, (longest.div_ceil(tile).min(SORT_GROUPS) + 1) * DIGITS * size_of::<u64>())?,
-        true,
-    );
+    let rows = longest.div_ceil(tile).min(SORT_GROUPS) + 1;
+    let counts = RawArg::array(scratch(queue, rows * DIGITS * task.index_size)?, true);
     for spans in runs.iter().filter(|spans| !spans[0].is_empty()) {
         let (len, (first, second)) = (spans[0].len() / task.key_size, spans.split_at(columns));
         let share = len.div_ceil(tile).div_ceil(SORT_GROUPS) * tile;

@@ -12,6 +12,8 @@ pub(crate) struct Runs {
     pub order: Order,
     pub key_size: usize,
     pub value_size: usize,
+    /// The bytes of a position, in device code.
+    pub index_size: usize,
     /// The bytes of the keys to sort by, from the lowest. The CPU takes all, which no later pass can undo.
     pub digits: Range<usize>,
     pub spare: Spare,

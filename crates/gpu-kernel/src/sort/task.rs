@@ -21,8 +21,9 @@ pub(crate) const NAME: &str = "sort";
 impl Runs {
     /// For `len` keys in all, and values of this size and alignment. It sorts them in place by all of their bytes.
     pub fn new(order: Order, key_size: usize, (value_size, align): (usize, usize), len: usize) -> Self {
-        let source = device::source(key_size, value_size, align, len);
-        Self { order, key_size, value_size, digits: 0..key_size, spare: Spare::None, source }
+        let index_size = if u32::try_from(len).is_ok() { size_of::<u32>() } else { size_of::<u64>() };
+        let source = device::source(key_size, value_size, align, index_size);
+        Self { order, key_size, value_size, index_size, digits: 0..key_size, spare: Spare::None, source }
     }
 }
 

@@ -79,9 +79,13 @@ pub fn recover(faults: &Faults, mut job: impl FnMut() -> Result<bool, Error>) ->
     Err("the device was never tried again".into())
 }
 
+fn shape_of(kind: Kind) -> [usize; 2] {
+    if kind.is_coarse() && kind != Kind::Sort { [128, 128] } else { SHAPE }
+}
+
 fn takes_part(sched: &Scheduler, kind: Kind) -> Result<bool, Error> {
     Ok(kind
-        .run(sched, SHAPE)?
+        .run(sched, shape_of(kind))?
         .devices()
         .iter()
         .all(|device| device.items() > 0 && device.failure().is_none()))
@@ -105,12 +109,13 @@ fn each_call(faults: &Faults, kinds: &[Fault], mut job: impl FnMut(Fault) -> Res
 
 fn every_call(device: &testkit::Device, kind: Kind) -> Result {
     let (faults, opened) = faulty(device)?;
-    let (sched, mut reported) = (with_cpu(&opened).build()?, 0);
+    let budget = if shape_of(kind) == SHAPE { BUDGET } else { 16 * BUDGET };
+    let (sched, mut reported) = (with_cpu(&opened).memory_limit(budget).build()?, 0);
     assert!(takes_part(&sched, kind)?);
     // A lost device is opened again and its kernel reloaded, which is too slow to do for all kinds.
     let kinds = [Fault::Fail, Fault::OutOfMemory, Fault::Lose];
     each_call(&faults, &kinds[..if kind == Kind::InPlace { 3 } else { 2 }], |_| {
-        reported += usize::from(kind.run(&sched, SHAPE)?.devices()[1].failure().is_some());
+        reported += usize::from(kind.run(&sched, shape_of(kind))?.devices()[1].failure().is_some());
         recover(&faults, || takes_part(&sched, kind))
     })?;
     assert!(reported > 3, "only {reported} reports told of a failure");
