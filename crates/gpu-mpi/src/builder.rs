@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{env, fmt};
 
 use core_affinity::CoreId;
-use gpu_sched::Scheduler;
+use gpu_sched::SchedulerBuilder;
 use mpi::topology::SimpleCommunicator;
 use rayon::ThreadPoolBuilder;
 
@@ -14,7 +14,7 @@ use crate::network::Network;
 use crate::workers::Workers;
 use crate::{Cluster, Result, speed};
 
-type Configure = Box<dyn FnOnce(gpu_sched::SchedulerBuilder) -> gpu_sched::SchedulerBuilder + Send>;
+type Configure = Box<dyn FnOnce(SchedulerBuilder) -> SchedulerBuilder + Send>;
 
 /// Settings for a [`Cluster`]. All but the shares may differ from rank to rank.
 ///
@@ -74,7 +74,7 @@ impl ClusterBuilder {
     /// Changes the other settings of this rank's scheduler, whose devices and threads have been set.
     pub fn scheduler(
         self,
-        configure: impl FnOnce(gpu_sched::SchedulerBuilder) -> gpu_sched::SchedulerBuilder + Send + 'static,
+        configure: impl FnOnce(SchedulerBuilder) -> SchedulerBuilder + Send + 'static,
     ) -> Self {
         Self { configure: Some(Box::new(configure)), ..self }
     }

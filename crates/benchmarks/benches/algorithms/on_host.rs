@@ -100,7 +100,10 @@ pub fn sort(group: &mut Group) -> Result {
             )
         })
         .enter(TANDEM, |keys| Ok(sched.sort(keys).map(drop)?))
-        .enter(PEER, |keys| Ok(keys.par_sort_unstable()))
+        .enter(PEER, |keys| {
+            keys.par_sort_unstable();
+            Ok(())
+        })
         .run();
     group.at_least(&format!("{title}: over rayon"), times.speedup(TANDEM, PEER), 2.0);
     Ok(())
@@ -133,13 +136,17 @@ pub fn neighbours(group: &mut Group) -> Result {
     let title = format!("The fluid's neighbour loop, 2^{} particles, CPU only", len.ilog2());
     let times = group
         .race(&title, &mut vec![0.0; len])
-        .before(|out| Ok(out.fill(f32::NAN)))
+        .before(|out| {
+            out.fill(f32::NAN);
+            Ok(())
+        })
         .check(|out| ensure(*out == right, "a density"))
         .enter(TANDEM, |out| {
             Ok(sched.run(fluid::density(&all, &all, &offsets, width).write(out)).map(drop)?)
         })
         .enter("rayon", |out| {
-            Ok(out.par_iter_mut().zip(&all).for_each(|(out, own)| *out = density(own, &all, &offsets, width)))
+            out.par_iter_mut().zip(&all).for_each(|(out, own)| *out = density(own, &all, &offsets, width));
+            Ok(())
         })
         .run();
     group.at_least(&format!("{title}: over rayon"), times.speedup(TANDEM, "rayon"), 1.0);

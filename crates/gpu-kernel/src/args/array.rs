@@ -212,6 +212,7 @@ impl<T> Resident<T> {
 
 macro_rules! lent {
     ($($name:ident)*) => {$(
+        #[diagnostic::do_not_recommend]
         // SAFETY: it borrows the array that it describes.
         unsafe impl<T: Pod> Input for $name<'_, T> {
             type Item = T;
@@ -231,6 +232,7 @@ macro_rules! lent {
 
 lent!(Lent LentMut);
 
+#[diagnostic::do_not_recommend]
 // SAFETY: it borrows the array that it describes, mutably.
 unsafe impl<T: Pod> Output for LentMut<'_, T> {
     type Item = T;

@@ -17,6 +17,7 @@ use crate::tuning::{FOLD_BLOCK_BYTES, LANES, LARGEST_RESULT_IN_LANES, VECTOR_LAN
 
 /// Computes some items, and puts their results at an address.
 type Run<'r> = &'r mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>;
+type RunPiece = unsafe fn(&str, Range<usize>, Ahead, &mut Partial, Run<'_>) -> Result<(), Error>;
 type Root = fn(Partial, usize) -> Result<Option<Vec<u8>>, Cause>;
 
 /// One item's result, in device code.
@@ -56,7 +57,7 @@ pub(crate) struct Reduction {
     pub define: Define,
     pub absorb: fn(&mut Builder, Callee, &Expr, Leaf),
     /// It must be given what writes results of its type.
-    pub run: unsafe fn(&str, Range<usize>, Ahead, &mut Partial, Run<'_>) -> Result<(), Error>,
+    pub run: RunPiece,
     /// [`Partial`]'s methods for it.
     pub merged: fn(&Partial) -> Result<Partial, Cause>,
     pub root: Root,

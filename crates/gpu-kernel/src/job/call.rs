@@ -202,7 +202,7 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
     /// assert_eq!(launcher.run(tally(&[1.0, 2.0]).sum())?, (2, [3.0, 5.0]));
     /// # Ok::<(), gpu_kernel::Error>(())
     /// ```
-    pub fn sum(self) -> R::Job<'a>
+    pub fn sum(self) -> <R as Reducing<K::Output>>::Job<'a>
     where
         R: Reducible<K::Output>,
     {
@@ -211,7 +211,7 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
 
     /// Finds the lowest result, or the lowest of each part. NaNs are skipped unless all are NaN, `-0.0` is below `0.0`,
     /// and no items give the type's highest value (infinity, for floats).
-    pub fn min(self) -> R::Job<'a>
+    pub fn min(self) -> <R as Reducing<K::Output>>::Job<'a>
     where
         R: Reducible<K::Output>,
     {
@@ -219,7 +219,7 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
     }
 
     /// Finds the highest result: the mirror image of [`min`](Self::min).
-    pub fn max(self) -> R::Job<'a>
+    pub fn max(self) -> <R as Reducing<K::Output>>::Job<'a>
     where
         R: Reducible<K::Output>,
     {
@@ -326,17 +326,26 @@ impl<'a, K: Kernel> Call<'a, K, bool> {
     note = "they take numbers, and arrays, glam's vectors and tuples of them",
     note = "for a `bool` write `.count()`, and for an `Option<(usize, T)>` write `.scatter(&mut out)`"
 )]
-pub trait Reducible<T>: Sized {
-    /// What they give.
-    type Job<'a>: Runnable<'a>;
-
+pub trait Reducible<T>: Reducing<T> {
     #[doc(hidden)]
     fn __reduce<K: Kernel<Output = T>, M: Merge>(call: Call<'_, K, Self>) -> Self::Job<'_>;
 }
 
-impl<T: Number> Reducible<T> for Plain {
-    type Job<'a> = Job<'a, T>;
+/// What those would give. It has no bounds of note, or rustc would say only that there is no such method.
+pub trait Reducing<T>: Sized {
+    /// The job.
+    type Job<'a>;
+}
 
+impl<T> Reducing<T> for Plain {
+    type Job<'a> = Job<'a, T>;
+}
+
+impl<R: Copy> Reducing<()> for R {
+    type Job<'a> = Decoded<'a, R>;
+}
+
+impl<T: Number> Reducible<T> for Plain {
     #[inline(always)]
     fn __reduce<K: Kernel<Output = T>, M: Merge>(call: Call<'_, K>) -> Job<'_, T> {
         call.reduced::<BuiltIn<T, M>, _>(M::of_nothing())
@@ -345,8 +354,6 @@ impl<T: Number> Reducible<T> for Plain {
 
 #[diagnostic::do_not_recommend]
 impl<R: Tuple> Reducible<()> for R {
-    type Job<'a> = Decoded<'a, R>;
-
     fn __reduce<K: Kernel<Output = ()>, M: Merge>(call: Call<'_, K, R>) -> Decoded<'_, R> {
         Decoded {
             job: call.reduced::<BuiltIn<R, M>, _>(()),
@@ -379,7 +386,18 @@ impl<K, R> fmt::Debug for Call<'_, K, R> {
 
 impl<K> sealed::Sealed for Call<'_, K> {}
 
-impl<'a, K: Kernel<Output = ()>> IntoJob<'a> for Call<'a, K> {
+/// Only `()`. As a bound it can say what a call lacks, which an equation of types cannot.
+#[diagnostic::on_unimplemented(
+    message = "this kernel returns a `{Self}`, so it needs a destination",
+    label = "not a job yet",
+    note = "add `.write(&mut out)`, or a reduction such as `.sum()`"
+)]
+pub trait Nothing {}
+
+#[diagnostic::do_not_recommend]
+impl Nothing for () {}
+
+impl<'a, K: Kernel<Output: Nothing>> IntoJob<'a> for Call<'a, K> {
     type Value = ();
 
     fn into_job(self) -> Job<'a> {

@@ -10,7 +10,7 @@ use super::runner::Runner;
     message = "this cannot be run as it is",
     label = "not a job",
     note = "a kernel that returns a value needs a destination: add `.write(&mut out)`, or a reduction such as `.sum()`",
-    note = "for a `bool` add `.count()`, and for a `(usize, T)` add `.scatter(&mut out)`"
+    note = "for a `bool` add `.count()`, for a `(usize, T)` `.scatter(&mut out)`, and for an `Option` `.filter(&mut out)`"
 )]
 #[must_use = "a job does nothing until it is run"]
 pub trait Runnable<'a>: sealed::Sealed {

@@ -26,6 +26,10 @@ fn forgotten(launcher: &Launcher) -> Result<()> {
     launcher.run(square(&[1.0]))
 }
 
+fn forgotten_count(launcher: &Launcher) {
+    let _ = launcher.run(is_positive(&[1.0]));
+}
+
 fn of_a_struct() {
     let _ = span(&[1.0]).sum();
 }

@@ -7,16 +7,6 @@ fn shared_output(out: &mut [f32]) {}
 fn vector(table: Vec<f32>) {}
 
 #[kernel]
-fn pair(x: &f32) -> (f32, f32) {
-    (*x, *x)
-}
-
-#[kernel]
-fn optional(x: &f32) -> Option<f32> {
-    None
-}
-
-#[kernel]
 fn function(f: impl Fn(f32) -> f32) {}
 
 #[gpu_kernel::kernel_fn]

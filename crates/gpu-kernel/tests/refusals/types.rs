@@ -16,8 +16,8 @@ fn mixes(x: &f32, n: u32) -> f32 {
 }
 
 #[kernel]
-fn float_bins(bins: Bins<f32>) {
-    bins.add(0, 1.0);
+fn narrow_bins(bins: Bins<u8>) {
+    bins.add(0, 1);
 }
 
 #[kernel]

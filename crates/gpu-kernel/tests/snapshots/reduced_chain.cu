@@ -1,4 +1,4 @@
-typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; } header_type;
+typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; u32 leaves_; u32 spine_; } header_type;
 
 TDM_FN f32 gather_fn(tdm_fault* fault, u32 at_, TDM_GLOBAL const f32* table_, u64 len_) {
     f32 none = 0;
@@ -68,7 +68,7 @@ TDM_FN void tdm_fold_level(TDM_LOCAL f32* tile_, u32 low_, u32 high_, u32 size_)
 
 TDM_FN void tdm_fold(header_type launch_, u32 index_, TDM_LOCAL f32* tile_, TDM_GLOBAL f32* roots_, TDM_GLOBAL f32* nodes_) {
     u32 low_ = (index_ == 0u) ? launch_.lead_ : 0u;
-    u32 high_ = (index_ == (launch_.tiles_ - 1u)) ? ((launch_.lead_ + launch_.count_) - (index_ * 2048u)) : 2048u;
+    u32 high_ = (index_ == (launch_.tiles_ - 1u)) ? ((launch_.lead_ + launch_.leaves_) - (index_ * 2048u)) : 2048u;
     TDM_BARRIER;
     tdm_fold_level(tile_, low_, high_, 1u);
     TDM_BARRIER;
@@ -90,6 +90,12 @@ TDM_FN void tdm_fold(header_type launch_, u32 index_, TDM_LOCAL f32* tile_, TDM_
             nodes_[slot_] = tile_[low_ + (low_ / 32u)];
             low_ = low_ + size_;
             slot_ = slot_ + 1u;
+        }
+        slot_ = launch_.spine_;
+        while (slot_ > 1u) {
+            slot_ = slot_ - 1u;
+            f32 merged_ = add_fn(nodes_[slot_ - 1u], nodes_[slot_]);
+            nodes_[slot_ - 1u] = merged_;
         }
     }
 }

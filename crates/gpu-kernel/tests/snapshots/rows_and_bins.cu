@@ -1,8 +1,8 @@
-typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; } header_type;
+typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; u32 leaves_; u32 spine_; } header_type;
 
 TDM_FN void lengths_fn(tdm_fault* fault, TDM_GLOBAL const u8* row_, u64 len_, TDM_LOCAL u32* counts_, u64 len_2) {
     if (len_ >= len_2) { tdm_fail(fault, TDM_BAD_INDEX, len_, len_2); return; }
-    tdm_atomic32(TDM_LOCAL, (counts_ + len_), 1u);
+    tdm_add32(TDM_LOCAL, (counts_ + len_), 1u);
 }
 
 TDM_FN void tdm_report(TDM_GLOBAL u64* status_, u32 offset_, u32 what_, u64 first_, u64 second_) {
@@ -66,7 +66,7 @@ TDM_ENTRY(256) tdm_run_lengths(
     u32 bin_2 = TDM_THREAD;
     while ((u64)bin_2 < len_) {
         if (bins_[bin_2] != 0u) {
-            tdm_atomic32(TDM_GLOBAL, (counts_ + bin_2), bins_[bin_2]);
+            tdm_add32(TDM_GLOBAL, (counts_ + bin_2), bins_[bin_2]);
         }
         bin_2 = bin_2 + 256u;
     }

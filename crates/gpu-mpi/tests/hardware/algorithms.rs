@@ -1,6 +1,6 @@
 //! Scans, filters, sums of segments, sorts and bins of floats give one process's bits, and plain Rust's answers.
 
-use gpu_mpi::{Bins, Max, Ragged, Row, Window, each, kernel, sort, sort_by_key};
+use gpu_mpi::{Bins, Max, RaggedArray, Row, Window, each, kernel, sort, sort_by_key};
 use testkit::Result;
 
 use crate::jobs::{numbered, tangle};
@@ -64,7 +64,7 @@ pub fn offsets(both: &Both) -> Result {
     let (sched, x, mut out) = (both.cluster.scheduler(), both.twin(9000, float)?, both.twin(3000, float)?);
     let mut offsets = sched.zeros::<u32>(3001)?;
     sched.run(each(&[3; 3000]).prefix_sum_exclusive(&mut offsets))?;
-    both.cluster.run(ends(&Ragged::new(&x.many, &offsets)?).write(&mut out.many))?;
+    both.cluster.run(ends(&RaggedArray::new(&x.many, &offsets)?).write(&mut out.many))?;
     both.sched.run(ends(&x.one).write(&mut out.one))?;
     out.check("ends")
 }

@@ -67,8 +67,8 @@ impl<T: Pod> Array<T> {
     ) -> Self {
         let array =
             RawArray { len: shape.items().unwrap_or(0), shape: Some(shape), pitch, ..section.array() };
-        // SAFETY: the caller's promise is the same.
         Self {
+            // SAFETY: the caller's promise is the same.
             resident: unsafe { Resident::new(array) },
             section,
             shape,

@@ -47,10 +47,14 @@ fn check<K: Ranked, V: Pod>(
 fn pairs(setup: &Setup) -> Result {
     for len in setup.lengths() {
         let words = noise(len, len as u64);
-        let shapes: [fn((usize, &u32)) -> u32; 4] =
-            [|(_, &x)| x, |(_, &x)| x % 3, |(at, _)| !at as u32, |(_, &x)| x >> (x % 32)];
+        let shapes: [fn(u32, u32) -> u32; 4] = [|_, x| x, |_, x| x % 3, |at, _| !at, |_, x| x >> (x % 32)];
         for shape in shapes {
-            check(setup, &Vec::from_iter(words.iter().enumerate().map(shape)), |at| at as u32, Ord::cmp)?;
+            check(
+                setup,
+                &Vec::from_iter((0..).zip(&words).map(|(at, &x)| shape(at, x))),
+                |at| at as u32,
+                Ord::cmp,
+            )?;
         }
         let (mut keys, mut right) = (setup.sched.array_from(len, &words)?, words);
         right.sort();

@@ -41,8 +41,8 @@ unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(
     let is_given = step == Step::Kept { carry: Carry::Given };
     let (mut room, mut kept) = (Box::new_uninit_slice(tile.min(piece.items.len())), Vec::new());
     // SAFETY: that is the step's first array.
-    let mut next =
-        if is_given { unsafe { piece.array::<usize>(0) }.get(piece.items.start / tile) } else { 0 };
+    let carries = is_given.then(|| unsafe { piece.array::<usize>(0) });
+    let mut next = carries.map_or(0, |carries| carries.get(piece.items.start / tile));
     for items in launches(piece.items.clone(), tile) {
         let ahead = piece.ahead().skip(items.end);
         // SAFETY: the caller vouches for the type.
