@@ -27,6 +27,9 @@ pub struct Options {
     /// Run the CUDA tests under compute-sanitizer. Any finding or leak fails.
     #[arg(long, conflicts_with = "oclgrind")]
     pub sanitize: bool,
+    /// With --sanitize, look for races in shared memory instead.
+    #[arg(long, requires = "sanitize")]
+    races: bool,
     /// Run the OpenCL tests on the Oclgrind simulator instead of a GPU. Any finding fails.
     #[arg(long)]
     pub oclgrind: bool,
@@ -164,12 +167,9 @@ fn run_part(
 fn launcher(program: &Path, options: &Options, log: &Path) -> Command {
     if options.sanitize {
         let mut command = Command::new("compute-sanitizer");
-        command.args([
-            "--tool=memcheck",
-            "--leak-check=full",
-            "--target-processes=all",
-            "--error-exitcode=99",
-        ]);
+        let tool: &[_] =
+            if options.races { &["--tool=racecheck"] } else { &["--tool=memcheck", "--leak-check=full"] };
+        command.args(tool).args(["--target-processes=all", "--error-exitcode=99"]);
         // Tests provoke errors such as running out of memory, and the libraries check every result.
         command.args(["--report-api-errors=no", "--require-cuda-init=no"]);
         command.arg(program).env(variables::CHECKER, variables::SANITIZER);

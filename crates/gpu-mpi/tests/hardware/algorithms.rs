@@ -29,7 +29,7 @@ pub fn scans(both: &Both) -> Result {
         let (counts, mut tangled) = (both.twin(len, |i| i as u32 % 3)?, both.twin(len, |_| [0; 2])?);
         same!(both, [counts], [offsets], each(counts).prefix_sum_exclusive(offsets));
         assert!(offsets.one.host()?.iter().zip(0..).all(|(&sum, i)| sum == i / 3 * 3 + i % 3 / 2));
-        same!(both, [], [tangled], numbered().scan::<tangle>(tangled));
+        same!(both, [], [tangled], numbered().over(len).scan::<tangle>(tangled));
 
         same!(both, [x], [out], if_rising(x).filter(out));
         let kept = Vec::from_iter((1..len).filter(|&i| float(i - 1) < float(i)).map(|i| float(i - 1)));

@@ -21,6 +21,7 @@ pub fn register(suite: &mut Suite) {
         suite
             .each(On::Accelerators, &name, move |device| agree(device, kind))
             .needs(Need::Unchecked)
+            .needs(Need::NoTwin)
             .timeout(300);
     }
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fastrand::Rng;
 use gpu_sched::{Array, Pod, Report, Scheduler, kernel};
-use testkit::{On, Result, Suite};
+use testkit::{Need, On, Result, Suite};
 
 use crate::{beside_cpu, builder};
 
@@ -30,7 +30,7 @@ pub fn register(suite: &mut Suite, name: &str, check: fn(&Setup) -> Result) {
         run(beside_cpu(device, [random.f64(), random.f64()]), false)?;
         run(beside_cpu(device, [random.f64(), random.f64()]).verify(true), false)
     };
-    suite.each(On::Accelerators, name, on_devices).timeout(600);
+    suite.each(On::Accelerators, name, on_devices).needs(Need::NoTwin).timeout(600);
 }
 
 #[kernel]

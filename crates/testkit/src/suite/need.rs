@@ -32,6 +32,8 @@ pub enum Need {
     Program(&'static str),
     /// No Oclgrind or compute-sanitizer: the test is too large for them, or faults on purpose.
     Unchecked,
+    /// No earlier device is of the same model and API: the test is long, and a twin would add nothing to it.
+    NoTwin,
 }
 
 /// Whether this process runs under Oclgrind or compute-sanitizer, where tests should be small.
@@ -69,6 +71,15 @@ impl Need {
             Self::Mpi => Self::Program("mpirun").check(devices),
             Self::Program(name) => unless(which::which(name).is_ok(), &format!("{name} is not installed")),
             Self::Unchecked => unless(!checked(), "not for checkers"),
+            Self::NoTwin => {
+                let first = |own: &Device| {
+                    device::devices().iter().find(|it| (it.api, &it.model) == (own.api, &own.model))
+                };
+                unless(
+                    devices.iter().all(|own| first(own).is_none_or(|it| it.name == own.name)),
+                    "its twin runs this",
+                )
+            }
         }
     }
 
