@@ -125,8 +125,23 @@ pub(crate) const SORT_BYTES_EACH: usize = 64;
 /// the totals take a power of two of megabytes.
 pub(crate) const SORT_GROUPS: usize = 8191;
 
+// Matrices.
+
+/// The side of the square of a product that a work-group has: 8 by 8 sums for each thread, which fill its registers.
+pub(crate) const PRODUCT_SIDE: usize = 128;
+/// The bytes of a row that a work-group loads between two barriers. More would not fit the memory that every device has.
+pub(crate) const PRODUCT_STEP_BYTES: usize = 32;
+/// The depth of a panel on the CPU, so that it takes two thirds of a first-level cache at most.
+pub(crate) const PRODUCT_DEPTH: usize = 256;
+/// A product is cut finer than a square's side only as far as to give this many pieces.
+pub(crate) const PRODUCT_PIECES: usize = 64;
+/// The side of a square that is transposed at once: of words of up to 4 bytes on a device, and of anything else.
+pub(crate) const TRANSPOSED_SIDES: [usize; 2] = [64, 32];
+
 // Limits of devices.
 
+/// The work-groups of one launch, whose threads can then be numbered in 32 bits.
+pub(crate) const MOST_GROUPS: usize = 1 << 23;
 /// Work-group memory that every OpenCL 1.2 device has. Bins get up to half, and a reduction the rest.
 pub(crate) const LOCAL_BYTES: usize = 32 << 10;
 /// The largest result that is reduced on a device, so that a tile of several fits in work-group memory.

@@ -40,7 +40,7 @@ mod workers;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
-pub use gpu_kernel::{each, sort, sort_by_key};
+pub use gpu_kernel::{Matmul, Transpose, each, matmul, sort, sort_by_key, transpose};
 #[cfg(feature = "glam")]
 pub use gpu_sched::glam;
 #[cfg(feature = "half")]

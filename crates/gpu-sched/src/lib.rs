@@ -61,8 +61,8 @@ pub use gpu_kernel::half;
 pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Binned, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
-    Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut, Runnable,
-    Shape, Window, custom, each, math, random, sort, sort_by_key,
+    Matmul, Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut,
+    Runnable, Shape, Transpose, Window, custom, each, math, matmul, random, sort, sort_by_key, transpose,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]

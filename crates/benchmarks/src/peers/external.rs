@@ -66,23 +66,27 @@ impl External {
 
     /// CUB's algorithms and plain atomics. `peers/algorithms.cu` lists the works.
     pub fn cub(items: usize) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        let program = env::var_os("TANDEM_BENCH_CUB");
-        if program.is_none() {
-            fs::write(folder.path().join("peer.cu"), include_str!("../../peers/algorithms.cu"))?;
-            let built = Command::new("nvcc")
-                .args(["-O3", "-arch=native", "peer.cu", "-o", "peer"])
-                .current_dir(&folder)
-                .output();
-            let built = built.map_err(|error| format!("cannot start nvcc: {error}"))?;
-            built
-                .status
-                .success()
-                .then_some(())
-                .ok_or_else(|| String::from_utf8_lossy(&built.stderr).into_owned())?;
+        match env::var_os("TANDEM_BENCH_CUB") {
+            Some(program) => Self::start(Command::new(program).arg(items.to_string())),
+            None => Self::nvcc(include_str!("../../peers/algorithms.cu"), &[], items),
         }
-        let program = program.unwrap_or_else(|| folder.path().join("peer").into());
-        Self::start(Command::new(program).arg(items.to_string()))
+    }
+
+    /// cuBLAS's `matmul` and `transpose` of a square.
+    pub fn cublas(side: usize) -> Result<Self> {
+        Self::nvcc(include_str!("../../peers/matrices.cu"), &["-lcublas"], side)
+    }
+
+    fn nvcc(source: &str, libraries: &[&str], size: usize) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("peer.cu"), source)?;
+        let mut nvcc = Command::new("nvcc");
+        nvcc.args(["-O3", "-arch=native", "peer.cu", "-o", "peer"]).args(libraries).current_dir(&folder);
+        let built = nvcc.output().map_err(|error| format!("cannot start nvcc: {error}"))?;
+        if !built.status.success() {
+            return Err(String::from_utf8_lossy(&built.stderr).into());
+        }
+        Self::start(Command::new(folder.path().join("peer")).arg(size.to_string()))
     }
 
     /// PyTorch's deterministic `index_add_`, on resident arrays.

@@ -182,6 +182,12 @@ pub struct LentMut<'a, T>(RawArray, PhantomData<&'a mut [T]>);
 #[derive(Debug)]
 pub struct Resident<T>(pub(super) RawArray, PhantomData<fn() -> T>);
 
+impl<'a, T> Lent<'a, T> {
+    pub(crate) fn of(array: &'a (impl Input<Item = T> + ?Sized)) -> Self {
+        Self(array.__read(), PhantomData)
+    }
+}
+
 impl<'a, T> LentMut<'a, T> {
     /// Only a job may use the result, as the array may be one that cannot be read.
     pub(crate) fn of(array: &'a mut (impl Output<Item = T> + ?Sized)) -> Self {

@@ -8,7 +8,7 @@ mod operand;
 mod rows;
 mod view;
 
-pub use self::array::{InOut, Input, Length, LentMut, Memory, Output, Pitch, RawArray, Resident};
+pub use self::array::{InOut, Input, Length, Lent, LentMut, Memory, Output, Pitch, RawArray, Resident};
 pub(crate) use self::code::Code;
 pub use self::list::Args;
 pub(crate) use self::list::{Link, Param};

@@ -23,6 +23,10 @@ impl Handwritten for Declaration {
         &self.source
     }
 
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     fn work_group(&self) -> Shape {
         self.work_group
     }

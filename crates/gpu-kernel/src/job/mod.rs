@@ -4,6 +4,7 @@ mod algorithms;
 mod bins;
 mod call;
 mod front;
+mod matrix;
 mod offsets;
 mod ready;
 mod reduced;
@@ -17,6 +18,7 @@ mod sort;
 mod stages;
 
 pub use self::call::Call;
+pub use self::matrix::{Matmul, Transpose, matmul, transpose};
 pub use self::offsets::sample_offsets;
 pub(crate) use self::ready::sealed;
 pub use self::ready::{IntoJob, Job};

@@ -114,6 +114,11 @@ pub unsafe trait Runner {
         usize::MAX
     }
 
+    /// The most bytes that an array should have of which every worker needs all.
+    fn largest_table(&self) -> usize {
+        usize::MAX
+    }
+
     /// Whether it runs nothing, so that no stage gives a value.
     fn only_compiles(&self) -> bool {
         false

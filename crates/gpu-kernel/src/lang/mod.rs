@@ -28,7 +28,7 @@ pub use gpu_kernel_macros::{CStruct, KernelType, kernel, kernel_fn};
 
 pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
-pub(crate) use self::cpu::{At, Lanes, Mask, apart, reaches};
+pub(crate) use self::cpu::{At, CpuLoop, Lanes, Mask, apart, reaches};
 pub use self::kernel::{Combine, Kernel};
 pub(crate) use self::kernel::{Define, trace};
 pub use self::number::Float;

@@ -48,18 +48,6 @@ impl Handwritten for Runs {
         SORT_THREADS.into()
     }
 
-    fn runs_on_host(&self) -> bool {
-        true
-    }
-
-    fn granule(&self, args: &Args<'_>) -> usize {
-        args.granule
-    }
-
-    fn check(&self, _: &Args<'_>) -> Result<(), String> {
-        Ok(())
-    }
-
     unsafe fn run_host(&self, args: &Args<'_>, items: Range<usize>, views: &[HostView]) -> Result<(), Error> {
         let columns = self.sizes().count();
         for run in launches(items, args.granule) {

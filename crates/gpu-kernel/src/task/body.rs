@@ -52,18 +52,24 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
 
     /// Whether every device must give the same bits.
     fn is_exact(&self) -> bool {
-        false
+        true
     }
 
     fn work_group(&self) -> Shape;
 
-    fn runs_on_host(&self) -> bool;
+    fn runs_on_host(&self) -> bool {
+        true
+    }
 
     /// Every piece starts at a multiple of this.
-    fn granule(&self, args: &Args<'_>) -> usize;
+    fn granule(&self, args: &Args<'_>) -> usize {
+        args.granule
+    }
 
     /// Checks what could not be checked without the job's shape.
-    fn check(&self, args: &Args<'_>) -> Result<(), String>;
+    fn check(&self, _: &Args<'_>) -> Result<(), String> {
+        Ok(())
+    }
 
     /// # Safety
     ///

@@ -100,16 +100,21 @@ pub fn register(suite: &mut Suite) {
         })
         .needs(Need::Nvrtc);
     suite
-        .once("sources::the_sort", || {
-            let source =
-                concat!(include_str!("../../src/lang/c/prelude.h"), include_str!("../../src/sort/radix.h"));
-            for types in
-                ["KEY=u8 WORD=u8 WORDS=0 EACH=16 INDEX=u64", "KEY=u64 WORD=u32 WORDS=3 EACH=8 INDEX=u32"]
-            {
+        .once("sources::written_by_hand", || {
+            let (sort, product) =
+                (include_str!("../../src/sort/radix.h"), include_str!("../../src/matrix/product.h"));
+            for (text, macros) in [
+                (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 INDEX=u64"),
+                (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 INDEX=u32"),
+                (product, "REAL=f32 SIDE=128 STEP=8"),
+                (product, "REAL=f64 SIDE=128 STEP=4"),
+                (include_str!("../../src/matrix/transposition.h"), "WORD=u32 WORDS=3 SIDE=64"),
+            ] {
                 let options =
-                    Vec::from_iter(types.split(' ').chain(["THREADS=256"]).map(|it| format!("-D{it}")));
+                    Vec::from_iter(macros.split(' ').chain(["THREADS=256"]).map(|it| format!("-D{it}")));
                 let options = Vec::from_iter(options.iter().map(String::as_str));
-                assert!(gpu_sys::nvrtc::compile(source, &[], &options, (7, 5))?.starts_with(b"\x7fELF"));
+                let source = [include_str!("../../src/lang/c/prelude.h"), text].concat();
+                assert!(gpu_sys::nvrtc::compile(&source, &[], &options, (7, 5))?.starts_with(b"\x7fELF"));
             }
             Ok(())
         })

@@ -1,6 +1,6 @@
 //! Scans, filters, sums of segments, sorts and bins of floats give one process's bits, and plain Rust's answers.
 
-use gpu_mpi::{Bins, Max, RaggedArray, Row, Window, each, kernel, sort, sort_by_key};
+use gpu_mpi::{Bins, Max, RaggedArray, Row, Window, each, kernel, matmul, sort, sort_by_key, transpose};
 use testkit::Result;
 
 use crate::jobs::{numbered, tangle};
@@ -93,6 +93,16 @@ pub fn float_bins(both: &Both) -> Result {
             (Vec::from_iter((0..7).map(float)), Vec::from_iter((0..7).map(float)));
         both.cluster.run(deposit(&x.many, &mut plain_sums, &mut plain_peaks))?;
         assert_eq!((plain_sums, plain_peaks), (sums.one.to_vec()?, peaks.one.to_vec()?));
+    }
+    Ok(())
+}
+
+pub fn matrices(both: &Both) -> Result {
+    for [rows, depth, columns] in [[2, 7, 3], [150, 70, 9], [0, 2, 2]] {
+        let (a, b) = (both.twin([rows, depth], float)?, both.twin([depth, columns], float)?);
+        let (mut c, mut turned) = (both.twin([rows, columns], float)?, both.twin([depth, rows], float)?);
+        same!(both, [a, b], [c], matmul(a, b).write(c));
+        same!(both, [a], [turned], transpose(a).write(turned));
     }
     Ok(())
 }

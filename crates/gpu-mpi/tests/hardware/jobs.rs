@@ -10,7 +10,7 @@ use gpu_mpi::mpi::topology::{Communicator, SimpleCommunicator};
 use gpu_mpi::{Bins, Edges, Index, Ragged, Row, RowMut, Shape, Window, each, kernel, kernel_fn};
 use testkit::{Need, Result, Suite};
 
-use crate::algorithms::{float_bins, offsets, scans, segments, sorts};
+use crate::algorithms::{float_bins, matrices, offsets, scans, segments, sorts};
 use crate::launch;
 use crate::twins::{Both, float, same};
 
@@ -64,7 +64,7 @@ pub fn register(suite: &mut Suite) {
         let both = both(world, devices, uneven)?;
         [maps, stencils, grids, chains, residence, reductions, bins, scatters, rows, transfers]
             .iter()
-            .chain(&[scans, segments, offsets, sorts, float_bins])
+            .chain(&[scans, segments, offsets, sorts, float_bins, matrices])
             .try_for_each(|check| check(&both))?;
         let on_cpu = self::both(world, "cpu", uneven)?;
         custom(&on_cpu)?;

@@ -142,6 +142,12 @@ impl Devices {
         self.limits().largest_piece(self.limits.memory.map_or(usize::MAX, |bytes| bytes as usize))
     }
 
+    /// The most bytes of a table that leave each device as much for the rest, as far as is known.
+    pub fn largest_table(&self) -> usize {
+        let limit = self.limits.memory.map_or(usize::MAX, |bytes| bytes as usize / 2);
+        self.open().map(|it| it.budget.largest.min(it.budget.total / 2)).fold(limit, usize::min)
+    }
+
     fn limits(&self) -> Limits {
         Limits { devices: self.entries().len(), ..self.limits }
     }

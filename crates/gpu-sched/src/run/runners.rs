@@ -158,6 +158,10 @@ unsafe impl Runner for Stages<'_, '_, '_> {
         self.sequence.shared.devices.largest_piece()
     }
 
+    fn largest_table(&self) -> usize {
+        self.sequence.shared.devices.largest_table()
+    }
+
     fn only_compiles(&self) -> bool {
         matches!(self.way, Way::Warm)
     }

@@ -7,6 +7,7 @@ mod edges;
 mod faults;
 mod grids;
 mod jobs;
+mod matrices;
 mod model;
 mod observing;
 mod outcomes;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
     scans::register(&mut suite);
     segments::register(&mut suite);
     sorts::register(&mut suite);
+    matrices::register(&mut suite);
     bins::register(&mut suite);
     faults::register(&mut suite);
     outcomes::register(&mut suite);

@@ -28,6 +28,11 @@ impl CpuLoop {
         [Self::Scalar, Self::Baseline, Self::Avx2, Self::Avx512].into_iter().filter(|way| *way <= *BEST)
     }
 
+    /// The way that this thread runs what has no `debug`.
+    pub(crate) fn current() -> Self {
+        Supported::current(false).0
+    }
+
     /// For tests: the kernels that `work` runs on this thread run this way, or the best that there is.
     pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
         let before = CHOSEN.replace(Some(self));
