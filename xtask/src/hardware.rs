@@ -29,7 +29,7 @@ pub struct Options {
     pub sanitize: bool,
     /// With --sanitize, look for races in shared memory instead.
     #[arg(long, requires = "sanitize")]
-    races: bool,
+    pub races: bool,
     /// Run the OpenCL tests on the Oclgrind simulator instead of a GPU. Any finding fails.
     #[arg(long)]
     pub oclgrind: bool,
