@@ -134,7 +134,7 @@ pub(crate) const PRODUCT_STEP_BYTES: usize = 32;
 /// The depth of a panel on the CPU, so that it takes two thirds of a first-level cache at most.
 pub(crate) const PRODUCT_DEPTH: usize = 256;
 /// A product is cut finer than a square's side only as far as to give this many pieces.
-pub(crate) const PRODUCT_PIECES: usize = 64;
+pub(crate) const PRODUCT_PIECES: usize = 32;
 /// The side of a square that is transposed at once: of words of up to 4 bytes on a device, and of anything else.
 pub(crate) const TRANSPOSED_SIDES: [usize; 2] = [64, 32];
 
