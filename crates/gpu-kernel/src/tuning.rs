@@ -38,6 +38,8 @@ pub(crate) const LOADED_BYTES: usize = 16;
 pub(crate) const LOADED_BYTES_IN_A_FOLD: usize = 32;
 /// The most items of a thread. A stencil's thread has this many down a column, and so loads few rows twice.
 pub(crate) const MOST_ITEMS_EACH: usize = 8;
+/// The items of a thread in `argmin` or `count`, which make up for folding nodes that are much wider than they are.
+pub(crate) const ITEMS_EACH_OF_A_WIDE_NODE: usize = 32;
 /// Enough work-groups on each compute unit to hide latency, where groups loop over their tiles.
 pub(crate) const GROUPS_PER_UNIT: usize = 8;
 /// Tables in work-group memory get a power of two of room, from this many elements, so that few sizes are compiled.
@@ -118,12 +120,13 @@ pub(crate) const MOST_COMPARED: usize = 24;
 pub(crate) const CACHED_SORT_BYTES: usize = 256 << 10;
 /// The bits of the widest digit on the CPU: as many places as the first-level cache can write to at once.
 pub(crate) const WIDEST_DIGIT: u32 = 9;
-/// The threads of a work-group that sorts, and the bytes of keys or words that each holds.
-pub(crate) const SORT_THREADS: usize = 256;
+/// The threads of a work-group that sorts: what every OpenCL device has room for, and on CUDA, where longer runs of each
+/// digit make for fewer and fuller writes.
+pub(crate) const SORT_THREADS: [usize; 2] = [256, 512];
+/// The bytes of keys or words that each of them holds.
 pub(crate) const SORT_BYTES_EACH: usize = 64;
-/// The most work-groups of a pass: enough that the last to end keep nobody waiting, while their counts and
-/// the totals take a power of two of megabytes.
-pub(crate) const SORT_GROUPS: usize = 8191;
+/// The most work-groups of a pass. Up to here each has one tile, so that those which run at once write side by side.
+pub(crate) const SORT_GROUPS: usize = 1 << 18;
 
 // Matrices.
 

@@ -10,8 +10,8 @@ use crate::destination::{Destination, Fold, Reduction, Tiled};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile};
 use crate::kinds::Kind;
 use crate::tuning::{
-    COSTLY, GROUP_THREADS, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, MOST_BATCHED_BYTES,
-    MOST_ITEMS_EACH, MOST_TILE_BYTES_EACH, SWEEP_RADIX, UNEVEN, UNEVEN_THREADS, WARP,
+    COSTLY, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES,
+    MOST_BATCHED_BYTES, MOST_ITEMS_EACH, MOST_TILE_BYTES_EACH, SWEEP_RADIX, UNEVEN, UNEVEN_THREADS, WARP,
 };
 
 /// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
@@ -178,6 +178,11 @@ impl Variant {
         let Some(reduction) = self.reduction else {
             return Tile { columns: self.columns && each > 1, ..Tile::new(threads, each) };
         };
+        // Only a thread's one node is then in work-group memory, and a wide one is costly to fold.
+        if reduction.commutes && reduction.node_size > 2 * self.kernel.output_size && each == MOST_ITEMS_EACH
+        {
+            return Tile::new(threads, ITEMS_EACH_OF_A_WIDE_NODE);
+        }
         let free = if self.has_local_room { LOCAL_BYTES / 2 } else { LOCAL_BYTES };
         let [nodes, results] =
             [reduction.node_size, self.kernel.output_size].map(|size| Fold::places_in(free, size));

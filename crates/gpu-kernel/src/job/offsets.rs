@@ -17,7 +17,7 @@ use crate::tuning::OFFSET_SAMPLES;
 #[kernel_fn]
 fn raised(mut bound: usize, segment: usize, levels: usize, chunk: usize) -> usize {
     for _ in 0..levels {
-        bound = segment + 1 + bound / chunk;
+        bound = segment + 1 + (bound >> chunk.trailing_zeros());
     }
     bound
 }

@@ -115,6 +115,8 @@ fn scan<T: Pod, R: Runner>(
         return Ok(total(&partial));
     }
     let carries = carries::<T, R>(runner, (front, tiler), front.items / tiler.places(), tiler)?;
+    // Otherwise each piece on the CPU might fetch its own few from a device that is busy with transfers.
+    runner.tally(&carries, 0, |_, _, _| {})?;
     let task = front.task(tiled(Carry::Given), front.role.halved(1), [given(&carries, tiler), out], &[])?;
     Ok(total(&runner.run(&task)?))
 }

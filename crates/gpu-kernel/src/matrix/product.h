@@ -17,13 +17,14 @@
 #define BAND 8
 
 typedef struct __attribute__((aligned(16))) { REAL at[4]; } quad;
+#define QUADS(factor) ((TDM_LOCAL const quad*)factor[side][step])
 
 PRODUCT_ENTRY tdm_product(u64 rows, u64 depth, u64 columns, TDM_ARRAY(const REAL, a), TDM_ARRAY(const REAL, b), TDM_ARRAY(REAL, c)) {
     TDM_OPEN(const REAL, a);
     TDM_OPEN(const REAL, b);
     TDM_OPEN(REAL, c);
     /* The spare quad keeps the threads that store a column of `left` on different banks. */
-    TDM_SHARED quad left[2][STEP][SIDE / 4 + 1], right[2][STEP][SIDE / 4];
+    TDM_SHARED REAL left[2][STEP][SIDE + 4] __attribute__((aligned(16))), right[2][STEP][SIDE] __attribute__((aligned(16)));
 
     u32 thread = TDM_THREAD, down = (rows + SIDE - 1) / SIDE, across = TDM_GROUPS / down;
     u32 band = TDM_GROUP / across / BAND, in_band = TDM_GROUP - band * BAND * across;
@@ -59,15 +60,15 @@ PRODUCT_ENTRY tdm_product(u64 rows, u64 depth, u64 columns, TDM_ARRAY(const REAL
     LOAD_NEXT
     for (u32 side = 0; remaining > 0; side ^= 1) {
         UNROLL for (u32 load = 0; load < LOADS; load++) {
-            ((TDM_LOCAL REAL*)left[side][a_step])[a_row + load * (THREADS / STEP)] = next_a[load];
-            ((TDM_LOCAL REAL*)right[side][b_step + load * (THREADS / SIDE)])[b_column] = next_b[load];
+            left[side][a_step][a_row + load * (THREADS / STEP)] = next_a[load];
+            right[side][b_step + load * (THREADS / SIDE)][b_column] = next_b[load];
         }
         TDM_BARRIER;
         remaining -= STEP;
         LOAD_NEXT
         UNROLL for (u32 step = 0; step < STEP; step++) {
-            quad column[2] = {left[side][step][y], left[side][step][y + SIDE / 8]};
-            quad row[2] = {right[side][step][x], right[side][step][x + SIDE / 8]};
+            quad column[2] = {QUADS(left)[y], QUADS(left)[y + SIDE / 8]};
+            quad row[2] = {QUADS(right)[x], QUADS(right)[x + SIDE / 8]};
             UNROLL for (u32 i = 0; i < 8; i++) UNROLL for (u32 j = 0; j < 8; j++)
                 sums[i][j] = fma(column[i / 4].at[i % 4], row[j / 4].at[j % 4], sums[i][j]);
         }

@@ -2,6 +2,7 @@
 
 use gpu_mem::Queue;
 use gpu_mem::raw::Span;
+use gpu_sys::Api;
 
 use super::runs::{Runs, Spare};
 use crate::error::Error;
@@ -18,15 +19,13 @@ fn keys_each(key_size: usize) -> usize {
 }
 
 pub(super) fn source(key_size: usize, value_size: usize, align: usize, index_size: usize) -> Source {
-    let text = [PRELUDE, include_str!("radix.h")].concat();
+    let [opencl, cuda] =
+        SORT_THREADS.map(|it| format!("#define THREADS {it}\n{PRELUDE}{}", include_str!("radix.h")));
     let word = align.min(key_size.max(4));
-    let source = Source::new().cuda(text.clone()).opencl(text).opencl_option("-w").fast();
+    let source = Source::new().cuda(cuda).opencl(opencl).opencl_option("-w").fast();
     let source =
         source.define("KEY", format_args!("u{}", 8 * key_size)).define("WORD", format_args!("u{}", 8 * word));
-    let source = source
-        .define("WORDS", value_size / word)
-        .define("THREADS", SORT_THREADS)
-        .define("EACH", keys_each(key_size));
+    let source = source.define("WORDS", value_size / word).define("EACH", keys_each(key_size));
     source.define("INDEX", format_args!("u{}", 8 * index_size))
 }
 
@@ -41,7 +40,8 @@ pub(super) unsafe fn sort(
     started: &mut bool,
 ) -> Result<(), Error> {
     let longest = runs.iter().map(|spans| spans[0].len() / task.key_size).max().unwrap_or(0);
-    let (columns, tile) = (task.sizes().count(), SORT_THREADS * keys_each(task.key_size));
+    let threads = SORT_THREADS[usize::from(queue.device().info().api == Api::Cuda)];
+    let (columns, tile) = (task.sizes().count(), threads * keys_each(task.key_size));
     // In place, the keys go there and back. Sorting by a byte twice does no harm.
     let passes =
         if task.spare == Spare::Target { task.digits.len() } else { task.digits.len().next_multiple_of(2) };
@@ -51,11 +51,11 @@ pub(super) unsafe fn sort(
         .map(|size| scratch(queue, longest * size));
     let room = room.collect::<Result<Vec<_>, _>>()?;
     let rows = longest.div_ceil(tile).min(SORT_GROUPS) + 1;
-    let counts = RawArg::array(scratch(queue, rows * DIGITS * task.index_size)?, true);
+    let counts = RawArg::array(Span::allocate(queue.device(), rows * DIGITS * task.index_size)?, true);
     for spans in runs.iter().filter(|spans| !spans[0].is_empty()) {
         let (len, (first, second)) = (spans[0].len() / task.key_size, spans.split_at(columns));
         let share = len.div_ceil(tile).div_ceil(SORT_GROUPS) * tile;
-        let [groups, digits] = [len.div_ceil(share), DIGITS].map(|groups| Grid::line(groups, SORT_THREADS));
+        let [groups, digits] = [len.div_ceil(share), DIGITS].map(|groups| Grid::line(groups, threads));
         let sides = match task.spare {
             Spare::None => [first, &room],
             Spare::Room => [first, second],

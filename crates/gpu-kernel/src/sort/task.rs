@@ -45,7 +45,7 @@ impl Handwritten for Runs {
     }
 
     fn work_group(&self) -> Shape {
-        SORT_THREADS.into()
+        SORT_THREADS[0].into()
     }
 
     unsafe fn run_host(&self, args: &Args<'_>, items: Range<usize>, views: &[HostView]) -> Result<(), Error> {

@@ -51,8 +51,11 @@ pub struct Array<T> {
 
 impl<T: Pod> Array<T> {
     pub(crate) fn zeros(scheduler: Weak<Shared>, owner: u64, shape: Shape) -> Result<Self> {
+        let section = Section::zeroed::<T>(owner, shape)?;
+        // A lack of memory is an error here, and not in some later job.
+        section.host()?;
         // SAFETY: the section is new, and of this shape.
-        Ok(unsafe { Self::new(scheduler, Section::zeroed::<T>(owner, shape)?, shape, None) })
+        Ok(unsafe { Self::new(scheduler, section, shape, None) })
     }
 
     /// # Safety

@@ -220,7 +220,7 @@ mod tests {
         let context = Context::new(Device::open("cpu").unwrap().queue(), Some(1), None);
         let budget = Budget { total: 1000, strict: false, largest: 700, piece: 0, largest_piece: 0 };
         let (mut workspace, traffic) = (Workspace::new(context.clone(), budget), Traffic::default());
-        let [kept, idle] = [400, 200].map(|len| Store::zeroed(1, len, 1, 1).unwrap());
+        let [kept, idle] = [400, 200].map(|len| Store::zeroed(1, len, 1, 1));
         for store in [&kept, &idle] {
             workspace.reside(store, 0..store.len, true, &|_| false, &traffic).unwrap();
         }

@@ -29,7 +29,7 @@ impl Section {
         let fits = |len: &usize| len.checked_mul(size).is_some_and(|bytes| isize::try_from(bytes).is_ok());
         let too_large = || Error::array(format!("an array of {shape} elements of {size} bytes is too large"));
         let len = shape.items().filter(fits).ok_or_else(too_large)?;
-        Ok(Self::whole(Store::zeroed(owner, len, size, align_of::<T>())?))
+        Ok(Self::whole(Store::zeroed(owner, len, size, align_of::<T>())))
     }
 
     /// That of an operand, if it is a scheduler's array.

@@ -91,23 +91,22 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// Zeros, on the host. `len * size` must not overflow.
-    pub fn zeroed(owner: u64, len: usize, size: usize, align: usize) -> Result<Arc<Self>> {
+    /// Zeros, on the host, which gets memory for them when it first needs it. `len * size` must not overflow.
+    pub fn zeroed(owner: u64, len: usize, size: usize, align: usize) -> Arc<Self> {
         let state = Mutex::new(State { on_host: (0..len).into(), ..State::default() });
-        let host = Block::zeroed(len * size, align)?.into();
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             owner,
             len,
             size,
             align,
             state,
-            host,
+            host: OnceLock::new(),
             only_on_host: true.into(),
             steady: 0.into(),
             is_blank: true.into(),
             is_scratch: false.into(),
             sorted: 0.into(),
-        }))
+        })
     }
 
     /// A caller's buffer, for the length of one job. It gets a host copy only if others need one.

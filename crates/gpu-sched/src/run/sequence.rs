@@ -86,7 +86,7 @@ impl<'a> Sequence<'a> {
         let (mut packed, mut written, mut reports) = (task.clone(), Vec::new(), Vec::new());
         for (at, operand) in task.operands().iter().enumerate().filter(|(_, it)| it.needs_packing()) {
             let dense =
-                Section::whole(Store::zeroed(self.shared.id, operand.len, operand.size, operand.align)?);
+                Section::whole(Store::zeroed(self.shared.id, operand.len, operand.size, operand.align));
             // SAFETY: the dense array is new and of the operand's type and length, and the task borrows the box.
             unsafe {
                 reports.push(self.serve(&operand.packing(dense.array(), false)?)?);

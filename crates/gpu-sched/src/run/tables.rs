@@ -48,7 +48,7 @@ impl Tables {
         let callers = callers.filter(|it| worker == CPU && it.is_on_host());
         let table = match callers {
             Some(callers) => callers.clone(),
-            None => Section::whole(Store::zeroed(owner, operand.len, operand.size, operand.align)?),
+            None => Section::whole(Store::zeroed(owner, operand.len, operand.size, operand.align)),
         };
         private.push(Private { worker, operand: at, table: table.clone(), is_callers: callers.is_some() });
         Ok(table)

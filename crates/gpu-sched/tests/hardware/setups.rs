@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use fastrand::Rng;
 use gpu_sched::{Array, Pod, Report, Scheduler, kernel};
-use testkit::{Need, On, Result, Suite};
+use testkit::{Need, On, Result, Suite, Test};
 
 use crate::{beside_cpu, builder};
 
@@ -18,7 +18,8 @@ pub struct Setup {
 /// Room for a few tiles, and not for the longest arrays.
 const BUDGET: u64 = 1 << 20;
 
-pub fn register(suite: &mut Suite, name: &str, check: fn(&Setup) -> Result) {
+/// Gives the test on devices.
+pub fn register<'a>(suite: &'a mut Suite, name: &str, check: fn(&Setup) -> Result) -> &'a mut Test {
     let run = move |settings: gpu_sched::SchedulerBuilder, is_resident| {
         check(&Setup { sched: settings.build()?, random: Rng::with_seed(7).into(), is_resident })
     };
@@ -26,11 +27,15 @@ pub fn register(suite: &mut Suite, name: &str, check: fn(&Setup) -> Result) {
     let on_devices = move |device: &testkit::Device| {
         let mut random = Rng::with_seed(3);
         run(builder().devices(&device.name), true)?;
+        // The other ways have the same device code, and checkers are slow.
+        if testkit::checked() {
+            return Ok(());
+        }
         run(builder().devices(&device.name).memory_limit(BUDGET), false)?;
         run(beside_cpu(device, [random.f64(), random.f64()]), false)?;
         run(beside_cpu(device, [random.f64(), random.f64()]).verify(true), false)
     };
-    suite.each(On::Accelerators, name, on_devices).needs(Need::NoTwin).timeout(600);
+    suite.each(On::Accelerators, name, on_devices).needs(Need::NoTwin).timeout(600)
 }
 
 #[kernel]
@@ -44,7 +49,7 @@ impl Setup {
     /// Lengths around those of tiles, and one of many tiles.
     pub fn lengths(&self) -> Vec<usize> {
         if testkit::checked() {
-            vec![0, 33, 4096, 9001]
+            vec![0, 4200]
         } else {
             vec![0, 1, 2, 33, 2047, 4096, 4097, 8192, 70_001, 150_000]
         }

@@ -11,7 +11,7 @@ use crate::setups::{self, Setup, assert_equal};
 
 pub fn register(suite: &mut Suite) {
     setups::register(suite, "sorts::of_pairs", pairs);
-    setups::register(suite, "sorts::of_every_type", every_type);
+    setups::register(suite, "sorts::of_every_type", every_type).needs(Need::Unchecked);
     suite
         .each(On::Accelerators, "sorts::a_fault_loses_no_element", faults)
         .needs(Need::Unchecked)
@@ -37,14 +37,25 @@ fn check<K: Ranked, V: Pod>(
     };
     let (mut plain, mut values) = (keys.to_vec(), Vec::from_iter((0..keys.len()).map(value)));
     let (mut resident, mut resident_values) = (setup.array(keys)?, setup.array(&values)?);
-    setup.sched.sort_by_key(&mut plain, &mut values)?;
-    compare(&plain, &values);
+    if !testkit::checked() {
+        setup.sched.sort_by_key(&mut plain, &mut values)?;
+        compare(&plain, &values);
+    }
     setup.check_traffic(&setup.sched.sort_by_key(&mut resident, &mut resident_values)?.report);
     compare(&resident.host()?, &resident_values.host()?);
     Ok(())
 }
 
 fn pairs(setup: &Setup) -> Result {
+    // Each pass takes a checker some seconds.
+    if testkit::checked() {
+        return check(
+            setup,
+            &Vec::from_iter(noise(4200, 1).into_iter().map(|x| x as i16)),
+            |at| [at as u32; 2],
+            Ord::cmp,
+        );
+    }
     for len in setup.lengths() {
         let words = noise(len, len as u64);
         let shapes: [fn(u32, u32) -> u32; 4] = [|_, x| x, |_, x| x % 3, |at, _| !at, |_, x| x >> (x % 32)];
@@ -70,7 +81,7 @@ fn pairs(setup: &Setup) -> Result {
 }
 
 fn every_type(setup: &Setup) -> Result {
-    let mut words = noise(2 * if testkit::checked() { 2500 } else { 70_001 }, 9);
+    let mut words = noise(2 * 70_001, 9);
     let special =
         [0.0, -0.0, f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e-44, -1e-44].map(f32::to_bits);
     words.iter_mut().step_by(7).zip(special.iter().cycle()).for_each(|(word, &bits)| *word = bits);
