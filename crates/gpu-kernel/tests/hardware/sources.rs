@@ -107,7 +107,7 @@ pub fn register(suite: &mut Suite) {
                 (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 INDEX=u64"),
                 (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 INDEX=u32"),
                 (product, "REAL=f32 SIDE=128 STEP=8"),
-                (product, "REAL=f64 SIDE=128 STEP=4"),
+                (product, "REAL=f64 TDM_F64 SIDE=128 STEP=4"),
                 (include_str!("../../src/matrix/transposition.h"), "WORD=u32 WORDS=3 SIDE=64"),
             ] {
                 let options =
