@@ -138,8 +138,12 @@ impl<'a, T: Pod> Runnable<'a> for Written<'a, Transpose<'a, T>, T> {
 
         // No worker needs all of it: each band of rows is transposed by itself, and their rows are then put in place.
         let band = LONGEST_RUN_BYTES.min(runner.largest_piece() / 3) / (bytes / rows);
-        let band = band.max(TRANSPOSED_SIDES[1]);
-        let moves = Vec::from_iter(launches(0..rows, band).flat_map(|band| {
+        let (band, mut moves) = (band.max(1), Vec::new());
+        let count = rows.div_ceil(band) * columns;
+        moves.try_reserve_exact(count).map_err(|_| {
+            Error::arguments(Transposition::<T>::NAME, format!("the host has no room to plan {count} moves"))
+        })?;
+        moves.extend(launches(0..rows, band).flat_map(|band| {
             let len = band.len();
             (0..columns).map(move |at| Move {
                 from: band.start * columns + at * len,

@@ -16,9 +16,10 @@ pub(super) struct Sides {
 
 pub(super) fn layouts(cluster: &Cluster, column: &Column) -> Result<[Layout; 2], Failure> {
     let [from, to] = [&column.from, &column.to].map(|array| {
-        let part = Part::of(&array.memory)
-            .ok_or_else(|| Failure::new("what a cluster sorts must be a `DistributedArray`"))?;
-        part.layout.check(cluster.id, "what is sorted").map(|()| part.layout.clone())
+        let part = Part::of(&array.memory).ok_or_else(|| {
+            Failure::new("what a cluster sorts or transposes into must be a `DistributedArray`")
+        })?;
+        part.layout.check(cluster.id, "the array").map(|()| part.layout.clone())
     });
     Ok([from?, to?])
 }

@@ -79,9 +79,9 @@ fn check_transpose<T: Pod>(setup: &Setup, [rows, columns]: [usize; 2]) -> Result
 }
 
 fn transposes(setup: &Setup) -> Result {
-    // The last is more than a device with a budget can hold.
-    let shapes = [[0, 3], [3, 0], [1, 1], [1, 70], [65, 33], [64, 128], [2001, 150]];
-    for shape in shapes.into_iter().take(if testkit::checked() { 5 } else { 7 }) {
+    // The last two are more than a device with a budget can hold.
+    let shapes = [[0, 3], [3, 0], [1, 1], [1, 70], [65, 33], [64, 128], [2001, 150], [40, 5000]];
+    for shape in shapes.into_iter().take(if testkit::checked() { 5 } else { 8 }) {
         check_transpose::<f32>(setup, shape)?;
         check_transpose::<[u8; 3]>(setup, shape)?;
         check_transpose::<u64>(setup, shape)?;
