@@ -9,7 +9,6 @@ use super::runner::Runner;
 use super::stages::Stages;
 use crate::args::{Input, LentMut, Memory, Offset, RawArray, check_offsets};
 use crate::error::Error;
-use crate::identity::each;
 use crate::lang::{Index, Window};
 use crate::tuning::OFFSET_SAMPLES;
 
@@ -100,13 +99,9 @@ impl<'a> Bounds<'a> {
     /// The same with one axis and no gaps, for which a box is copied.
     pub fn flattened<R: Runner>(mut self, runner: &mut R) -> Result<Self, R::Error> {
         fn flatten<T: Pod, R: Runner>(array: &mut LentMut<'_, T>, runner: &mut R) -> Result<(), R::Error> {
-            if array.__read().pitch.is_some() {
-                let mut dense = runner.zeros(array.__read().len)?;
-                runner.serve(each(&*array).write(&mut dense))?;
-                *array = dense;
-            }
+            let dense = runner.dense(array)?;
             // SAFETY: they are the same elements.
-            *array = unsafe { LentMut::new(RawArray { shape: None, ..array.__read() }) };
+            *array = unsafe { LentMut::new(RawArray { shape: None, ..dense.__read() }) };
             Ok(())
         }
         with_bounds!(&mut self, array => flatten(array, runner))?;

@@ -15,7 +15,7 @@ use super::runnable::Runnable;
 use super::runner::{Column, Move, Runner};
 use super::stages::Stages;
 use crate::access::Access;
-use crate::args::{Args, InOut, Input, LentMut, Operand, RawArray, Share};
+use crate::args::{Args, InOut, Input, LentMut, Operand, Share};
 use crate::error::Error;
 use crate::identity::each;
 use crate::order::{Ranked, bits_of};
@@ -72,7 +72,7 @@ impl<'a, K: Ranked, V: Pod> Runnable<'a> for Sort<'a, K, V> {
         runner.settle()?;
         let mut values = self.values.filter(|_| size_of::<V>() > 0);
         let (keys, dense_values) =
-            (dense(runner, &self.keys)?, values.as_ref().map(|it| dense(runner, it)).transpose()?);
+            (runner.dense(&self.keys)?, values.as_ref().map(|it| runner.dense(it)).transpose()?);
         let mut data = vec![Operand::new::<K>("the keys", keys.__read(), Access::Share)];
         data.extend(
             dense_values.iter().map(|it| Operand::new::<V>("the values", it.__read(), data[0].access)).next(),
@@ -91,17 +91,6 @@ impl<'a, K: Ranked, V: Pod> Runnable<'a> for Sort<'a, K, V> {
             dense_values.zip(values.as_mut()).map_or(Ok(()), |(dense, to)| put_back(runner, &dense, to));
         sorted.and(keys).and(values)
     }
-}
-
-/// The array itself, or a copy of it if it is a box.
-fn dense<'a, T: Pod, R: Runner>(runner: &mut R, array: &LentMut<'a, T>) -> Result<LentMut<'a, T>, R::Error> {
-    let raw @ RawArray { pitch: Some(_), .. } = array.__read() else {
-        // SAFETY: the job uses this in place of the array.
-        return Ok(unsafe { LentMut::new(array.__read()) });
-    };
-    let mut copy = runner.zeros(raw.len)?;
-    runner.serve(each(array).write(&mut copy))?;
-    Ok(copy)
 }
 
 fn put_back<T: Pod, R: Runner>(

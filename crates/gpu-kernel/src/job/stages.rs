@@ -7,6 +7,7 @@ use super::runner::Runner;
 use crate::args::{Input, LentMut};
 use crate::destination::Partial;
 use crate::entry::LONGEST_LAUNCH;
+use crate::identity::each;
 use crate::shape::Shape;
 use crate::task::{Role, Task};
 
@@ -38,6 +39,18 @@ pub(super) trait Stages: Runner + Sized {
     fn zeros<T: Pod>(&mut self, shape: impl Into<Shape>) -> Result<LentMut<'static, T>, Self::Error> {
         // SAFETY: it is new, and the runner outlives the run.
         Ok(unsafe { LentMut::new(self.scratch::<T>(shape.into())?) })
+    }
+
+    /// The array itself, or a copy of it if it is a box.
+    fn dense<'a, T: Pod>(&mut self, array: &LentMut<'a, T>) -> Result<LentMut<'a, T>, Self::Error> {
+        let raw = array.__read();
+        if raw.pitch.is_none() {
+            // SAFETY: the job uses this in place of the array.
+            return Ok(unsafe { LentMut::new(raw) });
+        }
+        let mut copy = self.zeros(raw.len)?;
+        self.serve(each(array).write(&mut copy))?;
+        Ok(copy)
     }
 
     /// Has each process `look` at its part of an array, given the index of its first element, and adds up the `len` numbers
