@@ -29,6 +29,10 @@ const MOST_IN_VECTORS: usize = 10_000;
 const OF_STD: [(&str, &str); 4] =
     [("mem", "swap"), ("mem", "replace"), ("mem", "take"), ("array", "from_fn")];
 
+/// The functions that a glob import of the library brings in, and that a released program may have helpers called.
+const EXPORTED: [&str; 8] =
+    ["each", "matmul", "max_over", "min_over", "sort", "sort_by_key", "sum_over", "transpose"];
+
 /// What a function is, and so where its expansions are.
 #[derive(Clone)]
 pub(crate) enum Home {
@@ -215,7 +219,7 @@ impl Function {
                 let outer = if of_std || known::is_of_glam(&ends) { let last = ends[0]; quote!(functions::#last) } else { quote!(PlainFunction) };
                 // In an import, rustc finds a name ambiguous if a macro defines it and a glob brings it in too. In a type
                 // the user's own wins, so a helper may have the name of a function of the library's.
-                let import = match path.is_ident("each") {
+                let import = match EXPORTED.iter().any(|name| path.is_ident(name)) {
                     true => quote_spanned!(span=> type #name = #path;),
                     false => quote_spanned!(span=> #[allow(unused_imports)] use #path as #name;),
                 };

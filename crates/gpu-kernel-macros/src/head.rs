@@ -33,10 +33,9 @@ impl Heads<'_> {
         }
     }
 
-    /// Whether it has a version in lanes. Rows would be gathered element by element, and a ragged one would hold up all
-    /// lanes; a closure is the code of one lane.
+    /// Whether it has a version in lanes. Writes to a row could not be taken back, and a closure is the code of one lane.
     pub(crate) fn has_lanes(&self) -> bool {
-        !self.signature.has(|form| form.is_row() || form == Form::Closure)
+        !self.signature.has(|form| form.is_row_mut() || form == Form::Closure)
     }
 
     /// The same for a method, which is found by a name that its callers know.
@@ -63,16 +62,16 @@ impl Heads<'_> {
     }
 
     pub(crate) fn item_parameters(&self) -> TokenStream {
+        let (cx, lang) = (local("cx"), self.lang);
         let params = self.each(|param @ Param { ty, .. }| match param.form {
             Form::ElementMut => quote!(&mut #ty),
             Form::Closure => {
                 let inputs = inputs(param);
-                quote!(impl FnMut(#(#inputs),*) -> #ty)
+                quote!(impl FnMut(&#lang::Status, #(#inputs),*) -> #ty)
             }
             form if form.is_table() => quote!(#ty),
             _ => quote!(&#ty),
         });
-        let (cx, lang) = (local("cx"), self.lang);
         quote!(#cx: &#lang::Status, #params)
     }
 
@@ -188,7 +187,7 @@ impl Heads<'_> {
                         closures.extend(quote!(#[allow(unused_mut)] let mut #name = #name;));
                         name
                     };
-                    quote!(|#(#names),*| #function(#(#borrows #names),*))
+                    quote!(|_, #(#names),*| #function(#(#borrows #names),*))
                 }
                 _ if is_reference(ty) => name,
                 _ => quote!(&#name),

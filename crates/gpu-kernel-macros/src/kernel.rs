@@ -154,6 +154,7 @@ fn call(function: &Function) -> TokenStream {
                     continue;
                 };
                 let more = match radius {
+                    _ if form.is_row_mut() => (!is_overwritten(&function.body, id)).to_token_stream(),
                     _ if view.name != "Bins" => quote!(#radius),
                     Some(rule) => quote!(::core::marker::PhantomData::<#rule>),
                     None => quote!(::core::marker::PhantomData::<#lang::Sum>),
@@ -192,6 +193,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
     let lent = params.iter().filter(|param| param.form == Form::ElementMut).map(|param| &param.element);
     let radii =
         params.iter().filter(|param| param.form.sets("windows")).filter_map(|param| param.radius.as_ref());
+    let writes_rows = function.signature.has(Form::is_row_mut);
     let [windows, positions, rows, bins] =
         ["windows", "positions", "rows", "bins"].map(|field| function.signature.has(|it| it.sets(field)));
     quote!(__lang::Profile {
@@ -202,6 +204,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
         windows: #windows,
         positions: #positions,
         rows: #rows,
+        writes_rows: #writes_rows,
         bins: #bins,
         debug: cfg!(debug_assertions),
     })

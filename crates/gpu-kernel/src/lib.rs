@@ -69,7 +69,7 @@ pub use self::identity::each;
 pub use self::job::{Call, IntoJob, Job, Matmul, Runnable, Transpose, matmul, sort, sort_by_key, transpose};
 pub use self::lang::{
     Binned, Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Max, Min, Number, Row, RowMut,
-    Window, kernel, kernel_fn,
+    Window, kernel, kernel_fn, max_over, min_over, sum_over,
 };
 pub use self::launcher::Launcher;
 pub use self::order::Ranked;

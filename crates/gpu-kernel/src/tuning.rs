@@ -53,6 +53,32 @@ pub(crate) const ROOTS_BYTES: usize = 32 << 20;
 /// A reduction that is stored on its device takes one launch, whatever its roots need. Up to this size they need little.
 pub(crate) const LARGEST_STORED_RESULT: usize = 64;
 
+// Rows, and loops that threads share.
+
+/// Rows of up to this length have it compiled in, are staged in work-group memory, and need no team.
+pub(crate) const LONGEST_SHORT_ROW: usize = 32;
+/// So have the multiples of this up to that, which fit a team's registers. Each costs one more compilation.
+pub(crate) const KNOWN_ROW_STEP: usize = 128;
+pub(crate) const LONGEST_KNOWN_ROW: usize = 16 << 10;
+/// From this size an element is stored by way of work-group memory.
+pub(crate) const LEAST_STAGED_ELEMENT: usize = 20;
+/// The staged bytes of a tile, which leave room for a full set of work-groups, and those of one item: a warp's share.
+pub(crate) const STAGED_TILE_BYTES: usize = 24 << 10;
+pub(crate) const MOST_STAGED_BYTES: usize = STAGED_TILE_BYTES / WARP;
+/// The fewest threads of a team, which read a whole sector of 32-bit elements, and the most.
+pub(crate) const LEAST_TEAM: usize = 8;
+pub(crate) const LARGEST_TEAM: usize = 1024;
+/// The passes that a thread runs at a time: in a warp, in a larger team, and over ragged rows, where many would be wasted.
+pub(crate) const ROW_PASSES_EACH: [usize; 2] = [8, MOST_PASSES_EACH];
+pub(crate) const RAGGED_PASSES_EACH: usize = 4;
+pub(crate) const MOST_PASSES_EACH: usize = 16;
+/// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
+pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
+/// A ragged row that would take its team more chunks than this is left to the whole work-group.
+pub(crate) const LONG_ROW_CHUNKS: usize = 8;
+/// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
+pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
+
 // Blocks on the CPU.
 
 /// A smaller output may still be in the last-level cache when the next job reads it, so it is not streamed past that.
@@ -93,7 +119,11 @@ pub(crate) const SURVEYED_BYTES: [usize; 2] = [256 << 10, 128 << 20];
 pub(crate) const TILE_BYTES: usize = 16 << 10;
 /// The fewest and the most items of a tile: a warp, and what a work-group of the usual size takes.
 pub(crate) const TILE_ITEMS: [usize; 2] = [WARP, GROUP_THREADS * SWEEP_RADIX];
-/// The items of a thread in a tile, and the nodes that it merges between two barriers.
+/// A tile that looks back is as large as this many others, so that fewer wait for one another.
+pub(crate) const LOOKING_BACK_TILES: usize = 2;
+/// The items of a thread in a tile.
+pub(crate) const TILE_ITEMS_EACH: usize = 16;
+/// The nodes that it merges between two barriers.
 pub(crate) const SWEEP_RADIX: usize = 16;
 /// A thread of a tile loads all of its items before it runs any, if they have no more bytes than this.
 pub(crate) const MOST_TILE_BYTES_EACH: usize = 256;
@@ -127,6 +157,8 @@ pub(crate) const SORT_THREADS: [usize; 2] = [256, 512];
 pub(crate) const SORT_BYTES_EACH: usize = 64;
 /// The most work-groups of a pass. Up to here each has one tile, so that those which run at once write side by side.
 pub(crate) const SORT_GROUPS: usize = 1 << 18;
+/// The groups whose counts one work-group adds up: about the square root of those of a large sort.
+pub(crate) const SORT_BLOCK_ROWS: usize = 128;
 
 // Matrices.
 
@@ -165,6 +197,8 @@ pub(crate) const STRAIGHT_BLOCK_ITEMS: usize = 512;
 pub const LANES: usize = 64;
 /// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
 pub(crate) const WIDEST_IN_LANES: usize = 128;
+/// Longer rows than this would not stay in the first-level cache while all lanes go through them.
+pub(crate) const LONGEST_ROW_IN_LANES: usize = 32;
 /// With no more lanes running than this, it is quicker to visit them one by one.
 pub(crate) const FEW_LANES: u32 = 5;
 /// The lanes in the widest vector.

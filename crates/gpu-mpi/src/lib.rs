@@ -40,7 +40,9 @@ mod workers;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
-pub use gpu_kernel::{Matmul, Transpose, each, matmul, sort, sort_by_key, transpose};
+pub use gpu_kernel::{
+    Matmul, Transpose, each, matmul, max_over, min_over, sort, sort_by_key, sum_over, transpose,
+};
 #[cfg(feature = "glam")]
 pub use gpu_sched::glam;
 #[cfg(feature = "half")]

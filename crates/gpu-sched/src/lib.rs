@@ -62,7 +62,8 @@ pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Binned, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
     Matmul, Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut,
-    Runnable, Shape, Transpose, Window, custom, each, math, matmul, random, sort, sort_by_key, transpose,
+    Runnable, Shape, Transpose, Window, custom, each, math, matmul, max_over, min_over, random, sort,
+    sort_by_key, sum_over, transpose,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]

@@ -77,6 +77,11 @@ impl External {
         Self::nvcc(include_str!("../../peers/matrices.cu"), &["-lcublas"], side)
     }
 
+    /// cuSPARSE's products of a matrix and a vector.
+    pub fn cusparse(rows: usize) -> Result<Self> {
+        Self::nvcc(include_str!("../../peers/sparse.cu"), &["-lcusparse"], rows)
+    }
+
     fn nvcc(source: &str, libraries: &[&str], size: usize) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("peer.cu"), source)?;
@@ -93,6 +98,15 @@ impl External {
     pub fn index_add(items: usize, bins: usize) -> Result<Self> {
         let script = include_str!("../../peers/index_add.py");
         Self::start(Command::new("python3").args(["-c", script, &items.to_string(), &bins.to_string()]))
+    }
+
+    /// PyTorch's softmax, layer norm and sums of rows, on resident arrays.
+    pub fn rows(items: usize) -> Result<Self> {
+        Self::start(Command::new("python3").args([
+            "-c",
+            include_str!("../../peers/rows.py"),
+            &items.to_string(),
+        ]))
     }
 
     fn start(command: &mut Command) -> Result<Self> {

@@ -18,7 +18,8 @@ fn is_number(name: &Ident) -> bool {
 }
 
 /// The library's methods whose last argument is a function of one value, which may be given by its path.
-const TAKE_A_FUNCTION: [&str; 9] = [
+const TAKE_A_FUNCTION: [&str; 10] = [
+    "fill_with",
     "map",
     "and_then",
     "filter",
@@ -128,12 +129,26 @@ impl Lowering<'_> {
             self.callees.push(path);
             self.callees.len() - 1
         });
-        Ok(Kind::Call {
-            callee: Callee::Helper(callee),
-            generics: quote!(#last),
-            args: self.arguments(call)?,
+        let args = match Vec::from_iter(call.args.iter().map(bare))[..] {
+            [Syn::Range(range), passes] => self.range_arguments(range, passes)?,
+            _ => self.arguments(call)?,
+        };
+        Ok(Kind::Call { callee: Callee::Helper(callee), generics: quote!(#last), args }.at(span))
+    }
+
+    /// What `sum_over` and its like take: a mark that no other function does, the bounds, and the closure.
+    fn range_arguments(&mut self, range: &syn::ExprRange, passes: &Syn) -> Result<Vec<Expr>> {
+        let (Some(start), syn::RangeLimits::HalfOpen(_), Some(end)) =
+            (&range.start, range.limits, &range.end)
+        else {
+            return Err(Error::new_spanned(range, "kernel code passes a range only as `start..end`"));
+        };
+        let mark = Kind::Const(quote!(__lang::RangeOf {})).at(range.span());
+        let args = vec![mark, self.expr(start)?, self.expr(end)?, self.argument(passes, true)?];
+        if matches!(args[3].kind, Kind::Closure(..)) || self.form(&args[3]) == Form::Closure {
+            return Ok(args);
         }
-        .at(span))
+        Err(Error::new_spanned(range, super::expr::NO_ITERATOR_VALUES))
     }
 
     /// `V3::new(..)`, `f32::sqrt(x)`, `u64::from(x)`, `<T as Trait>::function()` and their like.

@@ -16,7 +16,7 @@ const DEEPEST: usize = 256;
 /// The most operators or methods in a chain before its value so far goes into a variable.
 const MOST_CHAINED: usize = 32;
 
-const NO_ITERATOR_VALUES: &str = "kernel code cannot store or pass a range or an iterator: \
+pub(super) const NO_ITERATOR_VALUES: &str = "kernel code cannot store or pass a range or an iterator: \
                                   run over it here, or pass its bounds or a slice";
 const NO_FUNCTION_VALUES: &str = "kernel code cannot store a closure, or choose one at run time: \
                                   name it with `let`, call it, or pass it to a helper";

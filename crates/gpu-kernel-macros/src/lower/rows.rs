@@ -78,10 +78,10 @@ impl Rows<'_> {
     fn changes(&self, expr: &Expr, row: VarId) -> bool {
         expr.any(&|it| match &it.kind {
             Kind::Assign { place, .. } | Kind::Lend(place) => self.part(place) == Some(row),
-            // No method of a row changes it.
+            // No other method of a row changes it.
             Kind::Call { callee, args, .. } => args
                 .iter()
-                .skip(matches!(callee, Callee::Method(..)).into())
+                .skip(matches!(callee, Callee::Method(name, _) if name != "fill_with").into())
                 .any(|arg| self.whole(arg) == Some(row)),
             _ => false,
         })

@@ -44,9 +44,9 @@ impl Scalar<'_> {
                     let binding = self.binding(id);
                     quote!(#binding #(: #ty)*)
                 });
-                let (params, inline) = (Vec::from_iter(params), inline());
+                let (cx, params, inline) = (local("cx"), Vec::from_iter(params), inline());
                 self.closures -= 1;
-                quote_spanned!(span=> #inline |#(#params),*| { #body })
+                quote_spanned!(span=> #inline |#cx: &__lang::Status, #(#params),*| { #body })
             }
             _ if arg.is_in_constant() && !arg.is_in_field()
                 || arg.references.last() == Some(&Reference::Borrow) =>
@@ -75,7 +75,7 @@ impl Scalar<'_> {
         if let Callee::Closure(id) = callee {
             let (closure, args) = (self.variable(*id, span), self.all(args));
             let names = Vec::from_iter((0..args.len()).map(|at| local(&format!("argument{at}"))));
-            return quote_spanned!(span=> (match (#(#args,)*) { (#(#names,)*) => #closure(#(#names),*) }));
+            return quote_spanned!(span=> (match (#(#args,)*) { (#(#names,)*) => #closure(#cx, #(#names),*) }));
         }
         let lends = args.iter().any(|arg| matches!(arg.kind, Kind::Lend(_)));
         let args = Vec::from_iter(args.iter().map(|arg| self.argument(arg)));

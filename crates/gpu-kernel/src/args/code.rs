@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::abi::{Fault, Frame};
 use crate::lang::private::Loops;
-use crate::lang::{Define, Kernel};
+use crate::lang::{Define, Kernel, Passes, passes_of};
 
 /// Everything about a kernel that depends on its types.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ pub(crate) struct Code {
     pub fast: bool,
     /// Whether it has a loop, so that storing its results is likely to cost less than running it twice.
     pub is_costly: bool,
+    pub passes: fn() -> Passes,
     pub output_size: usize,
     pub output_align: usize,
     /// [`Kernel::run`].
@@ -36,6 +37,7 @@ impl Code {
                 hash: K::HASH,
                 fast: K::PROFILE.fast,
                 is_costly: matches!(K::PROFILE.loops, Loops::Yes),
+                passes: passes_of::<K>,
                 output_size: size_of::<K::Returned>(),
                 output_align: align_of::<K::Returned>(),
                 // SAFETY: the caller's promise is that of `Kernel::run`.

@@ -29,7 +29,7 @@ impl<'a> Args<'a> {
 
 /// Adds the array to an entry point whose threads have their `results` in these registers.
 pub(crate) fn store_results(entry: &mut Entry<'_>, results: Expr, passing: &Passing) {
-    let out = declare_elements(entry, "out", results.ty, passing);
+    let [_, out] = declare_elements(entry, "out", results.ty, passing);
     entry.stores.push(Box::new(move |code, item| code.store(&out(item), results.at(&item.register))));
 }
 

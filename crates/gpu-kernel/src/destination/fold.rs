@@ -107,9 +107,14 @@ impl Fold {
             let result = results.at(&item.register);
             if self.reduction.commutes {
                 let leaf = Leaf { result, item: &first + &item.offset, is_first: item.number.is(0) };
-                return (self.reduction.absorb)(code, self.combine, &tile.at(padded(thread())), leaf);
+                return (self.reduction.absorb)(
+                    code,
+                    self.combine,
+                    &tile.at(padded(item.owner.clone())),
+                    leaf,
+                );
             }
-            let place = code.bind("place", self.tile.place() + &item.number * WARP);
+            let place = code.bind("place", self.tile.place(&item.owner) + &item.number * WARP);
             code.store(&tile.at(padded(place)), result);
         }));
         let status = status.filter(|_| self.can_fail(entry.module));

@@ -12,8 +12,8 @@ use super::partial::{Merges, Partial, tiling};
 use crate::error::{Cause, Error};
 use crate::lang::ir::Expr;
 use crate::lang::ir::build::{Builder, Callee};
-use crate::lang::{Combine, Define, Elementwise, Merge, Sum, apart, define_merge};
-use crate::tuning::{FOLD_BLOCK_BYTES, LANES, LARGEST_RESULT_IN_LANES, VECTOR_LANES};
+use crate::lang::{Block, Combine, Define, Elementwise, Merge, Sum, apart, define_merge, in_pairs};
+use crate::tuning::{FOLD_BLOCK_BYTES, LANES, LARGEST_RESULT_IN_LANES};
 
 /// Computes some items, and puts their results at an address.
 type Run<'r> = &'r mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>;
@@ -99,11 +99,11 @@ unsafe fn reduce<R: Reduce>(
     partial: &mut Partial,
     run: Run<'_>,
 ) -> Result<(), Error> {
-    let block = 1 << (FOLD_BLOCK_BYTES / size_of::<R::Result>().max(1)).min(items.len()).max(1).ilog2();
-    let mut results = Box::<[R::Result]>::new_uninit_slice(block);
+    let mut block = Box::new_uninit();
+    let results = Block::<R::Result>::places(&mut block);
     // A failing item outranks a failing merge wherever the job was cut, so the items go on after one.
     let mut merged = Ok(());
-    for node in tiling(items, block) {
+    for node in tiling(items, results.len()) {
         run(node.start..node.start + node.len, results.as_mut_ptr().cast())?;
         // SAFETY: `run` has just written them.
         let results = unsafe { results[..node.len].assume_init_mut() };
@@ -119,59 +119,16 @@ unsafe fn reduce<R: Reduce>(
     merged.map_err(|cause| Error::Reduction { kernel: kernel.to_owned(), cause })
 }
 
-/// Folds neighbours in place, level by level. Short runs of a fixed length become shuffles, where the compiler would
-/// make gathers of a plain loop; `black_box` keeps it from that.
-///
-/// With `by_lanes`, several merges share each vector. Otherwise one fills it, and three levels are done at once.
 #[inline(always)]
-fn in_order<M: Merges>(
-    mut results: &mut [M::Node],
-    by_lanes: bool,
-    mut ahead: Ahead,
-) -> Result<M::Node, Cause> {
-    while by_lanes && results.len() >= 2 * VECTOR_LANES {
-        let parents = results.len() / 2;
-        for start in (0..parents).step_by(2 * VECTOR_LANES) {
-            ahead.fetch(2 * VECTOR_LANES);
-            merge_by_lanes::<M>(results, start..parents.min(start + 2 * VECTOR_LANES))?;
-        }
-        results = results.split_at_mut(parents).0;
-    }
-    while !by_lanes && results.len() >= 8 {
-        for at in 0..results.len() / 8 {
-            let nodes = &results[8 * at..][..8];
-            let left = M::merge(M::merge(nodes[0], nodes[1])?, M::merge(nodes[2], nodes[3])?)?;
-            let right = M::merge(M::merge(nodes[4], nodes[5])?, M::merge(nodes[6], nodes[7])?)?;
-            results[at] = M::merge(left, right)?;
-            ahead.fetch(8);
-            black_box(());
-        }
-        (results, ahead) = (results.split_at_mut(results.len() / 8).0, Ahead::NONE);
-    }
-    while results.len() > 1 {
-        for at in 0..results.len() / 2 {
-            results[at] = M::merge(results[2 * at], results[2 * at + 1])?;
-            black_box(());
-        }
-        results = results.split_at_mut(results.len() / 2).0;
-    }
-    Ok(results[0])
-}
-
-/// Merges the pairs of `results` that have their parents at `parents`, a whole number of vectors. It is inlined only if
-/// optimised, so that its frame is made only for results that are small.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn merge_by_lanes<M: Merges>(results: &mut [M::Node], parents: Range<usize>) -> Result<(), Cause> {
-    for start in parents.step_by(VECTOR_LANES) {
-        let children = &results[2 * start..][..2 * VECTOR_LANES];
-        let mut parents = [children[0]; VECTOR_LANES];
-        for at in 0..VECTOR_LANES {
-            parents[at] = M::merge(children[2 * at], children[2 * at + 1])?;
-        }
-        results[start..][..VECTOR_LANES].copy_from_slice(&parents);
-        black_box(());
-    }
-    Ok(())
+fn in_order<M: Merges>(results: &mut [M::Node], by_lanes: bool, mut ahead: Ahead) -> Result<M::Node, Cause> {
+    in_pairs(
+        results,
+        by_lanes,
+        #[inline(always)]
+        |left, right| M::merge(left, right),
+        #[inline(always)]
+        |items| ahead.fetch(items),
+    )
 }
 
 /// Folds the second half onto the first, again and again, which needs no shuffles.

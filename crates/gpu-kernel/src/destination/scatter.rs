@@ -79,6 +79,7 @@ pub(crate) fn claim<K: Kernel, R: Placed>() -> &'static Code {
             hash: 0,
             fast: K::PROFILE.fast,
             is_costly: false,
+            passes: || crate::lang::Passes::None,
             output_size: size_of::<R::Value>(),
             output_align: align_of::<R::Value>(),
             run: run::<R>,

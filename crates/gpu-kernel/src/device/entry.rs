@@ -2,10 +2,14 @@
 //!
 //! It takes the header, the arguments of each parameter, the status if anything can fail, and those of the destination.
 
+use super::sharing::Versions;
+use super::team::{Team, Teams};
 use super::variant::Variant;
+use crate::access::Access;
 use crate::destination::{Fold, store_results};
 use crate::entry::{
     Arguments, Entry, Item, Module, Position, PositionFields, Status, Step, Tile, global, group, has_failed,
+    thread,
 };
 use crate::kinds::{Declared, Kind};
 use crate::lang::ir::build::{Builder, Callee, I32, I64, Record, Term, U32, U64};
@@ -24,7 +28,7 @@ pub(super) fn build(
     variant: &Variant,
     links: &[Traced],
     (fold, merges): (Option<Fold>, &[Callee]),
-    tile: Tile,
+    (tile, teams, mut versions): (Tile, Option<Teams>, Versions),
 ) -> Callee {
     let (position, is_inside) = (module.position(), module.is_inside());
     let can_fail = links.iter().any(|link| link.can_fail);
@@ -49,9 +53,27 @@ pub(super) fn build(
         _ => {}
     }
 
+    let room = teams.map(|_| entry.local("room", U32, tile.group));
+    let mut runners = |team: Team| {
+        let version = |link: &Traced| {
+            let room = room.clone().filter(|_| versions.takes_room(link.callee.id, team));
+            (versions.of(entry.module, link.callee, team), room)
+        };
+        Runners { threads: team.threads, functions: links.iter().map(version).collect() }
+    };
+    let usual = runners(teams.map_or(Team::ALONE, |teams| teams.usual));
+    let long = teams.and_then(|teams| teams.long).map(|(team, beyond)| (runners(team), beyond));
+    let long = long.map(|(runners, beyond)| LongRows {
+        runners,
+        beyond,
+        list: entry.local("long", U32, tile.threads + 1),
+    });
+    let updates = variant.params.iter().any(|it| it.access == Access::Own && it.reads && it.writes);
+
     let mut code = std::mem::replace(&mut entry.code, Builder::new("", Ty::Unit));
     let position = variant.is_placed.then_some(position);
-    let items = Items { entry: &entry, links, arguments, position, is_inside, status, results };
+    let items =
+        Items { entry: &entry, links, arguments, position, is_inside, status, results, usual, long, updates };
     if variant.has_local_room {
         // Few groups, each with many tiles, so that few tables are cleared and added up.
         code.barrier();
@@ -69,6 +91,20 @@ pub(super) fn build(
     code.finish(&mut module.program)
 }
 
+/// The threads that run an item together, and for each link their version of it, with any argument that this adds.
+struct Runners {
+    threads: usize,
+    functions: Vec<(Callee, Option<Expr>)>,
+}
+
+/// The items whose ragged rows are `beyond` some length, which the whole work-group runs.
+struct LongRows {
+    runners: Runners,
+    beyond: usize,
+    /// In local memory: their number, and the place of each in the tile.
+    list: Expr,
+}
+
 /// What it takes to run a thread's items.
 struct Items<'a> {
     entry: &'a Entry<'a>,
@@ -81,20 +117,72 @@ struct Items<'a> {
     /// Where an item reports its failure, if one can fail.
     status: Option<Status>,
     results: Option<Expr>,
+    usual: Runners,
+    long: Option<LongRows>,
+    /// Whether an item stores an element that it has loaded.
+    updates: bool,
 }
 
 impl Items<'_> {
     fn tile(&self, code: &mut Builder, index: &Expr) {
         let Entry { launch, tile, radius, .. } = self.entry;
-        let start = tile.start(code, launch, index);
+        self.entry.before_tile.iter().for_each(|step| step(code, index));
+        if !self.entry.before_tile.is_empty() {
+            code.barrier();
+        }
+        let start = tile.start(code, launch, index, &thread());
         let start = code.bind("start", start);
         self.entry.registers.iter().for_each(|register| code.reserve(register));
-        if tile.is_batched {
+        if self.usual.threads > 1 || self.long.is_some() {
+            self.in_teams(code, index);
+        } else if tile.is_batched {
             self.in_batches(code, &start);
         } else {
             self.one_by_one(code, &start, *radius);
         }
         self.entry.after_tile.iter().for_each(|step| step(code, index));
+    }
+
+    /// Each place of the tile is one item's.
+    fn in_teams(&self, code: &mut Builder, index: &Expr) {
+        let Entry { launch, tile, .. } = self.entry;
+        let if_there = |code: &mut Builder, owner: &Expr, body: &dyn Fn(&mut Builder, &Item)| {
+            let start = tile.start(code, launch, index, owner);
+            self.each_item(code, (&start, owner), true, |code, item| {
+                code.when(item.offset.below(launch.count.cast(U64)), |code| body(code, item));
+            });
+        };
+        let is_long = |item: &Item| {
+            let ragged = self.long.as_ref().zip(self.entry.ragged_length.as_ref());
+            ragged.map_or(Expr::flag(false), |(long, length)| length(&item.offset).above(long.beyond))
+        };
+        if let Some(LongRows { runners, list, .. }) = &self.long {
+            code.when(thread().is(0), |code| code.store(&list.at(0), 0));
+            code.barrier();
+            code.when(thread().below(tile.threads), |code| {
+                if_there(code, &thread(), &|code, item| {
+                    code.when(is_long(item), |code| {
+                        let at = code.bind("at", Primitive::FetchAdd.of([list.clone(), 1.of(U32)], U32));
+                        code.store(&list.at(at + 1), thread());
+                    });
+                });
+            });
+            code.barrier();
+            code.stride("at", 0.of(U32), (list.at(0), 1), |code, at| {
+                let owner = code.bind("owner", list.at(at + 1));
+                if_there(code, &owner, &|code, item| self.one(code, item, runners, None));
+            });
+        }
+        let teams = tile.group / self.usual.threads;
+        code.count("round", tile.threads / teams, false, |code, round| {
+            let owner = code.bind(
+                "owner",
+                if teams > 1 { thread() / self.usual.threads + round * teams } else { round.clone() },
+            );
+            if_there(code, &owner, &|code, item| {
+                code.when(is_long(item).is(0), |code| self.one(code, item, &self.usual, None));
+            });
+        });
     }
 
     /// Takes the fastest of three paths that is right for all of the thread's items.
@@ -153,7 +241,7 @@ impl Items<'_> {
     fn together(&self, code: &mut Builder, start: &Expr, place: impl Fn(&mut Builder, &Item) -> Item) {
         let phase = |code: &mut Builder, steps: &[Step<Item>]| {
             if !steps.is_empty() {
-                self.each_item(code, start, true, |code, item| {
+                self.each_item(code, (start, &thread()), true, |code, item| {
                     let item = if self.entry.is_mapped { place(code, item) } else { item.clone() };
                     steps.iter().for_each(|step| step(code, &item));
                 });
@@ -161,38 +249,45 @@ impl Items<'_> {
         };
         phase(code, &self.entry.loads);
         phase(code, &self.entry.holds);
-        self.each_item(code, start, true, |code, item| {
+        self.each_item(code, (start, &thread()), true, |code, item| {
             let item = place(code, item);
-            self.reporting(code, &item, |code, link| self.run(code, item.clone(), link));
+            self.reporting(code, &item, |code, link| self.run(code, item.clone(), &self.usual, link));
         });
         phase(code, &self.entry.stores);
     }
 
-    /// With a `radius`, items that far from every edge get code of their own.
     fn one_by_one(&self, code: &mut Builder, start: &Expr, radius: Option<usize>) {
-        let Entry { launch, loads, stores, .. } = self.entry;
-        self.each_item(code, start, false, |code, item| {
-            code.when(item.offset.below(launch.count.cast(U64)), |code| {
-                // Every item reuses the first place of the private arrays, which keeps them in registers.
-                let item =
-                    Item { at: self.locate(code, "at", &item.offset), register: 0.of(U32), ..item.clone() };
-                loads.iter().for_each(|step| step(code, &item));
-                self.reporting(code, &item, |code, link| {
-                    let run = |code: &mut Builder, interior| {
-                        self.run(code, Item { interior, ..item.clone() }, link)
-                    };
-                    match item.at.as_ref().zip(radius) {
-                        Some((at, radius)) => code.branch(
-                            self.is_inside(at, [0, 0], radius),
-                            |code| run(code, true),
-                            |code| run(code, false),
-                        ),
-                        None => run(code, false),
-                    }
-                });
-                stores.iter().for_each(|step| step(code, &item));
-            });
+        self.each_item(code, (start, &thread()), false, |code, item| {
+            let is_there = item.offset.below(self.entry.launch.count.cast(U64));
+            code.when(is_there, |code| self.one(code, item, &self.usual, radius));
         });
+    }
+
+    /// With a `radius`, items that far from every edge get code of their own.
+    fn one(&self, code: &mut Builder, item: &Item, runners: &Runners, radius: Option<usize>) {
+        // Every item reuses the first place of the private arrays, which keeps them in registers.
+        let item = Item { at: self.locate(code, "at", &item.offset), register: 0.of(U32), ..item.clone() };
+        self.entry.loads.iter().for_each(|step| step(code, &item));
+        if self.updates && runners.threads > 1 {
+            code.perform(Primitive::Sync.of([runners.threads.of(U32)], Ty::Unit));
+        }
+        self.reporting(code, &item, |code, link| {
+            let run = |code: &mut Builder, interior| {
+                self.run(code, Item { interior, ..item.clone() }, runners, link)
+            };
+            match item.at.as_ref().zip(radius) {
+                Some((at, radius)) => {
+                    code.branch(
+                        self.is_inside(at, [0, 0], radius),
+                        |code| run(code, true),
+                        |code| run(code, false),
+                    );
+                }
+                None => run(code, false),
+            }
+        });
+        let stores = |code: &mut Builder| self.entry.stores.iter().for_each(|step| step(code, &item));
+        if runners.threads > 1 { code.when((thread() % runners.threads).is(0), stores) } else { stores(code) }
     }
 
     /// The offset is summed in 64 bits, so that the compiler sees constant distances between addresses. It is negative,
@@ -200,15 +295,18 @@ impl Items<'_> {
     fn each_item(
         &self,
         code: &mut Builder,
-        start: &Expr,
+        (start, owner): (&Expr, &Expr),
         unroll: bool,
         body: impl FnOnce(&mut Builder, &Item),
     ) {
         let (tile, first) = (self.entry.tile, start.cast(I32).cast(I64).cast(U64));
         code.count("k", tile.each, unroll, |code, k| {
             let offset = code.bind("offset", first + k.cast(U64) * tile.step(&self.entry.launch).cast(U64));
-            let (number, register) = (k.clone(), k.clone());
-            body(code, &Item { offset, number, register, at: None, interior: false, results: Vec::new() });
+            let (owner, number, register) = (owner.clone(), k.clone(), k.clone());
+            body(
+                code,
+                &Item { offset, owner, number, register, at: None, interior: false, results: Vec::new() },
+            );
         });
     }
 
@@ -222,10 +320,12 @@ impl Items<'_> {
     }
 
     /// Calls each link in turn, until one fails.
-    fn run(&self, code: &mut Builder, mut item: Item, reached: Option<&Expr>) {
+    fn run(&self, code: &mut Builder, mut item: Item, runners: &Runners, reached: Option<&Expr>) {
         let mut may_have_failed = false;
         for (number, (link, arguments)) in self.links.iter().zip(&self.arguments).enumerate() {
-            let call = link.callee.call(arguments.iter().flat_map(|arguments| arguments(&item)));
+            let (function, more) = &runners.functions[number];
+            let call =
+                function.call(arguments.iter().flat_map(|arguments| arguments(&item)).chain(more.clone()));
             let invoke = |code: &mut Builder| {
                 if let Some(reached) = reached.filter(|_| link.can_fail && number > 0) {
                     code.store(reached, number);

@@ -8,7 +8,7 @@ use gpu_mem::{Device, Queue};
 use gpu_sys::Api;
 use smallvec::{SmallVec, smallvec};
 
-use super::limits::Limits;
+use super::limits::{Limits, OCLGRIND};
 use super::receipt::{NODES_AT, Receipt, Report};
 use super::source;
 use super::variant::Variant;
@@ -62,7 +62,7 @@ impl Compiled {
         if variant.is_fast() {
             source = source.fast().cuda_option("--use_fast_math").opencl_option("-cl-mad-enable");
         }
-        if info.platform == "Oclgrind" {
+        if info.platform == OCLGRIND {
             // It lacks intrinsics that its own optimiser and inliner introduce, such as the one for rotation.
             source = source.opencl_option("-cl-opt-disable").opencl_option("-DTDM_NO_INLINING");
         }
@@ -84,6 +84,11 @@ impl Compiled {
         })
     }
 
+    /// The most items of a launch, so that its threads can be numbered in 32 bits.
+    fn longest(&self) -> usize {
+        LONGEST_LAUNCH / (self.tile.group / self.tile.threads)
+    }
+
     /// One with nothing to read back yet.
     pub fn receipt(&self, result_size: usize) -> Receipt {
         let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
@@ -99,14 +104,14 @@ impl Compiled {
     ) -> Option<R> {
         let is_plain = !self.can_fail && matches!(destination, Destination::Nothing | Destination::Array(_));
         let items =
-            Some(0..args.items).filter(|all| is_plain && (1..=LONGEST_LAUNCH).contains(&all.len()))?;
+            Some(0..args.items).filter(|all| is_plain && (1..=self.longest()).contains(&all.len()))?;
         let header = Header::map(args.shape.domain(), &items, self.tile);
         let mut launch =
             Launch { items, views, passed: smallvec![RawArg::bytes(bytemuck::bytes_of(&header))] };
         let out = if let Destination::Array(at) = destination { Some(Param::Array(at)) } else { None };
         args.all_params().chain(out).try_for_each(|param| pass(args, &mut launch, param)).ok()?;
         launch.passed.extend(self.tables.iter().cloned());
-        Some(look(Grid::line(self.groups.min(header.tiles as usize), self.tile.threads), &launch.passed))
+        Some(look(Grid::line(self.groups.min(header.tiles as usize), self.tile.group), &launch.passed))
     }
 
     /// # Safety
@@ -132,7 +137,7 @@ impl Compiled {
             true => destination::longest_launch(self.tile.items(), result_size),
             false => LONGEST_LAUNCH,
         };
-        for items in launches(items, longest) {
+        for items in launches(items, if total.is_some() { longest } else { longest.min(self.longest()) }) {
             let (mut passes, mut nodes) = reduction
                 .map(|it| destination::passes(domain, &items, self.tile, it.commutes))
                 .unwrap_or_default();
@@ -169,15 +174,14 @@ impl Compiled {
             }
             launch.passed.extend(folded.iter().flatten().chain(&self.tables).cloned());
 
-            let grid =
-                |header: &Header, most: usize| Grid::line(most.min(header.tiles as usize), self.tile.threads);
+            let grid = Grid::line(self.groups.min(header.tiles as usize), self.tile.group);
             // SAFETY: the arguments are those that the entry points declare, and the caller vouches for the views. The
             // report and the roots are new, and as long as the plan needs.
             unsafe {
                 if let Some(status) = &status {
                     queue.fill_raw(status, &[0xff])?;
                 }
-                self.run.enqueue(queue, grid(&header, self.groups), &launch.passed, started)?;
+                self.run.enqueue(queue, grid, &launch.passed, started)?;
                 if let Some((merge, merge_can_fail)) = &self.merge {
                     for [before, pass] in passes.array_windows() {
                         let mut passed: SmallVec<[_; 8]> =
@@ -191,7 +195,12 @@ impl Compiled {
                         );
                         passed.extend([before, pass].map(|pass| RawArg::Word(pass.roots.start as u64)));
                         passed.extend(self.tables.iter().cloned());
-                        merge.enqueue(queue, grid(&pass.header, usize::MAX), &passed, started)?;
+                        merge.enqueue(
+                            queue,
+                            Grid::line(pass.header.tiles as usize, self.tile.threads),
+                            &passed,
+                            started,
+                        )?;
                     }
                 }
                 if let Some(((total, _), report)) = total.as_ref().zip(report.as_ref()) {

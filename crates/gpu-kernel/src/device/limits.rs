@@ -7,6 +7,8 @@ use crate::lang::c::Text;
 use crate::tuning::{GROUP_STACK_BYTES, GROUP_THREADS, THREAD_PRIVATE_BYTES, USUAL_CONSTANT_BYTES};
 
 const POCL: &str = "Portable Computing Language";
+/// A checker, which should see the code that a GPU runs.
+pub(super) const OCLGRIND: &str = "Oclgrind";
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
@@ -17,6 +19,8 @@ pub(super) struct Limits {
     pub allocation: u64,
     pub threads: usize,
     pub is_gpu: bool,
+    /// Whether several threads may run one item. On a CPU that gains nothing, and its barriers take long to compile.
+    pub has_teams: bool,
     pub has_f64: bool,
     pub has_atomics64: bool,
     /// Whether a work-group that has begun goes on while others wait for it. CUDA promises that, and in PoCL each has a
@@ -32,6 +36,7 @@ impl Limits {
         allocation: u64::MAX,
         threads: GROUP_THREADS,
         is_gpu: true,
+        has_teams: true,
         has_f64: true,
         has_atomics64: true,
         groups_progress: true,
@@ -43,6 +48,7 @@ impl Limits {
             allocation: info.max_allocation,
             threads: info.max_work_group_size,
             is_gpu: info.kind == DeviceKind::Gpu,
+            has_teams: info.kind == DeviceKind::Gpu || info.platform == OCLGRIND,
             has_f64: info.f64,
             has_atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
             groups_progress: info.api == Api::Cuda || info.kind == DeviceKind::Cpu && info.platform == POCL,

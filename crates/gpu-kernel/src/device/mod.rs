@@ -5,9 +5,12 @@ mod kernel;
 mod launch;
 mod limits;
 mod lower;
+mod passes;
 mod receipt;
 mod replay;
+mod sharing;
 mod source;
+mod team;
 #[cfg(test)]
 mod tests;
 mod tiles;

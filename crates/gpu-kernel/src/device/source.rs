@@ -3,9 +3,12 @@
 use super::entry::{self, Traced};
 use super::limits::Limits;
 use super::lower::lower_views;
+use super::sharing::Versions;
+use super::team::Team;
 use super::variant::Variant;
-use crate::destination::{Carry, Fold, MERGE, Tiler};
-use crate::entry::{Layout, Module, Tile};
+use crate::access::Access;
+use crate::destination::{Carry, Fold, MERGE};
+use crate::entry::{Layout, Module, Passing, Tile};
 use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
@@ -36,12 +39,9 @@ pub(super) fn write(variant: &Variant, dialect: Dialect, limits: &Limits) -> Res
     } else if variant.reduction.is_some() && !(1..=LARGEST_RESULT).contains(&size) {
         return Err(format!("a device reduces values of 1 to {LARGEST_RESULT} bytes, not {size}"));
     } else if let Some(tiled) = variant.tiled {
-        let (&Tiler { size, footprint, .. }, most) = (tiled.tiler, TILE_BYTES / WARP);
-        if size == 0 || footprint > most {
-            return Err(format!(
-                "a device scans and filters values of 1 to {} bytes, not {size}",
-                most + size - footprint
-            ));
+        let (size, most) = (tiled.tiler.size, TILE_BYTES / WARP);
+        if !(1..=most).contains(&size) {
+            return Err(format!("a device scans and filters values of 1 to {most} bytes, not {size}"));
         } else if tiled.carry() == Carry::LookBack && !limits.groups_progress {
             return Err("its work-groups cannot wait for one another".into());
         }
@@ -69,23 +69,43 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let merges = Vec::from_iter(links.drain(variant.links.len() + 1..).map(|it| it.callee));
     let merge_can_fail = merges.iter().any(|merge| program.functions[merge.id].can_fail);
     let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
+    let variant = &mut variant.clone();
+    // No slice can point into work-group memory.
+    if program.slices_a_row() {
+        variant.unstage(Passing::is_row);
+    }
+    let is_ragged = variant.params.iter().any(|it| matches!(it.access, Access::Ragged { .. }));
+    let team = variant.team.filter(|_| limits.has_teams && program.suits_teams() && !variant.has_local_room);
     let tile = variant.tile(cost, threads);
+    let teams =
+        team.and_then(|team| team.in_a_group(dialect, threads, is_ragged, variant.reduction.is_some()));
+    // A fold may have room for only a few large results.
+    let teams = teams.filter(|teams| variant.reduction.is_none() || teams.tile.items() <= tile.items());
+    let tile = teams.map_or(tile, |teams| teams.tile);
+    if teams.is_some() {
+        variant.unstage(|_| true);
+    }
     if variant.tiled.is_some() && tile.threads < WARP {
         return Err(format!("a tile needs {WARP} threads, and it has room for the variables of {threads}"));
     }
-    let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile));
 
     let mut module = Module::new(program, variant.layout, variant.has_local_room);
+    module.has_staged_rows = variant.params.iter().any(|it| it.is_row() && it.is_staged);
+    let mut versions = Versions::new(&module, dialect);
     lower_views(&mut module);
-    let mut roots = vec![entry::build(&mut module, variant, &links, (fold, &merges), tile).id];
+    // A function that merges results runs in one thread.
+    let merges = Vec::from_iter(merges.into_iter().map(|merge| versions.of(&mut module, merge, Team::ALONE)));
+    let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile));
+    let mut roots =
+        vec![entry::build(&mut module, variant, &links, (fold, &merges), (tile, teams, versions)).id];
     roots.extend(fold.map(|fold| fold.merge(&mut module).id));
     let mut program = module.program;
     program.order(&mut roots);
     let symbol =
         format!("tdm_run_{}", variant.kernel.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    let entries = roots.into_iter().zip([symbol.clone(), MERGE.into()]);
+    let entries = roots.into_iter().zip([(symbol.clone(), tile.group), (MERGE.into(), tile.threads)]);
     program.entries =
-        entries.map(|(function, symbol)| EntryPoint { function, symbol, threads: tile.threads }).collect();
+        entries.map(|(function, (symbol, threads))| EntryPoint { function, symbol, threads }).collect();
 
     // A compiler keeps literals of its own in constant memory.
     let tables = program.take_tables(limits.constants / 2);
@@ -171,7 +191,10 @@ pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
             traced(Assumed { fast: K::PROFILE.fast, is_short: false }, [K::define as Define])?;
         let can_fail = program.functions[ids[0]].can_fail;
         let mut module = Module::new(program, Layout::new([true; 3]), false);
+        let mut versions = Versions::new(&module, dialect);
         lower_views(&mut module);
+        let item = Callee { id: ids[0], output: module.program.functions[ids[0]].output };
+        ids[0] = versions.of(&mut module, item, Team::ALONE).id;
         module.program.order(&mut ids);
         module.program.take_tables(Limits::USUAL.constants / 2);
         let Text { text, needs_f64, .. } = print(module.program, dialect, K::PROFILE.fast)?;

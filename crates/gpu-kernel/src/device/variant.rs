@@ -4,14 +4,18 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use super::team::Team;
 use crate::access::Access;
 use crate::args::{Args, Code, Operand, Param};
 use crate::destination::{Destination, Fold, Reduction, Tiled};
-use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile};
+use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile, staged_pitch};
 use crate::kinds::Kind;
+use crate::lang::Passes;
 use crate::tuning::{
-    COSTLY, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES,
-    MOST_BATCHED_BYTES, MOST_ITEMS_EACH, MOST_TILE_BYTES_EACH, SWEEP_RADIX, UNEVEN, UNEVEN_THREADS, WARP,
+    COSTLY, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP, LEAST_STAGED_ELEMENT, LOADED_BYTES,
+    LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW, LONGEST_SHORT_ROW, MOST_BATCHED_BYTES,
+    MOST_ITEMS_EACH, MOST_STAGED_BYTES, MOST_TILE_BYTES_EACH, STAGED_TILE_BYTES, TILE_ITEMS_EACH, UNEVEN,
+    UNEVEN_THREADS, WARP,
 };
 
 /// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
@@ -36,6 +40,10 @@ pub(super) struct Variant {
     pub sizeless: bool,
     /// Whether every table and row has fewer than 2^32 elements.
     pub is_short: bool,
+    /// Who would best run an item, if it has loops to share.
+    pub team: Option<Team>,
+    /// The bytes of an item in the arrays that are staged, if they may be.
+    staged_bytes: usize,
     /// Whether it is a stencil whose threads may take their items down a column.
     columns: bool,
     /// The bytes of an item's own elements, and those of the narrowest.
@@ -58,6 +66,8 @@ impl Variant {
             has_local_room: false,
             sizeless: false,
             is_short: true,
+            team: None,
+            staged_bytes: 0,
             columns: false,
             own_bytes: 0,
             narrowest: None,
@@ -71,7 +81,7 @@ impl Variant {
         this.add(args, &args.params, &mut local_bytes);
         match destination {
             Destination::Nothing => {}
-            Destination::Array(at) => this.out = Some(this.array(&args.operands[at], &mut local_bytes)),
+            Destination::Array(at) => this.out = Some(this.array(args, at, &mut local_bytes)),
             Destination::Reduction(reduction) => this.reduction = Some(reduction),
             Destination::Tiled(tiled) => this.tiled = Some(tiled),
         }
@@ -79,6 +89,18 @@ impl Variant {
             this.params.iter_mut().for_each(|param| param.room = 0);
         } else {
             this.has_local_room = local_bytes > 0;
+        }
+        if this.tiled.is_none() && this.codes().any(|code| (code.passes)() == Passes::Independent) {
+            this.team = Some(Team::of(args));
+        }
+        let is_map =
+            matches!(destination, Destination::Nothing | Destination::Array(_)) && !this.has_local_room;
+        if !is_map || this.team.is_some_and(|team| team.threads > 1) || this.staged_bytes > MOST_STAGED_BYTES
+        {
+            this.unstage(|_| true);
+        } else if this.params.iter().any(|it| it.is_row() && !it.is_staged) {
+            // A helper takes all rows in the same kind of memory.
+            this.unstage(Passing::is_row);
         }
         if this.is_placed {
             let domain @ [width, height, _] = args.shape.domain();
@@ -101,7 +123,7 @@ impl Variant {
     fn add(&mut self, args: &Args<'_>, params: &[Param], local_bytes: &mut usize) {
         for &param in params {
             let passing = match param {
-                Param::Array(at) => self.array(&args.operands[at], local_bytes),
+                Param::Array(at) => self.array(args, at, local_bytes),
                 _ => Passing {
                     access: args.access(param),
                     reads: true,
@@ -109,6 +131,8 @@ impl Variant {
                     align: 0,
                     room: 0,
                     scale: None,
+                    row: 0,
+                    is_staged: false,
                 },
             };
             self.sizeless |= matches!(param, Param::Value { len: 0, .. });
@@ -118,8 +142,8 @@ impl Variant {
     }
 
     #[inline(always)]
-    fn array(&mut self, operand: &Operand, local_bytes: &mut usize) -> Passing {
-        let &Operand { access, size, is_overwritten, writes, .. } = operand;
+    fn array(&mut self, args: &Args<'_>, at: usize, local_bytes: &mut usize) -> Passing {
+        let operand @ &Operand { access, size, is_overwritten, writes, .. } = &args.operands[at];
         let room = access.local_room(operand);
         *local_bytes = local_bytes.saturating_add(room.saturating_mul(size));
         self.sizeless |= size == 0;
@@ -132,6 +156,18 @@ impl Variant {
         }
         let scale = operand.mapping().map(|mapping| [mapping.step as u32, mapping.repeat as u32]);
         self.is_placed |= scale.is_some();
+        let row = if access == Access::Row { operand.whole / args.items.max(1) } else { 0 };
+        let is_known =
+            row <= LONGEST_SHORT_ROW || row <= LONGEST_KNOWN_ROW && row.is_multiple_of(KNOWN_ROW_STEP);
+        // One instruction stores a smaller element, and a few store whole vectors.
+        let is_wide =
+            size >= LEAST_STAGED_ELEMENT && !size.is_multiple_of(16) && operand.align >= size_of::<u32>();
+        let staged = match row {
+            2..=LONGEST_SHORT_ROW => staged_pitch(row) * size,
+            _ if access == Access::Own && writes && scale.is_none() && is_wide => size,
+            _ => 0,
+        };
+        self.staged_bytes += staged;
         Passing {
             access,
             reads: !is_overwritten,
@@ -139,7 +175,22 @@ impl Variant {
             align: wider_alignment(operand),
             room: room as u32,
             scale,
+            row: if is_known { row as u16 } else { 0 },
+            is_staged: staged > 0,
         }
+    }
+
+    /// Has items reach these arrays directly.
+    pub fn unstage(&mut self, which: impl Fn(&Passing) -> bool) {
+        self.params
+            .iter_mut()
+            .chain(&mut self.out)
+            .filter(|it| which(it))
+            .for_each(|it| it.is_staged = false);
+    }
+
+    fn is_staged(&self) -> bool {
+        self.params.iter().chain(&self.out).any(|it| it.is_staged)
     }
 
     /// Every link, in the order in which an item runs them.
@@ -157,8 +208,8 @@ impl Variant {
     pub fn tile(&self, cost: usize, most_threads: usize) -> Tile {
         let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
         if let Some(tiled) = self.tiled {
-            let places = tiled.tiler.places();
-            let threads = (places / SWEEP_RADIX).max(WARP).min(1 << most_threads.max(1).ilog2());
+            let places = tiled.places();
+            let threads = (places / TILE_ITEMS_EACH).max(WARP).min(1 << most_threads.max(1).ilog2());
             let (each, overlap) = (places / threads, tiled.overlap());
             let is_batched =
                 cost < COSTLY && each * bytes.max(self.kernel.output_size) <= MOST_TILE_BYTES_EACH;
@@ -175,6 +226,10 @@ impl Variant {
             let bytes = if self.reduction.is_some() { LOADED_BYTES_IN_A_FOLD } else { LOADED_BYTES };
             1 << (bytes / self.narrowest.unwrap_or(4).max(1)).clamp(1, MOST_ITEMS_EACH).ilog2()
         };
+        if self.is_staged() {
+            let most = 1 << (STAGED_TILE_BYTES / self.staged_bytes).ilog2();
+            return Tile::new(threads.min(most), (most / threads).clamp(1, each));
+        }
         let Some(reduction) = self.reduction else {
             return Tile { columns: self.columns && each > 1, ..Tile::new(threads, each) };
         };

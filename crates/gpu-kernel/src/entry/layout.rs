@@ -89,7 +89,9 @@ impl Header {
 /// The items of one work-group.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Tile {
+    /// The threads that have items, or the teams of them, and all threads of the work-group.
     pub threads: usize,
+    pub group: usize,
     /// Items per thread.
     pub each: usize,
     /// Whether a thread's items lie one below another.
@@ -102,7 +104,7 @@ pub(crate) struct Tile {
 
 impl Tile {
     pub fn new(threads: usize, each: usize) -> Self {
-        Self { threads, each, columns: false, is_batched: each > 1, overlap: 0 }
+        Self { threads, group: threads, each, columns: false, is_batched: each > 1, overlap: 0 }
     }
 
     /// A power of two.
@@ -110,9 +112,9 @@ impl Tile {
         self.threads * self.each
     }
 
-    /// The place in the tile of the thread's first item, if its items lie along a row.
-    pub fn place(self) -> Expr {
-        thread() / WARP * (WARP * self.each) + thread() % WARP
+    /// The place in the tile of a thread's first item, if its items lie along a row.
+    pub fn place(self, thread: &Expr) -> Expr {
+        thread / WARP * (WARP * self.each) + thread % WARP
     }
 
     /// The distance from one of a thread's items to the next.
@@ -125,13 +127,13 @@ impl Tile {
         if self.columns { [0, 1] } else { [WARP, 0] }
     }
 
-    /// The offset of the thread's first item in tile `index`. It wraps for the places that come before the launch.
-    pub fn start(self, code: &mut Builder, launch: &HeaderFields, index: &Expr) -> Expr {
+    /// The offset of a thread's first item in tile `index`. It wraps for the places that come before the launch.
+    pub fn start(self, code: &mut Builder, launch: &HeaderFields, index: &Expr, thread: &Expr) -> Expr {
         if !self.columns {
-            return index * (self.items() - self.overlap) + self.place() - &launch.lead;
+            return index * (self.items() - self.overlap) + self.place(thread) - &launch.lead;
         }
         // Threads are numbered along bands of `each` rows.
-        let thread = code.bind("thread", index * self.threads + thread());
+        let thread = code.bind("thread", index * self.threads + thread);
         &thread + quotient(&thread, &launch.per_width) * (self.each - 1) * self.step(launch)
             - launch.x.cast(U32)
     }

@@ -4,6 +4,7 @@ mod layout;
 mod module;
 mod parts;
 mod report;
+mod staging;
 
 pub(crate) use self::layout::{
     Header, HeaderFields, LONGEST_LAUNCH, Layout, Position, PositionFields, Tile, group, launches, thread,
@@ -11,3 +12,4 @@ pub(crate) use self::layout::{
 pub(crate) use self::module::Module;
 pub(crate) use self::parts::{Arguments, Entry, Item, Passing, Step, global};
 pub(crate) use self::report::{FIRST_MERGE, STATUS_BYTES, Status, has_failed};
+pub(crate) use self::staging::{stage_rows, stage_stores, staged_pitch};

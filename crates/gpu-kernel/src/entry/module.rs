@@ -12,6 +12,8 @@ pub(crate) struct Module {
     pub layout: Layout,
     /// Whether the parameters that ask for room in work-group memory have it.
     pub has_local_room: bool,
+    /// Whether all rows are staged there.
+    pub has_staged_rows: bool,
     /// Whether anything asks an `Index` for the job's extent.
     pub needs_extent: bool,
     built: HashMap<&'static str, Callee>,
@@ -20,7 +22,7 @@ pub(crate) struct Module {
 impl Module {
     pub fn new(program: Program, layout: Layout, has_local_room: bool) -> Self {
         let needs_extent = program.functions.iter().any(|it| it.uses(&[Op::Width, Op::Height, Op::Depth]));
-        Self { program, layout, has_local_room, needs_extent, built: HashMap::new() }
+        Self { program, layout, has_local_room, has_staged_rows: false, needs_extent, built: HashMap::new() }
     }
 
     /// The function called `name`, which `build` fills in if this is its first use.

@@ -18,6 +18,16 @@ pub(crate) struct Passing {
     pub room: u32,
     /// The step and the repeat of an array that has a mapping.
     pub scale: Option<[u32; 2]>,
+    /// The length of its rows, if that is compiled in, or else 0.
+    pub row: u16,
+    /// Whether a tile's part of it passes through work-group memory.
+    pub is_staged: bool,
+}
+
+impl Passing {
+    pub fn is_row(&self) -> bool {
+        matches!(self.access, Access::Row | Access::Ragged { .. })
+    }
 }
 
 /// One of a thread's items.
@@ -25,6 +35,8 @@ pub(crate) struct Passing {
 pub(crate) struct Item {
     /// Its distance from the launch's first, as a `u64`.
     pub offset: Expr,
+    /// The number of the thread or the team that has it.
+    pub owner: Expr,
     /// Its number among the thread's items, and its place in each of [`Entry::registers`].
     pub number: Expr,
     pub register: Expr,
@@ -64,6 +76,8 @@ pub(crate) struct Entry<'m> {
     pub index: Expr,
     /// Private arrays with a place for each of the thread's items.
     pub registers: Vec<Expr>,
+    /// For each tile before its items, given its number.
+    pub before_tile: Vec<Step<Expr>>,
     /// For each item, in this order. Where it can, a thread takes all of its items through one before the next.
     pub loads: Vec<Step<Item>>,
     pub holds: Vec<Step<Item>>,
@@ -79,6 +93,8 @@ pub(crate) struct Entry<'m> {
     pub insides: Vec<Inside>,
     /// Whether loads and stores need an item's position.
     pub is_mapped: bool,
+    /// The length of a ragged row, given the offset of its item.
+    pub ragged_length: Option<Box<dyn Fn(&Expr) -> Expr>>,
 }
 
 impl<'m> Entry<'m> {
@@ -101,6 +117,8 @@ impl<'m> Entry<'m> {
             radius: None,
             insides: Vec::new(),
             is_mapped: false,
+            before_tile: Vec::new(),
+            ragged_length: None,
         }
     }
 

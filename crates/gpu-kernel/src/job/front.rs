@@ -10,7 +10,7 @@ use crate::args::{Args, Code, Input, LentMut, Operand, Output, Param};
 use crate::destination::{Carry, Destination, Tiled, keep, split};
 use crate::error::Error;
 use crate::identity::each;
-use crate::lang::Kernel;
+use crate::lang::{Kernel, Passes};
 use crate::shape::Shape;
 use crate::task::{Body, Role, Task};
 
@@ -71,7 +71,7 @@ impl<'a> Front<'a> {
     }
 
     fn is_costly(&self) -> bool {
-        self.args.codes(self.code).any(|code| code.is_costly)
+        self.args.codes(self.code).any(|code| code.is_costly || (code.passes)() != Passes::None)
     }
 
     fn store<T: Pod, R: Runner>(self, runner: &mut R, shape: Shape) -> Result<LentMut<'static, T>, R::Error> {

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::access::Access;
 use crate::args::{Args, Footprint, InOut, Input, Name, Operand};
-use crate::entry::{Arguments, Entry, Item, Passing, Position};
+use crate::entry::{Arguments, Entry, Item, Passing, Position, stage_stores};
 use crate::error::Error;
 use crate::lang::ir::build::{Record, U64};
 use crate::lang::ir::{Expr, Primitive, Ty};
@@ -75,23 +75,29 @@ fn mismatch(arg: Argument<'_>, own: Option<&Shape>, origin: &Name) -> String {
     }
 }
 
-/// Adds an array with one element for each item to an entry point, and gives what finds an item's.
+type Place = Rc<dyn Fn(&Item) -> Expr>;
+
+/// Adds an array with one element for each item to an entry point, and gives what finds where an item's is loaded and
+/// where it is stored.
 pub(crate) fn declare_elements(
     entry: &mut Entry<'_>,
     name: &'static str,
     element: Ty,
     passing: &Passing,
-) -> Rc<dyn Fn(&Item) -> Expr> {
+) -> [Place; 2] {
     let array = entry.array(name, element, passing);
     if passing.scale.is_none() {
-        return Rc::new(move |item| array.at(&item.offset));
+        let staged = passing.is_staged.then(|| Rc::new(stage_stores(entry, array.clone())) as Place);
+        let own: Place = Rc::new(move |item| array.at(&item.offset));
+        return [own.clone(), staged.unwrap_or(own)];
     }
     let [row, plane, first] = ["row", "plane", "first"].map(|name| entry.code.value(name, U64));
     entry.is_mapped = true;
-    Rc::new(move |item| {
+    let own: Place = Rc::new(move |item| {
         let at = Position::fields(item.position());
         array.at(at.z * &plane + at.y * &row + at.x - &first)
-    })
+    });
+    [own.clone(), own]
 }
 
 impl Kind for OwnKind {
@@ -116,20 +122,20 @@ impl Kind for OwnKind {
 
     /// The item works on a copy, so that a thread can issue all of its loads before its first store.
     fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
-        let element = declare_elements(entry, param.name, param.element, param.passing);
+        let [source, target] = declare_elements(entry, param.name, param.element, param.passing);
         let own = entry.register("own", param.element);
         if param.passing.reads {
-            let (element, loaded, held) = (element.clone(), own.clone(), own.clone());
+            let (loaded, held) = (own.clone(), own.clone());
             entry
                 .loads
-                .push(Box::new(move |code, item| code.store(&loaded.at(&item.register), element(item))));
+                .push(Box::new(move |code, item| code.store(&loaded.at(&item.register), source(item))));
             entry.holds.push(Box::new(move |code, item| {
                 code.perform(Primitive::Hold.of([held.at(&item.register)], Ty::Unit));
             }));
         }
         if param.passing.writes {
             let own = own.clone();
-            entry.stores.push(Box::new(move |code, item| code.store(&element(item), own.at(&item.register))));
+            entry.stores.push(Box::new(move |code, item| code.store(&target(item), own.at(&item.register))));
         }
         Box::new(move |item| vec![own.at(&item.register)])
     }

@@ -8,10 +8,10 @@ use super::kind::{Argument, Declared, Kind, Launch, Source};
 use crate::abi::HostArg;
 use crate::access::Access;
 use crate::args::{Args, Footprint, HostView, Name, Operand, Rows, RowsMut};
-use crate::entry::{Arguments, Entry, global};
+use crate::entry::{Arguments, Entry, Module, global, stage_rows};
 use crate::error::Error;
-use crate::lang::ir::build::{U32, U64};
-use crate::lang::ir::{Scalar, Ty};
+use crate::lang::ir::build::{Term, U32, U64};
+use crate::lang::ir::{Expr, Role, Scalar, Space, Ty};
 use crate::lang::{At, Row, RowMut};
 use crate::shape::Shape;
 
@@ -22,10 +22,12 @@ impl<'a> Args<'a> {
         self.rows(Operand::new::<A::Item>(name, array, Access::Row).lent_by(rows), offsets);
     }
 
-    /// `r: RowMut<T>`.
-    pub fn row_mut<A: RowsMut + ?Sized>(&mut self, name: &'static str, rows: &'a mut A) {
+    /// `r: RowMut<T>`. `reads` is false if every item fills its row before any other use of it.
+    pub fn row_mut<A: RowsMut + ?Sized>(&mut self, name: &'static str, rows: &'a mut A, reads: bool) {
         let (array, offsets) = rows.write_rows();
-        self.rows(Operand { writes: true, ..Operand::new::<A::Item>(name, array, Access::Row) }, offsets);
+        let values = Operand { writes: true, ..Operand::new::<A::Item>(name, array, Access::Row) };
+        // The footprint of ragged rows may have more than those.
+        self.rows(if reads || offsets.is_some() { values } else { values.overwritten() }, offsets);
     }
 
     /// Passes `values`, as ragged rows if there are offsets. Rows that share their offsets, as the values and columns
@@ -83,7 +85,18 @@ impl Kind for RowKind {
     fn declare(&self, entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments {
         let (rows, len) =
             (entry.array(param.name, param.element, param.passing), entry.code.value("len", U64));
-        Box::new(move |item| vec![rows.advanced(&item.offset * &len), len.clone()])
+        let known = usize::from(param.passing.row);
+        let len = if known > 0 { known.of(U64) } else { len };
+        if !param.passing.is_staged {
+            return Box::new(move |item| vec![rows.advanced(&item.offset * &len), len.clone()]);
+        }
+        let row = stage_rows(entry, rows, known, param.passing);
+        Box::new(move |item| vec![row(item), len.clone()])
+    }
+
+    fn parts(&self, module: &mut Module, element: Ty, writes: bool) -> Vec<(&'static str, Ty, Role)> {
+        let space = if module.has_staged_rows { Space::Local } else { Space::Global };
+        vec![("", element, Role::Pointer { space, writes }), ("len", U64, Role::Local)]
     }
 }
 
@@ -147,8 +160,14 @@ impl Kind for RaggedKind {
         let offset = if is_narrow(param.passing.access) { U32 } else { Ty::Scalar(Scalar::USIZE) };
         let ends = entry.code.parameter("ends", offset, global(false));
         let first = entry.code.value("first", U64);
+        let bounds = move |offset: &Expr| [0, 1].map(|next| ends.at(offset + next).cast(U64));
+        let others = bounds.clone();
+        entry.ragged_length.get_or_insert(Box::new(move |offset| {
+            let [start, end] = others(offset);
+            end - start
+        }));
         Box::new(move |item| {
-            let [start, end] = [0, 1].map(|next| ends.at(&item.offset + next).cast(U64));
+            let [start, end] = bounds(&item.offset);
             vec![values.advanced(&start - &first), end - start]
         })
     }

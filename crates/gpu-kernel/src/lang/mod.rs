@@ -15,6 +15,7 @@ mod marks;
 mod number;
 mod operators;
 mod ops;
+mod over;
 mod params;
 mod profile;
 mod reduce;
@@ -28,16 +29,18 @@ pub use gpu_kernel_macros::{CStruct, KernelType, kernel, kernel_fn};
 
 pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
-pub(crate) use self::cpu::{At, CpuLoop, Lanes, Mask, apart, reaches};
+pub(crate) use self::cpu::{At, Block, CpuLoop, Lanes, Mask, apart, in_pairs, passes_of, reaches};
 pub use self::kernel::{Combine, Kernel};
 pub(crate) use self::kernel::{Define, trace};
 pub use self::number::Float;
+pub(crate) use self::over::fill_row;
+pub use self::over::{max_over, min_over, sum_over};
 pub use self::params::{Binned, Bins, Counter, Index, Row, RowMut, Window};
 pub(crate) use self::params::{Grid, Table};
 pub(crate) use self::reduce::define_merge;
 pub use self::reduce::{Elementwise, Merge, Number, Tuple};
 pub use self::rules::{Max, Min, Ruled, Sum};
-pub(crate) use self::trace::Assumed;
+pub(crate) use self::trace::{Assumed, Passes};
 pub use self::value::KernelType;
 
 /// The names that expansions and sibling crates use.
@@ -55,6 +58,7 @@ pub mod private {
     };
     pub(crate) use super::number::{Arithmetic, Integer, Signed};
     pub use super::number::{Primitive, nth};
+    pub use super::over::RangeOf;
     pub use super::profile::{Loops, Profile, Summary, largest};
     pub use super::status::Status;
     pub use super::trace::{Built, Constant, Derived, FunctionId, Name, Passed, Plain, Tracer, Val};

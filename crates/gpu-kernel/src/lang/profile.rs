@@ -19,6 +19,8 @@ pub struct Profile {
     pub positions: bool,
     /// Whether it has a `Row` or a `RowMut`.
     pub rows: bool,
+    /// Whether it has a `RowMut`.
+    pub writes_rows: bool,
     /// Whether it has `Bins`.
     pub bins: bool,
     /// Whether its crate is built with debug assertions.

@@ -25,6 +25,23 @@ pub trait Merge: 'static {
             _ => unsafe { std::mem::zeroed() },
         }
     }
+
+    /// What changes no bit of what it is merged with, for a `T` whose parts are all of one type.
+    #[inline(always)]
+    fn neutral<T: Elementwise>() -> T {
+        match Self::OP {
+            Op::Min | Op::Max if T::__HAS_FLOATS => {
+                let mut nan = std::mem::MaybeUninit::<T>::uninit();
+                // SAFETY: any bytes are a `T`.
+                unsafe {
+                    nan.as_mut_ptr().write_bytes(0xff, 1);
+                    nan.assume_init()
+                }
+            }
+            Op::Min | Op::Max => Self::of_nothing(),
+            _ => T::__NEUTRAL,
+        }
+    }
 }
 
 /// A number, or a fixed group of such.

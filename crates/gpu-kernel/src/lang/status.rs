@@ -17,17 +17,35 @@ pub struct Status {
     can_retry: bool,
     /// Whether it only asks if the item has anything to do, and gives up at the first costly operation.
     is_probe: bool,
+    /// Whether the passes of `sum_over` and its like are known to be independent, so that they can be tried in vectors.
+    can_try_passes: bool,
 }
 
 impl Status {
     #[inline(always)]
     pub(super) fn new(can_retry: bool) -> Self {
-        Self { failed: Cell::new(false), cause: Cell::new(None), can_retry, is_probe: false }
+        Self {
+            failed: Cell::new(false),
+            cause: Cell::new(None),
+            can_retry,
+            is_probe: false,
+            can_try_passes: false,
+        }
     }
 
     #[inline(always)]
     pub(super) fn probe() -> Self {
         Self { is_probe: true, ..Self::new(true) }
+    }
+
+    #[inline(always)]
+    pub(super) fn trying_passes(self, can_try_passes: bool) -> Self {
+        Self { can_try_passes, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn can_try_passes(&self) -> bool {
+        self.can_try_passes
     }
 
     /// Comes before an operation that a probe would rather not pay for.

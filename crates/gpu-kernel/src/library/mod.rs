@@ -44,5 +44,5 @@ pub mod methods {
         BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, ResultMethods as _,
     };
     pub use super::sequences::{ArrayMethods as _, CountedMethods as _, SequenceMethods as _};
-    pub use super::views::{BinsMethods as _, IndexMethods as _, WindowMethods as _};
+    pub use super::views::{BinsMethods as _, IndexMethods as _, RowMethods as _, WindowMethods as _};
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::lang::{Binned, Bins, Index, Ruled, Window};
+use crate::lang::{Binned, Bins, Index, RowMut, Ruled, Window, fill_row};
 
 methods! {
     impl[] IndexMethods for Index;
@@ -27,4 +27,11 @@ methods! {
     impl['a, T: Pod, R: Ruled] BinsMethods for Bins<'a, T, R>;
     add(bin: usize, amount: T) -> () [T: Binned] = add_to_bin;
     {}
+}
+
+#[gpu_kernel_macros::library]
+impl<T: Pod> RowMethods for RowMut<'_, T> {
+    fn fill_with(self, element: impl FnMut(usize) -> T) {
+        fill_row(self, element);
+    }
 }

@@ -8,7 +8,7 @@ use super::runs::{Runs, Spare};
 use crate::error::Error;
 use crate::lang::c::PRELUDE;
 use crate::program::{Function, Grid, RawArg, Source, scratch};
-use crate::tuning::{SORT_BYTES_EACH, SORT_GROUPS, SORT_THREADS};
+use crate::tuning::{SORT_BLOCK_ROWS, SORT_BYTES_EACH, SORT_GROUPS, SORT_THREADS};
 
 pub(super) const ENTRY_POINTS: [&str; 3] = ["tdm_sort_count", "tdm_sort_offsets", "tdm_sort_move"];
 const DIGITS: usize = 256;
@@ -26,7 +26,7 @@ pub(super) fn source(key_size: usize, value_size: usize, align: usize, index_siz
     let source =
         source.define("KEY", format_args!("u{}", 8 * key_size)).define("WORD", format_args!("u{}", 8 * word));
     let source = source.define("WORDS", value_size / word).define("EACH", keys_each(key_size));
-    source.define("INDEX", format_args!("u{}", 8 * index_size))
+    source.define("BLOCK", SORT_BLOCK_ROWS).define("INDEX", format_args!("u{}", 8 * index_size))
 }
 
 /// # Safety
@@ -50,12 +50,14 @@ pub(super) unsafe fn sort(
         .filter(|_| task.spare != Spare::Room && passes > 1)
         .map(|size| scratch(queue, longest * size));
     let room = room.collect::<Result<Vec<_>, _>>()?;
-    let rows = longest.div_ceil(tile).min(SORT_GROUPS) + 1;
+    let rows = longest.div_ceil(tile).min(SORT_GROUPS);
+    let rows = rows + rows.div_ceil(SORT_BLOCK_ROWS) + 1;
     let counts = RawArg::array(Span::allocate(queue.device(), rows * DIGITS * task.index_size)?, true);
     for spans in runs.iter().filter(|spans| !spans[0].is_empty()) {
         let (len, (first, second)) = (spans[0].len() / task.key_size, spans.split_at(columns));
         let share = len.div_ceil(tile).div_ceil(SORT_GROUPS) * tile;
-        let [groups, digits] = [len.div_ceil(share), DIGITS].map(|groups| Grid::line(groups, threads));
+        let (rows, blocks) = (len.div_ceil(share), len.div_ceil(share * SORT_BLOCK_ROWS));
+        let groups = Grid::line(rows, threads);
         let sides = match task.spare {
             Spare::None => [first, &room],
             Spare::Room => [first, second],
@@ -75,15 +77,20 @@ pub(super) unsafe fn sort(
             moved.extend(
                 from.iter().zip(to).skip(1).flat_map(|(from, to)| [array(from, false), array(to, true)]),
             );
-            // SAFETY: these are their parameters. The counts have room for each digit of each group, and for the totals.
+            // SAFETY: these are their parameters. The counts have room for a row of each group and block, and one more.
             unsafe {
                 functions[0].enqueue(queue, groups, &count, &mut false)?;
-                functions[1].enqueue(
-                    queue,
-                    digits,
-                    &[RawArg::Word(groups.groups[0] as u64), counts.clone()],
-                    &mut false,
-                )?;
+                for level @ [_, rows, block] in [[0, rows, SORT_BLOCK_ROWS], [rows, blocks, blocks]] {
+                    let args = Vec::from_iter(
+                        level.map(|it| RawArg::Word(it as u64)).into_iter().chain([counts.clone()]),
+                    );
+                    functions[1].enqueue(
+                        queue,
+                        Grid::line(rows.div_ceil(block), DIGITS),
+                        &args,
+                        &mut false,
+                    )?;
+                }
                 functions[2].enqueue(queue, groups, &moved, started)?;
             }
             from = to;

@@ -1,8 +1,9 @@
 /* One pass of a radix sort: a stable sort by one byte. No work-group waits for another.
 
-   Each group has a share of the keys. The first kernel counts each group's digits, the second turns the counts into
-   offsets, and the third moves the keys, a tile at a time: it ranks them, sorts them in local memory, and writes each
-   digit's run. The host defines KEY, INDEX, THREADS and EACH, and that a value is WORDS of WORD. */
+   Each group has a share of the keys. The first kernel counts each group's digits in a row. The second turns each block
+   of rows into offsets, and then the blocks' totals. The third moves the keys, a tile at a time: it ranks them, sorts them
+   in local memory, and writes each digit's run. The host defines KEY, INDEX, THREADS, EACH and BLOCK,
+   and that a value is WORDS of WORD. */
 
 #define DIGITS 256
 #define WARPS (THREADS / 32)
@@ -84,25 +85,24 @@ TDM_ENTRY(THREADS) tdm_sort_count(PASS) {
     }
     for (start += thread; start < end; start += THREADS) count_in(&found[DIGIT(keys[start])]);
     TDM_BARRIER;
-    if (thread < DIGITS) counts[thread * TDM_GROUPS + TDM_GROUP] = found[thread];
+    if (thread < DIGITS) counts[TDM_GROUP * DIGITS + thread] = found[thread];
 }
 
-/* One group for each digit. The digits' totals go after the counts. */
-TDM_ENTRY(THREADS) tdm_sort_offsets(u64 groups, TDM_ARRAY(INDEX, counts)) {
+/* Each group takes a `block` of the `rows` from row `first`, and puts its totals in a row after them all. If it is the last
+   level, those become where each digit starts. */
+TDM_ENTRY(DIGITS) tdm_sort_offsets(u64 first, u64 rows, u64 block, TDM_ARRAY(INDEX, counts)) {
     TDM_OPEN(INDEX, counts);
     TDM_SHARED INDEX sums[DIGITS + 16];
-    u32 each = ((u32)groups + DIGITS - 1) / DIGITS, start = TDM_THREAD * each;
-    u32 end = start + each < groups ? start + each : (u32)groups;
-    TDM_GLOBAL INDEX* row = counts + TDM_GROUP * groups;
-    INDEX own = 0;
-    for (u32 at = start; at < end; at++) own += row[at];
-    INDEX sum = sum_below(own, sums);
-    for (u32 at = start; at < end; at++) {
-        INDEX next = row[at];
-        row[at] = sum;
-        sum += next;
+    TDM_GLOBAL INDEX* column = counts + first * DIGITS + TDM_THREAD;
+    u64 row = TDM_GROUP * block, end = row + block < rows ? row + block : rows;
+    INDEX sum = 0, found[32];
+    for (; row < end; row += 32) {
+        UNROLL for (u32 k = 0; k < 32; k++) found[k] = row + k < end ? column[(row + k) * DIGITS] : 0;
+        UNROLL for (u32 k = 0; k < 32; sum += found[k++])
+            if (row + k < end) column[(row + k) * DIGITS] = sum;
     }
-    if (TDM_THREAD == DIGITS - 1) counts[DIGITS * groups + TDM_GROUP] = sum;
+    INDEX start = sum_below(sum, sums);
+    column[(rows + TDM_GROUP) * DIGITS] = first ? start : sum;
 }
 
 /* `highest` is a key that no other is above. It fills up the last tile. */
@@ -123,8 +123,9 @@ MOVE_ENTRY tdm_sort_move(PASS, TDM_ARRAY(KEY, sorted), u64 highest
     u32 thread = TDM_THREAD, warp = thread / 32, lane = thread % 32, first = warp * 32 * EACH + lane;
 
     /* Each of the first threads keeps where the next key of one digit goes. */
-    INDEX next = sum_below(thread < DIGITS ? counts[DIGITS * TDM_GROUPS + thread] : 0, sums);
-    if (thread < DIGITS) next += counts[thread * TDM_GROUPS + TDM_GROUP];
+    TDM_GLOBAL INDEX* column = counts + thread % DIGITS;
+    INDEX next = column[TDM_GROUP * DIGITS] + column[(TDM_GROUPS + TDM_GROUP / BLOCK) * DIGITS];
+    next += column[(TDM_GROUPS + (TDM_GROUPS + BLOCK - 1) / BLOCK) * DIGITS];
 
     u64 start = TDM_GROUP * share, end = len - start < share ? len : start + share;
     for (; start < end; start += TILE) {
@@ -159,31 +160,44 @@ MOVE_ENTRY tdm_sort_move(PASS, TDM_ARRAY(KEY, sorted), u64 highest
             }
         }
         TDM_BARRIER;
+        u32 places[EACH / 2] = {0};
         UNROLL for (u32 k = 0; k < EACH; k++) {
-            place[k] += ranks[warp][DIGIT(own[k])];
-            tile.keys[place[k]] = own[k];
+            u32 at = place[k] + ranks[warp][DIGIT(own[k])];
+            places[k / 2] |= at << k % 2 * 16;
+            tile.keys[at] = own[k];
         }
+#if WORDS > 0
+        UNROLL for (u32 k = 0; k < EACH / 2; k++) tdm_hold(places[k]);
+#endif
         TDM_BARRIER;
 
-        INDEX target[EACH];
-        UNROLL for (u32 k = 0; k < EACH; k++) {
-            u32 at = thread + k * THREADS;
-            KEY key = tile.keys[at];
-            target[k] = distances[DIGIT(key)] + at;
-            if (at < count) sorted[target[k]] = key;
-        }
 #if WORDS > 0
         TDM_OPEN(const WORD, values);
         TDM_OPEN(WORD, moved);
+        WORD held[EACH];
+#define HOLD(word) UNROLL for (u32 k = 0; k < EACH; k++) \
+            held[k] = first + 32 * k < count ? (values + (start + first) * WORDS + (word))[(u64)32 * k * WORDS] : 0
+        HOLD(0);
+#endif
+        /* Four to a register, which leaves room for the values. */
+        u32 digits[EACH / 4] = {0};
+        UNROLL for (u32 k = 0; k < EACH; k++) {
+            u32 at = thread + k * THREADS;
+            KEY key = tile.keys[at];
+            digits[k / 4] |= (DIGIT(key)) << k % 4 * 8;
+            if (at < count) sorted[distances[DIGIT(key)] + at] = key;
+        }
+#if WORDS > 0
+        UNROLL for (u32 k = 0; k < EACH / 4; k++) tdm_hold(digits[k]);
         for (u32 word = 0; word < WORDS; word++) {
-            WORD held[EACH];
-            UNROLL for (u32 k = 0; k < EACH; k++)
-                held[k] = first + 32 * k < count ? (values + (start + first) * WORDS + word)[(u64)32 * k * WORDS] : 0;
+            if (word > 0) HOLD(word);
             TDM_BARRIER;
-            UNROLL for (u32 k = 0; k < EACH; k++) tile.words[place[k]] = held[k];
+            UNROLL for (u32 k = 0; k < EACH; k++) tile.words[places[k / 2] >> k % 2 * 16 & 0xffff] = held[k];
             TDM_BARRIER;
-            UNROLL for (u32 k = 0; k < EACH; k++)
-                if (thread + k * THREADS < count) moved[(u64)target[k] * WORDS + word] = tile.words[thread + k * THREADS];
+            UNROLL for (u32 k = 0; k < EACH; k++) {
+                u32 at = thread + k * THREADS, digit = digits[k / 4] >> k % 4 * 8 & 0xff;
+                if (at < count) moved[(u64)(distances[digit] + at) * WORDS + word] = tile.words[at];
+            }
         }
 #endif
     }

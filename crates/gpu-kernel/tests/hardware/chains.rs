@@ -291,9 +291,19 @@ mod their_own {
         x + 1
     }
 
+    #[kernel_fn]
+    fn sum_over(x: u32) -> u32 {
+        x + 3
+    }
+
+    #[kernel_fn]
+    fn transpose(x: u32) -> u32 {
+        x - 3
+    }
+
     #[kernel]
     pub fn next(x: &u32) -> u32 {
-        each(*x)
+        transpose(sum_over(each(*x)))
     }
 }
 

@@ -13,6 +13,7 @@ mod observing;
 mod outcomes;
 mod reductions;
 mod residence;
+mod rows;
 mod scans;
 mod segments;
 mod setups;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
     segments::register(&mut suite);
     sorts::register(&mut suite);
     matrices::register(&mut suite);
+    rows::register(&mut suite);
     bins::register(&mut suite);
     faults::register(&mut suite);
     outcomes::register(&mut suite);

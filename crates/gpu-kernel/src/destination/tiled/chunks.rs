@@ -31,7 +31,10 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
         (entry.local("tile", ty, tile.items() + tile.items() / LONGEST_CHUNK), chunk_in(tile.items()));
     let chunks = Chunks { bounds, level, neutral, values: values.clone(), merge, chunk };
     entry.stores.push(Box::new(move |code, item| {
-        code.store(&values.at(padded(tile.place() + &item.number * WARP)), results.at(&item.register));
+        code.store(
+            &values.at(padded(tile.place(&item.owner) + &item.number * WARP)),
+            results.at(&item.register),
+        );
     }));
     entry.after_tile.push(Box::new(move |code, index| {
         let origin = code.bind("origin", &launch.first + index.cast(U64) * (tile.items() - chunk));

@@ -15,21 +15,18 @@ use crate::args::Code;
 use crate::entry::launches;
 use crate::error::Error;
 use crate::lang::private::{FunctionId, Op, Tracer, Val, ops};
-use crate::lang::{Sum, apart, define_merge};
+use crate::lang::{Passes, Sum, apart, define_merge};
 use crate::tuning::SWEEP_RADIX;
 
 impl Tiler {
     /// That of the filters of `Option<T>`.
     pub fn filter<T: Pod>() -> &'static Self {
         const {
-            &Self {
-                footprint: size_of::<T>() + size_of::<u32>(),
-                ..Self::named::<Option<T>>(
-                    size_of::<T>(),
-                    &[define_merge::<Sum, u32>, count::<T>, value::<T>],
-                    run::<T>,
-                )
-            }
+            &Self::named::<Option<T>>(
+                size_of::<T>(),
+                &[define_merge::<Sum, u32>, count::<T>, value::<T>],
+                run::<T>,
+            )
         }
     }
 }
@@ -150,6 +147,7 @@ pub(crate) fn split<K: crate::lang::Kernel, T: Pod>() -> &'static Code {
             hash: 0,
             fast: K::PROFILE.fast,
             is_costly: false,
+            passes: || Passes::None,
             output_size: size_of::<T>(),
             output_align: align_of::<T>(),
             run: run::<T>,

@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use super::piece::Piece;
 use crate::error::Error;
 use crate::lang::Define;
-use crate::tuning::{LONGEST_CHUNK, TILE_BYTES, TILE_ITEMS};
+use crate::tuning::{LONGEST_CHUNK, LOOKING_BACK_TILES, TILE_BYTES, TILE_ITEMS};
 
 /// The arguments that each step lists are the task's [extras](crate::args::Args::extras).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,9 +36,8 @@ pub(crate) enum Carry {
 pub(crate) struct Tiler {
     pub(super) id: TypeId,
     pub path: fn() -> &'static str,
-    /// The bytes of a value, and those that an item takes in a tile.
+    /// The bytes of a value.
     pub size: usize,
-    pub footprint: usize,
     /// Whether merging any bytes is harmless, so that places beyond the last item need not be avoided.
     pub is_built_in: bool,
     /// What merges two nodes and, for a filter, what gives a result's count and its value.
@@ -53,20 +52,12 @@ impl Tiler {
         defines: &'static [Define],
         run: unsafe fn(Piece<'_>, Step, usize) -> Result<(), Error>,
     ) -> Self {
-        Self {
-            id: TypeId::of::<Name>(),
-            path: type_name::<Name>,
-            size,
-            footprint: size,
-            is_built_in: true,
-            defines,
-            run,
-        }
+        Self { id: TypeId::of::<Name>(), path: type_name::<Name>, size, is_built_in: true, defines, run }
     }
 
     /// The places of a tile: a power of two.
     pub fn places(&self) -> usize {
-        1 << (TILE_BYTES / self.footprint.max(1)).clamp(TILE_ITEMS[0], TILE_ITEMS[1]).ilog2()
+        1 << (TILE_BYTES / self.size.max(1)).clamp(TILE_ITEMS[0], TILE_ITEMS[1]).ilog2()
     }
 }
 
@@ -111,9 +102,14 @@ impl Tiled {
         if matches!(self.step, Step::Chunks { .. }) { chunk_in(self.tiler.places()) } else { 0 }
     }
 
+    /// The places of a tile. Those that look back are on one device, where they may have another size.
+    pub fn places(self) -> usize {
+        self.tiler.places() * if self.carry() == Carry::LookBack { LOOKING_BACK_TILES } else { 1 }
+    }
+
     /// The items from one tile to the next.
     pub fn stride(self) -> usize {
-        self.tiler.places() - self.overlap()
+        self.places() - self.overlap()
     }
 }
 

@@ -8,9 +8,11 @@
 
 mod chunks;
 mod filter;
+mod kept;
 mod kinds;
 mod look_back;
 mod piece;
+mod prefixes;
 mod scan;
 mod segments;
 mod sweep;
@@ -28,9 +30,12 @@ impl Tiled {
     /// Adds it to an entry point whose threads have their `results` in these registers. The `functions` are those that
     /// its tiler defines.
     pub fn add_to(self, entry: &mut Entry<'_>, results: Expr, functions: &[Callee], status: Option<Expr>) {
-        match self.step {
-            Step::Chunks { narrow, is_last } => chunks::add_to(entry, results, functions[0], narrow, is_last),
-            _ => sweep::add_to(self, entry, results, functions, status),
+        match (self.step, functions.first_chunk()) {
+            (Step::Chunks { narrow, is_last }, _) => {
+                chunks::add_to(entry, results, functions[0], narrow, is_last)
+            }
+            (_, Some(&of_a_filter)) => kept::add_to(self, entry, results, of_a_filter),
+            _ => prefixes::add_to(self, entry, results, functions[0], status),
         }
     }
 }

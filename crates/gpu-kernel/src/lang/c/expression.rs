@@ -137,6 +137,16 @@ impl FunctionWriter<'_, '_> {
                 self.unit.needs_atomics64 = true;
                 "tdm_min64"
             }
+            Primitive::Words => {
+                let space = self.function.role(&args[0]).target().map_or("", |it| qualifier(it.0));
+                return format!("(({space} u32*){})", self.operand(&args[0]));
+            }
+            Primitive::Sync => {
+                self.unit.has_syncs = true;
+                "TDM_SYNC"
+            }
+            Primitive::Shuffle => "tdm_shuffle",
+            Primitive::Exchange => "TDM_EXCHANGE",
             Primitive::Publish => "TDM_PUBLISH",
             Primitive::Await => "TDM_AWAIT",
             Primitive::All => "TDM_ALL",

@@ -57,11 +57,17 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, St
         declarations: String::new(),
         needs_f64: false,
         needs_atomics64: false,
+        has_syncs: false,
     };
     let bodies = Vec::from_iter((0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)));
-    let Unit { declarations, needs_f64, needs_atomics64, .. } = unit;
+    let Unit { declarations, needs_f64, needs_atomics64, has_syncs, .. } = unit;
 
-    let flags = [("TDM_FAST", fast), ("TDM_F64", needs_f64), ("TDM_ATOMICS64", needs_atomics64)];
+    let flags = [
+        ("TDM_FAST", fast),
+        ("TDM_F64", needs_f64),
+        ("TDM_ATOMICS64", needs_atomics64),
+        ("TDM_SYNCS", has_syncs),
+    ];
     let mut text =
         String::from_iter(flags.iter().filter(|it| it.1).map(|(flag, _)| format!("#define {flag}\n")));
     text += PRELUDE;
@@ -97,6 +103,7 @@ struct Unit<'a> {
     declarations: String,
     needs_f64: bool,
     needs_atomics64: bool,
+    has_syncs: bool,
 }
 
 impl Unit<'_> {

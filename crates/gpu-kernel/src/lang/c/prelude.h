@@ -1,5 +1,12 @@
 /* The primitives of the IR, as OpenCL C and CUDA C spell them. */
 
+/* A compiler takes it that no barrier changes what a restricted pointer leads to. */
+#ifdef TDM_SYNCS
+#define TDM_RESTRICT
+#else
+#define TDM_RESTRICT __restrict__
+#endif
+
 #ifdef __OPENCL_VERSION__
 #ifndef TDM_FAST
 #pragma OPENCL FP_CONTRACT OFF
@@ -22,7 +29,7 @@ typedef unsigned long u64;
 #define TDM_CALLED static __attribute__((noinline))
 #define TDM_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 /* A buffer has no address, so a part of one is passed as the buffer and an offset. */
-#define TDM_ARRAY(T, name) __global T* restrict name##buffer, u64 name##offset
+#define TDM_ARRAY(T, name) __global T* TDM_RESTRICT name##buffer, u64 name##offset
 #define TDM_OPEN(T, name) __global T* name = (__global T*)((__global char*)name##buffer + name##offset)
 #define TDM_ALIGNED(name, bytes)
 #define TDM_PRIVATE __private
@@ -33,7 +40,9 @@ typedef unsigned long u64;
 #define TDM_GROUP ((u32)get_group_id(0))
 #define TDM_GROUPS ((u32)get_num_groups(0))
 #define TDM_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define TDM_SYNC(threads) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define TDM_ALL(test) (test)
+#define TDM_PAUSE
 #define tdm_hold(value)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min64(p, v) atom_min(p, v)
@@ -48,7 +57,7 @@ typedef unsigned long long u64;
 #define TDM_FN static __device__ __forceinline__
 #define TDM_CALLED static __device__ __noinline__
 #define TDM_ENTRY(threads) extern "C" __global__ __launch_bounds__(threads) void
-#define TDM_ARRAY(T, name) T* __restrict__ name
+#define TDM_ARRAY(T, name) T* TDM_RESTRICT name
 #define TDM_OPEN(T, name)
 #define TDM_ALIGNED(name, bytes) name = (decltype(name + 0))__builtin_assume_aligned(name, bytes)
 #define TDM_PRIVATE
@@ -59,7 +68,14 @@ typedef unsigned long long u64;
 #define TDM_GROUP blockIdx.x
 #define TDM_GROUPS gridDim.x
 #define TDM_BARRIER __syncthreads()
+#define TDM_TEAM(threads) (~0u >> (32 - (threads)) << threadIdx.x % 32 / (threads) * (threads))
+#define TDM_SYNC(threads) ((threads) > 32 ? __syncthreads() : __syncwarp(TDM_TEAM((threads) > 32 ? 32 : (threads))))
 #define TDM_ALL(test) __all_sync(__activemask(), test)
+#if __CUDA_ARCH__ >= 700
+#define TDM_PAUSE __nanosleep(200)
+#else
+#define TDM_PAUSE
+#endif
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min64(p, v) atomicMin(p, v)
 #define tdm_max32(space, p, v) atomicMax(p, v)
@@ -79,21 +95,25 @@ typedef double f64;
 #endif
 typedef u8 boolean;
 
-/* Each word has four bytes of the value and a bit to say that it has, so no fence is needed. */
-#define TDM_PUBLISH(words, value) \
+/* Has `move` use or replace each four bytes of a variable in turn, as `tdm_word`. */
+#define TDM_BY_WORDS(value, move) \
     for (u32 tdm_at = 0; tdm_at < sizeof(value); tdm_at += 4) { \
-        u64 tdm_word = (u64)1 << 32; \
+        u32 tdm_word = 0; \
         for (u32 tdm_byte = 0; tdm_byte < 4 && tdm_at + tdm_byte < sizeof(value); tdm_byte++) \
-            tdm_word |= (u64)((u8*)&(value))[tdm_at + tdm_byte] << 8 * tdm_byte; \
-        ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4] = tdm_word; \
+            ((u8*)&tdm_word)[tdm_byte] = ((u8*)&(value))[tdm_at + tdm_byte]; \
+        move; \
+        for (u32 tdm_byte = 0; tdm_byte < 4 && tdm_at + tdm_byte < sizeof(value); tdm_byte++) \
+            ((u8*)&(value))[tdm_at + tdm_byte] = ((u8*)&tdm_word)[tdm_byte]; \
     }
+
+/* Each of the words has four bytes of the value and a bit to say that it has, so no fence is needed. */
+#define TDM_SLOT(words) ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4]
+#define TDM_PUBLISH(words, value) TDM_BY_WORDS(value, TDM_SLOT(words) = (u64)1 << 32 | tdm_word)
 #define TDM_AWAIT(words, value) \
-    for (u32 tdm_at = 0; tdm_at < sizeof(value); tdm_at += 4) { \
-        u64 tdm_word; \
-        do tdm_word = ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4]; while (tdm_word >> 32 == 0); \
-        for (u32 tdm_byte = 0; tdm_byte < 4 && tdm_at + tdm_byte < sizeof(value); tdm_byte++) \
-            ((u8*)&(value))[tdm_at + tdm_byte] = (u8)(tdm_word >> 8 * tdm_byte); \
-    }
+    TDM_BY_WORDS(value, u64 tdm_slot; while ((tdm_slot = TDM_SLOT(words)) >> 32 == 0) TDM_PAUSE; tdm_word = (u32)tdm_slot)
+
+#define TDM_EXCHANGE(room, value, from) \
+    TDM_BY_WORDS(value, TDM_BARRIER; ((TDM_LOCAL u32*)(room))[TDM_THREAD] = tdm_word; TDM_BARRIER; tdm_word = (room)[from])
 
 /* Why an item failed, with the meaning of a and b. */
 #define TDM_BAD_INDEX 1  /* index, length */
@@ -118,6 +138,13 @@ TDM_FN void tdm_fail(tdm_fault* fault, u32 code, u64 a, u64 b) {
 template <typename T> TDM_FN const T* tdm_global(const T* pointer) {
     __builtin_assume(__isGlobal(pointer));
     return pointer;
+}
+
+template <typename T> TDM_FN void tdm_shuffle(T& value, u32 distance, u32 threads) {
+    u32 words[(sizeof(T) + 3) / 4] = {0};
+    memcpy(words, &value, sizeof(T));
+    for (u32& word : words) word = __shfl_xor_sync(TDM_TEAM(threads), word, distance);
+    memcpy(&value, words, sizeof(T));
 }
 
 /* NVRTC would move a load down to its first use, and so wait for each in turn. */

@@ -21,6 +21,8 @@ pub(super) struct FunctionWriter<'u, 'p> {
     loops: Vec<u32>,
     /// The labels that a `goto` has named, and that are still to be written.
     labels: HashSet<String>,
+    /// The loop that a failure breaks, if it does not end the function.
+    catcher: Option<u32>,
     text: String,
     depth: usize,
     /// The line that the compiler takes the next one to be.
@@ -45,6 +47,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             names,
             loops,
             labels,
+            catcher: None,
             text,
             depth: 0,
             next_line: function.line,
@@ -110,14 +113,20 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         format!("{} {name} = {};", self.unit.ty(ty), if let Ty::Aggregate(_) = ty { "{0}" } else { "0" })
     }
 
-    fn bail(&self) -> &'static str {
-        if self.function.output == Ty::Unit { "return;" } else { "return none;" }
+    fn bail(&mut self) -> String {
+        match self.catcher {
+            Some(id) => self.jump("break", id),
+            None if self.function.output == Ty::Unit => "return;".into(),
+            None => "return none;".into(),
+        }
     }
 
     fn block(&mut self, statements: &[Statement]) {
         self.depth += 1;
+        let mut before = None;
         for statement in statements {
             if statement.kind.reads_its_counter()
+                && !matches!(before, Some(&StatementKind::Unroll(_) | &StatementKind::FirstPass { .. }))
                 && self.function.is_traced()
                 && self.unit.dialect == Dialect::Cuda
                 && copies(statement).is_some()
@@ -125,7 +134,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                 self.put("#pragma unroll");
             }
             self.go_to_line(statement.line);
-            self.statement(&statement.kind);
+            self.statement(&statement.kind, before.replace(&statement.kind));
         }
         self.depth -= 1;
     }
@@ -137,7 +146,7 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         }
     }
 
-    fn statement(&mut self, statement: &StatementKind) {
+    fn statement(&mut self, statement: &StatementKind, before: Option<&StatementKind>) {
         let line = match statement {
             StatementKind::Declare(variable, value) => {
                 let (ty, name) = (self.function.variables[*variable].ty, self.name(*variable));
@@ -156,6 +165,8 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             StatementKind::Catch => "tdm_fault caught = {0, 0, 0}, *fault = &caught;".into(),
             StatementKind::Unroll(true) => "#pragma unroll".into(),
             StatementKind::Unroll(false) => "#pragma unroll 1".into(),
+            StatementKind::FirstPass { .. } => return,
+            StatementKind::Share(_) => unreachable!("shared loops are lowered before C is written"),
             StatementKind::Store { place, value } => format!("{} = {};", self.expr(place), self.expr(value)),
             StatementKind::Perform(effect) => format!("{};", self.expr(effect)),
             StatementKind::Check(check) => self.check(check),
@@ -167,7 +178,12 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
                 self.otherwise(otherwise);
                 "}".into()
             }
-            StatementKind::Loop { id, counter, body } => self.repeat(*id, counter.as_ref(), body),
+            StatementKind::Loop { id, counter, body } => {
+                let outer = self.catcher;
+                let last = self.repeat(*id, counter.as_ref(), body, before);
+                self.catcher = outer;
+                last
+            }
             StatementKind::Break(id) => self.jump("break", *id),
             StatementKind::Continue(id) => self.jump("continue", *id),
             StatementKind::Return(Some(value)) => format!("return {};", self.expr(value)),
@@ -222,13 +238,27 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
     }
 
     /// Writes a loop, but for its last line, which it returns.
-    fn repeat(&mut self, id: u32, counter: Option<&Counter>, mut body: &[Statement]) -> String {
-        let mut widening = String::new();
+    fn repeat(
+        &mut self,
+        id: u32,
+        counter: Option<&Counter>,
+        mut body: &[Statement],
+        mark: Option<&StatementKind>,
+    ) -> String {
+        let mut opening = String::new();
         let head = match (counter, body.first().and_then(|first| while_condition(first, id))) {
+            (Some(counter), _) if let Some(&StatementKind::FirstPass { catches }) = mark => {
+                if catches {
+                    self.catcher = Some(id);
+                    opening = " tdm_fault ignored = {0, 0, 0}, *fault = &ignored;".into();
+                }
+                let (name, start) = (self.name(counter.variable), self.expr(&counter.start));
+                format!("for (const {} {name} = {start};;)", self.unit.ty(counter.start.ty))
+            }
             (Some(counter), _) if is_narrow(counter) => {
                 let (name, start, end) =
                     (self.name(counter.variable), self.operand(&counter.start), self.operand(&counter.end));
-                widening = format!(" const u64 {name} = {name}short;");
+                opening = format!(" const u64 {name} = {name}short;");
                 format!("for (u32 {name}short = (u32){start}; {name}short < (u32){end}; {name}short++)")
             }
             (Some(counter), _) => self.counted(counter),
@@ -238,15 +268,15 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             }
             (None, None) => "for (;;)".into(),
         };
-        self.put(head + " {" + &widening);
-        let opening = self.text.len() - 1;
+        self.put(head + " {" + &opening);
+        let start = self.text.len() - 1;
         self.loops.push(id);
         self.block(body);
         self.loops.pop();
         let mut end = String::from("}");
         // C++ does not let a `goto` pass declarations, so they get a block that it can leave.
         if self.labels.remove(&format!("continue{id}")) {
-            self.text.insert_str(opening, " {");
+            self.text.insert_str(start, " {");
             end = format!("}} continue{id}:; }}");
         }
         if self.labels.remove(&format!("break{id}")) {

@@ -1,7 +1,7 @@
 //! The loops that run a range of items on one thread.
 //!
 //! There are three. The *exact* loop runs one item after another and stops at the first failure. The
-//! *straight* loop is for kernels without loops, which vectorise as they stand. The loop *in lanes*
+//! *straight* loop is for kernels that vectorise as they stand: across items, or along a row. The loop *in lanes*
 //! runs the kernel's loops for a group of items together. The last two only notice that an item
 //! failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
 
@@ -9,9 +9,11 @@ mod group;
 mod isa;
 mod lanes;
 mod mask;
+pub(super) mod passes;
 mod probe;
 mod runs;
 mod stack;
+mod tree;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -23,13 +25,15 @@ pub use self::lanes::{Held, Lanes, Slot};
 pub use self::mask::{Mask, Swaps};
 pub use self::probe::Probe;
 use self::runs::Runs;
-pub(crate) use self::stack::reaches;
+pub(crate) use self::stack::{passes_of, reaches};
+pub(crate) use self::tree::{Block, in_pairs};
 use super::kernel::Kernel;
 use super::params::Index;
 use super::profile::{Loops, Profile};
 use super::status::Status;
+use super::trace::Passes;
 use crate::abi::{Fault, Frame};
-use crate::tuning::{LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
+use crate::tuning::{LANES, LONGEST_ROW_IN_LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
 
 /// One of a call's items.
 #[derive(Debug, Clone, Copy)]
@@ -82,29 +86,31 @@ pub unsafe fn run_items<K: Kernel>(
     let mut runs = unsafe { Runs::new(frame, items.clone(), &K::PROFILE) };
     let no_stack = |cause| Fault { item: items.start, cause };
     let room = stack::measured::<K>().map_err(no_stack)?;
+    // Lanes gather each element of a row, and wait for the longest.
+    let has_short_rows = !K::PROFILE.rows
+        || frame.args.iter().all(|arg| arg.offsets.is_null() && arg.row <= LONGEST_ROW_IN_LANES);
+    let has_loops = K::PROFILE.loops == Loops::Yes || room.loops;
+    let can_try_passes = room.passes == Passes::Independent && !way.is_scalar();
+    let is_exact = way.is_scalar() || !stack::fits_lanes(room) || room.passes != Passes::None;
     let mut loops = || {
         while let Some((index, interior, len)) = runs.next_run() {
             let out = &mut out[index.flat - items.start..][..len];
-            if way.is_scalar() || !interior || !stack::fits_lanes(room) {
-                exact(way, index, out, item)?;
-            } else if const { has_lanes(&K::PROFILE) } && (K::PROFILE.loops == Loops::Yes || room.loops) {
-                if room.is_scalar {
-                    exact(way, index, out, item)?;
-                    continue;
-                }
+            if is_exact || !interior {
+                exact(way, index, out, item, can_try_passes)?;
+            } else if const { has_lanes(&K::PROFILE) } && has_loops && has_short_rows && !room.is_scalar {
                 way.run(
                     out,
                     #[inline(always)]
                     move |out| in_lanes::<K>(way, index, out, item, group),
                 )?;
-            } else if const { K::PROFILE.rows || K::PROFILE.bins } {
-                // Their writes cannot be taken back, and they would not vectorise.
-                exact(way, index, out, item)?;
-            } else if const { !has_lanes(&K::PROFILE) || matches!(K::PROFILE.loops, Loops::Maybe) } {
+            } else if const { !has_straight(&K::PROFILE) } || room.updates_rows || has_loops && room.is_scalar
+            {
+                exact(way, index, out, item, false)?;
+            } else {
                 way.run(
                     out,
                     #[inline(always)]
-                    move |out| straight(way, index, out, item),
+                    move |out| straight::<K>(way, index, out, item),
                 )?;
             }
         }
@@ -118,7 +124,12 @@ pub unsafe fn run_items<K: Kernel>(
 }
 
 const fn has_lanes(profile: &Profile) -> bool {
-    profile.loops.are_possible() && !profile.rows && profile.widest <= WIDEST_IN_LANES
+    profile.loops.are_possible() && !profile.writes_rows && profile.widest <= WIDEST_IN_LANES
+}
+
+/// What is added to bins cannot be taken back, and would not vectorise.
+const fn has_straight(profile: &Profile) -> bool {
+    !profile.bins && (profile.rows || !has_lanes(profile) || matches!(profile.loops, Loops::Maybe))
 }
 
 /// Runs a helper that is not inlined. Its code is there once for each instruction set, however many call it.
@@ -137,13 +148,15 @@ fn exact<T>(
     index: Index,
     out: &mut Out<T>,
     item: impl Fn(&Status, At) -> T,
+    can_try_passes: bool,
 ) -> Result<(), Fault> {
     way.run(
         out,
         #[inline(always)]
         move |out| {
             for (offset, out) in out.iter_mut().enumerate() {
-                let (cx, at) = (&Status::exact(), At { index, interior: false }.ahead(offset));
+                let cx = &Status::exact().trying_passes(can_try_passes);
+                let at = At { index, interior: false }.ahead(offset);
                 out.write(cx.result(item(cx, at)).map_err(|cause| Fault { item: at.index.flat, cause })?);
             }
             Ok(())
@@ -152,24 +165,25 @@ fn exact<T>(
 }
 
 #[inline(always)]
-fn straight<T>(
+fn straight<K: Kernel>(
     way: Supported,
     index: Index,
-    out: &mut Out<T>,
-    item: impl Fn(&Status, At) -> T + Copy,
+    out: &mut Out<K::Returned>,
+    item: impl Fn(&Status, At) -> K::Returned + Copy,
 ) -> Result<(), Fault> {
     let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
     for out in out.chunks_mut(STRAIGHT_BLOCK_ITEMS) {
         let mut any = false;
         for offset in 0..out.len().min(STRAIGHT_BLOCK_ITEMS) {
-            let cx = &Status::new(true);
+            // What it writes to a row stays, so then only a true failure, which ends the job, may retry.
+            let cx = &Status::new(!K::PROFILE.writes_rows);
             out[offset].write(item(cx, at.ahead(offset)));
             failed[offset] = cx.failed();
             any |= cx.failed();
         }
         if any {
             for offset in (0..out.len()).filter(|&offset| failed[offset]) {
-                exact(way, at.ahead(offset).index, &mut out[offset..=offset], item)?;
+                exact(way, at.ahead(offset).index, &mut out[offset..=offset], item, false)?;
             }
         }
         at = at.ahead(out.len());
@@ -191,7 +205,7 @@ fn in_lanes<K: Kernel>(
         let cx = &Status::new(!K::PROFILE.bins);
         let results = group(cx, at, &Mask::new(out.len()));
         if cx.failed() {
-            exact(way, at.index, out, item)?;
+            exact(way, at.index, out, item, false)?;
         } else {
             for lane in 0..out.len().min(LANES) {
                 out[lane].write(results.get(lane));

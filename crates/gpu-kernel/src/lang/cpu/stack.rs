@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 
 use crate::error::Cause;
 use crate::lang::kernel::Kernel;
-use crate::lang::trace::{FunctionId, Measure, Tracer, Unmeasured};
+use crate::lang::trace::{FunctionId, Measure, Passes, Tracer, Unmeasured};
 use crate::mapping::Reach;
 use crate::tuning::{
     LANES, MOST_BYTES_IN_LANES, SHORT_SOURCE_NODES, SMALL_STACK_BYTES, SPARE_STACK_BYTES,
@@ -33,6 +33,11 @@ pub(super) fn measured<K: Kernel>() -> Result<Measure, Cause> {
 #[inline]
 pub(crate) fn reaches<K: Kernel>() -> &'static [Reach] {
     measured::<K>().map_or(&[], |kernel| kernel.reaches)
+}
+
+#[inline]
+pub(crate) fn passes_of<K: Kernel>() -> Passes {
+    measured::<K>().map_or(Passes::None, |kernel| kernel.passes)
 }
 
 #[inline]

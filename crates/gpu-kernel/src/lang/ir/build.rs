@@ -6,7 +6,7 @@ use std::any::{TypeId, type_name};
 
 use super::{
     Aggregate, Counter, Expr, ExprKind, Function, Op, Primitive, Program, Role, Scalar, Shape, Statement,
-    StatementKind, Ty, Variable,
+    StatementKind, Ty, Variable, walk,
 };
 
 pub const BOOL: Ty = Ty::Scalar(Scalar::Bool);
@@ -132,6 +132,10 @@ impl Expr {
         Self::op(Op::Min, vec![self.clone(), other.of(self.ty)], self.ty)
     }
 
+    pub fn most(&self, other: impl Term) -> Self {
+        Self::op(Op::Max, vec![self.clone(), other.of(self.ty)], self.ty)
+    }
+
     /// An element of this pointer or array.
     pub fn at(&self, index: impl Term) -> Self {
         Self::new(ExprKind::Element(self.clone().into(), index.of(U32).into()), self.ty)
@@ -230,11 +234,19 @@ pub struct Builder {
     function: Function,
     parameters: Vec<usize>,
     loops: u32,
+    /// The line of the statements that follow, in a traced function.
+    pub line: u32,
 }
 
 impl Builder {
     pub fn new(name: &'static str, output: Ty) -> Self {
-        Self { function: Function::empty(name, output), parameters: Vec::new(), loops: 0 }
+        Self::rewrite(Function::empty(name, output)).0
+    }
+
+    /// Starts a function again with the same variables, and gives its old body.
+    pub fn rewrite(mut function: Function) -> (Self, Vec<Statement>) {
+        let (body, parameters) = (std::mem::take(&mut function.body), (0..function.parameters).collect());
+        (Self { line: function.line, function, parameters, loops: walk::next_loop(&body) }, body)
     }
 
     pub fn finish(mut self, program: &mut Program) -> Callee {
@@ -266,7 +278,7 @@ impl Builder {
     }
 
     pub fn push(&mut self, kind: StatementKind) {
-        self.function.body.push(Statement { kind, line: 0 });
+        self.function.body.push(Statement { kind, line: self.line });
     }
 
     fn declare(&mut self, name: &'static str, ty: Ty, mutable: bool, value: Option<Expr>) -> Expr {
@@ -310,7 +322,7 @@ impl Builder {
         self.push(StatementKind::Return(Some(value)));
     }
 
-    fn block(&mut self, inside: impl FnOnce(&mut Self)) -> Vec<Statement> {
+    pub fn block(&mut self, inside: impl FnOnce(&mut Self)) -> Vec<Statement> {
         let before = std::mem::take(&mut self.function.body);
         inside(self);
         std::mem::replace(&mut self.function.body, before)
@@ -370,6 +382,30 @@ impl Builder {
             body(this, &counter);
             this.store(&counter, &counter + step);
         });
+    }
+
+    /// Runs the first pass of a counted loop: a copy of `body`, whose jumps stay within it, and then `rest`.
+    pub fn first_pass(
+        &mut self,
+        counter: Counter,
+        body: &[Statement],
+        catches: bool,
+        rest: impl FnOnce(&mut Self),
+    ) {
+        let mut body = body.to_vec();
+        let lowest = walk::statements(&body).filter_map(StatementKind::loop_id).min().unwrap_or(0);
+        walk::shift_loops(&mut body, self.loops - lowest);
+        self.loops = self.loops.max(walk::next_loop(&body));
+        body.extend(self.block(rest));
+        body.extend(self.block(|this| this.push(StatementKind::Break(this.loops))));
+        // Only an item that has failed would return.
+        walk::change_statements(&mut body, &mut |it| {
+            if catches && matches!(it, StatementKind::Return(_)) {
+                *it = StatementKind::Break(self.loops);
+            }
+        });
+        self.push(StatementKind::FirstPass { catches });
+        self.repeat(Some(counter), body);
     }
 
     fn repeat(&mut self, counter: Option<Counter>, body: Vec<Statement>) {

@@ -26,7 +26,9 @@ impl Program {
         let mut all: Vec<Expansion> = Vec::new();
         for (function, calls) in self.functions.iter().zip(calls) {
             let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
-            let own = own.map(|it| it.ty.device_size(&self.aggregates)).fold(0, usize::saturating_add);
+            let own = own
+                .map(|it| it.ty.device_size(&self.aggregates))
+                .fold(self.shared_bytes(function), usize::saturating_add);
             let (mut size, mut inlined, mut called, mut least) =
                 (walk::expressions(&function.body).count(), 0usize, 0, 0);
             for callee in function.calls().map(|callee| all[callee]) {

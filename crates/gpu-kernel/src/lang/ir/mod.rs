@@ -8,15 +8,17 @@ mod interval;
 mod nesting;
 mod order;
 mod reach;
+mod sharing;
 mod slices;
 mod tables;
 mod threading;
 mod types;
 mod validate;
-mod walk;
+pub mod walk;
 
 pub use self::inlining::Expansion;
 pub use self::interval::Interval;
+pub use self::sharing::{Outcome, Sharing};
 pub use self::slices::Storage;
 pub use self::types::{Aggregate, Scalar, Shape, Ty};
 use crate::access::Access;
@@ -57,7 +59,7 @@ pub struct EntryPoint {
     pub threads: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Function {
     pub name: &'static str,
     /// Empty unless it [was traced](Self::is_traced).
@@ -175,6 +177,16 @@ pub enum Primitive {
     /// there, and others wait until it has and then have it too.
     Publish,
     Await,
+    /// Waits for a team of this many threads, and for all of its writes.
+    Sync,
+    /// A variable, a distance, and the threads of a team within a warp. The variable gets its value in the thread whose
+    /// number differs by those bits. Only CUDA has this.
+    Shuffle,
+    /// A word of local memory for each thread of the work-group, which is for nothing else; a variable; and a thread. The
+    /// variable gets its value in that thread.
+    Exchange,
+    /// A pointer to the 32-bit words of what a pointer leads to.
+    Words,
     /// Promises that a pointer is aligned to this many bytes.
     Aligned,
     /// Keeps the load of a variable where it is, and not at its first use.
@@ -211,6 +223,12 @@ pub enum StatementKind {
     Catch,
     /// Tells the compiler to unroll the loop that follows, or not to.
     Unroll(bool),
+    /// Says what the passes of the counted loop that follows come to. It is lowered before C is written.
+    Share(Sharing),
+    /// The counted loop that follows has a first pass, and breaks at its end. If it `catches`, a failure only breaks too.
+    FirstPass {
+        catches: bool,
+    },
     If {
         condition: Expr,
         then: Vec<Statement>,
@@ -313,7 +331,7 @@ impl Function {
     pub fn role(&self, expr: &Expr) -> Role {
         match &expr.kind {
             ExprKind::Variable(at) => self.variables.get(*at).map_or(Role::Local, |variable| variable.role),
-            ExprKind::Primitive(Primitive::Advance, args) => {
+            ExprKind::Primitive(Primitive::Advance | Primitive::Words, args) => {
                 args.first().map_or(Role::Local, |it| self.role(it))
             }
             _ => Role::Local,
@@ -366,6 +384,7 @@ impl Expr {
         match &self.kind {
             ExprKind::Variable(variable) => Some(*variable),
             ExprKind::Field(base, _) | ExprKind::Element(base, _) => base.root(),
+            ExprKind::Primitive(Primitive::Words, base) => base.first()?.root(),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Expr, ExprKind, Function, Op, Program, Space, Ty, walk};
+use crate::access::Access;
 
 /// A kind of memory that a slice can point into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +26,18 @@ impl Program {
 
     pub fn is_slice(&self, expr: &Expr) -> bool {
         expr.ty.sliced(&self.aggregates).is_some()
+    }
+
+    /// Whether it takes a slice of a row. Views must not have been lowered.
+    pub fn slices_a_row(&self) -> bool {
+        self.functions.iter().any(|function| {
+            walk::expressions(&function.body).any(|expr| match &expr.kind {
+                ExprKind::Op(Op::Slice, args) => {
+                    function.role(self.holder(&args[0])).access() == Some(Access::Row)
+                }
+                _ => false,
+            })
+        })
     }
 
     /// For each type of element, where its slices may point. Views must have been lowered, and tables taken.

@@ -2,7 +2,7 @@
 //!
 //! A CPU's compiler does this itself. A GPU's does not, so a search would pay for both tests at every element.
 
-use super::walk::{self, change_statements};
+use super::walk::{self, next_loop};
 use super::{Expr, ExprKind, Function, Op, Program, Role, Statement, StatementKind as Kind};
 
 impl Program {
@@ -55,11 +55,7 @@ impl Threader<'_> {
         let mut moved = callee.body.clone();
         self.next_loop += 2;
         walk::renumber(&mut moved, &|variable| first + variable);
-        change_statements(&mut moved, &mut |statement| {
-            if let Kind::Loop { id, .. } | Kind::Break(id) | Kind::Continue(id) = statement {
-                *id += self.next_loop;
-            }
-        });
+        walk::shift_loops(&mut moved, self.next_loop);
         self.next_loop += next_loop(&callee.body);
         self.caller.variables.extend(callee.variables.iter().cloned());
         self.caller.variables[*result].mutable = true;
@@ -100,11 +96,6 @@ impl Exits {
             block.push(Statement { kind, line });
         }
     }
-}
-
-fn next_loop(body: &[Statement]) -> u32 {
-    let after = |statement: &Kind| if let Kind::Loop { id, .. } = statement { id + 1 } else { 0 };
-    walk::statements(body).map(after).max().unwrap_or(0)
 }
 
 /// The variant that `variable` must be for `condition` to hold.

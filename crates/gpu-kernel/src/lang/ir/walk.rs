@@ -47,6 +47,10 @@ impl ExprKind {
 }
 
 impl StatementKind {
+    pub fn loop_id(&self) -> Option<u32> {
+        if let Self::Loop { id, .. } = self { Some(*id) } else { None }
+    }
+
     /// Whether it is a loop that unrolling would give constants to.
     pub fn reads_its_counter(&self) -> bool {
         let Self::Loop { counter: Some(counter), body, .. } = self else { return false };
@@ -65,7 +69,8 @@ impl StatementKind {
             | Self::Check(Check::Divisor(only) | Check::Step(only) | Check::Offset { offset: only, .. }) => vec![only],
             Self::Loop { counter: Some(super::Counter { start, end, .. }), .. } => vec![start, end],
             Self::Loop { counter: None, .. } | Self::Break(_) | Self::Continue(_) => vec![],
-            Self::Reserve(_) | Self::Propagate | Self::Catch | Self::Unroll(_) => vec![],
+            Self::Reserve(_) | Self::Propagate | Self::Catch => vec![],
+            Self::Unroll(_) | Self::Share(_) | Self::FirstPass { .. } => vec![],
         }
     }
 
@@ -99,7 +104,7 @@ pub fn expressions(block: &[Statement]) -> impl Iterator<Item = &Expr> {
     })
 }
 
-pub(super) fn change_statements(block: &mut [Statement], change: &mut dyn FnMut(&mut StatementKind)) {
+pub fn change_statements(block: &mut [Statement], change: &mut dyn FnMut(&mut StatementKind)) {
     for Statement { kind, .. } in block {
         change(kind);
         kind.blocks_mut().into_iter().for_each(|block| change_statements(block, change));
@@ -121,6 +126,22 @@ pub(super) fn renumber(block: &mut [Statement], new: &dyn Fn(usize) -> usize) {
         | StatementKind::Loop { counter: Some(super::Counter { variable, .. }), .. } = statement
         {
             *variable = new(*variable);
+        }
+    });
+}
+
+/// An id that no loop of `block` has, nor any higher one.
+pub fn next_loop(block: &[Statement]) -> u32 {
+    statements(block).filter_map(StatementKind::loop_id).max().map_or(0, |id| id + 1)
+}
+
+/// Adds to the id of each loop of `block`, none of whose jumps leave it.
+pub fn shift_loops(block: &mut [Statement], by: u32) {
+    change_statements(block, &mut |statement| {
+        if let StatementKind::Loop { id, .. } | StatementKind::Break(id) | StatementKind::Continue(id) =
+            statement
+        {
+            *id += by;
         }
     });
 }

@@ -84,6 +84,25 @@ impl<'a, T> RowMut<'a, T> {
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty()
     }
+
+    /// Sets each element `j` to `element(j)`. In a kernel, the library spreads them over threads or vector lanes.
+    ///
+    /// ```
+    /// use gpu_kernel::{RowMut, kernel, sum_over};
+    ///
+    /// #[kernel]
+    /// fn normalise(row: RowMut<f32>) {
+    ///     let total = sum_over(0..row.len(), |j| row[j]);
+    ///     row.fill_with(|j| row[j] / total);
+    /// }
+    ///
+    /// let mut row = [1.0, 3.0];
+    /// normalise::item(RowMut::new(&mut row));
+    /// assert_eq!(row, [0.25, 0.75]);
+    /// ```
+    pub fn fill_with(self, element: impl Fn(usize) -> T) {
+        self.cells.iter().enumerate().for_each(|(at, cell)| cell.set(element(at)));
+    }
 }
 
 impl<T> fmt::Debug for RowMut<'_, T> {

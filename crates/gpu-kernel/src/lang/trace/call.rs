@@ -73,11 +73,13 @@ impl Tracer {
         self.frames.borrow_mut().push(Frame::new(Function { file, line, ..Function::empty(name, output) }));
         let loops = self.enter(summary, || body(self));
         self.refuse_dangling_slices();
+        let shared = self.program.borrow().shared_bytes(&self.frame().function);
         let Program { functions, aggregates, .. } = &mut *self.program.borrow_mut();
         functions.extend(self.frames.borrow_mut().pop().map(|Frame { mut function, copies, .. }| {
             let own = function.variables.iter().filter(|it| matches!(it.role, Role::Local | Role::Lent));
             let sizes = own.map(|variable| variable.ty).chain(copies).map(|ty| ty.layout(aggregates).0);
-            function.private_bytes = sizes.fold(function.private_bytes, usize::saturating_add);
+            function.private_bytes =
+                sizes.chain([shared]).fold(function.private_bytes, usize::saturating_add);
             function
         }));
         let id = FunctionId(functions.len() - 1);

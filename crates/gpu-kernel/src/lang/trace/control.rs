@@ -203,11 +203,21 @@ impl Frame {
                 (variable.name, variable.mutable) = (name, mutable);
                 value
             }
+            // What is known of a counter then holds for the name.
+            ExprKind::Variable(at) if !mutable && self.is_unnamed_counter(at) => {
+                self.function.variables[at].name = name;
+                value
+            }
             ExprKind::Constant(_) if !mutable => value,
             _ if is_view || name.is_empty() && !mutable && self.is_fixed(&value) => value,
             _ => self.declare(name, value.ty, mutable, Some(value)),
         };
         self.remember(place)
+    }
+
+    fn is_unnamed_counter(&self, variable: usize) -> bool {
+        let counts = |it: &Statement| matches!(&it.kind, StatementKind::Loop { counter: Some(it), .. } if it.variable == variable);
+        self.function.variables[variable].name.is_empty() && self.open.iter().any(|(it, _)| counts(it))
     }
 
     /// Turns the temporary into `?:` if the branches only stored in it.

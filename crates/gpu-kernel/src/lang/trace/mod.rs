@@ -12,6 +12,7 @@ mod field;
 mod frame;
 mod name;
 mod operation;
+mod sharing;
 mod slice;
 mod variant;
 
@@ -24,6 +25,7 @@ pub use self::constant::{Built, Constant, Plain};
 pub use self::field::{OwnFields, UnprobedFields};
 use self::frame::Frame;
 pub use self::name::{Name, NumberNames};
+pub(crate) use self::sharing::Passes;
 pub use self::variant::{Derived, StructParts};
 use super::ir::{Aggregate, Expr, Program, Scalar, Shape, Ty};
 use super::marks::Witness;
@@ -54,6 +56,7 @@ pub struct Tracer {
     recursive: Cell<Option<&'static str>>,
     loops: Cell<bool>,
     is_scalar: Cell<bool>,
+    passes: Cell<Passes>,
 }
 
 /// What a kernel is traced for.
@@ -73,6 +76,9 @@ pub(super) struct Measure {
     /// Whether it cannot run in lanes: they keep no array in one piece, for a slice to be taken of; and they evaluate
     /// operators ahead of any `if` around them, which is safe only for those with no loop.
     pub is_scalar: bool,
+    pub passes: Passes,
+    /// Whether it reads a row that it may write.
+    pub updates_rows: bool,
     /// One for each parameter. A kernel is measured once, and they are kept for good.
     pub reaches: &'static [Reach],
 }
@@ -182,8 +188,17 @@ impl Tracer {
             Some(function) => Err(Unmeasured::Recursion(function)),
             None if tracer.is_out_of_room() => Err(Unmeasured::Nodes(tracer.nodes.get())),
             None => {
-                let reaches = tracer.program.borrow().reaches(id).leak();
-                Ok(Measure { bytes, loops: tracer.loops.get(), is_scalar: tracer.is_scalar.get(), reaches })
+                let program = tracer.program.borrow();
+                let (reaches, updates_rows) =
+                    (program.reaches(id).leak(), program.uses_of_written_rows()[0] > 0);
+                Ok(Measure {
+                    bytes,
+                    loops: tracer.loops.get(),
+                    is_scalar: tracer.is_scalar.get(),
+                    passes: tracer.passes.get(),
+                    updates_rows,
+                    reaches,
+                })
             }
         }
     }

@@ -219,6 +219,10 @@ impl Validator<'_> {
     }
 
     fn element(&self, array: &Expr, index: &Expr, ty: Ty) -> Verdict {
+        if let ExprKind::Primitive(..) = array.kind {
+            require!(is_integer(index.ty) && array.ty == ty, "{:?} does not index {ty:?}", index.ty);
+            return self.pointer(array).and(self.value(index, index.ty));
+        }
         let (element, inside) = match self.view(array) {
             Ok((view, Role::View { access, .. })) if has_length(access) && !access.is_accumulated() => {
                 (array.ty, Fact::Inside(view))

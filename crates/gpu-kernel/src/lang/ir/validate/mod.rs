@@ -219,6 +219,11 @@ impl Validator<'_> {
                 require!(matches!(next, Some(StatementKind::Loop { .. })), "there is no loop to unroll");
                 Ok(())
             }
+            StatementKind::Share(_) | StatementKind::FirstPass { .. } => {
+                let is_counted = matches!(next, Some(StatementKind::Loop { counter: Some(_), .. }));
+                require!(is_counted, "there is no loop with passes");
+                Ok(())
+            }
             StatementKind::Store { place, value } => {
                 self.place(place)?;
                 self.value(value, place.ty)

@@ -15,6 +15,16 @@ impl Validator<'_> {
             require!(is_integer(by.ty) && base.ty == expr.ty, "a pointer is advanced by {:?}", by.ty);
             return self.pointer(base);
         }
+        if let ExprKind::Primitive(Primitive::Words, args) = &expr.kind
+            && let [base] = &args[..]
+        {
+            let (size, align) = base.ty.layout(&self.program.aggregates);
+            require!(
+                expr.ty == U32 && align % 4 == 0,
+                "{size} bytes that are aligned to {align} are no words"
+            );
+            return self.pointer(base);
+        }
         let role = self.view(expr)?.1;
         role.target().ok_or_else(|| format!("{role:?} is used as a pointer"))
     }
@@ -51,6 +61,19 @@ impl Validator<'_> {
             }
             (Primitive::Aligned, [at, Expr { kind: ExprKind::Integer, .. }]) => {
                 self.pointer(at).map(|_| Ty::Unit)?
+            }
+            (Primitive::Sync, [threads]) => self.value(threads, U32).map(|()| Ty::Unit)?,
+            (Primitive::Shuffle, [variable, distance, threads]) => self
+                .place(variable)
+                .and(self.value(distance, U32))
+                .and(self.value(threads, U32))
+                .map(|()| Ty::Unit)?,
+            (Primitive::Exchange, [room, variable, from]) => {
+                require!(
+                    self.pointer(room)?.0 == Space::Local && room.ty == U32,
+                    "this is no room to exchange in"
+                );
+                self.place(variable).and(self.value(from, U32)).map(|()| Ty::Unit)?
             }
             (Primitive::Hold, [place]) => self.place(place).map(|()| Ty::Unit)?,
             (Primitive::FaultCode | Primitive::FaultFirst | Primitive::FaultSecond, []) => {

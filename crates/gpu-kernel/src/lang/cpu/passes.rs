@@ -1,0 +1,101 @@
+//! Runs the passes of `sum_over` and its like: a block at a time, in vectors.
+//!
+//! As with items, a block is first tried in a way that only notices a failure, and is run again in turn if there was one.
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::tree::{Block, in_pairs};
+use crate::lang::reduce::{Elementwise, Merge};
+use crate::lang::status::Status;
+
+/// Gives the values of the passes from `first` on, unless one failed or they have to run in turn.
+#[inline(always)]
+fn try_block<'r, T>(
+    cx: &Status,
+    first: usize,
+    room: &'r mut [MaybeUninit<T>],
+    pass: &mut impl FnMut(&Status, usize) -> T,
+) -> Option<&'r [T]> {
+    if !cx.can_try_passes() {
+        return None;
+    }
+    let mut failed = false;
+    for (offset, value) in room.iter_mut().enumerate() {
+        let cx = &Status::new(true).trying_passes(true);
+        value.write(pass(cx, first + offset));
+        failed |= cx.failed();
+    }
+    // SAFETY: each has just been written.
+    (!failed).then(|| unsafe { room.assume_init_ref() })
+}
+
+#[inline(always)]
+pub(in crate::lang) fn fill<T: Copy>(
+    cx: &Status,
+    row: &[Cell<T>],
+    mut pass: impl FnMut(&Status, usize) -> T,
+) {
+    let mut block = MaybeUninit::uninit();
+    let room = Block::<T>::places(&mut block);
+    for (cells, first) in row.chunks(room.len()).zip((0..).step_by(room.len())) {
+        if let Some(values) = try_block(cx, first, &mut room[..cells.len()], &mut pass) {
+            cells.iter().zip(values).for_each(|(cell, &value)| cell.set(value));
+            continue;
+        }
+        for (offset, cell) in cells.iter().enumerate() {
+            if cx.failed() {
+                return;
+            }
+            cell.set(pass(cx, first + offset));
+        }
+    }
+}
+
+#[inline(always)]
+pub(in crate::lang) fn merge<M: Merge, T: Elementwise>(
+    cx: &Status,
+    Range { mut start, end }: Range<usize>,
+    mut pass: impl FnMut(&Status, usize) -> T,
+) -> T {
+    let (mut block, mut blocks) = (MaybeUninit::uninit(), 0usize);
+    // The nodes of the blocks so far, one for each bit of their number.
+    let (room, mut nodes) =
+        (Block::<T>::places(&mut block), [MaybeUninit::<T>::uninit(); usize::BITS as usize]);
+    while start < end && !cx.failed() {
+        let len = room.len().min(end - start);
+        if try_block(cx, start, &mut room[..len], &mut pass).is_none() {
+            for (offset, term) in room[..len].iter_mut().enumerate() {
+                term.write(pass(cx, start + offset));
+                if cx.failed() {
+                    return M::of_nothing();
+                }
+            }
+        }
+        let terms = &mut room[..len.next_power_of_two()];
+        terms[len..].fill(MaybeUninit::new(M::neutral()));
+        // SAFETY: all have just been written.
+        let Ok(mut node) = in_pairs(
+            unsafe { terms.assume_init_mut() },
+            size_of::<T>() < 16,
+            #[inline(always)]
+            |left, right| Ok::<_, Infallible>(left.__merge::<M>(right)),
+            drop,
+        );
+        start += len;
+        let depth = blocks.count_ones() as usize;
+        let kept = if start < end { depth - blocks.trailing_ones() as usize } else { 0 };
+        // SAFETY: there is a node for each bit.
+        node = nodes[kept..depth]
+            .iter()
+            .rfold(node, |right, left| unsafe { left.assume_init() }.__merge::<M>(right));
+        if start == end {
+            return node;
+        }
+        nodes[kept].write(node);
+        blocks += 1;
+    }
+    M::of_nothing()
+}
