@@ -199,6 +199,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
     quote!(__lang::Profile {
         fast: #fast,
         loops: __Body::SUMMARY.loops,
+        weight: __Body::SUMMARY.whole_weight(),
         widest: __lang::largest(&[#(::core::mem::size_of::<#lent>(),)* ::core::mem::size_of::<#output>()]),
         radius: __lang::largest(&[#(#radii),*]),
         windows: #windows,
@@ -212,8 +213,8 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
 
 /// `Kernel::run`, which hands the library's loops one closure for an item and one for lanes.
 fn run(function: &Function) -> TokenStream {
-    let [cx, frame, items, out, at, mask, lane, result] =
-        ["cx", "frame", "items", "out", "at", "mask", "lane", "result"].map(local);
+    let [cx, frame, items, by, at, mask, lane, result] =
+        ["cx", "frame", "items", "by", "at", "mask", "lane", "result"].map(local);
     let (inline, turbofish, signature) = (inline(), function.signature.turbofish(), &function.signature);
     let (mut views, mut item_args, mut lane_args) = (Vec::new(), Vec::new(), Vec::new());
     let (mut lent, mut copies) = (Vec::new(), Vec::new());
@@ -249,21 +250,21 @@ fn run(function: &Function) -> TokenStream {
     } else {
         quote!(#cx.give_up_if(true); __lang::Lanes::zeroed())
     };
-    let output = &signature.output;
     quote! {
         #[allow(unused_variables)]
-        unsafe fn run(
+        #[inline]
+        unsafe fn run<__Loop: __lang::ItemLoop<Self>>(
             #frame: &__lang::Frame<'_>,
             #items: ::core::ops::Range<usize>,
-            #out: *mut #output,
-        ) -> ::core::result::Result<(), __lang::Fault> {
+            #by: __Loop,
+        ) -> __Loop::Outcome {
             // SAFETY: the caller's frame matches the parameters, and the loops visit only `items`.
             unsafe {
                 #(#views)*
-                __lang::run_items::<Self>(
+                __lang::ItemLoop::over(
+                    #by,
                     #frame,
                     #items,
-                    #out,
                     #inline move |#cx, #at| {
                         #(let mut #copies = #lent.get(#at);)*
                         let #result = (__Body {}).item #turbofish(#cx, #(#item_args),*);

@@ -18,6 +18,13 @@ pub struct Frame<'a> {
     pub is_mapped: bool,
 }
 
+impl Frame<'_> {
+    #[inline]
+    pub(crate) fn has_ragged_rows(&self) -> bool {
+        self.args.iter().any(|arg| !arg.offsets.is_null())
+    }
+}
+
 /// One argument in host memory. It may hold only a part of its array.
 #[derive(Debug, Clone, Copy)]
 pub struct HostArg {

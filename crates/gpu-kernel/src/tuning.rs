@@ -197,6 +197,13 @@ pub(crate) const STRAIGHT_BLOCK_ITEMS: usize = 512;
 pub const LANES: usize = 64;
 /// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
 pub(crate) const WIDEST_IN_LANES: usize = 128;
+/// Fewer passes of `sum_over` and its like run one by one, as they would not fill a vector.
+pub(crate) const FEWEST_PASSES_IN_VECTORS: usize = 16;
+/// A reduction merges the results of this many items as it makes them, if they are this wide and the kernel's weight is at
+/// most that. Storing each first would leave memory idle while they are merged, and vectors across items would gain less.
+pub(crate) const ITEMS_MERGED_AT_ONCE: usize = 8;
+pub(crate) const LEAST_MERGED_AT_ONCE: usize = 12;
+pub(crate) const HEAVIEST_MERGED_AT_ONCE: usize = 64;
 /// Longer rows than this would not stay in the first-level cache while all lanes go through them.
 pub(crate) const LONGEST_ROW_IN_LANES: usize = 32;
 /// With no more lanes running than this, it is quicker to visit them one by one.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::abi::{Fault, Frame};
 use crate::lang::private::Loops;
-use crate::lang::{Define, Kernel, Passes, passes_of};
+use crate::lang::{Define, Kernel, Passes, Storing, passes_of};
 
 /// Everything about a kernel that depends on its types.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub(crate) struct Code {
     pub passes: fn() -> Passes,
     pub output_size: usize,
     pub output_align: usize,
-    /// [`Kernel::run`].
+    /// [`Kernel::run`] by [`Storing`].
     pub run: unsafe fn(&Frame<'_>, Range<usize>, *mut u8) -> Result<(), Fault>,
     pub define: Define,
 }
@@ -41,7 +41,7 @@ impl Code {
                 output_size: size_of::<K::Returned>(),
                 output_align: align_of::<K::Returned>(),
                 // SAFETY: the caller's promise is that of `Kernel::run`.
-                run: |frame, items, out| unsafe { K::run(frame, items, out.cast()) },
+                run: |frame, items, out| unsafe { K::run(frame, items, Storing(out.cast())) },
                 define: K::define,
             }
         }

@@ -22,6 +22,7 @@ pub(crate) use self::reduction::{BuiltIn, Count, Reduce, Reduction, With};
 pub use self::scatter::Placed;
 pub(crate) use self::scatter::{claim, finish_scatter};
 pub(crate) use self::tiled::{Carry, Step, Tiled, Tiler, keep, look_back_bytes, split};
+use crate::abi::Frame;
 use crate::args::{Args, Code, HostView};
 use crate::error::Error;
 
@@ -38,7 +39,7 @@ pub(crate) enum Destination {
 }
 
 impl Destination {
-    /// Has `run` compute `items` of `code`, in the parts that suit this destination.
+    /// Has `run` compute `items` of `code`, in the parts that suit this destination. Only a chain has no `frame`.
     ///
     /// # Safety
     ///
@@ -47,6 +48,7 @@ impl Destination {
     pub unsafe fn run_host(
         self,
         (code, args): (&Code, &Args<'_>),
+        frame: Option<&Frame<'_>>,
         items: Range<usize>,
         views: &[HostView],
         partial: &mut Partial,
@@ -66,7 +68,8 @@ impl Destination {
             },
             // SAFETY: the reduction was made for what `code` returns.
             Self::Reduction(reduction) => unsafe {
-                (reduction.run)(code.name, items, Ahead::new(args, views), partial, run)
+                let call = (code.name, frame.map(|frame| (frame, reduction.run_merging)));
+                (reduction.run)(call, items, Ahead::new(args, views), partial, run)
             },
         }
     }

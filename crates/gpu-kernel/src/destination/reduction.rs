@@ -3,21 +3,34 @@
 use std::any::{TypeId, type_name};
 use std::hint::black_box;
 use std::marker::PhantomData;
+use std::mem::transmute_copy;
 use std::ops::Range;
 
 use bytemuck::Pod;
 
 use super::ahead::Ahead;
-use super::partial::{Merges, Partial, tiling};
+use super::partial::{Merges, Node, Partial, tiling};
+use crate::abi::Frame;
 use crate::error::{Cause, Error};
 use crate::lang::ir::Expr;
 use crate::lang::ir::build::{Builder, Callee};
-use crate::lang::{Block, Combine, Define, Elementwise, Merge, Sum, apart, define_merge, in_pairs};
-use crate::tuning::{FOLD_BLOCK_BYTES, LANES, LARGEST_RESULT_IN_LANES};
+use crate::lang::{
+    Block, Combine, Define, Elementwise, Kernel, Merge, Sum, apart, define_merge, in_pairs, run_merging,
+};
+use crate::tuning::{FOLD_BLOCK_BYTES, ITEMS_MERGED_AT_ONCE, LANES, LARGEST_RESULT_IN_LANES};
 
 /// Computes some items, and puts their results at an address.
 type Run<'r> = &'r mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>;
-type RunPiece = unsafe fn(&str, Range<usize>, Ahead, &mut Partial, Run<'_>) -> Result<(), Error>;
+/// [`run_merging`], given the address and the number of the nodes.
+type RunMerging = unsafe fn(&Frame<'_>, usize, *mut u8, usize) -> bool;
+/// It is given the frame of a kernel that is no chain.
+type RunPiece = unsafe fn(
+    (&str, Option<(&Frame<'_>, RunMerging)>),
+    Range<usize>,
+    Ahead,
+    &mut Partial,
+    Run<'_>,
+) -> Result<(), Error>;
 type Root = fn(Partial, usize) -> Result<Option<Vec<u8>>, Cause>;
 
 /// One item's result, in device code.
@@ -40,6 +53,13 @@ pub(crate) trait Reduce: Merges {
     /// The node of a power of two of results, from item `first` on. It may change them.
     fn fold(results: &mut [Self::Result], first: usize, ahead: Ahead) -> Result<Self::Node, Cause>;
 
+    /// Whether a result is a node, and [`merge_results`](Self::merge_results) merges two.
+    const MERGES_RESULTS: bool = false;
+
+    fn merge_results(_: Self::Result, _: Self::Result) -> Self::Result {
+        unreachable!("its results are no nodes")
+    }
+
     /// If it commutes: merges a result into the node at `place`, in device code.
     fn absorb(code: &mut Builder, merge: Callee, place: &Expr, Leaf { result, is_first, .. }: Leaf) {
         let leaf = result.cast(place.ty);
@@ -58,13 +78,15 @@ pub(crate) struct Reduction {
     pub absorb: fn(&mut Builder, Callee, &Expr, Leaf),
     /// It must be given what writes results of its type.
     pub run: RunPiece,
+    pub run_merging: RunMerging,
     /// [`Partial`]'s methods for it.
     pub merged: fn(&Partial) -> Result<Partial, Cause>,
     pub root: Root,
 }
 
 impl Reduction {
-    pub fn of<R: Reduce>() -> &'static Self {
+    /// `R` takes what `K` returns.
+    pub fn of<K: Kernel, R: Reduce>() -> &'static Self {
         const {
             &Self {
                 id: TypeId::of::<R>(),
@@ -74,6 +96,7 @@ impl Reduction {
                 define: R::DEFINE,
                 absorb: R::absorb,
                 run: reduce::<R>,
+                run_merging: merging::<K, R>,
                 merged: Partial::merged::<R>,
                 root: Partial::root::<R>,
             }
@@ -91,10 +114,29 @@ impl Eq for Reduction {}
 
 /// # Safety
 ///
-/// Unless `run` fails, it writes an `R::Result` for each item that it is given.
+/// As for [`run_merging`], with room for so many results of `K`, which are those of `R`.
+unsafe fn merging<K: Kernel, R: Reduce>(frame: &Frame<'_>, first: usize, nodes: *mut u8, len: usize) -> bool {
+    // SAFETY: the caller vouches for the room, and that the two types are one.
+    R::MERGES_RESULTS
+        && unsafe {
+            run_merging::<K>(
+                frame,
+                first,
+                std::slice::from_raw_parts_mut(nodes.cast(), len),
+                #[inline(always)]
+                |left, right| {
+                    transmute_copy(&R::merge_results(transmute_copy(&left), transmute_copy(&right)))
+                },
+            )
+        }
+}
+
+/// # Safety
+///
+/// Unless `run` fails, it writes an `R::Result` for each item that it is given. So would the frame's kernel.
 unsafe fn reduce<R: Reduce>(
-    kernel: &str,
-    items: Range<usize>,
+    (kernel, mut merging): (&str, Option<(&Frame<'_>, RunMerging)>),
+    mut items: Range<usize>,
     ahead: Ahead,
     partial: &mut Partial,
     run: Run<'_>,
@@ -103,18 +145,29 @@ unsafe fn reduce<R: Reduce>(
     let results = Block::<R::Result>::places(&mut block);
     // A failing item outranks a failing merge wherever the job was cut, so the items go on after one.
     let mut merged = Ok(());
-    for node in tiling(items, results.len()) {
-        run(node.start..node.start + node.len, results.as_mut_ptr().cast())?;
-        // SAFETY: `run` has just written them.
-        let results = unsafe { results[..node.len].assume_init_mut() };
+    while let Some(whole) = tiling(items.clone(), results.len() * ITEMS_MERGED_AT_ONCE).next() {
+        let (start, room, merges) =
+            (whole.start, results.as_mut_ptr().cast(), whole.len / ITEMS_MERGED_AT_ONCE);
+        // SAFETY: they are among the items, and there is room for that many.
+        merging.take_if(|(frame, run)| merges > 0 && !unsafe { run(frame, start, room, merges) });
+        let (node, len, ahead) = if merging.is_some() && merges > 0 {
+            (whole, merges, Ahead::NONE)
+        } else {
+            let len = whole.len.min(results.len());
+            run(start..start + len, room)?;
+            (Node { start, len }, len, ahead.skip(start + len))
+        };
+        // SAFETY: they have just been written.
+        let results = unsafe { results[..len].assume_init_mut() };
         merged = merged
             .and_then(|()| {
                 apart(
                     #[inline(always)]
-                    || R::fold(results, node.start, ahead.skip(node.start + node.len)),
+                    || R::fold(results, start, ahead),
                 )
             })
             .and_then(|value| partial.push_merged::<R>(node, value));
+        items.start += node.len;
     }
     merged.map_err(|cause| Error::Reduction { kernel: kernel.to_owned(), cause })
 }
@@ -206,6 +259,12 @@ unsafe impl<T: Elementwise, M: Merge, R: 'static> Merges for BuiltIn<T, M, R> {
 impl<T: Elementwise, M: Merge> Reduce for BuiltIn<T, M> {
     type Result = T;
     const DEFINE: Define = define_merge::<M, T>;
+    const MERGES_RESULTS: bool = true;
+
+    #[inline(always)]
+    fn merge_results(left: T, right: T) -> T {
+        left.__merge::<M>(right)
+    }
 
     #[inline(always)]
     fn fold(results: &mut [T], _: usize, ahead: Ahead) -> Result<T, Cause> {

@@ -1,6 +1,7 @@
 //! Tasks on one device: the code that each needs, and launching a range of its items.
 
 mod entry;
+mod guards;
 mod kernel;
 mod launch;
 mod limits;
@@ -13,6 +14,7 @@ mod source;
 mod team;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tiles;
 mod variant;
 

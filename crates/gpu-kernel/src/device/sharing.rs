@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::passes::{Loop, Threads};
+use super::passes::Loop;
 use super::team::Team;
+use super::threads::Threads;
 use crate::entry::Module;
 use crate::lang::c::Dialect;
 use crate::lang::ir::build::{Builder, Callee, U32};

@@ -234,7 +234,7 @@ impl<'a, K: Kernel, R> Call<'a, K, R> {
     /// `Q` must take what the kernel returns.
     #[inline(always)]
     fn reduced<Q: Reduce, V: Pod>(self, empty: V) -> Job<'a, V> {
-        self.ending_in(|_| Destination::Reduction(Reduction::of::<Q>()), empty)
+        self.ending_in(|_| Destination::Reduction(Reduction::of::<K, Q>()), empty)
     }
 
     #[inline(always)]

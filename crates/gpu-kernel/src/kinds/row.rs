@@ -212,8 +212,10 @@ impl<T: Pod> RowList<T> {
     #[inline(always)]
     unsafe fn locate(self, at: At) -> *mut [T] {
         let HostArg { first, row, offsets, narrow, first_offset, .. } = self.arg;
-        let [start, end] = if offsets.is_null() {
-            [at.index().flat() * row, (at.index().flat() + 1) * row]
+        let [start, end] = if at.is_interior() || offsets.is_null() {
+            // A compiler that saw a stride would vectorise only for one of 1. These rows have no first offset.
+            let start = (at.index().flat() * row) ^ first_offset;
+            [start, start + row]
         } else {
             // SAFETY: the offsets of each of the call's items, and the one after, are held.
             [0, 1]

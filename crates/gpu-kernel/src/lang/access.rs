@@ -6,9 +6,9 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
-use super::cpu::Slot;
 use super::in_field::InField;
 use super::ir::Site;
+use super::lanes::Slot;
 use super::params::{Bins, Row, RowMut};
 use super::rules::{Max, Min};
 use super::status::{Status, checked, within};

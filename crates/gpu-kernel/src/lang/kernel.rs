@@ -5,9 +5,12 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::ir::Program;
+use super::lanes::{Lanes, Mask};
+use super::params::At;
 use super::profile::Profile;
+use super::status::Status;
 use super::trace::{Assumed, FunctionId, Tracer};
-use crate::abi::{Fault, Frame};
+use crate::abi::Frame;
 use crate::error::Cause;
 
 /// A function marked `#[kernel]`. The macro implements this; do not implement it by hand.
@@ -39,16 +42,32 @@ pub unsafe trait Kernel: 'static {
     #[doc(hidden)]
     fn define(tracer: &Tracer) -> FunctionId;
 
-    /// Runs `items` on this thread, and writes the result of item `i` to `out[i - items.start]`.
-    /// On a failure it returns the lowest failing item.
+    /// Gives one of the CPU's loops the code of an item and of a group, for `items`.
     ///
     /// # Safety
     ///
     /// `frame` has one argument per parameter, of that parameter's kind and element type, and each
     /// holds the footprint of `items`. Nothing else writes that memory, or reads what is written,
-    /// during the call. `out` is aligned, has room for `items.len()` values and overlaps no argument.
+    /// during the call. The loop has all that it asks for.
     #[doc(hidden)]
-    unsafe fn run(frame: &Frame<'_>, items: Range<usize>, out: *mut Self::Returned) -> Result<(), Fault>;
+    unsafe fn run<L: ItemLoop<Self>>(frame: &Frame<'_>, items: Range<usize>, by: L) -> L::Outcome;
+}
+
+/// A loop over some items of `K` on this thread.
+pub trait ItemLoop<K: Kernel + ?Sized> {
+    /// What it gives.
+    type Outcome;
+
+    /// # Safety
+    ///
+    /// As for [`Kernel::run`], whose closures these are.
+    unsafe fn over(
+        self,
+        frame: &Frame<'_>,
+        items: Range<usize>,
+        item: impl Fn(&Status, At) -> K::Returned + Copy,
+        group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
+    ) -> Self::Outcome;
 }
 
 /// A function that merges two values of a reduction: any `#[kernel_fn]` of the shape `(T, T) -> T`.

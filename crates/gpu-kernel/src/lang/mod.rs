@@ -11,6 +11,7 @@ mod cpu;
 mod in_field;
 pub(crate) mod ir;
 mod kernel;
+mod lanes;
 mod marks;
 mod number;
 mod operators;
@@ -29,14 +30,15 @@ pub use gpu_kernel_macros::{CStruct, KernelType, kernel, kernel_fn};
 
 pub(crate) use self::bytes::Bytes;
 pub use self::c_struct::CStruct;
-pub(crate) use self::cpu::{At, Block, CpuLoop, Lanes, Mask, apart, in_pairs, passes_of, reaches};
+pub(crate) use self::cpu::{Block, CpuLoop, Storing, apart, in_pairs, passes_of, reaches, run_merging};
 pub use self::kernel::{Combine, Kernel};
 pub(crate) use self::kernel::{Define, trace};
+pub(crate) use self::lanes::{Lanes, Mask};
 pub use self::number::Float;
 pub(crate) use self::over::fill_row;
 pub use self::over::{max_over, min_over, sum_over};
+pub(crate) use self::params::{At, Grid, Table};
 pub use self::params::{Binned, Bins, Counter, Index, Row, RowMut, Window};
-pub(crate) use self::params::{Grid, Table};
 pub(crate) use self::reduce::define_merge;
 pub use self::reduce::{Elementwise, Merge, Number, Tuple};
 pub use self::rules::{Max, Min, Ruled, Sum};
@@ -50,8 +52,10 @@ pub mod private {
     pub use super::access::{Counted, Indexed, IndexedMut, Sliced, index_in, trace_slice};
     pub use super::bytes::{Bytes, Whole};
     pub use super::c_struct::{CStruct, Fields};
-    pub use super::cpu::{Arg, AsSlice, CpuLoop, Group, Held, Lanes, Mask, Probe, Swaps, apart, run_items};
+    pub use super::cpu::{CpuLoop, apart};
     pub use super::ir::{Op, Site};
+    pub use super::kernel::ItemLoop;
+    pub use super::lanes::{Arg, AsSlice, Group, Held, Lanes, Mask, Probe, Swaps};
     pub use super::marks::{
         Called, Flag, KernelFn, Meant, Method, NameFromAnotherMacroRenameIt, NoMethod, PlainFunction,
         Provided, Unset, Witness, found,
@@ -66,7 +70,7 @@ pub mod private {
         Enum, KernelType, StandIn, admit, admit_element, none, once, type_of, typed, zeroed,
     };
     pub use super::{Combine, Kernel, Sum};
-    pub use crate::abi::{Fault, Frame};
+    pub use crate::abi::Frame;
     pub use crate::error::Cause;
 
     /// The traits that stand in where a type has no method of its own.

@@ -9,6 +9,8 @@ pub struct Profile {
     pub fast: bool,
     /// Whether it or a helper has a loop that is not unrolled.
     pub loops: Loops,
+    /// About its number of operands and operators, with those of the helpers that it inlines.
+    pub weight: usize,
     /// The size of the largest of its result and its `&mut` parameters.
     pub widest: usize,
     /// The largest radius of its windows.
@@ -110,10 +112,15 @@ impl Summary {
         self
     }
 
+    /// Its weight, with that of its inlined helpers.
+    pub const fn whole_weight(&self) -> usize {
+        self.inlined.saturating_add(self.weight)
+    }
+
     /// Whether it stays a function of its own on the CPU. Inlining everything would multiply the code at each level of
     /// calls; this way it grows with the source.
     pub const fn is_apart(&self) -> bool {
-        let whole = self.inlined.saturating_add(self.weight);
+        let whole = self.whole_weight();
         self.inlined > HEAVY_HELPER
             || whole > LIGHT_HELPER && whole > MOST_HELPER_GROWTH * (self.weight + self.written)
     }

@@ -70,28 +70,30 @@ impl<K: Bits, const SIZE: usize> Sorter<K, SIZE> {
         let key = move |bits: K| K::truncated(order.key(bits.into()));
         // SAFETY: see `sort`. Only one slice of the keys lives at a time.
         unsafe {
+            let keys = move || std::slice::from_raw_parts_mut(to[0].cast::<K>(), len);
             if from != to {
                 this.copy(from, to, len);
             }
-            let keys = || std::slice::from_raw_parts_mut(to[0].cast::<K>(), len);
-            let [lowest, highest] = apart(
+            let (lowest, highest) = apart(
                 #[inline(always)]
                 || {
-                    let first = key(keys()[0]);
-                    keys()
-                        .iter()
-                        .fold([first; 2], |[low, high], &bits| [low.min(key(bits)), high.max(key(bits))])
-                        .map(K::into)
+                    let (mut low, mut high) = (key(keys()[0]), key(keys()[0]));
+                    for &bits in &*keys() {
+                        (low, high) = (low.min(key(bits)), high.max(key(bits)));
+                    }
+                    (low.into(), high.into())
                 },
             );
             apart(
                 #[inline(always)]
-                || keys().iter_mut().for_each(|it| *it = K::truncated(key(*it).into() - lowest)),
+                move || keys().iter_mut().for_each(|it| *it = K::truncated(key(*it).into() - lowest)),
             );
             this.sort(to, room, len, u64::BITS - (highest - lowest).leading_zeros(), false);
             apart(
                 #[inline(always)]
-                || keys().iter_mut().for_each(|it| *it = K::truncated(order.bits((*it).into() + lowest))),
+                move || {
+                    keys().iter_mut().for_each(|it| *it = K::truncated(order.bits((*it).into() + lowest)))
+                },
             );
         }
     }
@@ -125,10 +127,10 @@ impl<K: Bits, const SIZE: usize> Sorter<K, SIZE> {
             let keys = std::slice::from_raw_parts(own[0].cast::<K>(), len);
             if is_cached && passes as usize <= MOST_PASSES || bits == 0 {
                 let width = bits.div_ceil(passes.max(1));
-                for &key in keys.iter().filter(|_| bits > 0) {
-                    (0..)
-                        .zip(&mut counts)
-                        .for_each(|(pass, counts)| counts[digit(key, pass * width, width)] += 1);
+                match passes {
+                    0 => {}
+                    1 | 2 => count::<K, 2>(keys, &mut counts, width),
+                    _ => count::<K, MOST_PASSES>(keys, &mut counts, width),
                 }
                 for (pass, counts) in (0..passes).zip(&mut counts) {
                     self.spread(own, other, len, counts, (pass * width, width));
@@ -191,6 +193,16 @@ impl<K: Bits, const SIZE: usize> Sorter<K, SIZE> {
                 self.copy(other, own, len);
             }
         }
+    }
+}
+
+/// Counts the lowest digits, all in one pass.
+#[inline(always)]
+fn count<K: Bits, const DIGITS: usize>(keys: &[K], counts: &mut [[usize; 1 << WIDEST_DIGIT]], width: u32) {
+    for &key in keys {
+        (0..)
+            .zip(&mut counts[..DIGITS])
+            .for_each(|(pass, counts)| counts[digit(key, pass * width, width)] += 1);
     }
 }
 

@@ -82,7 +82,7 @@ unsafe fn run_kernel(
     // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
     // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
     unsafe {
-        destination.run_host(call, items, views, partial, &mut |items, out| {
+        destination.run_host(call, Some(&frame), items, views, partial, &mut |items, out| {
             (code.run)(&frame, items, out).map_err(|fault| Error::item(code.name, fault.item, fault.cause))
         })
     }
@@ -109,5 +109,7 @@ unsafe fn run_chain(
     let mut room = Room::new();
     let mut chain = Chain::new(call, views, &mut host_args, &mut room);
     // SAFETY: as in `run_kernel`, for each link. A link is only passed for a `&T` of the type that it returns.
-    unsafe { destination.run_host(call, items, views, partial, &mut |items, out| chain.run(items, out)) }
+    unsafe {
+        destination.run_host(call, None, items, views, partial, &mut |items, out| chain.run(items, out))
+    }
 }

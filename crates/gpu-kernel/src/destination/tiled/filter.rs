@@ -15,7 +15,7 @@ use crate::args::Code;
 use crate::entry::launches;
 use crate::error::Error;
 use crate::lang::private::{FunctionId, Op, Tracer, Val, ops};
-use crate::lang::{Passes, Sum, apart, define_merge};
+use crate::lang::{Block, Passes, Sum, apart, define_merge};
 use crate::tuning::SWEEP_RADIX;
 
 impl Tiler {
@@ -36,27 +36,34 @@ impl Tiler {
 /// The kernel returns an `Option<T>`. The totals and the carries are `usize`, and the output is `T`.
 unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(), Error> {
     let is_given = step == Step::Kept { carry: Carry::Given };
-    let (mut room, mut kept) = (Box::new_uninit_slice(tile.min(piece.items.len())), Vec::new());
+    let (mut block, mut kept) = (Box::new_uninit(), Vec::new());
+    let room = Block::places(&mut block);
+    kept.resize(if step == Step::Totals { 0 } else { tile.min(piece.items.len()) }, T::zeroed());
     // SAFETY: that is the step's first array.
     let carries = is_given.then(|| unsafe { piece.array::<usize>(0) });
     let mut next = carries.map_or(0, |carries| carries.get(piece.items.start / tile));
+    let ahead = piece.ahead();
     for items in launches(piece.items.clone(), tile) {
-        let ahead = piece.ahead().skip(items.end);
-        // SAFETY: the caller vouches for the type.
-        let results: &[Option<T>] = unsafe { piece.results(items.clone(), &mut room) }?;
-        if step == Step::Totals {
-            let count = apart(
-                #[inline(always)]
-                || results.iter().fold(0u32, |count, it| count + u32::from(it.is_some())),
-            );
-            // SAFETY: that is the step's array, which it writes.
-            unsafe { piece.array::<usize>(0).put(items.start / tile, &[count as usize]) };
-            continue;
+        let mut count = 0;
+        for part in launches(items.clone(), room.len()) {
+            let ahead = ahead.skip(part.end);
+            // SAFETY: the caller vouches for the type.
+            let results: &[Option<T>] = unsafe { piece.results(part, room) }?;
+            count += match step {
+                Step::Totals => apart(
+                    #[inline(always)]
+                    || results.iter().fold(0u32, |count, it| count + u32::from(it.is_some())) as usize,
+                ),
+                _ => pack(results, &mut kept[count..], ahead),
+            };
         }
-        kept.resize(results.len(), T::zeroed());
-        let count = pack(results, &mut kept, ahead);
         // SAFETY: that is the step's last array, which it writes.
-        unsafe { piece.array::<T>(is_given.into()).put(next, &kept[..count]) };
+        unsafe {
+            match step {
+                Step::Totals => piece.array::<usize>(0).put(items.start / tile, &[count]),
+                _ => piece.array::<T>(is_given.into()).put(next, &kept[..count]),
+            }
+        }
         next += count;
     }
     if step != Step::Totals {

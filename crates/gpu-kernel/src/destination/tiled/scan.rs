@@ -1,9 +1,9 @@
 //! Scans on the CPU.
 
 use std::any::TypeId;
-use std::hint::black_box;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
+use smallvec::SmallVec;
 
 use super::super::ahead::Ahead;
 use super::super::reduction::Reduce;
@@ -12,7 +12,7 @@ use super::piece::Piece;
 use crate::entry::launches;
 use crate::error::{Cause, Error};
 use crate::lang::apart;
-use crate::tuning::SWEEP_RADIX;
+use crate::tuning::LANES;
 
 impl Tiler {
     /// That of the scans that merge as `Q` does.
@@ -40,6 +40,7 @@ unsafe fn run<T: Pod, Q: Reduce<Node = T, Result = T>>(
         unsafe { (is_given.then(|| piece.array::<T>(0)), piece.array::<T>(is_given.into())) };
     // The carry comes first, so that an exclusive scan is the same values from one place earlier.
     let mut room = Box::<[T]>::new_uninit_slice(1 + tile.min(piece.items.len()));
+    let mut nodes = vec![T::zeroed(); if step == Step::Totals { 0 } else { room.len() }];
     let (mut spine, mut last, mut merged, ahead) = (Vec::new(), T::zeroed(), Ok(()), piece.ahead());
     for items in launches(piece.items.clone(), tile) {
         // SAFETY: the caller vouches for the type.
@@ -67,7 +68,14 @@ unsafe fn run<T: Pod, Q: Reduce<Node = T, Result = T>>(
         };
         merged = apart(
             #[inline(always)]
-            || prefixes::<T, Q>(values, (number > 0).then_some(carry), is_whole.then_some(end), ahead),
+            || {
+                prefixes::<T, Q>(
+                    (values, &mut nodes),
+                    (number > 0).then_some(carry),
+                    is_whole.then_some(end),
+                    ahead,
+                )
+            },
         );
         last = values[values.len() - 1];
         room[0].write(carry);
@@ -98,75 +106,42 @@ fn extend<T: Pod, Q: Reduce<Node = T>>(
 }
 
 /// Replaces each value of a tile by its prefix. If the tile is whole, `end` gives the last, given the tile's total.
+///
+/// Each level of the tree has a run of its own in `room`, which is as long as the values, so that all loops vectorise.
 #[inline(always)]
 fn prefixes<T: Pod, Q: Reduce<Node = T>>(
-    values: &mut [T],
+    (values, mut room): (&mut [T], &mut [T]),
     carry: Option<T>,
     end: Option<impl FnOnce(T) -> Result<T, Cause>>,
     mut ahead: Ahead,
 ) -> Result<(), Cause> {
-    let len = values.len();
-    let (groups, rest) = values.as_chunks_mut::<SWEEP_RADIX>();
-    if Q::COMMUTES {
-        // Only sums of integers do, and they start from zero.
-        let mut sum = carry.unwrap_or(Zeroable::zeroed());
-        for group in groups.iter_mut().map(|group| &mut group[..]).chain([rest]) {
-            for value in group {
-                sum = Q::merge(sum, *value)?;
-                *value = sum;
+    let mut levels = SmallVec::<[&mut [T]; 16]>::new();
+    let mut top = values;
+    while top.len() > 1 {
+        let parents;
+        (parents, room) = room.split_at_mut(top.len() / 2);
+        for (parents, pairs) in parents.chunks_mut(LANES).zip(top.as_chunks().0.chunks(LANES)) {
+            for (parent, &[left, right]) in parents.iter_mut().zip(pairs) {
+                *parent = Q::merge(left, right)?;
             }
-            ahead.fetch(SWEEP_RADIX);
+            ahead.fetch(parents.len() / 2);
         }
-        return Ok(());
+        levels.push(std::mem::replace(&mut top, parents));
     }
-    for group in groups {
-        up::<T, Q>(group, 1)?;
-        ahead.fetch(SWEEP_RADIX / 2);
-        black_box(());
-    }
-    up::<T, Q>(rest, 1)?;
-    up::<T, Q>(values, SWEEP_RADIX)?;
-    // The last of a whole tile is as far as the sweep down would reach, so it is left out of that.
-    let swept = len - usize::from(end.is_some());
-    if let Some(end) = end {
-        values[len - 1] = end(values[len - 1])?;
-    }
-    down::<T, Q>(&mut values[..swept], SWEEP_RADIX, carry)?;
-    let ((groups, rest), mut carry) = (values.as_chunks_mut::<SWEEP_RADIX>(), carry);
-    for group in groups {
-        down::<T, Q>(&mut group[..SWEEP_RADIX - 1], 1, carry)?;
-        carry = Some(group[SWEEP_RADIX - 1]);
-        ahead.fetch(SWEEP_RADIX / 2);
-        black_box(());
-    }
-    down::<T, Q>(rest, 1, carry)
-}
-
-/// Given the nodes of `least` values, each at its last place, puts every larger one at its last place.
-#[inline(always)]
-fn up<T: Pod, Q: Reduce<Node = T>>(values: &mut [T], least: usize) -> Result<(), Cause> {
-    for level in least.ilog2()..values.len().max(1).ilog2() {
-        for pair in 0..values.len() >> (level + 1) {
-            let (left, right) = (((2 * pair + 1) << level) - 1, ((2 * pair + 2) << level) - 1);
-            values[right] = Q::merge(values[left], values[right])?;
+    let carried = |node| carry.map_or(Ok(node), |carry| Q::merge(carry, node));
+    top[0] = end.map_or_else(|| carried(top[0]), |end| end(top[0]))?;
+    while let Some(nodes) = levels.pop() {
+        // A parent's prefix is that of its right child, and comes before the node that follows.
+        nodes[0] = carried(nodes[0])?;
+        let (pairs, last) = nodes[1..].as_chunks_mut();
+        for (pairs, parents) in pairs.chunks_mut(LANES).zip(top.chunks(LANES)) {
+            for (pair, &parent) in pairs.iter_mut().zip(parents) {
+                *pair = [parent, Q::merge(parent, pair[1])?];
+            }
+            ahead.fetch(parents.len() / 2);
         }
-    }
-    Ok(())
-}
-
-/// Turns the nodes of `least` values and more into prefixes, the largest first.
-#[inline(always)]
-fn down<T: Pod, Q: Reduce<Node = T>>(values: &mut [T], least: usize, carry: Option<T>) -> Result<(), Cause> {
-    let levels = usize::BITS - values.len().leading_zeros();
-    for from_top in 0..levels.saturating_sub(least.ilog2()) {
-        let size = 1 << (levels - 1 - from_top);
-        if let Some(carry) = carry {
-            values[size - 1] = Q::merge(carry, values[size - 1])?;
-        }
-        for pair in 1..(values.len() + size) / (2 * size) {
-            values[(2 * pair + 1) * size - 1] =
-                Q::merge(values[2 * pair * size - 1], values[(2 * pair + 1) * size - 1])?;
-        }
+        last.fill(top[top.len() - 1]);
+        top = nodes;
     }
     Ok(())
 }

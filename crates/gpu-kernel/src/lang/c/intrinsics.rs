@@ -6,8 +6,8 @@
 
 use std::fmt::Write;
 
-use super::Unit;
 use super::types::scalar_name;
+use super::{Dialect, Unit};
 use crate::lang::ir::{Interval, Op, Scalar, Ty};
 
 impl Unit<'_> {
@@ -76,6 +76,7 @@ impl Unit<'_> {
             ),
             ("$popcount", self.choose(wide("__popc", "__popcll"), "popcount")),
             ("$clz", self.choose(wide("__clz", "__clzll"), "clz")),
+            ("$REGISTER", wide("f", "d")),
             ("$FINITE", wide("3.4028235e38f", "1.7976931348623157e308")),
             ("$WIDE_BITS", wide("32", "64")),
             ("$W", wide("u32", "u64")),
@@ -92,6 +93,13 @@ impl Unit<'_> {
             Op::RemEuclid => "$T r = fmod$f(a, b); return r < 0 ? r + fabs$f(b) : r;",
             Op::Min if self.fast => "fmin$f(a, b)",
             Op::Max if self.fast => "fmax$f(a, b)",
+            // These order the zeros, which the compiler's own functions need not.
+            Op::Min if self.dialect == Dialect::Cuda => {
+                r#"asm("min.$T %0, %0, %1;" : "+$REGISTER"(a) : "$REGISTER"(b)); return a;"#
+            }
+            Op::Max if self.dialect == Dialect::Cuda => {
+                r#"asm("max.$T %0, %0, %1;" : "+$REGISTER"(a) : "$REGISTER"(b)); return a;"#
+            }
             Op::Min => "a == b ? $from_bits($to_bits(a) | $to_bits(b)) : a < b || b != b ? a : b",
             Op::Max => "a == b ? $from_bits($to_bits(a) & $to_bits(b)) : a > b || b != b ? a : b",
             Op::Clamp => CLAMP,

@@ -5,12 +5,9 @@
 //! runs the kernel's loops for a group of items together. The last two only notice that an item
 //! failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
 
-mod group;
 mod isa;
-mod lanes;
-mod mask;
+mod merging;
 pub(super) mod passes;
-mod probe;
 mod runs;
 mod stack;
 mod tree;
@@ -18,108 +15,86 @@ mod tree;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-pub use self::group::{Arg, AsSlice, Group};
 pub use self::isa::CpuLoop;
 use self::isa::Supported;
-pub use self::lanes::{Held, Lanes, Slot};
-pub use self::mask::{Mask, Swaps};
-pub use self::probe::Probe;
+pub(crate) use self::merging::run_merging;
 use self::runs::Runs;
 pub(crate) use self::stack::{passes_of, reaches};
 pub(crate) use self::tree::{Block, in_pairs};
-use super::kernel::Kernel;
-use super::params::Index;
+use super::kernel::{ItemLoop, Kernel};
+use super::lanes::{Lanes, Mask};
+use super::params::{At, Index};
 use super::profile::{Loops, Profile};
 use super::status::Status;
 use super::trace::Passes;
 use crate::abi::{Fault, Frame};
 use crate::tuning::{LANES, LONGEST_ROW_IN_LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
 
-/// One of a call's items.
-#[derive(Debug, Clone, Copy)]
-pub struct At {
-    index: Index,
-    /// Whether its windows reach no edge. It is a constant in each loop.
-    interior: bool,
-}
-
-impl At {
-    #[inline(always)]
-    pub(crate) fn index(self) -> Index {
-        self.index
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_interior(self) -> bool {
-        self.interior
-    }
-
-    /// The item that many further along the row.
-    #[inline(always)]
-    pub fn ahead(mut self, items: usize) -> Self {
-        self.index.flat += items;
-        self.index.axes[0] += items;
-        self
-    }
-}
-
 type Out<T> = [MaybeUninit<T>];
 
-/// Runs `items`, given the kernel as a function of one item and as a function of a group.
-///
-/// # Safety
-///
-/// As for [`Kernel::run`].
-#[inline]
-pub unsafe fn run_items<K: Kernel>(
-    frame: &Frame<'_>,
-    items: Range<usize>,
-    out: *mut K::Returned,
-    item: impl Fn(&Status, At) -> K::Returned + Copy,
-    group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
-) -> Result<(), Fault> {
-    let out = if size_of::<K::Returned>() == 0 || items.is_empty() { std::ptr::dangling_mut() } else { out };
-    // SAFETY: the caller vouches for `out`, and a slice of no bytes needs only an aligned address.
-    let out: &mut Out<K::Returned> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
-    let way = Supported::current(K::PROFILE.debug);
-    // SAFETY: the caller vouches for the frame.
-    let mut runs = unsafe { Runs::new(frame, items.clone(), &K::PROFILE) };
-    let no_stack = |cause| Fault { item: items.start, cause };
-    let room = stack::measured::<K>().map_err(no_stack)?;
-    // Lanes gather each element of a row, and wait for the longest.
-    let has_short_rows = !K::PROFILE.rows
-        || frame.args.iter().all(|arg| arg.offsets.is_null() && arg.row <= LONGEST_ROW_IN_LANES);
-    let has_loops = K::PROFILE.loops == Loops::Yes || room.loops;
-    let can_try_passes = room.passes == Passes::Independent && !way.is_scalar();
-    let is_exact = way.is_scalar() || !stack::fits_lanes(room) || room.passes != Passes::None;
-    let mut loops = || {
-        while let Some((index, interior, len)) = runs.next_run() {
-            let out = &mut out[index.flat - items.start..][..len];
-            if is_exact || !interior {
-                exact(way, index, out, item, can_try_passes)?;
-            } else if const { has_lanes(&K::PROFILE) } && has_loops && has_short_rows && !room.is_scalar {
-                way.run(
-                    out,
-                    #[inline(always)]
-                    move |out| in_lanes::<K>(way, index, out, item, group),
-                )?;
-            } else if const { !has_straight(&K::PROFILE) } || room.updates_rows || has_loops && room.is_scalar
-            {
-                exact(way, index, out, item, false)?;
-            } else {
-                way.run(
-                    out,
-                    #[inline(always)]
-                    move |out| straight::<K>(way, index, out, item),
-                )?;
+/// Writes the result of item `i` to place `i - items.start`, or gives the lowest failing item. Whoever runs it vouches that
+/// the places are aligned and there, and overlap no argument.
+pub(crate) struct Storing<T>(pub *mut T);
+
+impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
+    type Outcome = Result<(), Fault>;
+
+    #[inline]
+    unsafe fn over(
+        self,
+        frame: &Frame<'_>,
+        items: Range<usize>,
+        item: impl Fn(&Status, At) -> K::Returned + Copy,
+        group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
+    ) -> Self::Outcome {
+        let out = self.0;
+        let out =
+            if size_of::<K::Returned>() == 0 || items.is_empty() { std::ptr::dangling_mut() } else { out };
+        // SAFETY: the caller vouches for `out`, and a slice of no bytes needs only an aligned address.
+        let out: &mut Out<K::Returned> = unsafe { std::slice::from_raw_parts_mut(out.cast(), items.len()) };
+        let way = Supported::current(K::PROFILE.debug);
+        // SAFETY: the caller vouches for the frame.
+        let mut runs = unsafe { Runs::new(frame, items.clone(), &K::PROFILE) };
+        let no_stack = |cause| Fault { item: items.start, cause };
+        let room = stack::measured::<K>().map_err(no_stack)?;
+        let has_short_rows = !K::PROFILE.rows || frame.args.iter().all(|arg| arg.row <= LONGEST_ROW_IN_LANES);
+        let has_loops = K::PROFILE.loops == Loops::Yes || room.loops;
+        let can_try_passes = room.passes == Passes::Independent && !way.is_scalar();
+        let is_exact = way.is_scalar()
+            || !stack::fits_lanes(room)
+            || room.passes != Passes::None
+            || K::PROFILE.rows && frame.has_ragged_rows();
+        let mut loops = || {
+            while let Some((index, interior, len)) = runs.next_run() {
+                let out = &mut out[index.flat - items.start..][..len];
+                if is_exact || !interior {
+                    exact(way, index, out, item, can_try_passes)?;
+                } else if const { has_lanes(&K::PROFILE) } && has_loops && has_short_rows && !room.is_scalar {
+                    way.run(
+                        out,
+                        #[inline(always)]
+                        move |out| in_lanes::<K>(way, index, out, item, group),
+                    )?;
+                } else if const { !has_straight(&K::PROFILE) }
+                    || room.updates_rows
+                    || has_loops && room.is_scalar
+                {
+                    exact(way, index, out, item, false)?;
+                } else {
+                    way.run(
+                        out,
+                        #[inline(always)]
+                        move |out| straight::<K>(way, index, out, item),
+                    )?;
+                }
             }
+            Ok(())
+        };
+        match stack::own_stack(room) {
+            // SAFETY: a kernel's items run on any thread.
+            Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) }.map_err(no_stack)?,
+            None => loops(),
         }
-        Ok(())
-    };
-    match stack::own_stack(room) {
-        // SAFETY: a kernel's items run on any thread.
-        Some(bytes) => unsafe { stack::run_on(bytes, &mut loops) }.map_err(no_stack)?,
-        None => loops(),
     }
 }
 

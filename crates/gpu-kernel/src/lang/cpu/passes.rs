@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::tree::{Block, in_pairs};
 use crate::lang::reduce::{Elementwise, Merge};
 use crate::lang::status::Status;
+use crate::tuning::FEWEST_PASSES_IN_VECTORS;
 
 /// Gives the values of the passes from `first` on, unless one failed or they have to run in turn.
 #[inline(always)]
@@ -19,12 +20,21 @@ fn try_block<'r, T>(
     room: &'r mut [MaybeUninit<T>],
     pass: &mut impl FnMut(&Status, usize) -> T,
 ) -> Option<&'r [T]> {
-    if !cx.can_try_passes() {
+    if !cx.can_try_passes() || room.len() < FEWEST_PASSES_IN_VECTORS {
+        return None;
+    }
+    // Once the last has passed, a compiler knows that lower indices are in range, and drops their checks.
+    let (last, status) = (first + (room.len() - 1), || Status::new(true).trying_passes(true));
+    let own = &status();
+    pass(own, last);
+    if own.failed() {
         return None;
     }
     let mut failed = false;
     for (offset, value) in room.iter_mut().enumerate() {
-        let cx = &Status::new(true).trying_passes(true);
+        let cx = &status();
+        // SAFETY: the room has a place for each pass up to the last, whose number does not overflow.
+        unsafe { std::hint::assert_unchecked(first + offset <= last) };
         value.write(pass(cx, first + offset));
         failed |= cx.failed();
     }

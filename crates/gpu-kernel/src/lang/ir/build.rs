@@ -256,6 +256,11 @@ impl Builder {
         callee
     }
 
+    /// What it has so far.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
     /// Lets what it calls fail into its caller's fault.
     pub fn set_can_fail(&mut self, can_fail: bool) {
         self.function.can_fail = can_fail;
@@ -365,6 +370,15 @@ impl Builder {
             ..0,
             self.block(|this| this.when(ended, |this| this.push(StatementKind::Break(this.loops)))),
         );
+        self.repeat(None, body);
+    }
+
+    /// Repeats `body` until what it gives holds.
+    pub fn repeat_until(&mut self, body: impl FnOnce(&mut Self) -> Expr) {
+        let body = self.block(|this| {
+            let has_ended = body(this);
+            this.when(has_ended, |this| this.push(StatementKind::Break(this.loops)));
+        });
         self.repeat(None, body);
     }
 

@@ -1,10 +1,12 @@
 //! The parameter types that say what an item touches.
 
+mod at;
 mod bins;
 mod index;
 mod row;
 mod window;
 
+pub use self::at::At;
 pub(crate) use self::bins::Table;
 pub use self::bins::{Binned, Bins, Counter};
 pub use self::index::Index;

@@ -32,6 +32,7 @@ use super::marks::Witness;
 use super::profile::Summary;
 use crate::error::Cause;
 use crate::mapping::Reach;
+use crate::tuning::SHORT_LOOP_COST;
 
 /// Records one kernel, with its helpers.
 ///
@@ -57,6 +58,7 @@ pub struct Tracer {
     loops: Cell<bool>,
     is_scalar: Cell<bool>,
     passes: Cell<Passes>,
+    has_math: Cell<bool>,
 }
 
 /// What a kernel is traced for.
@@ -77,6 +79,9 @@ pub(super) struct Measure {
     /// operators ahead of any `if` around them, which is safe only for those with no loop.
     pub is_scalar: bool,
     pub passes: Passes,
+    /// Whether it has no loop and few operations, and whether it has a math function.
+    pub is_light: bool,
+    pub has_math: bool,
     /// Whether it reads a row that it may write.
     pub updates_rows: bool,
     /// One for each parameter. A kernel is measured once, and they are kept for good.
@@ -197,6 +202,8 @@ impl Tracer {
                     is_scalar: tracer.is_scalar.get(),
                     passes: tracer.passes.get(),
                     updates_rows,
+                    is_light: program.functions[id].cost < SHORT_LOOP_COST / 2,
+                    has_math: tracer.has_math.get(),
                     reaches,
                 })
             }

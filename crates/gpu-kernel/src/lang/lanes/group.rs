@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::lanes::{Held, Lanes};
 use super::mask::Mask;
+use super::values::{Held, Lanes};
 use crate::lang::status::Status;
 
 /// The promise of one function in lanes that it keeps the rules which rustc has checked for its scalar twin.

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::num::NonZero;
 use std::ops::{Index, IndexMut, Range};
 
-use super::lanes::Held;
+use super::values::Held;
 use crate::tuning::{FEW_LANES, LANES, VECTOR_LANES};
 
 /// The state of each lane: 0 while it runs, 1 once it has returned, or else the point it waits for.
@@ -44,7 +44,7 @@ impl Focus {
 impl Mask {
     /// `len` running lanes.
     #[inline(always)]
-    pub(super) fn new(len: usize) -> Self {
+    pub(in crate::lang) fn new(len: usize) -> Self {
         let mut states = [0; LANES];
         for (lane, state) in (0..).zip(&mut states) {
             *state = u32::from(lane >= len as u32);

@@ -1,0 +1,100 @@
+//! The loop that merges neighbouring results as it makes them, for a reduction of a light kernel with wide results.
+
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::isa::Supported;
+use super::stack;
+use crate::abi::Frame;
+use crate::lang::kernel::{ItemLoop, Kernel};
+use crate::lang::lanes::{Lanes, Mask};
+use crate::lang::params::{At, Index};
+use crate::lang::status::Status;
+use crate::lang::trace::Passes;
+use crate::tuning::{HEAVIEST_MERGED_AT_ONCE, ITEMS_MERGED_AT_ONCE, LEAST_MERGED_AT_ONCE, WIDEST_IN_LANES};
+
+struct Merging<'a, T, F> {
+    nodes: &'a mut [MaybeUninit<T>],
+    merge: F,
+}
+
+/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on. It returns `false`, having changed nothing
+/// else, if an item failed or the kernel does not suit this loop.
+///
+/// # Safety
+///
+/// As for [`Kernel::run`] of those items.
+#[inline]
+pub(crate) unsafe fn run_merging<K: Kernel>(
+    frame: &Frame<'_>,
+    first: usize,
+    nodes: &mut [MaybeUninit<K::Returned>],
+    merge: impl Fn(K::Returned, K::Returned) -> K::Returned,
+) -> bool {
+    let suits = const {
+        let (profile, size) = (K::PROFILE, size_of::<K::Returned>());
+        let is_plain = !(K::WRITES || profile.positions || profile.windows || profile.debug);
+        is_plain
+            && profile.weight <= HEAVIEST_MERGED_AT_ONCE
+            && size >= LEAST_MERGED_AT_ONCE
+            && size <= WIDEST_IN_LANES
+    };
+    if suits {
+        let is_light = stack::measured::<K>()
+            .is_ok_and(|it| it.is_light && it.passes == Passes::None && stack::own_stack(it).is_none());
+        let items = first..first + nodes.len() * ITEMS_MERGED_AT_ONCE;
+        // SAFETY: the caller's promise is the same.
+        is_light
+            && !frame.is_mapped
+            && !frame.has_ragged_rows()
+            && unsafe { K::run(frame, items, Merging { nodes, merge }) }
+    } else {
+        false
+    }
+}
+
+impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for Merging<'_, K::Returned, F> {
+    type Outcome = bool;
+
+    #[inline]
+    unsafe fn over(
+        self,
+        frame: &Frame<'_>,
+        items: Range<usize>,
+        item: impl Fn(&Status, At) -> K::Returned + Copy,
+        _: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
+    ) -> bool {
+        const { assert!(ITEMS_MERGED_AT_ONCE == 8) };
+        let (Self { nodes, merge }, flat) = (self, items.start);
+        let first = At { index: Index { flat, axes: [flat, 0, 0], extent: frame.domain }, interior: true };
+        Supported::current(false).run(
+            nodes,
+            #[inline(always)]
+            move |nodes| {
+                // Once an item has passed, a compiler drops the checks that are the same for all.
+                let cx = &Status::new(true);
+                item(cx, first);
+                if cx.failed() {
+                    return false;
+                }
+                for (number, node) in nodes.iter_mut().enumerate() {
+                    let at = first.ahead(number * ITEMS_MERGED_AT_ONCE);
+                    let left = merge(
+                        merge(item(cx, at), item(cx, at.ahead(1))),
+                        merge(item(cx, at.ahead(2)), item(cx, at.ahead(3))),
+                    );
+                    let at = at.ahead(4);
+                    let right = merge(
+                        merge(item(cx, at), item(cx, at.ahead(1))),
+                        merge(item(cx, at.ahead(2)), item(cx, at.ahead(3))),
+                    );
+                    node.write(merge(left, right));
+                    // The parts of a result fill a vector, and vectors across nodes would be gathered.
+                    black_box(());
+                }
+                !cx.failed()
+            },
+        )
+    }
+}
