@@ -68,14 +68,18 @@ pub(crate) const MOST_STAGED_BYTES: usize = STAGED_TILE_BYTES / WARP;
 /// The fewest threads of a team, which read a whole sector of 32-bit elements, and the most.
 pub(crate) const LEAST_TEAM: usize = 8;
 pub(crate) const LARGEST_TEAM: usize = 1024;
-/// The passes that a thread runs at a time: in a warp, in a larger team, and over ragged rows, where many would be wasted.
-pub(crate) const ROW_PASSES_EACH: [usize; 2] = [8, MOST_PASSES_EACH];
-pub(crate) const RAGGED_PASSES_EACH: usize = 4;
+/// The passes that a thread runs at a time: in a team of up to a warp, and in any other.
+pub(crate) const PASSES_EACH_IN_A_WARP: usize = 8;
 pub(crate) const MOST_PASSES_EACH: usize = 16;
 /// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
 pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
-/// A ragged row that would take its team more chunks than this is left to the whole work-group.
-pub(crate) const LONG_ROW_CHUNKS: usize = 8;
+/// About the values of the ragged rows of one work-group: enough to pay for sorting the rows into tiers.
+pub(crate) const RAGGED_TILE_VALUES: usize = 8 << 10;
+/// For each tier: the threads of a team, the passes of each, and the longest row. Few passes are wasted, and few rows take
+/// many chunks.
+pub(crate) const TIERS: [(usize, usize, usize); 4] =
+    [(1, 4, 8), (LEAST_TEAM, 4, 64), (WARP, 8, 2048), (GROUP_THREADS, 8, usize::MAX)];
+pub(crate) const TIERS_IN_OPENCL: [(usize, usize, usize); 2] = [(1, 4, 256), (GROUP_THREADS, 8, usize::MAX)];
 /// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
 pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
 
@@ -157,8 +161,8 @@ pub(crate) const SORT_THREADS: [usize; 2] = [256, 512];
 pub(crate) const SORT_BYTES_EACH: usize = 64;
 /// The most work-groups of a pass. Up to here each has one tile, so that those which run at once write side by side.
 pub(crate) const SORT_GROUPS: usize = 1 << 18;
-/// The groups whose counts one work-group adds up: about the square root of those of a large sort.
-pub(crate) const SORT_BLOCK_ROWS: usize = 128;
+/// The groups whose counts one work-group adds up. With more, too few would run at once.
+pub(crate) const SORT_BLOCK_ROWS: usize = 64;
 
 // Matrices.
 
@@ -199,11 +203,15 @@ pub const LANES: usize = 64;
 pub(crate) const WIDEST_IN_LANES: usize = 128;
 /// Fewer passes of `sum_over` and its like run one by one, as they would not fill a vector.
 pub(crate) const FEWEST_PASSES_IN_VECTORS: usize = 16;
+/// The stores of a block of `fill_with` this short are still under way while the next is computed.
+pub(crate) const FILL_BLOCK_BYTES: usize = 1 << 10;
 /// A reduction merges the results of this many items as it makes them, if they are this wide and the kernel's weight is at
 /// most that. Storing each first would leave memory idle while they are merged, and vectors across items would gain less.
 pub(crate) const ITEMS_MERGED_AT_ONCE: usize = 8;
 pub(crate) const LEAST_MERGED_AT_ONCE: usize = 12;
-pub(crate) const HEAVIEST_MERGED_AT_ONCE: usize = 64;
+pub(crate) const HEAVIEST_MERGED_AT_ONCE: usize = 600;
+/// How many items ahead it then asks for its input.
+pub(crate) const MERGING_PREFETCH_ITEMS: usize = 256;
 /// Longer rows than this would not stay in the first-level cache while all lanes go through them.
 pub(crate) const LONGEST_ROW_IN_LANES: usize = 32;
 /// With no more lanes running than this, it is quicker to visit them one by one.

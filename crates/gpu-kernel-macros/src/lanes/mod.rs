@@ -313,7 +313,10 @@ impl<'a> Writer<'a> {
         let (Step::Share(id, value) | Step::ShareIfSame(id, value)) = step else { return None };
         let (cx, status, ty) = (local("cx"), status_of(*id), self.plan.variables[*id].ty.iter());
         let tokens = Scalar::lane(&self.plan.variables, BTreeSet::new(), BTreeSet::new()).expr(value);
-        let (start, tokens) = (quote!(let #status = #cx.fresh();), quote!({ let #cx = &#status; #tokens }));
+        let rows = (0..self.params).filter(|&id| self.plan.variables[id].form.is_row() && value.mentions(id));
+        let (rows, of_lane) = (rows.clone().map(numbered), rows.map(parameter));
+        let tokens = quote!({ let #cx = &#status; #(let #rows = #of_lane(0);)* #tokens });
+        let start = quote!(let #status = #cx.fresh(););
         if let Step::Share(..) = step {
             let variable = numbered(*id);
             return Some(quote!(#start let #variable #(: #ty)* = #tokens;));

@@ -135,12 +135,17 @@ impl Plan {
 
     /// Whether `expr` is the same in all lanes, and can be evaluated though no lane would.
     fn is_uniform(&self, expr: &Expr) -> bool {
-        !expr.any(&|it| match &it.kind {
-            Kind::Var(id) => !self.uniform.contains(id),
-            Kind::Call { callee: Callee::Method(name, _), .. } if known::is_short(name) => false,
-            Kind::Call { .. } => !self.is_reached,
-            kind => it.is_control() || matches!(kind, Kind::Part(..) | Kind::Closure(..) | Kind::Shared(..)),
-        })
+        let is_itself = match &expr.kind {
+            // Only equal rows run in lanes.
+            _ if expr.is_row_length(&self.variables) => return true,
+            Kind::Var(id) => self.uniform.contains(id),
+            Kind::Call { callee: Callee::Method(name, _), .. } if known::is_short(name) => true,
+            Kind::Call { .. } => self.is_reached,
+            kind => {
+                !expr.is_control() && !matches!(kind, Kind::Part(..) | Kind::Closure(..) | Kind::Shared(..))
+            }
+        };
+        is_itself && expr.children().into_iter().all(|child| self.is_uniform(child))
     }
 
     /// Whether `expr` only reads a part of some arguments, and is uniform if they are.

@@ -12,7 +12,7 @@ pub(crate) use self::call::statically;
 use crate::known;
 use crate::names::{local, numbered, same_of, status_of, witness};
 use crate::signature::Form;
-use crate::tree::{Assignment, Callee, Expr, For, Kind, LoopId, VarId, Variable};
+use crate::tree::{Assignment, Expr, For, Kind, LoopId, VarId, Variable};
 
 /// Writes either a whole `item`, or the part of one that a lane runs between two loops.
 pub(crate) struct Scalar<'a> {
@@ -378,12 +378,7 @@ impl<'a> Scalar<'a> {
         let (start, end) = (self.expr(&it.start), self.expr(&it.end));
         let Some(trips) = it.unrolled else {
             // A loop over a row ends soon enough, and vectorises only if it has one way out.
-            let is_row = |it: &Expr| it.variable().is_some_and(|id| self.variables[id].form.is_row());
-            let is_over_a_row = match &it.end.kind {
-                Kind::Op { name: "len", args, .. } => is_row(&args[0]),
-                Kind::Call { callee: Callee::Method(name, _), args, .. } => name == "len" && is_row(&args[0]),
-                _ => false,
-            };
+            let is_over_a_row = it.end.is_row_length(self.variables);
             let (stop, body) = ((!is_over_a_row).then(|| self.stop_if_failed()), self.expr(&it.body));
             let range = range(start, end, it.inclusive, span);
             return quote_spanned!(span=> #exit: for #counter in #range { #stop #body });

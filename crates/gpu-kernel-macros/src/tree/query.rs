@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::{Callee, Expr, For, Kind, LoopId, VarId, WitnessId};
+use super::{Callee, Expr, For, Kind, LoopId, VarId, Variable, WitnessId};
 
 /// The most iterations, and the most nodes in all, that a loop may be unrolled to on the CPU.
 const UNROLLED_TRIPS: i128 = 16;
@@ -72,6 +72,16 @@ macro_rules! children {
 }
 
 impl Expr {
+    /// Whether it is the `len()` of a row.
+    pub(crate) fn is_row_length(&self, variables: &[Variable]) -> bool {
+        let row = match &self.kind {
+            Kind::Op { name: "len", args, .. } => &args[0],
+            Kind::Call { callee: Callee::Method(name, _), args, .. } if name == "len" => &args[0],
+            _ => return false,
+        };
+        row.variable().is_some_and(|id| variables[id].form.is_row())
+    }
+
     pub(crate) fn children(&self) -> Vec<&Expr> {
         children!(&self.kind, iter, &)
     }

@@ -53,27 +53,32 @@ pub(super) fn build(
         _ => {}
     }
 
-    let room = teams.map(|_| entry.local("room", U32, tile.group));
-    let mut runners = |team: Team| {
+    let room = teams.is_some().then(|| entry.local("room", U32, tile.group));
+    let tiers = teams.map_or(vec![(Team::ALONE, usize::MAX)], |teams| teams.tiers);
+    let lists = (tiers.len() > 1).then(|| entry.local("lists", U32, tiers.len() * (tile.threads + 1)));
+    let tiers = Vec::from_iter(tiers.into_iter().map(|(team, longest)| {
         let version = |link: &Traced| {
             let room = room.clone().filter(|_| versions.takes_room(link.callee.id, team));
             (versions.of(entry.module, link.callee, team), room)
         };
-        Runners { threads: team.threads, functions: links.iter().map(version).collect() }
-    };
-    let usual = runners(teams.map_or(Team::ALONE, |teams| teams.usual));
-    let long = teams.and_then(|teams| teams.long).map(|(team, beyond)| (runners(team), beyond));
-    let long = long.map(|(runners, beyond)| LongRows {
-        runners,
-        beyond,
-        list: entry.local("long", U32, tile.threads + 1),
-    });
+        Tier { threads: team.threads, longest, functions: links.iter().map(version).collect() }
+    }));
     let updates = variant.params.iter().any(|it| it.access == Access::Own && it.reads && it.writes);
 
     let mut code = std::mem::replace(&mut entry.code, Builder::new("", Ty::Unit));
     let position = variant.is_placed.then_some(position);
-    let items =
-        Items { entry: &entry, links, arguments, position, is_inside, status, results, usual, long, updates };
+    let items = Items {
+        entry: &entry,
+        links,
+        arguments,
+        position,
+        is_inside,
+        status,
+        results,
+        tiers,
+        lists,
+        updates,
+    };
     if variant.has_local_room {
         // Few groups, each with many tiles, so that few tables are cleared and added up.
         code.barrier();
@@ -91,18 +96,12 @@ pub(super) fn build(
     code.finish(&mut module.program)
 }
 
-/// The threads that run an item together, and for each link their version of it, with any argument that this adds.
-struct Runners {
+/// The teams that run the items whose ragged rows are no longer than some length, and that no lower tier takes.
+struct Tier {
     threads: usize,
+    longest: usize,
+    /// For each link: their version of it, with any argument that this adds.
     functions: Vec<(Callee, Option<Expr>)>,
-}
-
-/// The items whose ragged rows are `beyond` some length, which the whole work-group runs.
-struct LongRows {
-    runners: Runners,
-    beyond: usize,
-    /// In local memory: their number, and the place of each in the tile.
-    list: Expr,
 }
 
 /// What it takes to run a thread's items.
@@ -117,8 +116,9 @@ struct Items<'a> {
     /// Where an item reports its failure, if one can fail.
     status: Option<Status>,
     results: Option<Expr>,
-    usual: Runners,
-    long: Option<LongRows>,
+    tiers: Vec<Tier>,
+    /// If there are several, in local memory: how many items each has, and then the places in the tile of each one's.
+    lists: Option<Expr>,
     /// Whether an item stores an element that it has loaded.
     updates: bool,
 }
@@ -133,7 +133,7 @@ impl Items<'_> {
         let start = tile.start(code, launch, index, &thread());
         let start = code.bind("start", start);
         self.entry.registers.iter().for_each(|register| code.reserve(register));
-        if self.usual.threads > 1 || self.long.is_some() {
+        if self.tiers.iter().any(|tier| tier.threads > 1) {
             self.in_teams(code, index);
         } else if tile.is_batched {
             self.in_batches(code, &start);
@@ -152,37 +152,39 @@ impl Items<'_> {
                 code.when(item.offset.below(launch.count.cast(U64)), |code| body(code, item));
             });
         };
-        let is_long = |item: &Item| {
-            let ragged = self.long.as_ref().zip(self.entry.ragged_length.as_ref());
-            ragged.map_or(Expr::flag(false), |(long, length)| length(&item.offset).above(long.beyond))
+        let Some((lists, length)) = self.lists.as_ref().zip(self.entry.ragged_length.as_ref()) else {
+            let (tier, teams) = (&self.tiers[0], tile.group / self.tiers[0].threads);
+            return code.count("round", tile.threads / teams, false, |code, round| {
+                let owner = code.bind(
+                    "owner",
+                    if teams > 1 { thread() / tier.threads + round * teams } else { round.clone() },
+                );
+                if_there(code, &owner, &|code, item| self.one(code, item, tier, None));
+            });
         };
-        if let Some(LongRows { runners, list, .. }) = &self.long {
-            code.when(thread().is(0), |code| code.store(&list.at(0), 0));
-            code.barrier();
-            code.when(thread().below(tile.threads), |code| {
-                if_there(code, &thread(), &|code, item| {
-                    code.when(is_long(item), |code| {
-                        let at = code.bind("at", Primitive::FetchAdd.of([list.clone(), 1.of(U32)], U32));
-                        code.store(&list.at(at + 1), thread());
-                    });
-                });
-            });
-            code.barrier();
-            code.stride("at", 0.of(U32), (list.at(0), 1), |code, at| {
-                let owner = code.bind("owner", list.at(at + 1));
-                if_there(code, &owner, &|code, item| self.one(code, item, runners, None));
-            });
-        }
-        let teams = tile.group / self.usual.threads;
-        code.count("round", tile.threads / teams, false, |code, round| {
-            let owner = code.bind(
-                "owner",
-                if teams > 1 { thread() / self.usual.threads + round * teams } else { round.clone() },
-            );
-            if_there(code, &owner, &|code, item| {
-                code.when(is_long(item).is(0), |code| self.one(code, item, &self.usual, None));
+        let (all, listed) =
+            (self.tiers.len(), |tier: Expr, at: &Expr| lists.at(tier * tile.threads + at + self.tiers.len()));
+        code.when(thread().below(all), |code| code.store(&lists.at(thread()), 0));
+        code.barrier();
+        code.when(thread().below(tile.threads), |code| {
+            if_there(code, &thread(), &|code, item| {
+                let len = code.bind("len", length(&item.offset));
+                let lower = self.tiers[..all - 1].iter().map(|tier| len.above(tier.longest).cast(U32));
+                let tier = code.bind("tier", lower.fold(0.of(U32), |sum, one| one + sum));
+                let at = code.bind("at", Primitive::FetchAdd.of([lists.advanced(&tier), 1.of(U32)], U32));
+                code.store(&listed(tier, &at), thread());
             });
         });
+        code.barrier();
+        // The longest come first, and only they need the whole work-group to keep in step.
+        for (number, tier) in self.tiers.iter().enumerate().rev() {
+            let teams = tile.group / tier.threads;
+            let first = if teams > 1 { thread() / tier.threads } else { 0.of(U32) };
+            code.stride("at", first, (lists.at(number), teams), |code, at| {
+                let owner = code.bind("owner", listed(number.of(U32), at));
+                if_there(code, &owner, &|code, item| self.one(code, item, tier, None));
+            });
+        }
     }
 
     /// Takes the fastest of three paths that is right for all of the thread's items.
@@ -251,7 +253,7 @@ impl Items<'_> {
         phase(code, &self.entry.holds);
         self.each_item(code, (start, &thread()), true, |code, item| {
             let item = place(code, item);
-            self.reporting(code, &item, |code, link| self.run(code, item.clone(), &self.usual, link));
+            self.reporting(code, &item, |code, link| self.run(code, item.clone(), &self.tiers[0], link));
         });
         phase(code, &self.entry.stores);
     }
@@ -259,22 +261,21 @@ impl Items<'_> {
     fn one_by_one(&self, code: &mut Builder, start: &Expr, radius: Option<usize>) {
         self.each_item(code, (start, &thread()), false, |code, item| {
             let is_there = item.offset.below(self.entry.launch.count.cast(U64));
-            code.when(is_there, |code| self.one(code, item, &self.usual, radius));
+            code.when(is_there, |code| self.one(code, item, &self.tiers[0], radius));
         });
     }
 
     /// With a `radius`, items that far from every edge get code of their own.
-    fn one(&self, code: &mut Builder, item: &Item, runners: &Runners, radius: Option<usize>) {
+    fn one(&self, code: &mut Builder, item: &Item, tier: &Tier, radius: Option<usize>) {
         // Every item reuses the first place of the private arrays, which keeps them in registers.
         let item = Item { at: self.locate(code, "at", &item.offset), register: 0.of(U32), ..item.clone() };
         self.entry.loads.iter().for_each(|step| step(code, &item));
-        if self.updates && runners.threads > 1 {
-            code.perform(Primitive::Sync.of([runners.threads.of(U32)], Ty::Unit));
+        if self.updates && tier.threads > 1 {
+            code.perform(Primitive::Sync.of([tier.threads.of(U32)], Ty::Unit));
         }
         self.reporting(code, &item, |code, link| {
-            let run = |code: &mut Builder, interior| {
-                self.run(code, Item { interior, ..item.clone() }, runners, link)
-            };
+            let run =
+                |code: &mut Builder, interior| self.run(code, Item { interior, ..item.clone() }, tier, link);
             match item.at.as_ref().zip(radius) {
                 Some((at, radius)) => {
                     code.branch(
@@ -287,7 +288,7 @@ impl Items<'_> {
             }
         });
         let stores = |code: &mut Builder| self.entry.stores.iter().for_each(|step| step(code, &item));
-        if runners.threads > 1 { code.when((thread() % runners.threads).is(0), stores) } else { stores(code) }
+        if tier.threads > 1 { code.when((thread() % tier.threads).is(0), stores) } else { stores(code) }
     }
 
     /// The offset is summed in 64 bits, so that the compiler sees constant distances between addresses. It is negative,
@@ -320,10 +321,10 @@ impl Items<'_> {
     }
 
     /// Calls each link in turn, until one fails.
-    fn run(&self, code: &mut Builder, mut item: Item, runners: &Runners, reached: Option<&Expr>) {
+    fn run(&self, code: &mut Builder, mut item: Item, tier: &Tier, reached: Option<&Expr>) {
         let mut may_have_failed = false;
         for (number, (link, arguments)) in self.links.iter().zip(&self.arguments).enumerate() {
-            let (function, more) = &runners.functions[number];
+            let (function, more) = &tier.functions[number];
             let call =
                 function.call(arguments.iter().flat_map(|arguments| arguments(&item)).chain(more.clone()));
             let invoke = |code: &mut Builder| {

@@ -7,8 +7,7 @@
 //! lowest of those is then run again by all threads, which fail together.
 
 use super::guards::soften;
-use super::team::Team;
-use super::threads::{Merge, Threads, in_pairs};
+use super::threads::{Merge, Threads};
 use crate::entry::{Module, thread};
 use crate::lang::ir::build::{BOOL, Builder, Callee, Term, U32, U64};
 use crate::lang::ir::{
@@ -32,7 +31,12 @@ struct Shared<'a> {
     /// A pass, and the value that it then has.
     body: &'a [Statement],
     value: &'a Expr,
-    team: Team,
+    /// The first of those that this thread helps with, and how many there are from there.
+    passes: [Expr; 2],
+    /// The passes of a thread in a chunk, those of all near threads, and the distance to their next chunk.
+    each: usize,
+    chunk: usize,
+    step: usize,
     /// The place in a chunk of a thread's first pass, and the distance to its next.
     own: Expr,
     stride: usize,
@@ -83,13 +87,30 @@ impl Loop {
         let each = if is_independent && !is_costly && !is_wide { threads.team.each } else { 1 };
         // Without shuffles a thread has neighbouring terms, so that it exchanges only their node.
         let (near, is_blocked) = (threads.near(), is_ordered && !threads.has_shuffles);
-        let own =
-            thread() % count / near * (near * each) + thread() % near * if is_blocked { each } else { 1 };
+        let own = thread() % near * if is_blocked { each } else { 1 };
+        let (run, runs, chunk) = (thread() % count / near, count / near, near * each);
+        let all =
+            code.bind("all", Expr::op(Op::CountUntil, vec![counter.start.clone(), counter.end.clone()], U64));
+        // The runs of near threads take chunks in turn. In a tree each takes one node, so that they meet only at the end.
+        let has_nodes = is_ordered && runs > 1;
+        let mut span = chunk.of(U64);
+        if has_nodes {
+            let last = ((all.most(1) - 1) / runs).most(chunk - 1);
+            span = code.bind("span", 1.of(U64) << (64.of(U32) - Expr::op(Op::LeadingZeros, vec![last], U32)));
+        }
+        // Where the length is known, this shows a compiler at once that there is one whole chunk.
+        let (is_one, start) = (code.bind("is_one", all.is(chunk * runs)), run.cast(U64) * &span);
+        let skipped = code.bind("skipped", is_one.clone().select(start.clone(), start.least(&all)));
+        let left = is_one
+            .select(chunk.of(U64), if has_nodes { (all - &skipped).least(span) } else { all - &skipped });
         let shared = Shared {
             counter: &counter,
             body,
             value: if outcome == Outcome::Fills { value } else { value.kind.parts()[1] },
-            team: Team { threads: count, each },
+            passes: [&counter.start + skipped, left],
+            each,
+            chunk,
+            step: if is_ordered { chunk } else { chunk * runs },
             own: code.bind("own", own),
             stride: if is_blocked { 1 } else { near },
             failures,
@@ -145,15 +166,14 @@ impl Shared<'_> {
     /// Gives `chunk` the first pass of each, and how many are left from there. With one way out, at its end, a compiler
     /// sees early that a known length needs no loop.
     fn chunks(&self, code: &mut Builder, chunk: impl FnOnce(&mut Builder, &Expr, &Expr)) {
-        let Counter { start, end, .. } = self.counter;
-        let left = code.bind_mut("left", Expr::op(Op::CountUntil, vec![start.clone(), end.clone()], U64));
-        let first = code.bind_mut("first", start.clone());
+        let (first, left) =
+            (code.bind_mut("first", self.passes[0].clone()), code.bind_mut("left", self.passes[1].clone()));
         code.when(left.is_not(0), |code| {
             code.repeat_until(|code| {
                 chunk(code, &first, &left);
-                let is_last = code.bind("is_last", left.at_most(self.team.chunk()));
-                code.store(&first, &first + self.team.chunk());
-                code.store(&left, &left - self.team.chunk());
+                let is_last = code.bind("is_last", left.at_most(self.step));
+                code.store(&first, &first + self.step);
+                code.store(&left, &left - self.step);
                 is_last
             });
         });
@@ -161,7 +181,7 @@ impl Shared<'_> {
 
     /// The place in a chunk of each of the thread's passes, and the pass. Addresses lie at constant distances.
     fn places(&self, first: &Expr) -> impl Iterator<Item = (Expr, Expr)> {
-        let steps = (0..self.team.each).map(|k| k * self.stride);
+        let steps = (0..self.each).map(|k| k * self.stride);
         steps.map(move |step| (&self.own + step, first + self.own.cast(U64) + step))
     }
 
@@ -179,7 +199,7 @@ impl Shared<'_> {
                 let values = Vec::from_iter(self.places(first).map(|(_, pass)| self.pass(code, pass)));
                 self.places(first).zip(values).for_each(|((_, pass), value)| store(code, pass, value));
             };
-            code.branch(left.at_least(self.team.chunk()), whole, |code| {
+            code.branch(left.at_least(self.chunk), whole, |code| {
                 for (at, pass) in self.places(first) {
                     code.when(at.below(left.cast(U32)), |code| {
                         let value = self.pass(code, pass.clone());
@@ -190,25 +210,39 @@ impl Shared<'_> {
         });
     }
 
-    /// The thread's terms in a chunk. Beyond the end it runs the last pass again, so that no load waits for a branch.
-    fn terms(&self, code: &mut Builder, first: &Expr, left: &Expr, neutral: &Expr) -> Vec<Expr> {
-        let terms = Vec::from_iter((0..self.team.each).map(|_| code.zeroed("term", self.value.ty)));
-        let whole = |code: &mut Builder| {
-            for ((_, pass), term) in self.places(first).zip(&terms) {
-                let value = self.pass(code, pass);
-                code.store(term, value);
+    /// The thread's terms in a chunk, or with `merge` their one node. Beyond the end it runs the last pass again, so that no
+    /// load waits for a branch.
+    fn terms(
+        &self,
+        code: &mut Builder,
+        [first, left, neutral]: [&Expr; 3],
+        merge: Option<Merge<'_>>,
+    ) -> Vec<Expr> {
+        let count = if merge.is_some() { 1 } else { self.each };
+        let terms = Vec::from_iter((0..count).map(|_| code.zeroed("term", self.value.ty)));
+        let run = |code: &mut Builder, is_cut: bool| {
+            let mut nodes = Vec::new();
+            for (number, (at, pass)) in self.places(first).enumerate() {
+                let term = if is_cut {
+                    let value = self.pass(code, first + at.least(left.cast(U32) - 1).cast(U64));
+                    code.bind("term", at.below(left.cast(U32)).select(value, neutral))
+                } else {
+                    self.pass(code, pass)
+                };
+                // Merging as soon as it can keeps few registers in use.
+                let lefts =
+                    nodes.drain(nodes.len() - merge.map_or(0, |_| number.trailing_ones() as usize)..).rev();
+                let node = lefts
+                    .zip(merge.iter().cycle())
+                    .fold(term, |right, (left, merge)| code.bind("node", merge(left, right)));
+                nodes.push(node);
             }
+            terms.iter().zip(nodes).for_each(|(term, node)| code.store(term, node));
         };
-        let cut = |code: &mut Builder| {
-            for ((at, _), term) in self.places(first).zip(&terms) {
-                let value = self.pass(code, first + at.least(left.cast(U32) - 1).cast(U64));
-                code.store(term, at.below(left.cast(U32)).select(value, neutral));
-            }
-        };
-        if self.team.chunk() == 1 {
-            whole(code)
+        if self.chunk == 1 {
+            run(code, false);
         } else {
-            code.branch(left.at_least(self.team.chunk()), whole, cut)
+            code.branch(left.at_least(self.chunk), |code| run(code, false), |code| run(code, true));
         }
         terms
     }
@@ -216,8 +250,8 @@ impl Shared<'_> {
     fn merge(&self, code: &mut Builder, threads: &Threads, total: &Expr, merge: Merge<'_>) {
         let neutral = code.bind("neutral", total.clone());
         self.chunks(code, |code, first, left| {
-            let terms = self.terms(code, first, left, &neutral);
-            code.store(total, merge(total.clone(), in_pairs(&terms, merge)));
+            let node = self.terms(code, [first, left, &neutral], Some(merge)).remove(0);
+            code.store(total, merge(total.clone(), node));
         });
         let near = threads.among(code, total.clone(), threads.near(), merge);
         let all = threads.of_all(code, near, merge);
@@ -233,25 +267,21 @@ impl Shared<'_> {
         let neutral = code.bind("neutral", total.clone());
         let (chunks, depth) = (code.zeroed("chunks", U64), code.zeroed("depth", U32));
         self.chunks(code, |code, first, left| {
-            let terms = self.terms(code, first, left, &neutral);
-            let near = if self.stride == 1 {
-                let own = code.bind("node", in_pairs(&terms, merge));
-                threads.among(code, own, threads.near(), merge)
-            } else {
-                threads.interleaved(code, terms, merge)
-            };
-            let all = threads.of_all(code, near, merge);
-            code.store(total, all);
-            let (is_last, bits) = (left.at_most(self.team.chunk()), code.bind_mut("bits", chunks.clone()));
+            let terms = self.terms(code, [first, left, &neutral], (self.stride == 1).then_some(merge));
+            let node = threads.interleaved(code, terms, merge);
+            code.store(total, node);
+            let (is_last, bits) = (left.at_most(self.chunk), code.bind_mut("bits", chunks.clone()));
             code.push(StatementKind::Unroll(false));
             code.repeat_while(depth.is_not(0).and(is_last.clone().or((&bits % 2).is(1))), |code| {
                 code.store(&depth, &depth - 1);
                 code.store(&bits, &bits / 2);
                 code.store(total, merge(nodes.at(&depth % DEEPEST), total.clone()));
             });
-            code.when(left.above(self.team.chunk()), |code| code.store(&nodes.at(&depth % DEEPEST), total));
+            code.when(left.above(self.chunk), |code| code.store(&nodes.at(&depth % DEEPEST), total));
             code.store(&depth, &depth + 1);
             code.store(&chunks, &chunks + 1);
         });
+        let all = threads.of_all(code, total.clone(), merge);
+        code.store(total, all);
     }
 }

@@ -6,7 +6,6 @@ use super::lower::lower_views;
 use super::sharing::Versions;
 use super::team::Team;
 use super::variant::Variant;
-use crate::access::Access;
 use crate::destination::{Carry, Fold, MERGE};
 use crate::entry::{Layout, Module, Passing, Tile};
 use crate::lang::c::{self, Dialect, Text};
@@ -74,14 +73,12 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     if program.slices_a_row() {
         variant.unstage(Passing::is_row);
     }
-    let is_ragged = variant.params.iter().any(|it| matches!(it.access, Access::Ragged { .. }));
     let team = variant.team.filter(|_| limits.has_teams && program.suits_teams() && !variant.has_local_room);
     let tile = variant.tile(cost, threads);
-    let teams =
-        team.and_then(|team| team.in_a_group(dialect, threads, is_ragged, variant.reduction.is_some()));
+    let teams = team.and_then(|team| team.grant(dialect, threads, variant.reduction.is_some()));
     // A fold may have room for only a few large results.
     let teams = teams.filter(|teams| variant.reduction.is_none() || teams.tile.items() <= tile.items());
-    let tile = teams.map_or(tile, |teams| teams.tile);
+    let tile = teams.as_ref().map_or(tile, |teams| teams.tile);
     if teams.is_some() {
         variant.unstage(|_| true);
     }

@@ -8,89 +8,92 @@ use crate::args::{Args, Operand};
 use crate::entry::Tile;
 use crate::lang::c::Dialect;
 use crate::tuning::{
-    FEW_ITEMS, GROUP_THREADS, LARGEST_TEAM, LEAST_TEAM, LONG_ROW_CHUNKS, LONGEST_SHORT_ROW, MOST_PASSES_EACH,
-    RAGGED_PASSES_EACH, ROW_PASSES_EACH, TEAMS_IN_A_FOLD, WARP,
+    FEW_ITEMS, GROUP_THREADS, LARGEST_TEAM, LEAST_TEAM, LONGEST_SHORT_ROW, MOST_PASSES_EACH,
+    PASSES_EACH_IN_A_WARP, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Team {
-    /// Powers of two. Their product is a *chunk*: the passes that it runs at a time.
+    /// Its threads, and the passes that each runs at a time: powers of two.
     pub threads: usize,
     pub each: usize,
 }
 
+/// What a job would like, on any device.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wish {
+    /// The same team for every item.
+    Even(Team),
+    /// A work-group takes this many ragged rows, and sorts them by their lengths into *tiers*, each with its own teams.
+    Ragged(usize),
+}
+
 /// The teams of a work-group.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(super) struct Teams {
-    pub usual: Team,
-    /// The work-group as one team, and the length beyond which that takes a ragged row.
-    pub long: Option<(Team, usize)>,
+    /// Each with the longest row that it takes, from the shortest up.
+    pub tiers: Vec<(Team, usize)>,
     pub tile: Tile,
 }
 
 impl Team {
     pub const ALONE: Self = Self { threads: 1, each: MOST_PASSES_EACH };
 
-    /// The one that suits a job. Nothing says how long its loops are, but they mostly run over its rows or its tables.
+    /// One for so many passes.
+    fn over(passes: usize) -> Self {
+        let most =
+            if passes > WARP * PASSES_EACH_IN_A_WARP { MOST_PASSES_EACH } else { PASSES_EACH_IN_A_WARP };
+        let threads = passes.div_ceil(most).next_power_of_two().clamp(LEAST_TEAM, LARGEST_TEAM);
+        Self { threads, each: passes.div_ceil(threads).next_power_of_two().min(most) }
+    }
+}
+
+impl Wish {
+    /// Nothing says how long a job's loops are, but they mostly run over its rows or its tables.
     pub fn of(args: &Args<'_>) -> Self {
         let longest =
             |test: fn(&Operand) -> bool| args.operands.iter().filter(|it| test(it)).map(|it| it.whole).max();
         let [equal, ragged] = [longest(|it| it.access == Access::Row), longest(|it| it.companion.is_some())]
             .map(|values| values.map(|values| values / args.items.max(1)));
-        let for_rows = match (equal, ragged) {
-            (_, Some(mean)) if ragged >= equal => Self::over(mean, RAGGED_PASSES_EACH),
-            (Some(len), _) if len > LONGEST_SHORT_ROW => {
-                Self::over(len, ROW_PASSES_EACH[usize::from(len > WARP * ROW_PASSES_EACH[0])])
-            }
-            _ => Self::ALONE,
-        };
-        // Too few items to fill a device share their work, if they have enough.
-        let work = equal.max(ragged).max(longest(Operand::is_table)).unwrap_or(usize::MAX);
-        let fits =
-            |&&(items, threads): &&(usize, usize)| args.items < items && work >= threads * RAGGED_PASSES_EACH;
-        match FEW_ITEMS.iter().find(fits) {
-            Some(&(_, threads)) if threads > for_rows.threads => Self { threads, each: RAGGED_PASSES_EACH },
-            _ => for_rows,
+        if let Some(mean) = ragged.filter(|_| ragged >= equal) {
+            return Self::Ragged((RAGGED_TILE_VALUES / mean.next_power_of_two()).clamp(1, GROUP_THREADS));
         }
-    }
-
-    /// One for so many passes, with at most this many for each thread.
-    fn over(passes: usize, most: usize) -> Self {
-        let threads = passes.div_ceil(most).next_power_of_two().clamp(LEAST_TEAM, LARGEST_TEAM);
-        Self { threads, each: passes.div_ceil(threads).next_power_of_two().min(most) }
-    }
-
-    pub fn chunk(self) -> usize {
-        self.threads * self.each
+        let for_rows = equal.filter(|&len| len > LONGEST_SHORT_ROW).map_or(Team::ALONE, Team::over);
+        // Too few items to fill a device share their work, if they have enough.
+        let work = equal.max(longest(Operand::is_table)).unwrap_or(usize::MAX);
+        let fits = |&&(items, threads): &&(usize, usize)| {
+            args.items < items && work >= threads * PASSES_EACH_IN_A_WARP
+        };
+        Self::Even(match FEW_ITEMS.iter().find(fits) {
+            Some(&(_, threads)) if threads > for_rows.threads => {
+                Team { threads, each: PASSES_EACH_IN_A_WARP }
+            }
+            _ => for_rows,
+        })
     }
 
     /// Fits it to a device whose work-groups have at most `most` threads. `None` if that leaves each item to one.
-    pub fn in_a_group(
-        mut self,
-        dialect: Dialect,
-        most: usize,
-        is_ragged: bool,
-        is_folded: bool,
-    ) -> Option<Teams> {
-        let most = 1 << most.max(1).ilog2();
-        if most < WARP {
-            return None;
-        }
-        // In OpenCL only a whole work-group can wait for its threads.
-        self = match (dialect, self.threads) {
-            (Dialect::Cuda, threads) => Self { threads: threads.min(most), ..self },
-            (_, ..=LEAST_TEAM) => Self::ALONE,
-            (_, threads) => Self { threads: threads.clamp(WARP, GROUP_THREADS.min(most)), ..self },
+    pub fn grant(self, dialect: Dialect, most: usize, is_folded: bool) -> Option<Teams> {
+        let (most, is_cuda) = (1 << most.max(1).ilog2(), dialect == Dialect::Cuda);
+        let usual = GROUP_THREADS.min(most);
+        let (tiers, group, items) = match self {
+            _ if most < WARP => return None,
+            Self::Ragged(rows) => {
+                let tiers = if is_cuda { &TIERS[..] } else { &TIERS_IN_OPENCL };
+                let tier = |&(threads, each, longest): &(usize, _, _)| {
+                    (Team { threads: threads.min(usual), each }, longest)
+                };
+                (tiers.iter().map(tier).collect(), usual, rows.min(usual))
+            }
+            // In OpenCL only a whole work-group can wait for its threads.
+            Self::Even(team) if team.threads <= if is_cuda { 1 } else { LEAST_TEAM } => return None,
+            Self::Even(team) => {
+                let threads = if is_cuda { team.threads.min(most) } else { team.threads.clamp(WARP, usual) };
+                let group = if is_cuda && threads <= WARP { usual } else { threads };
+                (vec![(Team { threads, ..team }, usize::MAX)], group, group / threads)
+            }
         };
-        let is_group = self.threads > if dialect == Dialect::Cuda { WARP } else { 1 };
-        let group = if is_group { self.threads } else { GROUP_THREADS.min(most) };
-        let whole = Self { threads: group, each: ROW_PASSES_EACH[0] };
-        let long = (is_ragged && !is_group).then(|| (whole, group.max(LONG_ROW_CHUNKS * self.chunk())));
-        let teams = (group / self.threads).max(if is_folded { TEAMS_IN_A_FOLD } else { 1 });
-        (self.threads > 1 || long.is_some()).then_some(Teams {
-            usual: self,
-            long,
-            tile: Tile { group, ..Tile::new(teams, 1) },
-        })
+        let items = items.max(if is_folded { TEAMS_IN_A_FOLD } else { 1 });
+        Some(Teams { tiers, tile: Tile { group, ..Tile::new(items, 1) } })
     }
 }

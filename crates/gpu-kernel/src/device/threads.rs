@@ -84,7 +84,7 @@ impl Threads {
 /// It commutes, as all the built-in ones do.
 pub(super) type Merge<'a> = &'a dyn Fn(Expr, Expr) -> Expr;
 
-pub(super) fn in_pairs(nodes: &[Expr], merge: Merge<'_>) -> Expr {
+fn in_pairs(nodes: &[Expr], merge: Merge<'_>) -> Expr {
     match nodes.split_at(nodes.len() / 2) {
         ([], [node]) => node.clone(),
         (left, right) => merge(in_pairs(left, merge), in_pairs(right, merge)),

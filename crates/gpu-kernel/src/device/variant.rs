@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use super::team::Team;
+use super::team::{Team, Wish};
 use crate::access::Access;
 use crate::args::{Args, Code, Operand, Param};
 use crate::destination::{Destination, Fold, Reduction, Tiled};
@@ -41,7 +41,7 @@ pub(super) struct Variant {
     /// Whether every table and row has fewer than 2^32 elements.
     pub is_short: bool,
     /// Who would best run an item, if it has loops to share.
-    pub team: Option<Team>,
+    pub team: Option<Wish>,
     /// The bytes of an item in the arrays that are staged, if they may be.
     staged_bytes: usize,
     /// Whether it is a stencil whose threads may take their items down a column.
@@ -91,11 +91,13 @@ impl Variant {
             this.has_local_room = local_bytes > 0;
         }
         if this.tiled.is_none() && this.codes().any(|code| (code.passes)() == Passes::Independent) {
-            this.team = Some(Team::of(args));
+            this.team = Some(Wish::of(args));
         }
         let is_map =
             matches!(destination, Destination::Nothing | Destination::Array(_)) && !this.has_local_room;
-        if !is_map || this.team.is_some_and(|team| team.threads > 1) || this.staged_bytes > MOST_STAGED_BYTES
+        if !is_map
+            || this.team.is_some_and(|team| team != Wish::Even(Team::ALONE))
+            || this.staged_bytes > MOST_STAGED_BYTES
         {
             this.unstage(|_| true);
         } else if this.params.iter().any(|it| it.is_row() && !it.is_staged) {

@@ -11,7 +11,7 @@ use super::ir::Site;
 use super::lanes::Slot;
 use super::params::{Bins, Row, RowMut};
 use super::rules::{Max, Min};
-use super::status::{Status, checked, within};
+use super::status::{Status, checked, checked_in_row, within};
 use super::trace::{Tracer, Val};
 use super::value::zeroed;
 use super::write_back::WriteBack;
@@ -247,7 +247,7 @@ impl<T: Pod> IndexedMut for RowMut<'_, T> {
 
     #[inline(always)]
     fn element_mut(&mut self, cx: &Status, index: usize) -> Self::Element<'_> {
-        let home = checked(cx, self.cells, index);
+        let home = checked_in_row(cx, self.cells, index);
         WriteBack { home, value: home.map_or(zeroed(), Cell::get) }
     }
 }

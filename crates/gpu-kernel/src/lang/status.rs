@@ -136,6 +136,17 @@ pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Op
     element
 }
 
+/// The same with no branch around the flag, which a compiler can then gather over a loop.
+#[inline(always)]
+pub(super) fn checked_in_row<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Option<&'a T> {
+    let (has_failed, len) = (cx.failed(), elements.len());
+    cx.failed.set(has_failed | (index >= len));
+    if index >= len && !has_failed {
+        cx.cause.set(Some(Cause::Index { index, len }));
+    }
+    elements.get(index)
+}
+
 /// `index`, or 0 after failing the item.
 #[inline(always)]
 pub(super) fn within<const N: usize>(cx: &Status, index: usize) -> usize {

@@ -64,7 +64,11 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
             &first + &origin / chunk + thread().cast(U64),
             (beyond, tile.threads),
             |code, place| {
-                let (low, high) = (code.bind_mut("low", first.clone()), code.bind_mut("high", end.clone()));
+                // A segment that starts in the tile has its place at most a tile's chunks beyond its own number.
+                let (latest, chunks_each) =
+                    (code.bind("latest", place - &origin / chunk), tile.items() / chunk);
+                let low = code.bind_mut("low", (latest.most(&first + chunks_each) - chunks_each).least(&end));
+                let high = code.bind_mut("high", latest.least(&end));
                 code.repeat_while(low.below(&high), |code| {
                     let middle = code.bind("middle", (&low + &high) / 2);
                     let has_begun = (&middle + 1 + chunks.bound(code, &middle) / chunk).at_most(place);

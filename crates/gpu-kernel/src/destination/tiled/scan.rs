@@ -12,7 +12,7 @@ use super::piece::Piece;
 use crate::entry::launches;
 use crate::error::{Cause, Error};
 use crate::lang::apart;
-use crate::tuning::LANES;
+use crate::tuning::{LANES, VECTOR_LANES};
 
 impl Tiler {
     /// That of the scans that merge as `Q` does.
@@ -38,8 +38,10 @@ unsafe fn run<T: Pod, Q: Reduce<Node = T, Result = T>>(
     // SAFETY: those are the step's arrays.
     let (carries, out) =
         unsafe { (is_given.then(|| piece.array::<T>(0)), piece.array::<T>(is_given.into())) };
-    // The carry comes first, so that an exclusive scan is the same values from one place earlier.
-    let mut room = Box::<[T]>::new_uninit_slice(1 + tile.min(piece.items.len()));
+    // The carry comes first, so that an exclusive scan is the same values from one place earlier. Those start a line.
+    let mut room = Box::<[T]>::new_uninit_slice(1 + VECTOR_LANES + tile.min(piece.items.len()));
+    let skipped = room[1..].as_ptr().align_offset(size_of::<[u32; VECTOR_LANES]>()).min(VECTOR_LANES);
+    let room = &mut room[skipped..];
     let mut nodes = vec![T::zeroed(); if step == Step::Totals { 0 } else { room.len() }];
     let (mut spine, mut last, mut merged, ahead) = (Vec::new(), T::zeroed(), Ok(()), piece.ahead());
     for items in launches(piece.items.clone(), tile) {

@@ -10,16 +10,19 @@ use crate::abi::Frame;
 use crate::lang::kernel::{ItemLoop, Kernel};
 use crate::lang::lanes::{Lanes, Mask};
 use crate::lang::params::{At, Index};
+use crate::lang::profile::Loops;
 use crate::lang::status::Status;
 use crate::lang::trace::Passes;
 use crate::tuning::{HEAVIEST_MERGED_AT_ONCE, ITEMS_MERGED_AT_ONCE, LEAST_MERGED_AT_ONCE, WIDEST_IN_LANES};
 
-struct Merging<'a, T, F> {
+struct Merging<'a, T, F, G> {
     nodes: &'a mut [MaybeUninit<T>],
     merge: F,
+    meanwhile: G,
 }
 
-/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on. It returns `false`, having changed nothing
+/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on, and calls `meanwhile` after each.
+/// It returns `false`, having changed nothing
 /// else, if an item failed or the kernel does not suit this loop.
 ///
 /// # Safety
@@ -31,10 +34,15 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
     first: usize,
     nodes: &mut [MaybeUninit<K::Returned>],
     merge: impl Fn(K::Returned, K::Returned) -> K::Returned,
+    meanwhile: impl FnMut(),
 ) -> bool {
     let suits = const {
         let (profile, size) = (K::PROFILE, size_of::<K::Returned>());
-        let is_plain = !(K::WRITES || profile.positions || profile.windows || profile.debug);
+        let is_plain = !(K::WRITES
+            || profile.positions
+            || profile.windows
+            || profile.debug
+            || matches!(profile.loops, Loops::Yes));
         is_plain
             && profile.weight <= HEAVIEST_MERGED_AT_ONCE
             && size >= LEAST_MERGED_AT_ONCE
@@ -48,13 +56,15 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
         is_light
             && !frame.is_mapped
             && !frame.has_ragged_rows()
-            && unsafe { K::run(frame, items, Merging { nodes, merge }) }
+            && unsafe { K::run(frame, items, Merging { nodes, merge, meanwhile }) }
     } else {
         false
     }
 }
 
-impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for Merging<'_, K::Returned, F> {
+impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut()> ItemLoop<K>
+    for Merging<'_, K::Returned, F, G>
+{
     type Outcome = bool;
 
     #[inline]
@@ -66,7 +76,7 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for 
         _: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
     ) -> bool {
         const { assert!(ITEMS_MERGED_AT_ONCE == 8) };
-        let (Self { nodes, merge }, flat) = (self, items.start);
+        let (Self { nodes, merge, mut meanwhile }, flat) = (self, items.start);
         let first = At { index: Index { flat, axes: [flat, 0, 0], extent: frame.domain }, interior: true };
         Supported::current(false).run(
             nodes,
@@ -90,6 +100,7 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for 
                         merge(item(cx, at.ahead(2)), item(cx, at.ahead(3))),
                     );
                     node.write(merge(left, right));
+                    meanwhile();
                     // The parts of a result fill a vector, and vectors across nodes would be gathered.
                     black_box(());
                 }

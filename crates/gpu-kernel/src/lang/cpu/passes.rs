@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::tree::{Block, in_pairs};
 use crate::lang::reduce::{Elementwise, Merge};
 use crate::lang::status::Status;
-use crate::tuning::FEWEST_PASSES_IN_VECTORS;
+use crate::tuning::{FEWEST_PASSES_IN_VECTORS, FILL_BLOCK_BYTES};
 
 /// Gives the values of the passes from `first` on, unless one failed or they have to run in turn.
 #[inline(always)]
@@ -49,7 +49,7 @@ pub(in crate::lang) fn fill<T: Copy>(
     mut pass: impl FnMut(&Status, usize) -> T,
 ) {
     let mut block = MaybeUninit::uninit();
-    let room = Block::<T>::places(&mut block);
+    let room = &mut Block::<T>::places(&mut block)[..(FILL_BLOCK_BYTES / size_of::<T>().max(1)).max(1)];
     for (cells, first) in row.chunks(room.len()).zip((0..).step_by(room.len())) {
         if let Some(values) = try_block(cx, first, &mut room[..cells.len()], &mut pass) {
             cells.iter().zip(values).for_each(|(cell, &value)| cell.set(value));

@@ -58,7 +58,6 @@ pub struct Tracer {
     loops: Cell<bool>,
     is_scalar: Cell<bool>,
     passes: Cell<Passes>,
-    has_math: Cell<bool>,
 }
 
 /// What a kernel is traced for.
@@ -79,9 +78,8 @@ pub(super) struct Measure {
     /// operators ahead of any `if` around them, which is safe only for those with no loop.
     pub is_scalar: bool,
     pub passes: Passes,
-    /// Whether it has no loop and few operations, and whether it has a math function.
+    /// Whether it has no loop and few operations.
     pub is_light: bool,
-    pub has_math: bool,
     /// Whether it reads a row that it may write.
     pub updates_rows: bool,
     /// One for each parameter. A kernel is measured once, and they are kept for good.
@@ -203,7 +201,6 @@ impl Tracer {
                     passes: tracer.passes.get(),
                     updates_rows,
                     is_light: program.functions[id].cost < SHORT_LOOP_COST / 2,
-                    has_math: tracer.has_math.get(),
                     reaches,
                 })
             }

@@ -75,7 +75,6 @@ impl Tracer {
         if op == Op::AddToBin {
             args[1] = self.checked_index(args[1].clone(), length_of(args[0].clone(), None));
         }
-        self.has_math.update(|has| has || is_math(op));
         let mut frame = self.frame();
         frame.function.cost += if self.measures.is_some() && is_math(op) { SHORT_LOOP_COST } else { 1 };
         match op {
