@@ -148,6 +148,16 @@ fn straight<K: Kernel>(
 ) -> Result<(), Fault> {
     let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
     for out in out.chunks_mut(STRAIGHT_BLOCK_ITEMS) {
+        // Once an item has passed, a compiler drops the checks that are the same for all, as those of short rows are.
+        if const { K::PROFILE.rows && !K::WRITES && !matches!(K::PROFILE.loops, Loops::Yes) } {
+            let cx = &Status::new(true);
+            item(cx, at);
+            if cx.failed() {
+                exact(way, at.index, out, item, false)?;
+                at = at.ahead(out.len());
+                continue;
+            }
+        }
         let mut any = false;
         for offset in 0..out.len().min(STRAIGHT_BLOCK_ITEMS) {
             // What it writes to a row stays, so then only a true failure, which ends the job, may retry.
