@@ -74,11 +74,13 @@ pub(crate) const MOST_PASSES_EACH: usize = 16;
 /// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
 pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
 /// About the values of the ragged rows of one work-group: enough to pay for sorting the rows into tiers.
-pub(crate) const RAGGED_TILE_VALUES: usize = 8 << 10;
+pub(crate) const RAGGED_TILE_VALUES: usize = 16 << 10;
+/// Its threads. The longest row of a job takes them a time that nothing else can share.
+pub(crate) const RAGGED_THREADS: usize = 512;
 /// For each tier: the threads of a team, the passes of each, and the longest row. Few passes are wasted, and few rows take
 /// many chunks.
 pub(crate) const TIERS: [(usize, usize, usize); 4] =
-    [(1, 4, 8), (LEAST_TEAM, 4, 64), (WARP, 8, 2048), (GROUP_THREADS, 8, usize::MAX)];
+    [(1, 4, 8), (LEAST_TEAM, 4, 32), (WARP, 4, 1024), (RAGGED_THREADS, 8, usize::MAX)];
 pub(crate) const TIERS_IN_OPENCL: [(usize, usize, usize); 2] = [(1, 4, 256), (GROUP_THREADS, 8, usize::MAX)];
 /// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
 pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
@@ -125,8 +127,8 @@ pub(crate) const TILE_BYTES: usize = 16 << 10;
 pub(crate) const TILE_ITEMS: [usize; 2] = [WARP, GROUP_THREADS * SWEEP_RADIX];
 /// A tile that looks back is as large as this many others, so that fewer wait for one another.
 pub(crate) const LOOKING_BACK_TILES: usize = 2;
-/// The items of a thread in a tile.
-pub(crate) const TILE_ITEMS_EACH: usize = 16;
+/// The items of a thread in a tile, and those if they are small and light.
+pub(crate) const TILE_ITEMS_EACH: [usize; 2] = [16, 32];
 /// The nodes that it merges between two barriers.
 pub(crate) const SWEEP_RADIX: usize = 16;
 /// A thread of a tile loads all of its items before it runs any, if they have no more bytes than this.
@@ -210,8 +212,6 @@ pub(crate) const FILL_BLOCK_BYTES: usize = 1 << 10;
 pub(crate) const ITEMS_MERGED_AT_ONCE: usize = 8;
 pub(crate) const LEAST_MERGED_AT_ONCE: usize = 12;
 pub(crate) const HEAVIEST_MERGED_AT_ONCE: usize = 600;
-/// How many items ahead it then asks for its input.
-pub(crate) const MERGING_PREFETCH_ITEMS: usize = 256;
 /// Longer rows than this would not stay in the first-level cache while all lanes go through them.
 pub(crate) const LONGEST_ROW_IN_LANES: usize = 32;
 /// With no more lanes running than this, it is quicker to visit them one by one.

@@ -59,6 +59,15 @@ fn ragged_rows_into_local_bins() {
 }
 
 #[test]
+fn a_loop_that_a_team_shares() {
+    #[kernel]
+    fn total(row: Row<f32>) -> f32 {
+        gpu_kernel::sum_over(0..row.len(), |j| row[j])
+    }
+    check("team", total(&[0.0; 128]).write(&mut [0.0]));
+}
+
+#[test]
 fn an_early_none_jumps_past_its_test() {
     #[gpu_kernel::kernel_fn]
     fn root(x: f32) -> Option<f32> {

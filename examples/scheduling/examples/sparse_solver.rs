@@ -78,7 +78,7 @@ fn main() -> Result<()> {
     let columns = matrix.indices().iter().map(|&it| u32::try_from(it)).collect::<Result<Vec<_>, _>>()?;
 
     let sched = Scheduler::new()?;
-    let offsets = sched.array_from(rows + 1, &matrix.proper_indptr())?;
+    let offsets = sched.array_from(rows + 1, matrix.proper_indptr().as_ref())?;
     let values = RaggedArray::new(sched.array_from(entries, matrix.data())?, &offsets)?;
     let columns = RaggedArray::new(sched.array_from(entries, &columns)?, &offsets)?;
     let (mut x, mut applied, mut residual) = (sched.zeros(rows)?, sched.zeros(rows)?, sched.zeros(rows)?);

@@ -17,4 +17,5 @@ pub fn progress_bar(what: &'static str, len: usize) -> anyhow::Result<ProgressBa
 #[doc = include_str!("../../../docs/chains.md")]
 #[doc = include_str!("../../../docs/arrays.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/rows.md")]
 struct Manual;

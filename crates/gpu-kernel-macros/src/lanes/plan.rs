@@ -75,6 +75,7 @@ pub(super) struct Plan {
     pub(super) maybe_uniform: BTreeSet<VarId>,
     pub(super) result: VarId,
     pub(super) steps: Vec<Step>,
+    params: usize,
     lift_calls: bool,
     /// Whether every item gets this far, so that a call which is made once for all is one that they would make.
     is_reached: bool,
@@ -103,6 +104,7 @@ impl Plan {
             variables: variables.to_vec(),
             result: 0,
             steps: Vec::new(),
+            params,
             lift_calls,
             is_reached: is_kernel,
             parts: BTreeMap::new(),
@@ -137,7 +139,7 @@ impl Plan {
     fn is_uniform(&self, expr: &Expr) -> bool {
         let is_itself = match &expr.kind {
             // Only equal rows run in lanes.
-            _ if expr.is_row_length(&self.variables) => return true,
+            _ if expr.is_row_length(&self.variables[..self.params]) => return true,
             Kind::Var(id) => self.uniform.contains(id),
             Kind::Call { callee: Callee::Method(name, _), .. } if known::is_short(name) => true,
             Kind::Call { .. } => self.is_reached,

@@ -72,14 +72,14 @@ macro_rules! children {
 }
 
 impl Expr {
-    /// Whether it is the `len()` of a row.
+    /// Whether it is the `len()` of a row that is among these variables.
     pub(crate) fn is_row_length(&self, variables: &[Variable]) -> bool {
         let row = match &self.kind {
             Kind::Op { name: "len", args, .. } => &args[0],
             Kind::Call { callee: Callee::Method(name, _), args, .. } if name == "len" => &args[0],
             _ => return false,
         };
-        row.variable().is_some_and(|id| variables[id].form.is_row())
+        row.variable().and_then(|id| variables.get(id)).is_some_and(|row| row.form.is_row())
     }
 
     pub(crate) fn children(&self) -> Vec<&Expr> {

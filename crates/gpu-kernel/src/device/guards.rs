@@ -9,13 +9,13 @@ use crate::lang::ir::build::{Term, U32};
 use crate::lang::ir::{Check, Expr, ExprKind, Function, Interval, Role, Statement, StatementKind, Ty, walk};
 
 /// `index < len`, in 32 bits if that is enough.
-fn is_below(index: &Expr, len: &Expr) -> Expr {
-    let is_narrow = [index, len].iter().all(|it| it.range.within(Interval::of(U32)));
+fn is_below(index: &Expr, len: &Expr, lengths: Interval) -> Expr {
+    let is_narrow = index.range.union(lengths).within(Interval::of(U32));
     if is_narrow { index.cast(U32).below(len.cast(U32)) } else { index.below(len) }
 }
 
 /// Has the checks of rows and tables of numbers clear `is_valid`. `pass` must have no loop that such zeros could prolong.
-pub(super) fn soften(function: &Function, pass: &mut [Statement], is_valid: &Expr) {
+pub(super) fn soften(function: &Function, pass: &mut [Statement], is_valid: &Expr, any_length: Interval) {
     // A lowered view is a pointer and then its length.
     let pointer_of = |len: &Expr| {
         let ExprKind::Variable(len) = len.kind else { return None };
@@ -30,8 +30,10 @@ pub(super) fn soften(function: &Function, pass: &mut [Statement], is_valid: &Exp
             && let Some(pointer) = pointer_of(len)
         {
             lengths.insert(pointer, len.clone());
-            *statement =
-                StatementKind::Store { place: is_valid.clone(), value: is_valid & is_below(index, len) };
+            *statement = StatementKind::Store {
+                place: is_valid.clone(),
+                value: is_valid & is_below(index, len, any_length),
+            };
         }
     });
     let mut guard = |expr: &mut Expr| {
@@ -40,7 +42,7 @@ pub(super) fn soften(function: &Function, pass: &mut [Statement], is_valid: &Exp
         {
             let zero =
                 if expr.ty.is_float() { Expr::new(ExprKind::Float(0), expr.ty) } else { 0.of(expr.ty) };
-            *expr = is_below(index, len).select(expr.clone(), zero);
+            *expr = is_below(index, len, any_length).select(expr.clone(), zero);
         }
     };
     walk::change_statements(pass, &mut |statement| {

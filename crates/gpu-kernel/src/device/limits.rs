@@ -19,8 +19,9 @@ pub(super) struct Limits {
     pub allocation: u64,
     pub threads: usize,
     pub is_gpu: bool,
-    /// Whether several threads may run one item. On a CPU that gains nothing, and its barriers take long to compile.
-    pub has_teams: bool,
+    /// Whether threads should work together, in teams or to stage rows. On a CPU that gains nothing, and its barriers take
+    /// long to compile.
+    pub cooperates: bool,
     pub has_f64: bool,
     pub has_atomics64: bool,
     /// Whether a work-group that has begun goes on while others wait for it. CUDA promises that, and in PoCL each has a
@@ -36,7 +37,7 @@ impl Limits {
         allocation: u64::MAX,
         threads: GROUP_THREADS,
         is_gpu: true,
-        has_teams: true,
+        cooperates: true,
         has_f64: true,
         has_atomics64: true,
         groups_progress: true,
@@ -48,7 +49,7 @@ impl Limits {
             allocation: info.max_allocation,
             threads: info.max_work_group_size,
             is_gpu: info.kind == DeviceKind::Gpu,
-            has_teams: info.kind == DeviceKind::Gpu || info.platform == OCLGRIND,
+            cooperates: info.kind == DeviceKind::Gpu || info.platform == OCLGRIND,
             has_f64: info.f64,
             has_atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
             groups_progress: info.api == Api::Cuda || info.kind == DeviceKind::Cpu && info.platform == POCL,

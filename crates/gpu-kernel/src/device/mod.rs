@@ -2,6 +2,7 @@
 
 mod entry;
 mod guards;
+mod items;
 mod kernel;
 mod launch;
 mod limits;

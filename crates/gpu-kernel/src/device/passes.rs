@@ -79,7 +79,7 @@ impl Loop {
         });
         let mut softened = traced.clone();
         if let Some(failures) = failures.as_ref().filter(|_| !is_costly) {
-            soften(code.function(), &mut softened, &failures.is_valid);
+            soften(code.function(), &mut softened, &failures.is_valid, module.program.lengths());
         }
 
         let (body, place, value) = parts(&softened);

@@ -1,13 +1,14 @@
 //! Turns a variant into a whole C program, or says why a device cannot run it.
 
-use super::entry::{self, Traced};
+use super::entry;
+use super::items::Traced;
 use super::limits::Limits;
 use super::lower::lower_views;
 use super::sharing::Versions;
 use super::team::Team;
 use super::variant::Variant;
 use crate::destination::{Carry, Fold, MERGE};
-use crate::entry::{Layout, Module, Passing, Tile};
+use crate::entry::{Layout, Module, Tile};
 use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
@@ -68,20 +69,8 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let merges = Vec::from_iter(links.drain(variant.links.len() + 1..).map(|it| it.callee));
     let merge_can_fail = merges.iter().any(|merge| program.functions[merge.id].can_fail);
     let cost = links.iter().map(|link| program.functions[link.callee.id].cost).fold(0, usize::saturating_add);
-    let variant = &mut variant.clone();
-    // No slice can point into work-group memory.
-    if program.slices_a_row() {
-        variant.unstage(Passing::is_row);
-    }
-    let team = variant.team.filter(|_| limits.has_teams && program.suits_teams() && !variant.has_local_room);
-    let tile = variant.tile(cost, threads);
-    let teams = team.and_then(|team| team.grant(dialect, threads, variant.reduction.is_some()));
-    // A fold may have room for only a few large results.
-    let teams = teams.filter(|teams| variant.reduction.is_none() || teams.tile.items() <= tile.items());
-    let tile = teams.as_ref().map_or(tile, |teams| teams.tile);
-    if teams.is_some() {
-        variant.unstage(|_| true);
-    }
+    let mut variant = variant.clone();
+    let (tile, teams) = variant.deal(&program, (dialect, limits.cooperates), cost, threads);
     if variant.tiled.is_some() && tile.threads < WARP {
         return Err(format!("a tile needs {WARP} threads, and it has room for the variables of {threads}"));
     }
@@ -94,7 +83,7 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let merges = Vec::from_iter(merges.into_iter().map(|merge| versions.of(&mut module, merge, Team::ALONE)));
     let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile));
     let mut roots =
-        vec![entry::build(&mut module, variant, &links, (fold, &merges), (tile, teams, versions)).id];
+        vec![entry::build(&mut module, &variant, &links, (fold, &merges), (tile, teams, versions)).id];
     roots.extend(fold.map(|fold| fold.merge(&mut module).id));
     let mut program = module.program;
     program.order(&mut roots);

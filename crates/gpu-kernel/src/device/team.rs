@@ -9,7 +9,7 @@ use crate::entry::Tile;
 use crate::lang::c::Dialect;
 use crate::tuning::{
     FEW_ITEMS, GROUP_THREADS, LARGEST_TEAM, LEAST_TEAM, LONGEST_SHORT_ROW, MOST_PASSES_EACH,
-    PASSES_EACH_IN_A_WARP, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
+    PASSES_EACH_IN_A_WARP, RAGGED_THREADS, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +56,7 @@ impl Wish {
         let [equal, ragged] = [longest(|it| it.access == Access::Row), longest(|it| it.companion.is_some())]
             .map(|values| values.map(|values| values / args.items.max(1)));
         if let Some(mean) = ragged.filter(|_| ragged >= equal) {
-            return Self::Ragged((RAGGED_TILE_VALUES / mean.next_power_of_two()).clamp(1, GROUP_THREADS));
+            return Self::Ragged((RAGGED_TILE_VALUES / mean.next_power_of_two()).clamp(1, RAGGED_THREADS));
         }
         let for_rows = equal.filter(|&len| len > LONGEST_SHORT_ROW).map_or(Team::ALONE, Team::over);
         // Too few items to fill a device share their work, if they have enough.
@@ -80,10 +80,12 @@ impl Wish {
             _ if most < WARP => return None,
             Self::Ragged(rows) => {
                 let tiers = if is_cuda { &TIERS[..] } else { &TIERS_IN_OPENCL };
+                let group = tiers[tiers.len() - 1].0.min(most);
                 let tier = |&(threads, each, longest): &(usize, _, _)| {
-                    (Team { threads: threads.min(usual), each }, longest)
+                    (Team { threads: threads.min(group), each }, longest)
                 };
-                (tiers.iter().map(tier).collect(), usual, rows.min(usual))
+                // The tree of a fold has room for the usual work-group.
+                (tiers.iter().map(tier).collect(), group, rows.min(if is_folded { usual } else { group }))
             }
             // In OpenCL only a whole work-group can wait for its threads.
             Self::Even(team) if team.threads <= if is_cuda { 1 } else { LEAST_TEAM } => return None,

@@ -4,13 +4,15 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use super::team::{Team, Wish};
+use super::team::{Team, Teams, Wish};
 use crate::access::Access;
 use crate::args::{Args, Code, Operand, Param};
 use crate::destination::{Destination, Fold, Reduction, Tiled};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile, staged_pitch};
 use crate::kinds::Kind;
 use crate::lang::Passes;
+use crate::lang::c::Dialect;
+use crate::lang::ir::Program;
 use crate::tuning::{
     COSTLY, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP, LEAST_STAGED_ELEMENT, LOADED_BYTES,
     LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW, LONGEST_SHORT_ROW, MOST_BATCHED_BYTES,
@@ -41,7 +43,7 @@ pub(super) struct Variant {
     /// Whether every table and row has fewer than 2^32 elements.
     pub is_short: bool,
     /// Who would best run an item, if it has loops to share.
-    pub team: Option<Wish>,
+    team: Option<Wish>,
     /// The bytes of an item in the arrays that are staged, if they may be.
     staged_bytes: usize,
     /// Whether it is a stencil whose threads may take their items down a column.
@@ -90,7 +92,10 @@ impl Variant {
         } else {
             this.has_local_room = local_bytes > 0;
         }
-        if this.tiled.is_none() && this.codes().any(|code| (code.passes)() == Passes::Independent) {
+        if this.tiled.is_none()
+            && !this.has_local_room
+            && this.codes().any(|code| (code.passes)() == Passes::Independent)
+        {
             this.team = Some(Wish::of(args));
         }
         let is_map =
@@ -183,7 +188,7 @@ impl Variant {
     }
 
     /// Has items reach these arrays directly.
-    pub fn unstage(&mut self, which: impl Fn(&Passing) -> bool) {
+    fn unstage(&mut self, which: impl Fn(&Passing) -> bool) {
         self.params
             .iter_mut()
             .chain(&mut self.out)
@@ -205,16 +210,40 @@ impl Variant {
         self.codes().all(|code| code.fast)
     }
 
+    /// Deals the items to at most so many threads, now that the program is known, and gives up the staging that does not
+    /// suit that.
+    pub fn deal(
+        &mut self,
+        program: &Program,
+        (dialect, cooperates): (Dialect, bool),
+        cost: usize,
+        threads: usize,
+    ) -> (Tile, Option<Teams>) {
+        // No slice can point into work-group memory.
+        let slices_a_row = program.slices_a_row();
+        self.unstage(|it| !cooperates || slices_a_row && it.is_row());
+        let (tile, is_folded) = (self.tile(cost, threads), self.reduction.is_some());
+        let wish = self.team.filter(|_| cooperates && program.suits_teams());
+        // A fold may have room for only a few large results.
+        let teams = wish
+            .and_then(|it| it.grant(dialect, threads, is_folded))
+            .filter(|it| !is_folded || it.tile.items() <= tile.items());
+        self.unstage(|_| teams.is_some());
+        (teams.as_ref().map_or(tile, |teams| teams.tile), teams)
+    }
+
     /// A short item needs several loads in flight per thread to fill the memory bus. A long one gets a
     /// thread of its own.
-    pub fn tile(&self, cost: usize, most_threads: usize) -> Tile {
+    fn tile(&self, cost: usize, most_threads: usize) -> Tile {
         let bytes = self.links.iter().map(|link| link.output_size).fold(self.own_bytes, usize::max);
         if let Some(tiled) = self.tiled {
-            let places = tiled.places();
-            let threads = (places / TILE_ITEMS_EACH).max(WARP).min(1 << most_threads.max(1).ilog2());
-            let (each, overlap) = (places / threads, tiled.overlap());
-            let is_batched =
-                cost < COSTLY && each * bytes.max(self.kernel.output_size) <= MOST_TILE_BYTES_EACH;
+            let (places, overlap) = (tiled.places(), tiled.overlap());
+            let bytes = bytes.max(self.kernel.output_size);
+            // Small work-groups wait less at their barriers, so a thread takes as many items as it can load at once.
+            let fits = |each: usize| cost < COSTLY && each * bytes <= MOST_TILE_BYTES_EACH;
+            let each = TILE_ITEMS_EACH[usize::from(fits(TILE_ITEMS_EACH[1]))];
+            let threads = (places / each).max(WARP).min(1 << most_threads.max(1).ilog2());
+            let (each, is_batched) = (places / threads, fits(places / threads));
             return Tile { is_batched, overlap, ..Tile::new(threads, each) };
         }
         let is_uneven = cost >= UNEVEN && self.reduction.is_none() && !self.has_local_room;

@@ -58,6 +58,7 @@ impl Item {
 pub(crate) type Arguments = Box<dyn Fn(&Item) -> Vec<Expr>>;
 
 type Inside = Box<dyn Fn(&PositionFields, [usize; 2]) -> Expr>;
+type Length = Box<dyn Fn(&Expr) -> Expr>;
 
 /// Adds statements for something.
 pub(crate) type Step<For> = Box<dyn Fn(&mut Builder, &For)>;
@@ -94,7 +95,7 @@ pub(crate) struct Entry<'m> {
     /// Whether loads and stores need an item's position.
     pub is_mapped: bool,
     /// The length of a ragged row, given the offset of its item.
-    pub ragged_length: Option<Box<dyn Fn(&Expr) -> Expr>>,
+    pub ragged_length: Option<Length>,
 }
 
 impl<'m> Entry<'m> {

@@ -207,7 +207,7 @@ macro_rules! counted {
 counted!(Copy: &[T], Pod: Row<'_, T>, Pod: RowMut<'_, T>, Pod: Bins<'_, T>, Pod: Bins<'_, T, Min>, Pod: Bins<'_, T, Max>);
 
 macro_rules! indexed {
-    ($bound:ident: $view:ty => |$this:ident| $elements:expr, |$element:ident| $read:expr; $($more:tt)*) => {
+    ($bound:ident, $checked:ident: $view:ty => |$this:ident| $elements:expr, |$element:ident| $read:expr; $($more:tt)*) => {
         impl<T: $bound> Indexed for $view {
             type Item = T;
             type Element<'a> = Copied<T> where Self: 'a;
@@ -215,7 +215,7 @@ macro_rules! indexed {
             #[inline(always)]
             fn element(&self, cx: &Status, index: usize) -> Self::Element<'_> {
                 let $this = self;
-                Copied(if let Some($element) = checked(cx, $elements, index) { $read } else { zeroed() })
+                Copied(if let Some($element) = $checked(cx, $elements, index) { $read } else { zeroed() })
             }
 
             fn trace(cx: &Tracer, array: Val<Self>, index: Val<usize>) -> Val<T> {
@@ -227,10 +227,10 @@ macro_rules! indexed {
     };
 }
 
-indexed!(Copy: &[T] => |table| table, |element| *element;);
-indexed!(Pod: Row<'_, T> => |row| row.elements, |element| *element;);
+indexed!(Copy, checked: &[T] => |table| table, |element| *element;);
+indexed!(Pod, checked_in_row: Row<'_, T> => |row| row.elements, |element| *element;);
 indexed! {
-    Pod: RowMut<'_, T> => |row| row.cells, |cell| cell.get();
+    Pod, checked_in_row: RowMut<'_, T> => |row| row.cells, |cell| cell.get();
 
     #[inline(always)]
     fn changed(&mut self, cx: &Status, index: usize) -> impl DerefMut<Target = T> {

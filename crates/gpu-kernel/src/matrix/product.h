@@ -5,10 +5,8 @@
    product changes no bit of a sum. */
 
 #ifdef __OPENCL_VERSION__
-#define UNROLL
 #define PRODUCT_ENTRY TDM_ENTRY(THREADS)
 #else
-#define UNROLL _Pragma("unroll")
 #define PRODUCT_ENTRY extern "C" __global__ __launch_bounds__(THREADS, 8 / sizeof(REAL)) void
 #endif
 

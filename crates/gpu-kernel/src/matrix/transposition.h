@@ -2,11 +2,6 @@
    through local memory, so that it both reads and writes along rows. The host defines SIDE and THREADS, and that an
    element is WORDS of WORD. */
 
-#ifdef __OPENCL_VERSION__
-#define UNROLL
-#else
-#define UNROLL _Pragma("unroll")
-#endif
 #define AT_ONCE (THREADS / SIDE)
 
 TDM_ENTRY(THREADS) tdm_transpose(u64 rows, u64 columns, u64 pitch, TDM_ARRAY(const WORD, from), TDM_ARRAY(WORD, to)) {

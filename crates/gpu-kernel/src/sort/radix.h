@@ -13,7 +13,6 @@
 #define DIGIT(key) ((u32)((key) >> (u32)shift) & (DIGITS - 1) ^ (u32)((key) >> (8 * sizeof(KEY) - 1) ? negative_flip : flip))
 
 #ifdef __OPENCL_VERSION__
-#define UNROLL
 #define count_in(cell) atomic_inc(cell)
 #define count_ones popcount
 #define WARP_BARRIER TDM_BARRIER
@@ -29,7 +28,6 @@ TDM_FN u32 peers(u32 digit, TDM_LOCAL u8* lanes) {
     return same;
 }
 #else
-#define UNROLL _Pragma("unroll")
 #define count_in(cell) atomicAdd(cell, 1)
 #define count_ones __popc
 #define WARP_BARRIER __syncwarp()

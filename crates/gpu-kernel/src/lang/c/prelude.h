@@ -42,7 +42,7 @@ typedef unsigned long u64;
 #define TDM_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define TDM_SYNC(threads) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define TDM_ALL(test) (test)
-#define TDM_PAUSE
+#define UNROLL
 #define tdm_hold(value)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min64(p, v) atom_min(p, v)
@@ -71,11 +71,7 @@ typedef unsigned long long u64;
 #define TDM_TEAM(threads) (~0u >> (32 - (threads)) << threadIdx.x % 32 / (threads) * (threads))
 #define TDM_SYNC(threads) ((threads) > 32 ? __syncthreads() : __syncwarp(TDM_TEAM((threads) > 32 ? 32 : (threads))))
 #define TDM_ALL(test) __all_sync(__activemask(), test)
-#if __CUDA_ARCH__ >= 700
-#define TDM_PAUSE __nanosleep(200)
-#else
-#define TDM_PAUSE
-#endif
+#define UNROLL _Pragma("unroll")
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min64(p, v) atomicMin(p, v)
 #define tdm_max32(space, p, v) atomicMax(p, v)
@@ -110,7 +106,7 @@ typedef u8 boolean;
 #define TDM_SLOT(words) ((volatile TDM_GLOBAL u64*)(words))[tdm_at / 4]
 #define TDM_PUBLISH(words, value) TDM_BY_WORDS(value, TDM_SLOT(words) = (u64)1 << 32 | tdm_word)
 #define TDM_AWAIT(words, value) \
-    TDM_BY_WORDS(value, u64 tdm_slot; while ((tdm_slot = TDM_SLOT(words)) >> 32 == 0) TDM_PAUSE; tdm_word = (u32)tdm_slot)
+    TDM_BY_WORDS(value, u64 tdm_slot; do tdm_slot = TDM_SLOT(words); while (tdm_slot >> 32 == 0); tdm_word = (u32)tdm_slot)
 
 #define TDM_EXCHANGE(room, value, from) \
     TDM_BY_WORDS(value, TDM_BARRIER; ((TDM_LOCAL u32*)(room))[TDM_THREAD] = tdm_word; TDM_BARRIER; tdm_word = (room)[from])

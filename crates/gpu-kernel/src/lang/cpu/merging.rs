@@ -15,14 +15,12 @@ use crate::lang::status::Status;
 use crate::lang::trace::Passes;
 use crate::tuning::{HEAVIEST_MERGED_AT_ONCE, ITEMS_MERGED_AT_ONCE, LEAST_MERGED_AT_ONCE, WIDEST_IN_LANES};
 
-struct Merging<'a, T, F, G> {
+struct Merging<'a, T, F> {
     nodes: &'a mut [MaybeUninit<T>],
     merge: F,
-    meanwhile: G,
 }
 
-/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on, and calls `meanwhile` after each.
-/// It returns `false`, having changed nothing
+/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on. It returns `false`, having changed nothing
 /// else, if an item failed or the kernel does not suit this loop.
 ///
 /// # Safety
@@ -34,15 +32,11 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
     first: usize,
     nodes: &mut [MaybeUninit<K::Returned>],
     merge: impl Fn(K::Returned, K::Returned) -> K::Returned,
-    meanwhile: impl FnMut(),
 ) -> bool {
     let suits = const {
         let (profile, size) = (K::PROFILE, size_of::<K::Returned>());
-        let is_plain = !(K::WRITES
-            || profile.positions
-            || profile.windows
-            || profile.debug
-            || matches!(profile.loops, Loops::Yes));
+        let is_plain =
+            !(K::WRITES || profile.positions || profile.windows || matches!(profile.loops, Loops::Yes));
         is_plain
             && profile.weight <= HEAVIEST_MERGED_AT_ONCE
             && size >= LEAST_MERGED_AT_ONCE
@@ -54,17 +48,16 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
         let items = first..first + nodes.len() * ITEMS_MERGED_AT_ONCE;
         // SAFETY: the caller's promise is the same.
         is_light
+            && !Supported::current(K::PROFILE.debug).is_scalar()
             && !frame.is_mapped
             && !frame.has_ragged_rows()
-            && unsafe { K::run(frame, items, Merging { nodes, merge, meanwhile }) }
+            && unsafe { K::run(frame, items, Merging { nodes, merge }) }
     } else {
         false
     }
 }
 
-impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut()> ItemLoop<K>
-    for Merging<'_, K::Returned, F, G>
-{
+impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for Merging<'_, K::Returned, F> {
     type Outcome = bool;
 
     #[inline]
@@ -76,12 +69,12 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut()> Item
         _: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
     ) -> bool {
         const { assert!(ITEMS_MERGED_AT_ONCE == 8) };
-        let (Self { nodes, merge, mut meanwhile }, flat) = (self, items.start);
-        let first = At { index: Index { flat, axes: [flat, 0, 0], extent: frame.domain }, interior: true };
+        let (Self { nodes, merge }, flat, extent) = (self, items.start, frame.domain);
         Supported::current(false).run(
             nodes,
             #[inline(always)]
             move |nodes| {
+                let first = At { index: Index { flat, axes: [flat, 0, 0], extent }, interior: true };
                 // Once an item has passed, a compiler drops the checks that are the same for all.
                 let cx = &Status::new(true);
                 item(cx, first);
@@ -100,7 +93,6 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut()> Item
                         merge(item(cx, at.ahead(2)), item(cx, at.ahead(3))),
                     );
                     node.write(merge(left, right));
-                    meanwhile();
                     // The parts of a result fill a vector, and vectors across nodes would be gathered.
                     black_box(());
                 }

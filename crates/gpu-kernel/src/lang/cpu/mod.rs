@@ -149,26 +149,28 @@ fn straight<K: Kernel>(
     let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
     for out in out.chunks_mut(STRAIGHT_BLOCK_ITEMS) {
         // Once an item has passed, a compiler drops the checks that are the same for all, as those of short rows are.
-        if const { K::PROFILE.rows && !K::WRITES && !matches!(K::PROFILE.loops, Loops::Yes) } {
+        let mut any = const { K::PROFILE.rows && !K::WRITES && !matches!(K::PROFILE.loops, Loops::Yes) } && {
             let cx = &Status::new(true);
             item(cx, at);
-            if cx.failed() {
-                exact(way, at.index, out, item, false)?;
-                at = at.ahead(out.len());
-                continue;
+            cx.failed()
+        };
+        if any {
+            failed.fill(true);
+        } else {
+            for offset in 0..out.len().min(STRAIGHT_BLOCK_ITEMS) {
+                // What it writes to a row stays, so then only a true failure, which ends the job, may retry.
+                let cx = &Status::new(!K::PROFILE.writes_rows);
+                out[offset].write(item(cx, at.ahead(offset)));
+                failed[offset] = cx.failed();
+                any |= cx.failed();
             }
-        }
-        let mut any = false;
-        for offset in 0..out.len().min(STRAIGHT_BLOCK_ITEMS) {
-            // What it writes to a row stays, so then only a true failure, which ends the job, may retry.
-            let cx = &Status::new(!K::PROFILE.writes_rows);
-            out[offset].write(item(cx, at.ahead(offset)));
-            failed[offset] = cx.failed();
-            any |= cx.failed();
         }
         if any {
             for offset in (0..out.len()).filter(|&offset| failed[offset]) {
-                exact(way, at.ahead(offset).index, &mut out[offset..=offset], item, false)?;
+                // If `out` were passed on, a compiler would fear that what an item gathers could be in it.
+                let mut result = [MaybeUninit::uninit()];
+                exact(way, at.ahead(offset).index, &mut result, item, false)?;
+                [out[offset]] = result;
             }
         }
         at = at.ahead(out.len());
