@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Ident, ItemFn, Result, parse_quote};
 
 use crate::head::Heads;
-use crate::lanes::{can_lift, done_label, lanes};
+use crate::lanes::{can_lift, cuts, done_label, lanes};
 use crate::lower::{Context, lower};
 use crate::names::{called, callee, local, parameter, witness};
 use crate::scalar::{Scalar, inline, site, stand_in, witnesses};
@@ -147,6 +147,12 @@ impl Function {
         }
     }
 
+    /// Whether it has passes to run in, if it has enough math.
+    fn has_cuts(&self) -> bool {
+        let is_free = matches!(self.setting.home, Home::Kernel | Home::Helper) && !self.setting.is_library;
+        is_free && self.heads().has_lanes() && !cuts(&self.body.root).is_empty()
+    }
+
     /// Whether this node calls a method that may run in lanes.
     fn calls_a_method(&self, expr: &Expr) -> bool {
         expr.witness().is_some() && can_lift(expr, &self.body.variables)
@@ -157,7 +163,7 @@ impl Function {
         let tokens = self.syntax.to_token_stream().to_string();
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(tokens);
         let callees = (0..self.body.callees.len()).map(callee);
-        let (mut nodes, mut weight, mut calls) = (0usize, 0, vec![0; callees.len()]);
+        let (mut nodes, mut weight, mut math, mut calls) = (0usize, 0, 0, vec![0; callees.len()]);
         self.body.root.walk_unrolled(1, &mut |expr, copies| {
             if let Kind::Call { callee: Callee::Helper(callee), .. } = expr.kind {
                 calls[callee] += copies;
@@ -165,6 +171,7 @@ impl Function {
             nodes += 1;
             weight += match &expr.kind {
                 Kind::Call { callee: Callee::Method(name, _), .. } if known::is_math(name) => {
+                    math += copies;
                     copies * MATH_WEIGHT
                 }
                 _ if expr.is_loop() => LOOP_WEIGHT,
@@ -180,8 +187,9 @@ impl Function {
         let is_method = !matches!(self.setting.home, Home::Kernel | Home::Helper);
         let is_speculated = self.setting.is_operator || is_method && known::is_short(&self.syntax.sig.ident);
         let speculated = is_speculated.then(|| quote!(.speculated()));
+        let has_cuts = self.has_cuts();
         quote! {
-            __lang::Summary::new(#loops, #hash, #nodes, #weight) #speculated
+            __lang::Summary::new(#loops, #hash, #nodes, #weight).with_math(#math, #has_cuts) #speculated
                 #(.calling(#callees::HELPERS_MUST_NOT_CALL_EACH_OTHER_IN_A_CIRCLE, #calls))*
         }
     }
@@ -445,19 +453,22 @@ impl Function {
         }
     }
 
-    /// Two versions in lanes: for helpers that have loops and so run in lanes too, and for those that are inlined.
+    /// Two versions in lanes: for helpers that have passes and so run in lanes too, and for those that are inlined.
     fn attempt(&self) -> TokenStream {
         let (root, version) =
             (&self.body.root, |lift_calls| lanes(&self.signature, &self.body, self.is_kernel(), lift_calls));
-        let inlined = root.any_here(&Expr::is_loop).then(|| version(false));
+        let summary = self.summary_constant();
+        let if_cut = self.has_cuts().then(|| quote!(if const { #summary.is_cut() }));
+        let inlined = (if_cut.is_some() || root.any_here(&Expr::is_loop)).then(|| version(false));
+        let inlined = inlined.map(|it| quote!(#if_cut { #it }));
         if !root.any_here(&|it| can_lift(it, &self.body.variables)) {
             return inlined.map(|it| [witnesses(root), it].into_iter().collect()).unwrap_or_default();
         }
         let mut methods = Vec::new();
         root.walk(&mut |it| methods.extend(it.witness().filter(|_| self.calls_a_method(it)).map(witness)));
-        let (witnesses, lifted, summary) = (witnesses(root), version(true), self.summary_constant());
-        let helpers_loop = quote!(const { #summary.helpers_loop });
-        quote!(#witnesses if #helpers_loop #(|| #methods.may_loop())* { #lifted } else { #inlined })
+        let (witnesses, lifted) = (witnesses(root), version(true));
+        let lifts = quote!(const { #summary.lifts_helpers });
+        quote!(#witnesses if #lifts #(|| #methods.may_loop())* { #lifted } else { #inlined })
     }
 }
 

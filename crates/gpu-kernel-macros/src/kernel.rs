@@ -199,6 +199,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
     quote!(__lang::Profile {
         fast: #fast,
         loops: __Body::SUMMARY.loops,
+        is_cut: __Body::SUMMARY.is_cut(),
         weight: __Body::SUMMARY.whole_weight(),
         widest: __lang::largest(&[#(::core::mem::size_of::<#lent>(),)* ::core::mem::size_of::<#output>()]),
         radius: __lang::largest(&[#(#radii),*]),

@@ -4,6 +4,7 @@
 //! function's loops becomes a *pass*: a plain loop over the lanes, around the same scalar code as in
 //! `item`. Variables that live from one pass to another are kept in arrays with one element a lane.
 
+mod cuts;
 mod nest;
 mod plan;
 mod probe;
@@ -15,6 +16,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Ident, Lifetime};
 
+pub(crate) use self::cuts::cuts;
 use self::nest::nested;
 pub(crate) use self::plan::can_lift;
 use self::plan::{Counter, End, FINISHED, Loop, Plan, Step};
@@ -174,6 +176,7 @@ impl<'a> Writer<'a> {
     fn steps(&self, steps: &[Step], probe: Option<&[Step]>, waiting: &mut Waiting) -> TokenStream {
         let (cx, done) = (local("cx"), done_label());
         let written = steps.chunk_by(|a, b| is_in_pass(a) && is_in_pass(b)).map(|steps| match &steps[0] {
+            Step::Cut => TokenStream::new(),
             Step::Loop(it) => self.repeat(it, waiting),
             Step::Call { result, callee, generics, args } => self.call(*result, callee, generics, args),
             _ => self.pass(steps, probe, waiting),

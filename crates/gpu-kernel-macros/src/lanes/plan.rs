@@ -10,6 +10,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Member;
 
+use super::cuts;
 use crate::known;
 use crate::signature::Form;
 use crate::tree::{Callee, Expr, For, Kind, LoopId, VarId, Variable};
@@ -26,6 +27,8 @@ pub(super) enum Step {
     Share(VarId, Expr),
     /// The same, if the arguments that it comes from turn out to be the same in all lanes.
     ShareIfSame(VarId, Expr),
+    /// Ends a pass.
+    Cut,
     Loop(Loop),
     /// Runs a helper in lanes. Each argument has whether it is lent.
     Call {
@@ -112,7 +115,16 @@ impl Plan {
             points: FINISHED,
         };
         plan.result = plan.variable(true);
-        plan.flow(root.clone(), Some(plan.result));
+        let cuts = cuts(root);
+        match &root.kind {
+            Kind::Block(statements, tail) if !cuts.is_empty() => {
+                for (number, part) in statements.iter().chain(tail.as_deref()).enumerate() {
+                    plan.steps.extend(cuts.contains(&number).then_some(Step::Cut));
+                    plan.flow(part.clone(), (number == statements.len()).then_some(plan.result));
+                }
+            }
+            _ => plan.flow(root.clone(), Some(plan.result)),
+        }
         plan
     }
 

@@ -21,7 +21,7 @@ pub(super) fn probe(plan: &Plan, it: &Loop) -> Option<Vec<Step>> {
         match step {
             Step::Run(statement) => statements.push(statement.clone()),
             Step::Share(..) | Step::ShareIfSame(..) => {}
-            Step::Wake(_) | Step::Loop(_) | Step::Call { .. } => return None,
+            Step::Wake(_) | Step::Cut | Step::Loop(_) | Step::Call { .. } => return None,
         }
     }
     let Uses { mentioned, declared, .. } = Uses::of(&statements);

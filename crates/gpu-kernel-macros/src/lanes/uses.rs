@@ -52,7 +52,7 @@ pub(super) fn packed_by(plan: &Plan, it: &Loop) -> Option<BTreeSet<VarId>> {
                 Step::Run(statement) => statements.push(statement),
                 Step::Loop(inner) => gather(&inner.body, statements, passed),
                 Step::Call { args, .. } => passed.extend(args.iter().map(|arg| arg.0)),
-                Step::Wake(_) | Step::Share(..) | Step::ShareIfSame(..) => {}
+                Step::Wake(_) | Step::Cut | Step::Share(..) | Step::ShareIfSame(..) => {}
             }
         }
     }
@@ -85,7 +85,7 @@ impl Waiting {
                 Step::Run(statement) => self.run(statement),
                 Step::Wake(point) => self.0.retain(|waited| waited != point),
                 Step::Loop(it) => self.follow(&it.body),
-                Step::Share(..) | Step::ShareIfSame(..) | Step::Call { .. } => {}
+                Step::Share(..) | Step::ShareIfSame(..) | Step::Cut | Step::Call { .. } => {}
             }
         }
     }

@@ -63,8 +63,8 @@ fn parts(body: &[Statement]) -> (&[Statement], &Expr, &Expr) {
 impl Loop {
     /// If an item `revisits` the rows that it fills, its threads wait for one another around that.
     pub fn write(self, module: &Module, code: &mut Builder, threads: &Threads, revisits: bool) {
-        let Self { id, counter, body: traced, sharing: Sharing { outcome, is_independent }, is_costly } =
-            self;
+        let Self { id, counter, body: traced, sharing, is_costly } = self;
+        let Sharing { outcome, is_independent, is_fast, .. } = sharing;
         let (count, is_ordered) = (threads.team.threads, outcome == Outcome::MergesInPairs);
         if count == 1 && !is_ordered {
             return code.push(StatementKind::Loop { id, counter: Some(counter), body: traced });
@@ -83,7 +83,8 @@ impl Loop {
         }
 
         let (body, place, value) = parts(&softened);
-        let is_wide = place.ty.layout(&module.program.aggregates).0 > LARGEST_RESULT_IN_RADIX;
+        let (size, align) = place.ty.layout(&module.program.aggregates);
+        let is_wide = size > LARGEST_RESULT_IN_RADIX;
         let each = if is_independent && !is_costly && !is_wide { threads.team.each } else { 1 };
         // Without shuffles a thread has neighbouring terms, so that it exchanges only their node.
         let (near, is_blocked) = (threads.near(), is_ordered && !threads.has_shuffles);
@@ -127,6 +128,12 @@ impl Loop {
             }
             Outcome::Merges => shared.merge(code, threads, place, &merge),
             Outcome::MergesInPairs => shared.merge_in_pairs(code, threads, place, &merge),
+        }
+        // Two threads merge the same values in opposite orders, and would branch apart if one fused a product or kept another
+        // NaN. In 32 bits CUDA makes only one NaN.
+        if outcome != Outcome::Fills && count > 1 && (is_fast || align > 4 || !threads.has_shuffles) {
+            let agreed = threads.across(code, place.clone(), thread() % near);
+            code.store(place, agreed);
         }
         if let Some(Failures { lowest, .. }) = &shared.failures {
             let least = |one: Expr, other| one.least(other);

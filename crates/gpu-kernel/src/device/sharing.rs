@@ -9,7 +9,7 @@ use crate::entry::Module;
 use crate::lang::c::Dialect;
 use crate::lang::ir::build::{Builder, Callee, U32};
 use crate::lang::ir::{Expr, ExprKind, Role, Space, Statement, StatementKind, walk};
-use crate::tuning::{COSTLY, LOOP_COST};
+use crate::tuning::COSTLY;
 
 pub(super) struct Versions {
     dialect: Dialect,
@@ -64,7 +64,7 @@ impl Versions {
             match (sharing.take(), kind) {
                 (_, StatementKind::Share(next)) => sharing = Some(next),
                 (Some(sharing), StatementKind::Loop { id, counter: Some(counter), body }) => {
-                    let is_costly = cost(module, &body) >= COSTLY;
+                    let is_costly = sharing.has_loop || cost(module, &body) >= COSTLY;
                     let alone = Threads { team: Team::ALONE, room: None, ..*threads };
                     let body = code.block(|code| self.block(module, code, body, &alone));
                     code.line = line;
@@ -104,11 +104,5 @@ fn cost(module: &Module, body: &[Statement]) -> usize {
         ExprKind::Op(..) => 1,
         _ => 0,
     });
-    let has_passes = |it: &StatementKind| match it {
-        StatementKind::Loop { counter: Some(counter), .. } => {
-            counter.end.kind != ExprKind::Integer || counter.end.range.low > 4
-        }
-        _ => false,
-    };
-    operations.fold(if walk::statements(body).any(has_passes) { LOOP_COST } else { 0 }, usize::saturating_add)
+    operations.fold(0, usize::saturating_add)
 }

@@ -32,19 +32,19 @@ impl Threads {
     }
 
     /// A value, as the near thread has it whose number differs by these bits.
-    fn across(&self, code: &mut Builder, value: Expr, distance: usize) -> Expr {
+    pub fn across(&self, code: &mut Builder, value: Expr, distance: Expr) -> Expr {
         if !self.has_shuffles {
             return self.fetch(code, value, thread() ^ distance);
         }
         let other = code.bind_mut("other", value);
-        code.perform(Primitive::Shuffle.of([other.clone(), distance.of(U32), self.near().of(U32)], Ty::Unit));
+        code.perform(Primitive::Shuffle.of([other.clone(), distance, self.near().of(U32)], Ty::Unit));
         other
     }
 
     /// Gives each of `count` neighbouring threads their values merged in pairs.
     pub fn among(&self, code: &mut Builder, value: Expr, count: usize, merge: Merge<'_>) -> Expr {
         (0..count.ilog2()).fold(value, |value, level| {
-            let other = self.across(code, value.clone(), 1 << level);
+            let other = self.across(code, value.clone(), (1usize << level).of(U32));
             code.bind("node", merge(value, other))
         })
     }
@@ -72,7 +72,7 @@ impl Threads {
                     }
                     _ => [pair[0].clone(), pair[0].clone()],
                 };
-                let other = self.across(code, given, distance);
+                let other = self.across(code, given, distance.of(U32));
                 code.bind("node", merge(kept, other))
             }));
         }

@@ -1,6 +1,6 @@
 //! The facts about a kernel that are constants, and from which its loops are chosen at compile time.
 
-use crate::tuning::{HEAVY_HELPER, LIGHT_HELPER, MOST_HELPER_GROWTH};
+use crate::tuning::{HEAVY_HELPER, LEAST_MATH_IN_PASSES, LIGHT_HELPER, MOST_HELPER_GROWTH};
 
 /// What the macro knows about a kernel.
 #[derive(Debug, Clone, Copy)]
@@ -9,6 +9,8 @@ pub struct Profile {
     pub fast: bool,
     /// Whether it or a helper has a loop that is not unrolled.
     pub loops: Loops,
+    /// Whether it or a helper has no loop, but is cut into passes.
+    pub is_cut: bool,
     /// About its number of operands and operators, with those of the helpers that it inlines.
     pub weight: usize,
     /// The size of the largest of its result and its `&mut` parameters.
@@ -63,8 +65,11 @@ pub const fn largest(values: &[usize]) -> usize {
 pub struct Summary {
     /// Whether it or an inlined helper has a loop that is not unrolled.
     pub loops: Loops,
-    /// Whether an inlined helper may have.
-    pub helpers_loop: bool,
+    /// Whether an inlined helper may have, or is cut into passes.
+    pub lifts_helpers: bool,
+    /// Its calls of math functions, and whether it or an inlined helper has places to be cut at.
+    math: usize,
+    has_cuts: bool,
     /// Stands for its tokens and those of its helpers.
     pub hash: u64,
     /// Whether lanes may call it though no item would, as they do an operator whose operands are the same for all.
@@ -83,7 +88,9 @@ impl Summary {
     pub const fn new(loops: Loops, hash: u64, nodes: usize, weight: usize) -> Self {
         Self {
             loops,
-            helpers_loop: false,
+            lifts_helpers: false,
+            math: 0,
+            has_cuts: false,
             is_speculated: false,
             hash,
             nodes,
@@ -92,6 +99,11 @@ impl Summary {
             inlined: 0,
             written: 0,
         }
+    }
+
+    /// With that many calls of math functions.
+    pub const fn with_math(self, math: usize, has_cuts: bool) -> Self {
+        Self { math, has_cuts, ..self }
     }
 
     /// For an operator, or a method whose name says that it is short.
@@ -105,11 +117,18 @@ impl Summary {
         self.nodes_below = largest(&[self.nodes_below, helper.deepest()]);
         if !helper.is_apart() {
             self.loops = self.loops.or(helper.loops);
-            self.helpers_loop |= helper.loops.are_possible();
+            self.lifts_helpers |= helper.loops.are_possible() || helper.is_cut();
+            self.has_cuts |= helper.is_cut();
+            self.math = self.math.saturating_add(calls.saturating_mul(helper.math));
             self.inlined = self.inlined.saturating_add(calls.saturating_mul(helper.weight + helper.inlined));
             self.written += helper.weight + helper.written;
         }
         self
+    }
+
+    /// Whether it runs in several passes even with no loop.
+    pub const fn is_cut(&self) -> bool {
+        self.has_cuts && self.math >= LEAST_MATH_IN_PASSES
     }
 
     /// Its weight, with that of its inlined helpers.

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod closures;
 mod control;
+mod cuts;
 mod data;
 mod declarations;
 mod divergence;
@@ -23,6 +24,7 @@ fn main() -> std::process::ExitCode {
     let mut suite = testkit::Suite::new();
     arithmetic::register(&mut suite);
     control::register(&mut suite);
+    cuts::register(&mut suite);
     data::register(&mut suite);
     declarations::register(&mut suite);
     failures::register(&mut suite);

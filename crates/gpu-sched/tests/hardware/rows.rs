@@ -19,6 +19,8 @@ pub fn register(suite: &mut Suite) {
     setups::register(suite, "rows::special_values", special_values);
     setups::register(suite, "rows::the_first_failure_is_reported", failures);
     setups::register(suite, "rows::passes_that_depend_on_each_other_keep_their_order", dependent_passes);
+    setups::register(suite, "rows::a_failure_ends_the_loops_of_a_pass", failures_and_loops);
+    setups::register(suite, "rows::a_team_agrees_on_its_totals", agreement);
     setups::register(suite, "rows::short", short);
     suite.once("rows::plain_loops_give_the_same_in_vectors", plain_loops);
     suite.once("rows::every_instruction_set_gives_the_same", instruction_sets);
@@ -268,6 +270,72 @@ fn failures(setup: &Setup) -> Result {
     let mut places = setup.array(&[0; 600])?;
     setup.sched.run(gather(&mut places, &[8], 0).over(3))?;
     assert_equal(&places.host()?, &[125; 600]);
+    Ok(())
+}
+
+#[kernel]
+fn next_set(x: Row<u32>, flags: &[u32]) -> u32 {
+    sum_over(0..x.len(), |j| {
+        let mut at = x[j] as usize;
+        while flags[at] == 0 {
+            at += 1;
+        }
+        at as u32
+    })
+}
+
+#[kernel]
+fn round_up(out: RowMut<u32>, steps: &[u32], which: usize) {
+    let step = steps[which];
+    out.fill_with(|j| {
+        let mut multiple = 0;
+        while multiple < j as u32 {
+            multiple += step;
+        }
+        multiple
+    });
+}
+
+/// Neither loop would end with the zero that stands in for a bad read.
+fn failures_and_loops(setup: &Setup) -> Result {
+    let (sched, mut rows) = (&setup.sched, setup.array(&[0; 2 * 128])?);
+    let cause = |error| match error {
+        Error::Kernel(KernelError::Item { item: 0, cause, .. }) => cause,
+        other => panic!("{other:?}"),
+    };
+    let failed = sched.run(next_set(&rows, &[0; 4]).over(2).sum()).unwrap_err();
+    assert_eq!(cause(failed), Cause::Index { index: 4, len: 4 });
+    assert_eq!(sched.run(next_set(&rows, &[0, 0, 1]).over(2).sum())?.value, 2 * 128 * 2);
+    let failed = sched.run(round_up(&mut rows, &[7], 5).over(2)).unwrap_err();
+    assert_eq!(cause(failed), Cause::Index { index: 5, len: 1 });
+    sched.run(round_up(&mut rows, &[7], 0).over(2))?;
+    assert_equal(&rows.host()?, &Vec::from_iter((0..256u32).map(|at| (at % 128).next_multiple_of(7))));
+    Ok(())
+}
+
+#[kernel]
+fn spread_nan(x: Row<f64>, out: RowMut<u64>) {
+    let total = sum_over(0..x.len(), |j| x[j]);
+    out.fill_with(|_| total.to_bits());
+}
+
+#[kernel(fast)]
+fn spread_products(x: Row<f64>, out: RowMut<u64>) {
+    let total = sum_over(0..x.len().min(8), |j| x[j] as f32 * x[j] as f32);
+    out.fill_with(|_| u64::from(total.to_bits()));
+}
+
+/// These totals may have any of several values, but an item has only one.
+fn agreement(setup: &Setup) -> Result {
+    let (rows, len) = (5, 128);
+    let nans = Vec::from_iter((0..rows * len).map(|at| f64::from_bits(f64::NAN.to_bits() + at as u64)));
+    let numbers = Vec::from_iter(setup.floats(rows * len).into_iter().map(f64::from));
+    let [mut first, mut second] = [(); 2].map(|()| vec![0; rows * len]);
+    setup.sched.run(spread_nan(&nans, &mut first).over(rows))?;
+    setup.sched.run(spread_products(&numbers, &mut second).over(rows))?;
+    for row in first.chunks(len).chain(second.chunks(len)) {
+        assert!(row[0] != 0 && row.iter().all(|bits| *bits == row[0]), "{row:x?}");
+    }
     Ok(())
 }
 

@@ -2,8 +2,8 @@
 //!
 //! There are three. The *exact* loop runs one item after another and stops at the first failure. The
 //! *straight* loop is for kernels that vectorise as they stand: across items, or along a row. The loop *in lanes*
-//! runs the kernel's loops for a group of items together. The last two only notice that an item
-//! failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
+//! takes a group of items through the kernel's loops together, or through the parts of a long kernel. The last two only
+//! notice that an item failed, or met a `#[cold]` helper; they keep none of its writes, and hand it to the exact loop.
 
 mod isa;
 mod merging;
@@ -59,6 +59,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
         let room = stack::measured::<K>().map_err(no_stack)?;
         let has_short_rows = !K::PROFILE.rows || frame.args.iter().all(|arg| arg.row <= LONGEST_ROW_IN_LANES);
         let has_loops = K::PROFILE.loops == Loops::Yes || room.loops;
+        let suits_lanes = (has_loops || K::PROFILE.is_cut) && has_short_rows && !room.is_scalar;
         let can_try_passes = room.passes == Passes::Independent && !way.is_scalar();
         let is_exact = way.is_scalar()
             || !stack::fits_lanes(room)
@@ -69,7 +70,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
                 let out = &mut out[index.flat - items.start..][..len];
                 if is_exact || !interior {
                     exact(way, index, out, item, can_try_passes)?;
-                } else if const { has_lanes(&K::PROFILE) } && has_loops && has_short_rows && !room.is_scalar {
+                } else if const { has_lanes(&K::PROFILE) } && suits_lanes {
                     way.run(
                         out,
                         #[inline(always)]
@@ -99,12 +100,14 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
 }
 
 const fn has_lanes(profile: &Profile) -> bool {
-    profile.loops.are_possible() && !profile.writes_rows && profile.widest <= WIDEST_IN_LANES
+    (profile.loops.are_possible() || profile.is_cut)
+        && !profile.writes_rows
+        && profile.widest <= WIDEST_IN_LANES
 }
 
 /// What is added to bins cannot be taken back, and would not vectorise.
 const fn has_straight(profile: &Profile) -> bool {
-    !profile.bins && (profile.rows || !has_lanes(profile) || matches!(profile.loops, Loops::Maybe))
+    !profile.bins && (profile.rows || !has_lanes(profile) || !matches!(profile.loops, Loops::Yes))
 }
 
 /// Runs a helper that is not inlined. Its code is there once for each instruction set, however many call it.

@@ -20,7 +20,8 @@ fn try_block<'r, T>(
     room: &'r mut [MaybeUninit<T>],
     pass: &mut impl FnMut(&Status, usize) -> T,
 ) -> Option<&'r [T]> {
-    if !cx.can_try_passes() || room.len() < FEWEST_PASSES_IN_VECTORS {
+    // After a failure the item's variables hold stand-ins, with which a pass might never end.
+    if !cx.can_try_passes() || cx.failed() || room.len() < FEWEST_PASSES_IN_VECTORS {
         return None;
     }
     // Once the last has passed, a compiler knows that lower indices are in range, and drops their checks.

@@ -8,6 +8,10 @@ pub struct Sharing {
     pub outcome: Outcome,
     /// Whether a pass may run early, or twice. Otherwise each runs once, in its turn.
     pub is_independent: bool,
+    /// Whether a pass has a loop that is not unrolled.
+    pub has_loop: bool,
+    /// Whether a compiler may fuse a term with its merge.
+    pub is_fast: bool,
 }
 
 /// What the last statement of each pass does.

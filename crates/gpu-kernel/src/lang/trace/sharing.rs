@@ -26,7 +26,10 @@ impl Tracer {
         pass: &dyn Fn(Val<usize>),
     ) {
         let counter = self.begin_for(UNLABELLED, "", start, end, false);
+        let outer = self.loops.replace(false);
         pass(self.load(self.place(counter)));
+        let has_loop = self.loops.get();
+        self.loops.set(outer || has_loop);
         self.end();
         // Values with no bytes are not stored.
         if size_of::<T>() == 0 {
@@ -40,7 +43,8 @@ impl Tracer {
             unreachable!("the loop has just ended")
         };
         let is_independent = program.are_independent(counter.variable, pass, outcome);
-        let mark = Statement { kind: StatementKind::Share(Sharing { outcome, is_independent }), line: *line };
+        let sharing = Sharing { outcome, is_independent, has_loop, is_fast: self.fast };
+        let mark = Statement { kind: StatementKind::Share(sharing), line: *line };
         body.insert(body.len() - 1, mark);
         self.passes
             .update(|others| others.max(if is_independent { Passes::Independent } else { Passes::InOrder }));
