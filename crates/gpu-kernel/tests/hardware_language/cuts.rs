@@ -30,7 +30,8 @@ crate::target::programs! {
     fn variables_outlive_their_pass(n: &u32, table: &[u32]) -> f32 {
         let (same, scale) = (power(table[3]), 0.5);
         let mut pair = Pair { power: power(*n), count: *n as u8 };
-        let (mut seen, later);
+        let mut seen;
+        let later;
         seen = [1.0f32; 3];
         let twice = |x: f32| x * 2.0 + scale;
         let rest = &table[*n as usize % 7..];

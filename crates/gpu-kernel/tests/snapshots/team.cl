@@ -1,0 +1,251 @@
+TDM_FN u64 u64_count_until(u64 a, u64 b) { return (u64)(a < b ? (u64)b - (u64)a : 0); }
+TDM_FN u64 u64_min(u64 a, u64 b) { return (u64)(a < b ? a : b); }
+TDM_FN u32 u32_min(u32 a, u32 b) { return (u32)(a < b ? a : b); }
+typedef struct __attribute__((aligned(8))) { u64 first_; u64 width_; u64 height_; u64 depth_; u64 x_; u64 y_; u64 z_; u64 per_width_; u64 per_height_; u32 count_; u32 lead_; u32 tiles_; u32 head_; u32 tail_; u32 blame_; u32 leaves_; u32 spine_; } header_type;
+
+TDM_FN f32 add_fn(f32 left_, f32 right_) {
+    return left_ + right_;
+}
+
+TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* room_) {
+    f32 add_ = (-0.0f);
+    u64 all_ = u64_count_until(0ul, len_);
+    boolean is_one_ = all_ == 256ul;
+    u64 skipped_ = is_one_ ? ((u64)((TDM_THREAD % 32u) / 32u) * 256ul) : u64_min((u64)((TDM_THREAD % 32u) / 32u) * 256ul, all_);
+    u32 own_ = (TDM_THREAD % 32u) * 8u;
+    f32 nodes_[64];
+    f32 neutral_ = add_;
+    u64 chunks_ = 0;
+    u32 depth_ = 0;
+    u64 first_ = 0ul + skipped_;
+    u64 left_ = is_one_ ? 256ul : all_ - skipped_;
+    if (left_ != 0ul) {
+        for (;;) {
+            f32 term_ = 0;
+            if (left_ >= 256ul) {
+                u64 pass_ = first_ + (u64)own_;
+                f32 value_ = 0;
+                for (const u64 j_ = pass_;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_ = t_;
+                    break;
+                }
+                u64 pass_2 = (first_ + (u64)own_) + 1ul;
+                f32 value_2 = 0;
+                for (const u64 j_ = pass_2;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_2 = t_;
+                    break;
+                }
+                f32 node_ = add_fn(value_, value_2);
+                u64 pass_3 = (first_ + (u64)own_) + 2ul;
+                f32 value_3 = 0;
+                for (const u64 j_ = pass_3;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_3 = t_;
+                    break;
+                }
+                u64 pass_4 = (first_ + (u64)own_) + 3ul;
+                f32 value_4 = 0;
+                for (const u64 j_ = pass_4;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_4 = t_;
+                    break;
+                }
+                f32 node_2 = add_fn(value_3, value_4);
+                f32 node_3 = add_fn(node_, node_2);
+                u64 pass_5 = (first_ + (u64)own_) + 4ul;
+                f32 value_5 = 0;
+                for (const u64 j_ = pass_5;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_5 = t_;
+                    break;
+                }
+                u64 pass_6 = (first_ + (u64)own_) + 5ul;
+                f32 value_6 = 0;
+                for (const u64 j_ = pass_6;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_6 = t_;
+                    break;
+                }
+                f32 node_4 = add_fn(value_5, value_6);
+                u64 pass_7 = (first_ + (u64)own_) + 6ul;
+                f32 value_7 = 0;
+                for (const u64 j_ = pass_7;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_7 = t_;
+                    break;
+                }
+                u64 pass_8 = (first_ + (u64)own_) + 7ul;
+                f32 value_8 = 0;
+                for (const u64 j_ = pass_8;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_8 = t_;
+                    break;
+                }
+                f32 node_5 = add_fn(value_7, value_8);
+                f32 node_6 = add_fn(node_4, node_5);
+                f32 node_7 = add_fn(node_3, node_6);
+                term_ = node_7;
+            } else {
+                u64 pass_9 = first_ + (u64)u32_min(own_, (u32)left_ - 1u);
+                f32 value_9 = 0;
+                for (const u64 j_ = pass_9;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_9 = t_;
+                    break;
+                }
+                f32 term_2 = (own_ < (u32)left_) ? value_9 : neutral_;
+                u64 pass_10 = first_ + (u64)u32_min(own_ + 1u, (u32)left_ - 1u);
+                f32 value_10 = 0;
+                for (const u64 j_ = pass_10;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_10 = t_;
+                    break;
+                }
+                f32 term_3 = ((own_ + 1u) < (u32)left_) ? value_10 : neutral_;
+                f32 node_8 = add_fn(term_2, term_3);
+                u64 pass_11 = first_ + (u64)u32_min(own_ + 2u, (u32)left_ - 1u);
+                f32 value_11 = 0;
+                for (const u64 j_ = pass_11;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_11 = t_;
+                    break;
+                }
+                f32 term_4 = ((own_ + 2u) < (u32)left_) ? value_11 : neutral_;
+                u64 pass_12 = first_ + (u64)u32_min(own_ + 3u, (u32)left_ - 1u);
+                f32 value_12 = 0;
+                for (const u64 j_ = pass_12;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_12 = t_;
+                    break;
+                }
+                f32 term_5 = ((own_ + 3u) < (u32)left_) ? value_12 : neutral_;
+                f32 node_9 = add_fn(term_4, term_5);
+                f32 node_10 = add_fn(node_8, node_9);
+                u64 pass_13 = first_ + (u64)u32_min(own_ + 4u, (u32)left_ - 1u);
+                f32 value_13 = 0;
+                for (const u64 j_ = pass_13;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_13 = t_;
+                    break;
+                }
+                f32 term_6 = ((own_ + 4u) < (u32)left_) ? value_13 : neutral_;
+                u64 pass_14 = first_ + (u64)u32_min(own_ + 5u, (u32)left_ - 1u);
+                f32 value_14 = 0;
+                for (const u64 j_ = pass_14;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_14 = t_;
+                    break;
+                }
+                f32 term_7 = ((own_ + 5u) < (u32)left_) ? value_14 : neutral_;
+                f32 node_11 = add_fn(term_6, term_7);
+                u64 pass_15 = first_ + (u64)u32_min(own_ + 6u, (u32)left_ - 1u);
+                f32 value_15 = 0;
+                for (const u64 j_ = pass_15;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_15 = t_;
+                    break;
+                }
+                f32 term_8 = ((own_ + 6u) < (u32)left_) ? value_15 : neutral_;
+                u64 pass_16 = first_ + (u64)u32_min(own_ + 7u, (u32)left_ - 1u);
+                f32 value_16 = 0;
+                for (const u64 j_ = pass_16;;) {
+                    f32 t_ = 0;
+                    t_ = row_[j_];
+                    value_16 = t_;
+                    break;
+                }
+                f32 term_9 = ((own_ + 7u) < (u32)left_) ? value_16 : neutral_;
+                f32 node_12 = add_fn(term_8, term_9);
+                f32 node_13 = add_fn(node_11, node_12);
+                f32 node_14 = add_fn(node_10, node_13);
+                term_ = node_14;
+            }
+            f32 other_ = term_;
+            TDM_EXCHANGE(room_, other_, TDM_THREAD ^ 1u);
+            f32 node_15 = add_fn(term_, other_);
+            f32 other_2 = node_15;
+            TDM_EXCHANGE(room_, other_2, TDM_THREAD ^ 2u);
+            f32 node_16 = add_fn(node_15, other_2);
+            f32 other_3 = node_16;
+            TDM_EXCHANGE(room_, other_3, TDM_THREAD ^ 4u);
+            f32 node_17 = add_fn(node_16, other_3);
+            f32 other_4 = node_17;
+            TDM_EXCHANGE(room_, other_4, TDM_THREAD ^ 8u);
+            f32 node_18 = add_fn(node_17, other_4);
+            f32 other_5 = node_18;
+            TDM_EXCHANGE(room_, other_5, TDM_THREAD ^ 16u);
+            f32 node_19 = add_fn(node_18, other_5);
+            add_ = node_19;
+            u64 bits_ = chunks_;
+            #pragma unroll 1
+            while ((depth_ != 0u) && ((left_ <= 256ul) || ((bits_ % 2ul) == 1ul))) {
+                depth_ = depth_ - 1u;
+                bits_ = bits_ / 2ul;
+                add_ = add_fn(nodes_[depth_ % 64u], add_);
+            }
+            if (left_ > 256ul) {
+                nodes_[depth_ % 64u] = add_;
+            }
+            depth_ = depth_ + 1u;
+            chunks_ = chunks_ + 1ul;
+            boolean is_last_ = left_ <= 256ul;
+            first_ = first_ + 256ul;
+            left_ = left_ - 256ul;
+            if (is_last_) {
+                break;
+            }
+        }
+    }
+    add_ = add_;
+    f32 other_6 = add_;
+    TDM_EXCHANGE(room_, other_6, TDM_THREAD ^ (TDM_THREAD % 32u));
+    add_ = other_6;
+    if (0ul >= len_) {
+        add_ = 0.0f;
+    }
+    return add_;
+}
+
+TDM_ENTRY(32) tdm_run_total(
+    header_type launch_,
+    TDM_ARRAY(const f32, row_),
+    u64 len_,
+    TDM_ARRAY(f32, out_)) {
+    TDM_OPEN(const f32, row_);
+    TDM_OPEN(f32, out_);
+    TDM_SHARED u32 room_[32];
+    u32 start_ = (TDM_GROUP + (((TDM_THREAD / 32u) * 32u) + (TDM_THREAD % 32u))) - launch_.lead_;
+    f32 results_[1];
+    #pragma unroll 1
+    for (u32 round_ = 0u; round_ < 1u; round_++) {
+        u32 owner_ = round_;
+        #pragma unroll
+        for (u32 k_ = 0u; k_ < 1u; k_++) {
+            u64 offset_ = (u64)(i64)(i32)((TDM_GROUP + (((owner_ / 32u) * 32u) + (owner_ % 32u))) - launch_.lead_) + ((u64)k_ * (u64)32u);
+            if (offset_ < (u64)launch_.count_) {
+                f32 value_ = total_fn((row_ + (offset_ * 128ul)), 128ul, room_);
+                results_[0u] = value_;
+                if ((TDM_THREAD % 32u) == 0u) {
+                    out_[offset_] = results_[0u];
+                }
+            }
+        }
+    }
+}
