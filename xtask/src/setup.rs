@@ -69,6 +69,13 @@ impl Nvrtc {
     }
 }
 
+/// The library of Intel's OpenCL runtime for CPUs: in the active conda environment, or else oneAPI's.
+pub fn intel_runtime() -> Option<PathBuf> {
+    let conda = std::env::var_os("CONDA_PREFIX").map(|root| PathBuf::from(root).join("lib/intel-ocl-cpu"));
+    let folders = conda.into_iter().chain(["/opt/intel/oneapi/compiler/latest/lib".into()]);
+    folders.map(|folder| folder.join("libintelocl.so")).find(|library| library.exists())
+}
+
 /// Installs whatever is missing, and returns the drivers that tests may now insist on.
 pub fn install(workspace: &Workspace) -> Result<&'static str> {
     let mpi = if workspace.uses_mpi() { MPI_PACKAGES } else { &[] };

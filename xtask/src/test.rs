@@ -39,6 +39,10 @@ enum Step {
     Tests,
     /// The OpenCL tests again, on Oclgrind.
     Oclgrind,
+    /// gpu-kernel's OpenCL tests again, on PoCL posing as Intel's, AMD's and Apple's GPUs.
+    Models,
+    /// The same on Intel's OpenCL runtime for CPUs, if it is installed.
+    Intel,
     /// The NVRTC tests again, with version 12.
     Nvrtc12,
     /// Every example, in a release build.
@@ -93,7 +97,26 @@ impl Step {
         let rerun = |options, environment: &[_]| {
             hardware::conclude(&hardware::run_suites(&build(Kind::Test, false)?, &options, environment)?)
         };
+        let on_one_device = |more: &[(&'static str, OsString)]| {
+            let mut suites = build(Kind::Test, false)?;
+            suites.retain(|suite| suite.name.starts_with("gpu-kernel/"));
+            let (filter, jobs) = (vec!["::opencl:0".into()], std::thread::available_parallelism().ok());
+            let options = hardware::Options { filter, jobs, ..Default::default() };
+            hardware::conclude(&hardware::run_suites(&suites, &options, &[&environment, more].concat())?)
+        };
         match self {
+            Self::Models => {
+                for model in ["intel-xe", "amd-rdna", "amd-polaris", "apple"] {
+                    println!("\n## As {model}");
+                    on_one_device(&[("TANDEM_MODEL", model.into())])?;
+                }
+            }
+            Self::Intel => {
+                let Some(driver) = setup::intel_runtime() else {
+                    return Ok(Verdict::Skipped("it is not installed"));
+                };
+                on_one_device(&[("OCL_ICD_VENDORS", driver.into())])?;
+            }
             Self::Format => process::run(workspace.cargo("fmt").args(["--all", "--check"]))?,
             Self::Layout => layout::check(workspace)?,
             Self::Features => layout::check_features(workspace)?,

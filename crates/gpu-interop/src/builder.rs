@@ -39,7 +39,7 @@ impl BridgeBuilder<NoGl> {
         self.with_gl(gl::Source::Glx)
     }
 
-    /// Adds the EGL or GLX context that is current on this thread. `load` finds its entry points, as glutin's
+    /// Adds the EGL, GLX, WGL or CGL context that is current on this thread. `load` finds its entry points, as glutin's
     /// `get_proc_address` does.
     ///
     /// # Safety

@@ -112,7 +112,7 @@ pub(crate) fn register(device: &Device, object: &gl::Object) -> Result<View> {
     }
     // SAFETY: the object has this shape, and an allocation drops its views before its GL object.
     let registered = unsafe { GraphicsResource::register(context, object.name.get(), object.shape) };
-    let glx = object.context.binding.glx;
+    let glx = object.context.binding.system == gpu_sys::gl::WindowSystem::Glx;
     let resource = on(device, registered).map_err(|error| match FIRST_WAS_GLX.get() {
         Some(&first) if first != glx && !error.is_device_lost() && !error.is_out_of_memory() => Error::Invalid(format!(
             "{error}, after this process registered objects under {}; use one of EGL and GLX in a process",

@@ -17,8 +17,7 @@
 //! ```
 //!
 //! A [`Bridge`] takes the best [`Route`] that works. One API holds the memory at a time, and keeps it until
-//! another asks, so a forgotten guard does no harm. The crate is empty on systems other than Linux.
-#![cfg(target_os = "linux")]
+//! another asks, so a forgotten guard does no harm.
 #![cfg_attr(
     not(any(feature = "cudarc", feature = "opencl")),
     allow(unused, reason = "OpenGL alone has nothing to share with")

@@ -49,7 +49,7 @@ pub(crate) fn image(device: &Device, texels: Texels) -> gpu_sys::Result<Box<dyn 
 
 /// Imports the allocation behind `fd`, which the route's checks have shown to be on this device.
 #[cfg(feature = "cudarc")]
-pub(crate) fn import(device: &Device, fd: std::os::fd::OwnedFd, shape: Shape) -> Result<View> {
+pub(crate) fn import(device: &Device, fd: gpu_sys::sharing::Descriptor, shape: Shape) -> Result<View> {
     let context = on(device, context(device))?;
     let turns = on(device, Turns::imported(context))?;
     // SAFETY: the route is open only if the device lists the extension, and the allocation was made for `shape`.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gpu_sys::Uuid;
+use gpu_sys::gl::WindowSystem;
 
 /// A way for several APIs to see the same contents. The best comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -103,7 +104,7 @@ pub(crate) struct OpenClFacts {
     pub(crate) identity: Identity,
     pub(crate) imports: bool,
     pub(crate) lists_gl_sharing: bool,
-    /// NVIDIA's driver shares with GLX contexts, whether it lists the extension or not, and with no others.
+    /// NVIDIA's driver shares with GLX and WGL contexts, whether it lists the extension or not, and with no others.
     pub(crate) nvidia: bool,
 }
 
@@ -111,7 +112,7 @@ pub(crate) struct OpenClFacts {
 pub(crate) struct GlFacts {
     pub(crate) identity: Identity,
     pub(crate) software: bool,
-    pub(crate) glx: bool,
+    pub(crate) system: WindowSystem,
     pub(crate) imports: bool,
 }
 
@@ -198,6 +199,7 @@ impl Facts {
 
     fn admit_gl_object(&self) -> Result<(), String> {
         let gl = self.gl.as_ref().ok_or("the bridge has no GL context")?;
+        require(gl.system != WindowSystem::Cgl, || "objects are not shared under CGL".into())?;
         if let Some(opencl) = &self.opencl {
             let (name, renderer) = (&opencl.identity.name, &gl.identity.name);
             Self::beside(gl, &opencl.identity)?;
@@ -206,7 +208,7 @@ impl Facts {
                     "{name} lacks cl_khr_gl_sharing to share with {renderer}; use the GPU's own OpenCL driver"
                 )
             })?;
-            require(gl.glx || !opencl.nvidia, || {
+            require(gl.system != WindowSystem::Egl || !opencl.nvidia, || {
                 format!("{name} shares with {renderer} only under GLX, and the context is EGL's; use `glx`")
             })?;
             if !opencl.lists_gl_sharing {
@@ -240,7 +242,12 @@ mod tests {
                 lists_gl_sharing: false,
                 nvidia: true,
             }),
-            gl: Some(GlFacts { identity: identity("GFX", 1), software: false, glx: true, imports: true }),
+            gl: Some(GlFacts {
+                identity: identity("GFX", 1),
+                software: false,
+                system: WindowSystem::Glx,
+                imports: true,
+            }),
         }
     }
 
@@ -269,8 +276,18 @@ mod tests {
     fn one_gpu_opens_what_its_apis_allow() {
         expect(|_| {}, &[], &[]);
         expect(|facts| facts.gl = None, &[], &["no GL context"]);
-        expect(|facts| gl(facts).glx = false, &[], &["CL", "GFX", "only under GLX"]);
-        expect(|facts| (gl(facts).glx, facts.opencl) = (false, None), &[], &[]);
+        expect(|facts| gl(facts).system = WindowSystem::Egl, &[], &["CL", "GFX", "only under GLX"]);
+        expect(|facts| (gl(facts).system, facts.opencl) = (WindowSystem::Egl, None), &[], &[]);
+        expect(
+            |facts| (gl(facts).system, gl(facts).imports) = (WindowSystem::Wgl, false),
+            &["GL_EXT_memory_object_fd"],
+            &[],
+        );
+        expect(
+            |facts| (gl(facts).system, facts.exporter) = (WindowSystem::Cgl, None),
+            &["needs CUDA"],
+            &["CGL"],
+        );
     }
 
     #[test]

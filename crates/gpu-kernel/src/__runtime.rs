@@ -13,4 +13,4 @@ pub use crate::identity::constant;
 pub use crate::job::{Column, HostPart, Memory, Move, RawArray, Runner, sample_offsets};
 pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Role, Task};
-pub use crate::tuning::LANES;
+pub use crate::tuning::{LANES, MOST_WATCHED_ITEMS, WATCHED_ITEMS_PER_UNIT};

@@ -1,6 +1,7 @@
 //! Runs jobs on one device, and keeps their compiled kernels.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use bytemuck::Pod;
 use foldhash::HashMap;
@@ -14,7 +15,8 @@ use crate::error::Error;
 use crate::executor::{DevicePiece, Transfer};
 use crate::job::{Memory, RawArray, Runnable, Runner};
 use crate::shape::Shape;
-use crate::task::{Footprint, HostView, Operand, Partial, Task};
+use crate::task::{Footprint, HostView, Operand, Partial, Role, Task};
+use crate::tuning::{MOST_WATCHED_ITEMS, WATCHED_GROWTH, WATCHED_ITEMS_PER_UNIT, WATCHED_SECONDS};
 
 /// Runs whole jobs on one device, with no scheduler. On `cpu` they run on the calling thread.
 ///
@@ -130,6 +132,21 @@ impl Launcher {
         }
     }
 
+    /// The items of a task's first piece, if it has to be cut so that no launch comes near a watchdog's limit.
+    fn first_piece(&self, task: &Task<'_>) -> Result<Option<usize>, Error> {
+        let info = self.device.info();
+        if !info.has_watchdog || task.items() == 0 {
+            return Ok(None);
+        }
+        let is_long = task.is_custom() || self.compile(&task.program())?.is_long();
+        let items = if is_long {
+            info.compute_units.max(1) as usize * WATCHED_ITEMS_PER_UNIT
+        } else {
+            MOST_WATCHED_ITEMS
+        };
+        Ok(Some(items).filter(|&items| items < task.items()))
+    }
+
     /// The whole of an operand, if the device is to use it where it is.
     fn in_place(
         &self,
@@ -165,17 +182,33 @@ unsafe impl Runner for &Launcher {
     type Error = Error;
 
     unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
-        let mut partial = Partial::default();
-        // SAFETY: the caller has the task to itself.
-        unsafe { self.run_piece(task, 0..task.items(), &mut partial) }?;
-        Ok(partial)
+        let first = self.first_piece(task)?.unwrap_or(task.items());
+        let (mut partial, mut start, mut size, mut merged) = (Partial::default(), 0, first, Ok(()));
+        while start < task.items() {
+            let (end, began) =
+                (task.items().min(start + size.next_multiple_of(task.granule())), Instant::now());
+            // SAFETY: the caller has the task to itself, and the piece starts on a granule.
+            match unsafe { self.run_piece(task, start..end, &mut partial) } {
+                // Any failing item outranks it.
+                Err(error @ Error::Reduction { .. }) => merged = merged.and(Err(error)),
+                ran => ran?,
+            }
+            let growth = (WATCHED_SECONDS / began.elapsed().as_secs_f64()).min(WATCHED_GROWTH);
+            (size, start) = (first.max(((end - start) as f64 * growth) as usize), end);
+        }
+        merged.map(|()| partial)
     }
 
     unsafe fn whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>, Error> {
-        // SAFETY: the caller's promise is the same.
-        match unsafe { self.stage(task) } {
+        let mut partial = Partial::default();
+        let ran = match self.first_piece(task) {
+            Ok(Some(_)) if task.role() != Role::Serving && !task.is_custom() => return Ok(None),
+            // SAFETY: the caller has the task to itself.
+            cut => cut.and_then(|_| unsafe { self.run_piece(task, 0..task.items(), &mut partial) }),
+        };
+        match ran {
             Err(Error::Unsupported { .. }) => Ok(None),
-            outcome => outcome.map(Some),
+            outcome => outcome.map(|()| Some(partial)),
         }
     }
 

@@ -188,6 +188,14 @@ pub(crate) const LOCAL_BYTES: usize = 32 << 10;
 /// The largest result that is reduced on a device, so that a tile of several fits in work-group memory.
 pub(crate) const LARGEST_RESULT: usize = 2 << 10;
 
+/// Under a watchdog, the first piece of costly items has this many for each compute unit: a wavefront.
+pub const WATCHED_ITEMS_PER_UNIT: usize = 64;
+/// A launch of items with no loop has at most this many, which take integrated graphics a fraction of a second.
+pub const MOST_WATCHED_ITEMS: usize = 1 << 26;
+/// Later pieces grow by at most this factor, towards this time. The shortest limit, that of Intel's on Linux, is 0.64 s.
+pub(crate) const WATCHED_GROWTH: f64 = 8.0;
+pub(crate) const WATCHED_SECONDS: f64 = 0.05;
+
 /// A driver for CPUs keeps the variables of a whole work-group on one thread's stack, and crashes if that overflows.
 /// Such a stack has 2 MiB or more.
 pub(crate) const GROUP_STACK_BYTES: usize = 1 << 20;

@@ -75,6 +75,16 @@ impl NativeContext {
         }
     }
 
+    /// The memory that is left on a device whose allocations do not fail when it is gone. Windows spills into the host's
+    /// memory, and a device that shares that would have the system end some process.
+    pub(crate) fn room(&self, info: &DeviceInfo) -> Option<u64> {
+        match info.api {
+            Api::Cpu => None,
+            _ if info.shares_host_memory => gpu_sys::host::Memory::now().map(|memory| memory.left),
+            _ => cfg!(windows).then(|| self.free_memory())?,
+        }
+    }
+
     /// The memory that no process has allocated, where the driver says.
     pub(crate) fn free_memory(&self) -> Option<u64> {
         match self {

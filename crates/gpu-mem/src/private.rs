@@ -4,7 +4,8 @@ pub use gpu_sys::process;
 
 pub use crate::device::find;
 use crate::faults::Call;
-pub use crate::view::resolve;
+use crate::raw::Span;
+pub use crate::view::{InPlace, resolve};
 use crate::{Device, Result};
 
 /// Copies `src` to `dst` on the threads that stage transfers.
@@ -22,4 +23,9 @@ pub fn copy_parallel(src: &[u8], dst: &mut [u8]) -> Result<()> {
 /// [injected faults](crate::faults), if it has any, count and fail the step.
 pub fn checkpoint(device: &Device, call: Call) -> Result<()> {
     device.checkpoint(call)
+}
+
+/// All of the allocation that a span lies in. A use of it through an OpenCL sub-buffer has to be ordered as one of that.
+pub fn allocation_of(span: &Span) -> Span {
+    span.widened()
 }

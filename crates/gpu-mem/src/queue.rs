@@ -94,6 +94,11 @@ impl Queue {
         reads.into_iter().for_each(|span| uses.push((span, false)));
         writes.into_iter().for_each(|span| uses.push((span, true)));
         uses.iter().try_for_each(|(span, _)| self.check_owns(span))?;
+        let claims =
+            Vec::from_iter(uses.iter().filter_map(|&(span, writes)| Some((span.claimed()?, writes))));
+        let uses = SmallVec::<[_; 8]>::from_iter(
+            uses.into_iter().chain(claims.iter().map(|(span, writes)| (span, *writes))),
+        );
         self.ordered(&uses, || {
             // SAFETY: this command touches no memory.
             unsafe { self.timeline.stream.run(Command::Foreign) }?;

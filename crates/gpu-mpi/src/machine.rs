@@ -57,7 +57,11 @@ impl Allotment {
 
 /// The same in every process, even if each sees other devices, as it does under Slurm.
 fn identity(device: &DeviceInfo) -> String {
-    device.uuid.map_or_else(|| device.to_string(), |uuid| uuid.to_string())
+    device
+        .uuid
+        .map(|uuid| uuid.to_string())
+        .or_else(|| device.pci_address.clone())
+        .unwrap_or_else(|| device.to_string())
 }
 
 impl Request {

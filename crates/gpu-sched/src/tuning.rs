@@ -135,6 +135,8 @@ pub const BOUNCE_BYTES: usize = 8 << 20;
 pub const SLOT_ALIGN: usize = 512;
 /// A copy over the bus is some percent slower unless it starts on a cache line.
 pub const CACHE_LINE: usize = 64;
+/// Lending fewer bytes to a device that shares the host's memory takes longer than copying them.
+pub const LEAST_IN_PLACE: usize = 1 << 20;
 /// Whether smaller arrays are pinned makes no difference worth looking up.
 pub const PINNING_MATTERS_FROM: usize = 2 << 20;
 /// An array's host copy of this size has its pages to itself, so that it can be pinned.

@@ -1,24 +1,61 @@
 //! The host described as a device.
 
+use sysinfo::{CpuRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
 use crate::{Api, DeviceInfo, DeviceKind};
+
+/// What host memory is aligned to, and sized in, for a device to use it in place. Intel and AMD ask for 4 KiB, and Apple for
+/// one of its larger pages.
+pub const PAGE: usize = if cfg!(target_vendor = "apple") { 16 << 10 } else { 4 << 10 };
+
+/// The bytes of host memory that this process may use, within the limits of its cgroup.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    /// In all.
+    pub total: u64,
+    /// Those that are free now, or only cache files.
+    pub left: u64,
+}
+
+impl Memory {
+    /// Asks the system. `None` if it does not say.
+    pub fn now() -> Option<Self> {
+        let (mut system, process) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+        system.refresh_memory();
+        let nothing = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[process]), false, nothing);
+        let (mut total, mut left) = (system.total_memory(), system.available_memory());
+        if let Some(group) = system.process(process).and_then(sysinfo::Process::cgroup_limits) {
+            total = total.min(group.total_memory);
+            left = left.min(total.saturating_sub(group.rss));
+        }
+        (total > 0).then_some(Self { total, left })
+    }
+}
 
 pub(crate) fn describe() -> DeviceInfo {
     let threads = std::thread::available_parallelism().map_or(1, |n| n.get() as u32);
-    let cpu = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let memory = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let system =
+        System::new_with_specifics(sysinfo::RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+    let cpu = system.as_ref().ok().and_then(|system| system.cpus().first());
     // Where the system does not say, the allocator alone decides what fits.
-    let memory = field(&memory, "MemTotal")
-        .and_then(|text| text.strip_suffix(" kB")?.parse::<u64>().ok())
-        .map_or(isize::MAX as u64, |kib| kib * 1024);
+    let memory = Memory::now().map_or(isize::MAX as u64, |memory| memory.total);
     DeviceInfo {
         api: Api::Cpu,
         index: 0,
-        model: field(&cpu, "model name").unwrap_or(std::env::consts::ARCH).to_owned(),
-        vendor: field(&cpu, "vendor_id").unwrap_or_default().to_owned(),
+        model: cpu
+            .map(|it| it.brand())
+            .filter(|it| !it.is_empty())
+            .unwrap_or(std::env::consts::ARCH)
+            .to_owned(),
+        vendor: cpu.map_or("", |it| it.vendor_id()).to_owned(),
         platform: String::new(),
         kind: DeviceKind::Cpu,
         uuid: None,
+        pci_address: None,
         memory,
+        shares_host_memory: true,
+        has_watchdog: false,
         max_allocation: memory,
         base_alignment: 4096,
         compute_units: threads,
@@ -32,10 +69,17 @@ pub(crate) fn describe() -> DeviceInfo {
         max_work_group_size: 1,
         local_memory: 0,
         extensions: Vec::new(),
+        is_modelled: false,
     }
 }
 
-fn field<'a>(table: &'a str, key: &str) -> Option<&'a str> {
-    let mut rows = table.lines().filter_map(|line| line.split_once(':'));
-    rows.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn this_process_takes_up_some_of_the_memory() {
+        let Memory { total, left } = Memory::now().unwrap();
+        assert!(0 < left && left < total && total < 1 << 50, "{left} of {total}");
+    }
 }

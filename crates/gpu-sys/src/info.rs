@@ -67,8 +67,14 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// Its identity across interfaces, if the driver gives one.
     pub uuid: Option<Uuid>,
-    /// The size of its memory.
+    /// Its place on the PCI bus, such as `0000:01:00.0`, if the driver gives one.
+    pub pci_address: Option<String>,
+    /// The size of its memory. The host's is what this process may use.
     pub memory: u64,
+    /// Whether that memory is the host's, as with integrated graphics.
+    pub shares_host_memory: bool,
+    /// Whether the system may reset it if a kernel runs for long, as it does with a GPU that drives a display.
+    pub has_watchdog: bool,
     /// The largest single allocation.
     pub max_allocation: u64,
     /// The alignment of every allocation, and the one an OpenCL sub-buffer needs.
@@ -95,6 +101,9 @@ pub struct DeviceInfo {
     pub local_memory: u64,
     /// The OpenCL extensions it lists.
     pub extensions: Vec<String>,
+    /// Whether `TANDEM_MODEL` has made it pose as another device.
+    #[doc(hidden)]
+    pub is_modelled: bool,
 }
 
 impl DeviceInfo {
@@ -103,6 +112,16 @@ impl DeviceInfo {
         match self.api {
             Api::Cpu => self.api.to_string(),
             api => format!("{api}:{}", self.index),
+        }
+    }
+
+    /// Whether both are one piece of hardware, perhaps through two drivers.
+    pub fn is_same_hardware(&self, other: &Self) -> bool {
+        match self.uuid.zip(other.uuid) {
+            Some((ours, theirs)) if ours == theirs => true,
+            // The partitions of an NVIDIA GPU have one address. Other makers' drivers each make up a UUID of their own.
+            Some(_) if self.compute_capability.is_some() && other.compute_capability.is_some() => false,
+            _ => self.pci_address.is_some() && self.pci_address == other.pci_address,
         }
     }
 
@@ -116,6 +135,11 @@ impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.name(), self.model)
     }
+}
+
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
+pub(crate) fn pci_address([domain, bus, device, function]: [u32; 4]) -> String {
+    format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
 }
 
 /// The `f32` cores in one NVIDIA multiprocessor.
@@ -140,6 +164,30 @@ pub(crate) fn pick(api: Api, all: &[DeviceInfo], index: usize) -> crate::Result<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn hardware_is_known_by_its_uuid_or_else_its_address() {
+        let device = |uuid: u8, address: &str, is_nvidia: bool| DeviceInfo {
+            uuid: (uuid > 0).then_some(Uuid([uuid; 16])),
+            pci_address: (!address.is_empty()).then(|| address.into()),
+            compute_capability: is_nvidia.then_some((6, 1)),
+            ..crate::host::describe()
+        };
+        for (one, other, are_same) in [
+            (device(1, "", true), device(1, "a", true), true),
+            (device(1, "a", true), device(0, "a", true), true),
+            (device(1, "a", true), device(2, "a", true), false),
+            (device(1, "a", false), device(2, "a", false), true),
+            (device(0, "a", false), device(0, "b", false), false),
+            (device(0, "", false), device(0, "", false), false),
+        ] {
+            assert_eq!(
+                [one.is_same_hardware(&other), other.is_same_hardware(&one)],
+                [are_same; 2],
+                "{one:?} {other:?}"
+            );
+        }
+    }
 
     #[test]
     fn a_uuid_prints_in_the_usual_groups() {

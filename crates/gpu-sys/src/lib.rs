@@ -18,20 +18,23 @@
 pub mod cuda;
 mod error;
 mod float_mode;
-#[cfg(all(feature = "_gl", target_os = "linux"))]
+#[cfg(feature = "_gl")]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod gl;
-mod host;
+#[doc(hidden)] // Only for the crates above; it may change in any release.
+pub mod host;
 mod info;
 mod inventory;
 mod layout;
+#[cfg(any(feature = "cudarc", feature = "opencl"))]
+mod models;
 #[cfg(feature = "cudarc")]
 pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 #[doc(hidden)] // Only for the crates above; it may change in any release.
 pub mod process;
-#[cfg(all(feature = "_gl", target_os = "linux"))]
+#[cfg(feature = "_gl")]
 #[doc(hidden)] // Only for gpu-interop; it may change in any release.
 pub mod sharing;
 

@@ -44,6 +44,8 @@ pub struct Device {
     pub is_gpu: bool,
     /// Whether it computes in `f64`.
     pub has_f64: bool,
+    /// The words in which a kernel is refused for something that it lacks.
+    pub lacks: Vec<String>,
     /// Its memory, in bytes.
     pub memory: u64,
     /// Its identity across APIs, if the driver gives one.
@@ -52,6 +54,14 @@ pub struct Device {
 
 impl Device {
     fn new(info: &DeviceInfo) -> Self {
+        let has_atomics =
+            info.api != gpu_sys::Api::OpenCl || info.has_extension("cl_khr_int64_extended_atomics");
+        let features = [
+            (info.f64, "uses f64"),
+            (info.denormals, "flushes denormals"),
+            (info.correctly_rounded_divide, "cannot round division"),
+            (has_atomics, "need 64-bit atomics"),
+        ];
         Self {
             name: info.name(),
             model: info.model.clone(),
@@ -62,6 +72,7 @@ impl Device {
             },
             is_gpu: info.kind == DeviceKind::Gpu,
             has_f64: info.f64,
+            lacks: features.into_iter().filter(|(has, _)| !has).map(|(_, words)| words.into()).collect(),
             memory: info.memory,
             uuid: info.uuid.map(|uuid| uuid.0),
         }

@@ -1,5 +1,4 @@
 //! What the interop examples have in common: finding the devices, and building kernels and shaders.
-#![cfg(target_os = "linux")]
 
 pub mod compute;
 pub mod draw;

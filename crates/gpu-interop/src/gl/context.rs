@@ -44,7 +44,7 @@ impl Context {
         let facts = GlFacts {
             software: ["llvmpipe", "softpipe", "SWR", "Software"].iter().any(|word| name.contains(word)),
             identity: Identity { name: format!("OpenGL ({name})"), uuid },
-            glx: binding.glx,
+            system: binding.system,
             imports: functions.has_extension("GL_EXT_memory_object_fd"),
         };
         Ok(Rc::new(Self {
@@ -65,7 +65,7 @@ impl Context {
     pub(crate) unsafe fn adopt(load: impl FnMut(&CStr) -> *const c_void) -> Result<Rc<Self>> {
         let binding = Binding::current().ok_or_else(|| Error::NoGlContext {
             system: "the caller",
-            reason: "no EGL or GLX context is current on this thread".into(),
+            reason: "no GL context is current on this thread".into(),
             remedy: "make yours current first, or use `headless_gl`",
         })?;
         // SAFETY: the caller's promise.

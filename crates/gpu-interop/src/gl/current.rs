@@ -4,7 +4,7 @@
 //! remembers what it displaced. The newest restores that when it leaves; an older one passes it on to its
 //! successor, so that a context is never restored after its own entry has gone.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use gpu_sys::gl::Binding;
@@ -12,7 +12,7 @@ use gpu_sys::gl::Binding;
 use super::displaced::Displaced;
 use crate::Result;
 
-type Slot = Rc<Cell<Option<Displaced>>>;
+type Slot = Rc<RefCell<Option<Displaced>>>;
 
 thread_local! {
     static ENTRIES: RefCell<Vec<Slot>> = const { RefCell::new(Vec::new()) };
@@ -29,12 +29,12 @@ impl Entry {
     /// The handles in `binding` must outlive the result, and the context must not be current on another thread.
     pub(super) unsafe fn new(binding: Binding) -> Result<Self> {
         let displaced = Displaced::current();
-        let before = displaced.map(|displaced| displaced.binding);
+        let before = displaced.as_ref().map(|displaced| displaced.binding);
         // A caller who has given the context another surface keeps that surface.
         let binding = before.filter(|before| before.context == binding.context).unwrap_or(binding);
         // SAFETY: the caller vouches for `binding`, and `before` was current a moment ago.
         unsafe { Binding::make_current(Some(binding)).inspect_err(|_| drop(Binding::make_current(before))) }?;
-        let displaced = Rc::new(Cell::new(displaced));
+        let displaced = Rc::new(RefCell::new(displaced));
         // The list is gone only while the thread ends, when entries nest.
         let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push(displaced.clone()));
         Ok(Self { binding, displaced })
@@ -52,8 +52,10 @@ impl Drop for Entry {
         let is_ours =
             |other: Option<Binding>| other.is_some_and(|other| other.context == self.binding.context);
         match successor.ok().flatten() {
-            Some(next) if is_ours(next.get().map(|next| next.binding)) => next.set(self.displaced.get()),
-            None if is_ours(Binding::current()) => Displaced::restore(self.displaced.get()),
+            Some(next) if is_ours(next.borrow().as_ref().map(|next| next.binding)) => {
+                next.swap(&self.displaced)
+            }
+            None if is_ours(Binding::current()) => Displaced::restore(self.displaced.take()),
             // The caller has chosen another context since.
             _ => {}
         }

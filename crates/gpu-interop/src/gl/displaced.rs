@@ -10,7 +10,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use gpu_sys::gl::Binding;
+use gpu_sys::gl::{Binding, WindowSystem};
 use x11_dl::glx::{GLX_WIDTH, Glx};
 use x11_dl::xlib::{Display, XErrorEvent, XExtCodes, XID, Xlib};
 
@@ -44,8 +44,9 @@ impl Displaced {
     /// What is current on this thread now.
     pub fn current() -> Option<Self> {
         let binding = Binding::current()?;
+        let is_glx = binding.system == WindowSystem::Glx;
         // SAFETY: the display of a current context is open.
-        let display = if binding.glx { unsafe { watch(binding.display.cast()) } } else { None };
+        let display = if is_glx { unsafe { watch(binding.display.cast()) } } else { None };
         Some(Self { binding, display })
     }
 
@@ -61,7 +62,7 @@ impl Displaced {
         // SAFETY: it is called for EGL, which checks every handle; for a context that is current, which takes no
         // call; or with the display open and X errors caught, when libglvnd and the server check the rest.
         let make_current = || unsafe { Binding::make_current(Some(self.binding)) }.is_ok();
-        if !self.binding.glx || Binding::current() == Some(self.binding) {
+        if self.binding.system != WindowSystem::Glx || Binding::current() == Some(self.binding) {
             return make_current();
         }
         // The lock holds up a thread that is closing the display, and lets one thread at a time swap the handler.

@@ -10,7 +10,7 @@ use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, RawCon
 use glutin::display::{AsRawDisplay, GlDisplay, RawDisplay};
 use glutin::error::ErrorKind;
 use gpu_sys::Uuid;
-use gpu_sys::gl::Binding;
+use gpu_sys::gl::{Binding, WindowSystem};
 
 use super::Context;
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ fn open_on(display: &Display) -> Result<Rc<Context>> {
     };
     let none = std::ptr::null_mut();
     let binding = Binding {
-        glx: false,
+        system: WindowSystem::Egl,
         display: raw_display.cast_mut(),
         context: context.cast_mut(),
         draw: none,
@@ -70,8 +70,7 @@ fn open_on(display: &Display) -> Result<Rc<Context>> {
     unsafe { Context::new(binding, |name| display.get_proc_address(name), Some(Box::new(native))) }
 }
 
-/// Makes a core context through either window system: 4.5, or else 3.3, which may have what is needed as
-/// extensions.
+/// Makes a core context through either window system: 4.5, or else 3.3.
 pub(super) fn create<D: GlDisplay>(
     display: &D,
     surfaces: ConfigSurfaceTypes,

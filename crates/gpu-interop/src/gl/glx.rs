@@ -12,7 +12,7 @@ use glutin::config::ConfigSurfaceTypes;
 use glutin::context::{AsRawContext, RawContext};
 use glutin::display::GlDisplay;
 use glutin::surface::{AsRawSurface, PbufferSurface, RawSurface, SurfaceAttributesBuilder};
-use gpu_sys::gl::Binding;
+use gpu_sys::gl::{Binding, WindowSystem};
 use raw_window_handle::XlibDisplayHandle;
 use x11_dl::xlib::{self, XErrorEvent, Xlib};
 
@@ -46,7 +46,7 @@ pub(super) fn open() -> Result<Rc<Context>> {
     };
     let drawable = std::ptr::without_provenance_mut(drawable as usize);
     let binding = Binding {
-        glx: true,
+        system: WindowSystem::Glx,
         display: CONNECTION.load(Ordering::Acquire).cast(),
         context: context.cast_mut(),
         draw: drawable,

@@ -2,8 +2,11 @@
 
 mod context;
 mod current;
+#[cfg_attr(not(target_os = "linux"), path = "displaced_elsewhere.rs")]
 mod displaced;
+#[cfg(target_os = "linux")]
 mod egl;
+#[cfg(target_os = "linux")]
 mod glx;
 mod object;
 mod pixels;

@@ -45,7 +45,7 @@ impl Object {
         if let Shape::Image(_) = shape {
             for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER] {
                 // SAFETY: the context is current. The default filter wants mipmaps, which these never have.
-                unsafe { gl.glow().texture_parameter_i32(NativeTexture(name), filter, glow::NEAREST as i32) };
+                unsafe { gl.set_texture_parameter(name.get(), filter, glow::NEAREST as i32) }?;
             }
         }
         Ok(Self { context: context.clone(), name, shape, lent: false, memory: 0 })
@@ -62,10 +62,9 @@ impl Object {
                     gl.buffer_data(this.name.get(), signed(bytes), null(), glow::DYNAMIC_COPY)?;
                     gl.clear_buffer(this.name.get(), glow::R8, glow::RED, glow::UNSIGNED_BYTE, null())
                 }
-                Shape::Image(Texels { width, height, format }) => gl.checked("glTextureStorage2D", |gl| {
-                    let (texture, internal) = (NativeTexture(this.name), gl_format(format));
-                    gl.texture_storage_2d(texture, 1, internal, signed(width), signed(height));
-                }),
+                Shape::Image(Texels { width, height, format }) => {
+                    gl.texture_storage(this.name.get(), 1, gl_format(format), signed(width), signed(height))
+                }
             }
         }?;
         if let Shape::Image(texels) = shape {

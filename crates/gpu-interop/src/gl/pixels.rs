@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpu_sys::gl::glow::{self, HasContext, NativeBuffer, NativeTexture, PixelUnpackData};
+use gpu_sys::gl::glow::{self, HasContext, NativeBuffer};
 use gpu_sys::sharing::Texels;
 
 use super::{Object, signed};
@@ -61,10 +61,17 @@ impl Object {
             let copied = set(Some(NativeBuffer(buffer.name)), state.packed).and_then(|()| {
                 if inward {
                     let (width, height) = (signed(texels.width), signed(texels.height));
-                    let (texture, from) = (NativeTexture(self.name), PixelUnpackData::BufferOffset(0));
-                    functions.checked("glTextureSubImage2D", |gl| {
-                        gl.texture_sub_image_2d(texture, 0, 0, 0, width, height, channels, kind, from);
-                    })
+                    functions.texture_sub_image(
+                        self.name.get(),
+                        0,
+                        0,
+                        0,
+                        width,
+                        height,
+                        channels,
+                        kind,
+                        null_mut(),
+                    )
                 } else {
                     functions.texture_image(self.name.get(), 0, channels, kind, i32::MAX, null_mut())
                 }

@@ -70,13 +70,15 @@ pub struct Operand {
     pub(crate) sampled: u8,
 }
 
-/// The elements that each tile of items has, in an array that a destination uses.
+/// The elements that each tile of items has, in an array that a destination or a custom kernel uses.
 #[derive(Debug)]
 pub(crate) enum Share {
     /// One for each item. The last item also has any that follow.
     Items,
     /// One for each tile of so many items, and `extra` beyond it, as far as there are any.
     Tiles { tile: usize, extra: usize },
+    /// `each` for every run of so many items.
+    Runs { items: usize, each: usize },
     /// From one of these starts to the next, and `margin` more on each side.
     Listed { tile: usize, starts: Vec<usize>, margin: usize },
 }

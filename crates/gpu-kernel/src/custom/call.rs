@@ -49,7 +49,7 @@ impl<'a> CustomCall<'a> {
         self.check_offsets(offsets.as_ref());
         let (name, used) = self.declared(Element::of::<A::Item>(), role(true, offsets.is_some()));
         let operand = Operand::new::<A::Item>(name, array, used.meaning().0);
-        self.args.rows(Operand { reads: used != Use::Write, writes: true, ..operand }, offsets);
+        self.args.rows(Operand { reads: used.reads(), writes: true, ..operand }, offsets);
         self
     }
 

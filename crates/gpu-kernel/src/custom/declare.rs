@@ -19,6 +19,7 @@ pub struct Declaration {
     pub(super) source: Source,
     pub(super) work_group: Shape,
     pub(super) items_per_group: Option<usize>,
+    pub(super) is_unsplit: bool,
     pub(super) cpu: Option<Cpu>,
 }
 
@@ -64,6 +65,13 @@ impl Declaration {
         self
     }
 
+    /// Makes each job one launch on one worker, with true ids and whole arrays, which any kernel can run under. It has at
+    /// most 2^30 items, and its arrays must fit the device.
+    pub fn unsplit(mut self) -> Self {
+        self.is_unsplit = true;
+        self
+    }
+
     /// Gives the CPU version. It is called from many threads, each with a piece of its own. Without one, only
     /// devices run the kernel.
     pub fn cpu(mut self, run: impl Fn(&Piece<'_>) -> Result<(), Error> + Send + Sync + 'static) -> Self {
@@ -96,6 +104,9 @@ impl Declaration {
                         "numbers and bins are integers of 32 or 64 bits, not {}",
                         element.name
                     ));
+                }
+                Kind::Array { used: used @ (Use::WriteAll | Use::UpdateAll), .. } if !self.is_unsplit => {
+                    return Err(format!("`{name}` is declared as {used:?}, which needs `.unsplit()`"));
                 }
                 Kind::Value { .. } | Kind::Array { .. }
                     if arguments().filter(|other| other.name == *name).count() > 1 =>

@@ -14,6 +14,7 @@ use crate::program::Source;
 /// piece's part of it, and [`Quantity::Count`](super::Quantity::Count) is the piece's length. So a kernel can be split unmodified if it
 /// uses its global id only to index its own elements and to compare with the count, and its work-groups do
 /// not depend on one another. One that needs its true position adds [`Quantity::First`](super::Quantity::First).
+/// Any other runs [`unsplit`](Declaration::unsplit).
 ///
 /// ```
 /// use gpu_kernel::Launcher;
@@ -52,10 +53,18 @@ use crate::program::Source;
 pub struct Custom(Arc<Declaration>);
 
 impl Custom {
-    /// Starts to declare the kernel of `source` that is called `name`.
+    /// Starts to declare the kernel of `source` that is called `name`. In CUDA that may be a C++ name, such as
+    /// `scale<float, 4>`, whose OpenCL version is then called `scale`.
     pub fn declare(name: impl Into<String>, source: Source) -> Declaration {
         let signature = Signature { name: name.into(), params: Vec::new() };
-        Declaration { signature, source, work_group: 256.into(), items_per_group: None, cpu: None }
+        Declaration {
+            signature,
+            source,
+            work_group: 256.into(),
+            items_per_group: None,
+            is_unsplit: false,
+            cpu: None,
+        }
     }
 
     /// Starts a job: pass the values and arrays next.

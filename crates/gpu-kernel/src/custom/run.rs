@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use gpu_mem::Queue;
+use gpu_mem::{Device, Queue};
 
 use super::declare::Declaration;
 use super::piece::Piece;
-use super::signature::{Declared, Kind, Quantity, slab};
-use crate::args::{Args, DeviceView, HostView, Param};
+use super::signature::{Declared, Kind, Quantity, Use, slab};
+use crate::args::{Args, DeviceView, HostView, Param, Share};
 use crate::entry::{LONGEST_LAUNCH, launches};
 use crate::error::Error;
 use crate::program::{Function, Grid, RawArg, Source};
@@ -21,6 +21,10 @@ impl Handwritten for Declaration {
 
     fn source(&self) -> &Source {
         &self.source
+    }
+
+    fn compile(&self, device: &Device) -> Result<Vec<Function>, Error> {
+        Ok(vec![Function::compile(device, &self.source, self.name())?])
     }
 
     fn is_exact(&self) -> bool {
@@ -37,18 +41,30 @@ impl Handwritten for Declaration {
 
     /// Only the job's last group is cut short. The arguments' own granule is a power of two.
     fn granule(&self, args: &Args<'_>) -> usize {
-        let own = self.items_in_groups(args.shape);
+        if self.is_unsplit {
+            return args.items.max(1);
+        }
+        let mut own = self.items_in_groups(args.shape);
+        if self.signature.uses().any(|(_, used)| used == Use::Slab) {
+            own = own.saturating_mul(slab(args.shape) / common_divisor(own, slab(args.shape)));
+        }
         own.saturating_mul((args.granule >> own.trailing_zeros().min(args.granule.ilog2())).max(1))
     }
 
-    fn check(&self, args: &Args<'_>) -> Result<(), String> {
+    fn fit(&self, args: &mut Args<'_>) -> Result<(), String> {
         let (group, shape) = (self.work_group, args.shape);
         if group.dims().len() > 1 && group.dims().len() != shape.dims().len() {
             return Err(format!("its work-group is {group}, but the job's shape is {shape}"));
         }
         if self.granule(args) > LONGEST_LAUNCH {
-            return Err(format!("one layer of {group} work-groups over {shape} has more than 2^30 items"));
+            let least = if self.is_unsplit {
+                "one launch".into()
+            } else {
+                format!("one layer of {group} work-groups")
+            };
+            return Err(format!("{least} over {shape} has more than 2^30 items"));
         }
+        self.signature.uses().try_for_each(|(at, used)| self.share_out(args, at, used))?;
         for Declared { name, kind } in &self.signature.params {
             match *kind {
                 Kind::Offsets => drop(self.signature.offsets(name, args)?),
@@ -127,7 +143,37 @@ impl Handwritten for Declaration {
     }
 }
 
+fn common_divisor(one: usize, other: usize) -> usize {
+    if other == 0 { one } else { common_divisor(other, one % other) }
+}
+
 impl Declaration {
+    /// Gives each run of items its part of an array, if that is how the array is used.
+    fn share_out(&self, args: &mut Args<'_>, param: usize, used: Use) -> Result<(), String> {
+        let groups = |items| self.grid(args, items).groups.iter().product::<usize>();
+        let layer = self.items_in_groups(args.shape);
+        // The items of a run, its parts, the parts of the whole job, and what those are.
+        let (items, parts, all, what) = match used {
+            Use::Slab => (slab(args.shape), 1, args.shape.dims()[0], "steps of the outermost axis"),
+            Use::WriteGroup => (layer, groups(layer), groups(args.items), "work-groups"),
+            Use::WriteAll | Use::UpdateAll => (args.items.max(1), 1, 1, "jobs"),
+            _ => return Ok(()),
+        };
+        let Param::Array(at) = args.params[param] else {
+            unreachable!("the call was checked against the declaration")
+        };
+        let operand = &mut args.operands[at];
+        if args.items > 0 && (!operand.len.is_multiple_of(all) || operand.len == 0 && used == Use::WriteGroup)
+        {
+            return Err(format!(
+                "the {} elements of `{}` do not divide among {all} {what}",
+                operand.len, operand.name
+            ));
+        }
+        operand.share = Some(Share::Runs { items, each: operand.len / all.max(1) * parts }.into());
+        Ok(())
+    }
+
     /// The items of a work-group, or of one layer of them.
     fn items_in_groups(&self, shape: Shape) -> usize {
         match self.work_group.dims() {

@@ -57,6 +57,16 @@ pub enum Use {
     /// Items add to any element, and a device does so atomically: `Bins`. Elements are integers of 32 or 64
     /// bits. The table that a piece gets may hold anything, so nothing else can be read from it.
     Bins,
+    /// The items of each step along the job's outermost axis read their own equal part: for a product of matrices, a row of
+    /// the left one for each row of the result.
+    Slab,
+    /// Each work-group writes all of its own element, or its own equal part, and does not read it first.
+    WriteGroup,
+    /// Any item writes any element, and reads only what has been written. One that none writes may hold anything afterwards.
+    /// It needs [`unsplit`](super::Declaration::unsplit).
+    WriteAll,
+    /// Any item reads and writes any element. It needs [`unsplit`](super::Declaration::unsplit).
+    UpdateAll,
 }
 
 impl Use {
@@ -70,7 +80,14 @@ impl Use {
             Self::Row | Self::RowMut => (Access::Row, self == Self::RowMut),
             Self::Ragged | Self::RaggedMut => (Access::Ragged { narrow: false }, self == Self::RaggedMut),
             Self::Bins => (Access::Bins(Rule::Sum), true),
+            Self::Slab => (Access::Share, false),
+            Self::WriteGroup | Self::WriteAll | Self::UpdateAll => (Access::Share, true),
         }
+    }
+
+    /// Whether the old contents matter.
+    pub(super) fn reads(self) -> bool {
+        !matches!(self, Self::Write | Self::WriteGroup | Self::WriteAll)
     }
 }
 
@@ -133,6 +150,14 @@ pub(super) struct Signature {
 impl Signature {
     pub fn arguments(&self) -> impl Iterator<Item = &Declared> {
         self.params.iter().filter(|param| param.is_argument())
+    }
+
+    /// The use of each array, with its place among the task's parameters.
+    pub fn uses(&self) -> impl Iterator<Item = (usize, Use)> {
+        self.arguments().enumerate().filter_map(|(at, param)| match param.kind {
+            Kind::Array { used, .. } => Some((at, used)),
+            _ => None,
+        })
     }
 
     /// The argument called `name`, with its place among the task's parameters.

@@ -129,7 +129,7 @@ impl Fold {
     pub fn merge(self, module: &mut Module) -> Callee {
         let (ty, can_fail, fold) = (self.combine.output, self.can_fail(module), self.fold(module));
         let mut entry = Entry::new(module, "merge", self.tile);
-        let status = can_fail.then(|| entry.code.parameter("status", U64, global(true)));
+        let status = can_fail.then(|| entry.code.parameter("status", U32, global(true)));
         let [roots, nodes] = ["roots", "nodes"].map(|name| entry.code.parameter(name, ty, global(true)));
         let [from, to] = ["from", "to"].map(|name| entry.code.value(name, U64));
         let tile = self.tile_of(&mut entry);
@@ -172,7 +172,7 @@ impl Fold {
             let outputs = ["roots", "nodes"].map(|name| code.parameter(name, tile.ty, global(true)));
             let status = self
                 .can_fail(module)
-                .then(|| Status::new(module, &code.parameter("status", U64, global(true))));
+                .then(|| Status::new(module, &code.parameter("status", U32, global(true))));
             let (level, places, radix) = (self.level(module), self.tile.items(), self.radix(module));
 
             let low = code.bind_mut("low", index.is(0).select(launch.lead.clone(), 0));

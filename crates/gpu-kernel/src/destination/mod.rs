@@ -20,7 +20,7 @@ pub(crate) use self::partial::{Merges, Node};
 pub(crate) use self::rank::Rank;
 pub(crate) use self::reduction::{BuiltIn, Count, Reduce, Reduction, With};
 pub use self::scatter::Placed;
-pub(crate) use self::scatter::{claim, finish_scatter};
+pub(crate) use self::scatter::{Claim, claim, finish_scatter};
 pub(crate) use self::tiled::{Carry, Step, Tiled, Tiler, keep, look_back_bytes, split};
 use crate::abi::Frame;
 use crate::args::{Args, Code, HostView};

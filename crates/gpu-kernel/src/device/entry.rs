@@ -10,7 +10,7 @@ use crate::access::Access;
 use crate::destination::{Fold, store_results};
 use crate::entry::{Entry, Module, Status, Tile, global, group};
 use crate::kinds::{Declared, Kind};
-use crate::lang::ir::build::{Builder, Callee, U32, U64};
+use crate::lang::ir::build::{Builder, Callee, U32};
 use crate::lang::ir::{Primitive, Ty};
 
 pub(super) fn build(
@@ -30,7 +30,7 @@ pub(super) fn build(
             passing.access.declare(&mut entry, Declared { name, element, passing })
         }))
     }));
-    let words = needs_status.then(|| entry.code.parameter("status", U64, global(true)));
+    let words = needs_status.then(|| entry.code.parameter("status", U32, global(true)));
     let status = words.as_ref().filter(|_| can_fail).map(|words| Status::new(entry.module, words));
     let output = links.last().map(|last| last.callee.output).filter(|ty| *ty != Ty::Unit);
     let results = output.map(|ty| entry.register("results", ty));

@@ -15,7 +15,7 @@ use crate::args::DeviceView;
 use crate::destination::Destination;
 use crate::error::Error;
 use crate::lang::c::Dialect;
-use crate::program::{Function, Module};
+use crate::program::Function;
 use crate::task::{Body, Handwritten, Task};
 
 /// The code that a device needs for a task. Tasks with equal programs can share a [`DeviceKernel`].
@@ -88,14 +88,7 @@ impl Program {
                     let lack = format!("its work-groups have at most {most} threads, not {group}");
                     return Err(Error::unsupported(custom.name(), device, lack));
                 }
-                let module = Module::compile(device, custom.name(), custom.source())?;
-                Loaded::Custom(
-                    custom
-                        .entry_points()
-                        .into_iter()
-                        .map(|name| module.function(name))
-                        .collect::<Result<_, _>>()?,
-                )
+                Loaded::Custom(custom.compile(device)?)
             }
         };
         Ok(DeviceKernel(Arc::new(loaded)))

@@ -9,17 +9,17 @@ use gpu_sys::Api;
 use smallvec::{SmallVec, smallvec};
 
 use super::limits::{Limits, OCLGRIND};
-use super::receipt::{NODES_AT, Receipt, Report};
+use super::receipt::{Places, Receipt, Report};
 use super::source;
 use super::variant::Variant;
 use crate::args::{Args, DeviceView, Param};
 use crate::destination::{self, Destination, MERGE};
-use crate::entry::{Header, LONGEST_LAUNCH, STATUS_BYTES, Tile, launches};
+use crate::entry::{Header, LONGEST_LAUNCH, Tile, launches};
 use crate::error::Error;
 use crate::kinds::{Argument, Kind, Launch};
 use crate::lang::c::Dialect;
 use crate::lang::ir::Site;
-use crate::program::{Function, Grid, Module, RawArg, Source, scratch};
+use crate::program::{Function, Grid, Module, Needs, RawArg, Source, scratch};
 use crate::tuning::GROUPS_PER_UNIT;
 
 /// A generated kernel, compiled for one device.
@@ -59,6 +59,7 @@ impl Compiled {
             Dialect::Cuda => Source::new().cuda(written.text),
             Dialect::OpenCl => Source::new().opencl(written.text),
         };
+        source.needs = Some(Needs { denormals: written.needs_denormals, ..Needs::default() });
         if variant.is_fast() {
             source = source.fast().cuda_option("--use_fast_math").opencl_option("-cl-mad-enable");
         }
@@ -91,8 +92,13 @@ impl Compiled {
 
     /// One with nothing to read back yet.
     pub fn receipt(&self, result_size: usize) -> Receipt {
-        let (kernel, links, can_fail) = (self.name, self.links.clone(), self.can_fail);
-        Receipt { kernel, links, sites: self.sites.clone(), result_size, can_fail, reports: Vec::new() }
+        Receipt {
+            kernel: self.name,
+            links: self.links.clone(),
+            sites: self.sites.clone(),
+            result_size,
+            reports: Vec::new(),
+        }
     }
 
     /// Shows `look` the launch that runs all of a task, if one does and it has nothing to read back.
@@ -141,7 +147,8 @@ impl Compiled {
             let (mut passes, mut nodes) = reduction
                 .map(|it| destination::passes(domain, &items, self.tile, it.commutes))
                 .unwrap_or_default();
-            let report_bytes = NODES_AT + nodes.len() * result_size;
+            let places = Places::new(can_fail, items.len());
+            let report_bytes = places.nodes + nodes.len() * result_size;
             if let Some(last) = passes.last_mut().filter(|_| total.is_some()) {
                 last.header.spine = std::mem::take(&mut nodes).len() as u32;
             }
@@ -155,9 +162,9 @@ impl Compiled {
             let report = (can_fail || reduces).then(|| allocate(report_bytes)).transpose()?;
             let (mut status, mut folded, mut roots) = (None, None, None);
             if let Some(report) = &report {
-                status = can_fail.then(|| report.slice(..STATUS_BYTES)).transpose()?;
+                status = can_fail.then(|| report.slice(..places.status)).transpose()?;
                 if let Some(last) = passes.last() {
-                    let spans = [allocate(last.roots.end * result_size)?, report.slice(NODES_AT..)?];
+                    let spans = [allocate(last.roots.end * result_size)?, report.slice(places.nodes..)?];
                     roots = Some(spans[0].clone());
                     folded = Some(spans.map(|span| RawArg::array(span, true)));
                 }
@@ -165,7 +172,7 @@ impl Compiled {
             let copy = report
                 .as_ref()
                 .filter(|_| can_fail || !nodes.is_empty())
-                .map(|it| Report::new(queue.device(), it.len(), items.start, nodes))
+                .map(|it| Report::new(queue.device(), it.len(), places, items.start, nodes))
                 .transpose()?;
             let status_arg = status.clone().map(|status| RawArg::array(status, true));
             launch.passed.extend(status_arg.clone());
@@ -204,7 +211,7 @@ impl Compiled {
                     }
                 }
                 if let Some(((total, _), report)) = total.as_ref().zip(report.as_ref()) {
-                    queue.copy_raw(&report.slice(NODES_AT..NODES_AT + result_size)?, total)?;
+                    queue.copy_raw(&report.slice(places.nodes..places.nodes + result_size)?, total)?;
                 }
             }
             if let Some((copy, report)) = copy.zip(report) {

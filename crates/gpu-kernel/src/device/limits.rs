@@ -3,7 +3,7 @@
 use gpu_mem::Device;
 use gpu_sys::{Api, DeviceKind};
 
-use crate::lang::c::Text;
+use crate::lang::c::{Features, Text};
 use crate::tuning::{GROUP_STACK_BYTES, GROUP_THREADS, THREAD_PRIVATE_BYTES, USUAL_CONSTANT_BYTES};
 
 const POCL: &str = "Portable Computing Language";
@@ -23,7 +23,7 @@ pub(super) struct Limits {
     /// long to compile.
     pub cooperates: bool,
     pub has_f64: bool,
-    pub has_atomics64: bool,
+    pub features: Features,
     /// Whether a work-group that has begun goes on while others wait for it. CUDA promises that, and in PoCL each has a
     /// thread of the system to itself. OpenCL does not.
     pub groups_progress: bool,
@@ -39,7 +39,7 @@ impl Limits {
         is_gpu: true,
         cooperates: true,
         has_f64: true,
-        has_atomics64: true,
+        features: Features { atomics64: true, exact_division: true },
         groups_progress: true,
     };
 
@@ -51,8 +51,12 @@ impl Limits {
             is_gpu: info.kind == DeviceKind::Gpu,
             cooperates: info.kind == DeviceKind::Gpu || info.platform == OCLGRIND,
             has_f64: info.f64,
-            has_atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
-            groups_progress: info.api == Api::Cuda || info.kind == DeviceKind::Cpu && info.platform == POCL,
+            features: Features {
+                atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
+                exact_division: info.correctly_rounded_divide,
+            },
+            groups_progress: info.api == Api::Cuda
+                || info.kind == DeviceKind::Cpu && info.platform == POCL && !info.is_modelled,
             ..Self::USUAL
         };
         match device.native() {
@@ -106,8 +110,8 @@ impl Limits {
     pub fn allow(&self, text: &Text, parameters: usize, table: usize) -> Result<(), String> {
         Err(if text.needs_f64 && !self.has_f64 {
             "the kernel uses f64, which the device lacks".into()
-        } else if text.needs_atomics64 && !self.has_atomics64 {
-            "checked indices and 64-bit bins need 64-bit atomics, which the device lacks".into()
+        } else if text.needs_atomics64 && !self.features.atomics64 {
+            "`Min` and `Max` bins of 64 bits need 64-bit atomics, which the device lacks".into()
         } else if parameters > self.parameters {
             let room = self.parameters;
             format!(

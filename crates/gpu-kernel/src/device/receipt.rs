@@ -6,12 +6,24 @@ use gpu_mem::raw::Span;
 use gpu_mem::{Device, Event, Pinned, Queue};
 
 use crate::destination::{Node, Partial};
-use crate::entry::{FIRST_MERGE, Status};
+use crate::entry::{FIRST_MERGE, Status, status_bytes};
 use crate::error::Error;
 use crate::lang::ir::Site;
 
-/// A launch's report starts with the status, and has its nodes from here on.
-pub(super) const NODES_AT: usize = 256;
+/// Where the parts of a launch's report lie.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Places {
+    /// The bytes of the status, which comes first if there is one.
+    pub status: usize,
+    pub nodes: usize,
+}
+
+impl Places {
+    pub fn new(can_fail: bool, items: usize) -> Self {
+        let status = if can_fail { status_bytes(items) } else { 0 };
+        Self { status, nodes: status.max(1).next_multiple_of(256) }
+    }
+}
 
 /// The read-back of one launched piece. Dropping it waits for the read-back to end.
 #[derive(Debug, Default)]
@@ -22,13 +34,13 @@ pub struct Receipt {
     pub(super) links: Option<Arc<[&'static str]>>,
     pub(super) sites: Option<Arc<[Site]>>,
     pub(super) result_size: usize,
-    pub(super) can_fail: bool,
     pub(super) reports: Vec<Report>,
 }
 
 #[derive(Debug)]
 pub(super) struct Report {
     first_item: usize,
+    places: Places,
     nodes: Vec<Node>,
     bytes: Pinned<u8>,
     /// Until this ends, `bytes` is the device's.
@@ -39,10 +51,17 @@ pub(super) struct Report {
 
 impl Report {
     /// Makes room on the host for `len` bytes.
-    pub fn new(device: &Device, len: usize, first_item: usize, nodes: Vec<Node>) -> Result<Self, Error> {
+    pub fn new(
+        device: &Device,
+        len: usize,
+        places: Places,
+        first_item: usize,
+        nodes: Vec<Node>,
+    ) -> Result<Self, Error> {
         // Few sizes, so that the pool has them.
         Ok(Self {
             first_item,
+            places,
             nodes,
             bytes: device.pinned(len.next_multiple_of(4096))?,
             arrived: None,
@@ -82,7 +101,7 @@ impl Receipt {
         let (mut merged, sites) = (Ok(()), self.sites.as_deref().unwrap_or_default());
         for report in &mut self.reports {
             report.arrived.take().map(|event| event.wait()).transpose()?;
-            match self.can_fail.then(|| Status::read(&report.bytes, sites)).flatten() {
+            match Status::read(&report.bytes[..report.places.status], sites) {
                 Some((FIRST_MERGE.., _, cause)) => {
                     merged = Err(Error::Reduction { kernel: self.kernel.to_owned(), cause })
                 }
@@ -96,7 +115,10 @@ impl Receipt {
         merged?;
         for report in &self.reports {
             for (slot, node) in report.nodes.iter().enumerate() {
-                partial.push(*node, &report.bytes[NODES_AT + slot * self.result_size..][..self.result_size]);
+                partial.push(
+                    *node,
+                    &report.bytes[report.places.nodes + slot * self.result_size..][..self.result_size],
+                );
             }
         }
         Ok(())

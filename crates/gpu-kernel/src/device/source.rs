@@ -23,6 +23,7 @@ pub(super) struct Written {
     pub tile: Tile,
     /// Whether an item has a loop, or as much work as one.
     pub is_long: bool,
+    pub needs_denormals: bool,
     /// Whether it takes a status, and whether the entry point that merges does.
     pub can_fail: bool,
     pub merge_can_fail: bool,
@@ -97,9 +98,10 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let tables = program.take_tables(limits.constants / 2);
     let parameters = program.entries.iter().map(|entry| parameter_bytes(&program, entry, dialect)).max();
     let sites = program.sites.clone();
-    let text = print(program, dialect, variant.is_fast())?;
+    let text = print(program, dialect, variant.is_fast(), limits)?;
     limits.allow(&text, parameters.unwrap_or(0), tables.iter().map(Vec::len).max().unwrap_or(0))?;
     Ok(Written {
+        needs_denormals: text.needs_denormals,
         text: text.text,
         symbol,
         tile,
@@ -135,9 +137,9 @@ fn traced(
     Ok((program, ids))
 }
 
-fn print(mut program: Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
+fn print(mut program: Program, dialect: Dialect, fast: bool, limits: &Limits) -> Result<Text, String> {
     program.functions.iter_mut().for_each(Function::limit_nesting);
-    c::write(&program, dialect, fast).map_err(invalid)
+    c::write(&program, dialect, fast, limits.features).map_err(invalid)
 }
 
 fn invalid(problem: String) -> String {
@@ -183,7 +185,7 @@ pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
         ids[0] = versions.of(&mut module, item, Team::ALONE).id;
         module.program.order(&mut ids);
         module.program.take_tables(Limits::USUAL.constants / 2);
-        let Text { text, needs_f64, .. } = print(module.program, dialect, K::PROFILE.fast)?;
+        let Text { text, needs_f64, .. } = print(module.program, dialect, K::PROFILE.fast, &Limits::USUAL)?;
         let text = text.split_once(c::PRELUDE).map_or(&*text, |(_, own)| own).to_owned();
         Ok(ItemSource { text, can_fail, needs_f64 })
     });

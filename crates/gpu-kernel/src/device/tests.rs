@@ -5,10 +5,10 @@ use super::source::write;
 use super::variant::Variant;
 use crate::args::Code;
 use crate::job::Job;
-use crate::lang::c::Dialect;
+use crate::lang::c::{Dialect, Features};
 use crate::lang::private::{FunctionId, Op, Tracer, ops};
 use crate::task::Body;
-use crate::{Pod, kernel};
+use crate::{Bins, IntoJob, Max, Pod, kernel};
 
 fn source<V: Pod>(job: Job<'_, V>, limits: Limits) -> Result<(String, usize), String> {
     let task = job.into_task().unwrap();
@@ -26,13 +26,52 @@ fn halve(x: &f64, table: &[f64]) -> f64 {
 fn a_device_that_lacks_a_feature_is_told_which() {
     let lack = |limits| source(halve(&[0.0], &[0.0]).sum(), limits).err().unwrap_or_default();
     assert!(lack(Limits { has_f64: false, ..Limits::USUAL }).contains("f64"));
-    assert!(lack(Limits { has_atomics64: false, ..Limits::USUAL }).contains("64-bit atomics"));
     // The header, five arrays with their offsets, and a length.
     assert!(
         lack(Limits { parameters: 191, ..Limits::USUAL })
             .contains("take 192 bytes, and the device has room for 191")
     );
     assert_eq!(lack(Limits { parameters: 192, ..Limits::USUAL }), "");
+}
+
+#[kernel]
+fn count(at: &u32, counts: Bins<u64>) {
+    counts.add(*at as usize, 1);
+}
+
+#[kernel]
+fn highest(x: &u64, tops: Bins<u64, Max>) {
+    tops.add(0, *x);
+}
+
+#[kernel]
+fn pick(at: &u32, table: &[f32]) -> f32 {
+    if *at == 0 { 1.0 } else { table[*at as usize] }
+}
+
+#[kernel]
+fn third(x: &f32) -> f32 {
+    *x / 3.0
+}
+
+#[test]
+fn a_kernel_needs_only_what_it_uses() {
+    let limits = Limits {
+        features: Features { atomics64: false, exact_division: false },
+        has_f64: false,
+        ..Limits::USUAL
+    };
+    let needs = |job: Job<'_>| {
+        let task = job.into_task().unwrap();
+        let Body::Generated(code, destination) = task.body else { panic!("it is generated") };
+        let written = write(&Variant::new(code, destination, &task.args), Dialect::OpenCl, &limits)?;
+        assert!(!written.text.contains("#define TDM_ATOMICS64"));
+        Ok::<_, String>((written.needs_denormals, written.text.contains("tdm_divide")))
+    };
+    assert_eq!(needs(count(&[0], &mut [0]).into_job()), Ok((false, false)));
+    assert_eq!(needs(pick(&[0], &[0.0]).write(&mut [0.0])), Ok((false, false)));
+    assert_eq!(needs(third(&[0.0]).write(&mut [0.0])), Ok((true, true)));
+    assert!(needs(highest(&[0], &mut [0]).into_job()).unwrap_err().contains("64-bit atomics"));
 }
 
 const FIRST: [u32; 256] = [0x1234_5678; 256];

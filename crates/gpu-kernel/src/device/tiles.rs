@@ -6,10 +6,10 @@ use gpu_mem::Queue;
 use smallvec::smallvec;
 
 use super::launch::{Compiled, pass};
-use super::receipt::{NODES_AT, Receipt, Report};
+use super::receipt::{Places, Receipt, Report};
 use crate::args::{Args, DeviceView};
 use crate::destination::{Carry, Node, Tiled, look_back_bytes};
-use crate::entry::{Header, LONGEST_LAUNCH, STATUS_BYTES, launches};
+use crate::entry::{Header, LONGEST_LAUNCH, launches};
 use crate::error::Error;
 use crate::kinds::Launch;
 use crate::program::{Grid, RawArg, scratch};
@@ -36,12 +36,14 @@ impl Compiled {
             let mut launch = Launch { items: args.with_overlap(items.clone()), views, passed };
             args.all_params().try_for_each(|param| pass(args, &mut launch, param))?;
 
+            let places = Places::new(self.can_fail, items.len());
             let report = (self.can_fail || total_size.is_some())
-                .then(|| scratch(queue, NODES_AT + receipt.result_size));
+                .then(|| scratch(queue, places.nodes + receipt.result_size));
             let report = report.transpose()?;
             let status =
-                report.iter().find(|_| self.can_fail).map(|it| it.slice(..STATUS_BYTES)).transpose()?;
-            let total = report.as_ref().zip(total_size).map(|(it, _)| it.slice(NODES_AT..)).transpose()?;
+                report.iter().find(|_| self.can_fail).map(|it| it.slice(..places.status)).transpose()?;
+            let total =
+                report.as_ref().zip(total_size).map(|(it, _)| it.slice(places.nodes..)).transpose()?;
             let words = (tiled.carry() == Carry::LookBack)
                 .then(|| scratch(queue, look_back_bytes(tiles, tiled.node_size())));
             let words = words.transpose()?;
@@ -55,7 +57,7 @@ impl Compiled {
             let report = report.filter(|_| self.can_fail || is_last);
             let copy = report
                 .as_ref()
-                .map(|it| Report::new(queue.device(), it.len(), items.start, nodes))
+                .map(|it| Report::new(queue.device(), it.len(), places, items.start, nodes))
                 .transpose()?;
             // SAFETY: the arguments are those that the entry point declares, and the caller vouches for the views. The
             // report and the words are new, and as long as it needs.

@@ -1,4 +1,8 @@
-//! How a launch reports its lowest failing item: five words that threads lower atomically, and what the host reads.
+//! How a launch reports its lowest failing item: words that threads lower atomically, and what the host reads.
+//!
+//! A report is a *row* of words, one for each byte of the code, the link and the cause's two numbers. The words start as all
+//! ones, and each takes the low 24 bits of the item's offset above its byte, so the lowest failing item wins them all. The
+//! rest of the offset chooses the row. So atomics of 32 bits are enough, and no thread waits for another.
 
 use super::module::Module;
 use super::parts::global;
@@ -6,10 +10,14 @@ use crate::error::Cause;
 use crate::lang::ir::build::{Builder, Callee, U32, U64};
 use crate::lang::ir::{Expr, Primitive, Site, Ty};
 
-/// The words start as all ones. Each takes the offset in its upper half, so the lowest failing item wins all five.
-/// Their lower halves hold the code with the link above it, and then the halves of the cause's two numbers.
-pub(crate) const STATUS_BYTES: usize = 5 * size_of::<u64>();
+const ROW_WORDS: usize = 20;
+const KEY_BITS: usize = 24;
 const CODE_BITS: usize = 8;
+
+/// The size of the words for a launch. Rows for items and rows for merges take turns, so a short one needs only the first two.
+pub(crate) fn status_bytes(items: usize) -> usize {
+    size_of::<[u32; ROW_WORDS]>() * if items <= 1 << (KEY_BITS - 2) { 2 } else { 1 << (32 - KEY_BITS) }
+}
 
 /// Offsets from here up stand for merges, so that any failing item outranks them.
 pub(crate) const FIRST_MERGE: u32 = 1 << 31;
@@ -30,14 +38,21 @@ pub(crate) struct Status {
 impl Status {
     pub fn new(module: &mut Module, words: &Expr) -> Self {
         let report = module.function("report", Ty::Unit, |_, code| {
-            let status = code.parameter("status", U64, global(true));
+            let status = code.parameter("status", U32, global(true));
             let [offset, what] = ["offset", "what"].map(|name| code.value(name, U32));
-            let numbers = ["first", "second"].map(|name| code.value(name, U64));
-            let key = code.bind("key", offset.cast(U64) << 32);
-            let halves = numbers.iter().flat_map(|number| [number.cast(U32).cast(U64), number >> 32]);
-            for (at, half) in [what.cast(U64)].into_iter().chain(halves).enumerate() {
-                code.perform(Primitive::AtomicMin.of([status.advanced(at), &key | half], Ty::Unit));
-            }
+            let [first, second] = ["first", "second"].map(|name| code.value(name, U64));
+            let row = code.bind("row", ((&offset << 1 >> (KEY_BITS + 1) << 1) + (&offset >> 31)) * ROW_WORDS);
+            let key = code.bind("key", offset << 8);
+            let lower = |code: &mut Builder, at: Expr, byte: Expr| {
+                code.bind("old", Primitive::FetchMin.of([status.advanced(at), &key | byte & 0xff], U32))
+            };
+            let old = lower(code, row.clone(), what.clone());
+            code.when(old.at_least(&key), |code| {
+                code.count("at", ROW_WORDS - 1, false, |code, at| {
+                    let number = at.below(3).select(what.cast(U64) << 32, at.below(11).select(first, second));
+                    lower(code, &row + at + 1, (number >> ((at + 5) % 8 * 8)).cast(U32));
+                });
+            });
         });
         Self { words: words.clone(), report }
     }
@@ -53,21 +68,26 @@ impl Status {
 
     /// The offset, the link and the cause that the words hold, if anything failed. The sites are the program's.
     pub fn read(bytes: &[u8], sites: &[Site]) -> Option<(u32, usize, Cause)> {
-        let words: [u64; 5] = bytemuck::pod_read_unaligned(&bytes[..STATUS_BYTES]);
-        let whole = |at: usize| words[at] & 0xffff_ffff | words[at + 1] << 32;
+        let rows = bytes.as_chunks::<{ 4 * ROW_WORDS }>().0.iter().zip(0u32..);
+        let rows = rows
+            .map(|(row, number)| (number >> 1 << KEY_BITS | number << 31, bytemuck::pod_read_unaligned(row)));
+        let (high, words): (u32, [u32; ROW_WORDS]) =
+            rows.filter(|(_, words): &(_, [u32; ROW_WORDS])| words[0] != u32::MAX).min_by_key(|row| row.0)?;
+        let number = |words: &[u32]| words.iter().rfold(0, |number, &word| number << 8 | word as u8 as usize);
+        let [what, first, second] = [&words[..4], &words[4..12], &words[12..]].map(number);
         // The codes are those of the prelude.
-        let cause = match words[0] % (1 << CODE_BITS) {
-            1 => Cause::Index { index: whole(1) as usize, len: whole(3) as usize },
+        let cause = match what % (1 << CODE_BITS) {
+            1 => Cause::Index { index: first, len: second },
             2 => Cause::DivisionByZero,
-            3 => Cause::Offset { offset: whole(1) as i32, radius: whole(3) as usize },
+            3 => Cause::Offset { offset: first as i32, radius: second },
             4 => Cause::ZeroStep,
             5 => {
                 let unknown = Site { message: "the device reported an unknown assertion", file: "", line: 0 };
-                let Site { message, file, line } = sites.get(whole(1) as usize).copied().unwrap_or(unknown);
+                let Site { message, file, line } = sites.get(first).copied().unwrap_or(unknown);
                 Cause::Panic { message, file, line }
             }
             _ => return None,
         };
-        Some(((words[0] >> 32) as u32, words[0] as u32 as usize >> CODE_BITS, cause))
+        Some((high | words[0] >> 8, what >> CODE_BITS, cause))
     }
 }

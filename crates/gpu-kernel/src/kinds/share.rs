@@ -1,4 +1,4 @@
-//! An array that a destination reads or writes tile by tile. It is an operand, but no parameter.
+//! An array that a destination or a custom kernel uses tile by tile. It is an operand, but no parameter of a Rust kernel.
 
 use std::ops::Range;
 
@@ -14,6 +14,7 @@ impl Kind for ShareKind {
         let [start, end] = match arg.operand().share.as_deref().expect("this kind is that of shares") {
             Share::Items => [start, if end == arg.args.items { len } else { end }],
             Share::Tiles { tile, extra } => [start / tile, end.div_ceil(*tile) + extra],
+            Share::Runs { items, each } => [start / items * each, end.div_ceil(*items) * each],
             Share::Listed { tile, starts, margin } => {
                 [starts[start / tile].saturating_sub(*margin), starts[end.div_ceil(*tile)] + margin]
             }

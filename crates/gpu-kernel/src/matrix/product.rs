@@ -10,7 +10,7 @@ use crate::args::{Args, DeviceView, HostView};
 use crate::entry::launches;
 use crate::error::Error;
 use crate::lang::Float;
-use crate::program::{Function, Grid, RawArg, Source};
+use crate::program::{Function, Grid, Needs, RawArg, Source};
 use crate::shape::Shape;
 use crate::task::Handwritten;
 use crate::tuning::{GROUP_THREADS, MOST_GROUPS, PRODUCT_PIECES, PRODUCT_SIDE, PRODUCT_STEP_BYTES};
@@ -28,7 +28,9 @@ impl<T: Float> Product<T> {
         let source =
             source(include_str!("product.h")).define("REAL", format_args!("f{}", 8 * size_of::<T>()));
         let source = source.define("SIDE", PRODUCT_SIDE).define("THREADS", GROUP_THREADS);
-        let source = source.define("STEP", PRODUCT_STEP_BYTES / size_of::<T>());
+        let mut source = source.define("STEP", PRODUCT_STEP_BYTES / size_of::<T>());
+        source.needs =
+            Some(Needs { denormals: size_of::<T>() == 4, division: false, f64: size_of::<T>() == 8 });
         Self {
             source: if size_of::<T>() == 8 { source.define("TDM_F64", 1) } else { source },
             element: PhantomData,

@@ -50,9 +50,9 @@ impl Module {
             Code::OpenCl(ref program) => program.kernel(name).map(|kernel| Entry::OpenCl(kernel.into())),
         };
         let entry = entry.map_err(|error| match error.failure() {
-            gpu_sys::Failure::Other => gpu_sys::Error::Invalid(format!(
-                "no kernel `{name}` is in it; in CUDA it must be extern \"C\" ({error})"
-            )),
+            gpu_sys::Failure::Other => {
+                gpu_sys::Error::Invalid(format!("no kernel `{name}` is in it ({error})"))
+            }
             _ => error,
         });
         let entry = entry.map_err(|error| Refusal::Driver(error).into_error(&self.name, &self.device))?;
@@ -68,7 +68,21 @@ impl Function {
     /// [`Error::Compile`] with the compiler's log, or [`Error::Unsupported`] if the source has no code that
     /// this device can run.
     pub fn compile(device: &Device, source: &Source, name: &str) -> Result<Self, Error> {
-        Module::compile(device, name, source)?.function(name)
+        let by_expression = || {
+            let (module, symbol) = Module::with_symbol(device, name, source, true)?;
+            module.function(&symbol)
+        };
+        if !name.chars().all(|letter| letter.is_alphanumeric() || "_$".contains(letter)) {
+            return by_expression();
+        }
+        // A plain name is first taken for a symbol: that of an `extern "C"` kernel, or one that is mangled already.
+        match Module::compile(device, name, source)?.function(name) {
+            Err(missing @ Error::Compile { .. }) if device.info().api == gpu_sys::Api::Cuda => {
+                by_expression()
+                    .map_err(|error| if let Error::Compile { .. } = error { missing } else { error })
+            }
+            found => found,
+        }
     }
 
     /// Queues `groups` work-groups of `threads` threads each. In a shape, `x` comes last. The launch is ordered
@@ -125,8 +139,10 @@ impl Function {
             return Err(Error::arguments(&self.name, problem));
         }
         let queued = Cell::new(false);
-        let mut submit = |args: &[RawArg<'_>], launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
-            let spans = |written| args.iter().filter_map(move |arg| arg.span(written));
+        let mut submit = |args: &[RawArg<'_>],
+                          claims: &[RawArg<'_>],
+                          launch: &dyn Fn(NativeQueue<'_>) -> gpu_sys::Result<()>| {
+            let spans = |written| args.iter().chain(claims).filter_map(move |arg| arg.span(written));
             let launch =
                 |native: NativeQueue<'_>| if grid.groups.contains(&0) { Ok(()) } else { launch(native) };
             // SAFETY: the kernel goes on this queue, and the caller vouches that it touches only these spans.
@@ -137,7 +153,7 @@ impl Function {
         };
         match self.entry {
             #[cfg(feature = "cudarc")]
-            Entry::Cuda(ref function) => Ok(submit(args, &|native| {
+            Entry::Cuda(ref function) => Ok(submit(args, &[], &|native| {
                 let NativeQueue::Cuda(stream) = native else { unreachable!("the device is a CUDA device") };
                 // SAFETY: `submit` checked the spans' device, and the caller vouches for the rest.
                 unsafe { super::cuda::launch(function, stream, grid, args) }
@@ -146,13 +162,17 @@ impl Function {
             Entry::OpenCl(ref kernel) => {
                 use super::opencl::Start;
 
-                let (mut passed, mut views, mut copies) =
-                    (std::borrow::Cow::Borrowed(args), Vec::new(), Vec::new());
+                // A sub-buffer must not be used beside its buffer: not by this kernel, and not by other work meanwhile.
+                let (mut passed, mut views, mut claims, mut copies) =
+                    (std::borrow::Cow::Borrowed(args), Vec::new(), Vec::new(), Vec::new());
                 for (at, arg) in args.iter().enumerate() {
                     let RawArg::Array { span, writes, with_offset: false } = arg else { continue };
                     // SAFETY: the caller keeps other threads from the span.
-                    match unsafe { Start::new(queue, span) }? {
-                        Some(Start::View(view)) => views.push((at, view)),
+                    match unsafe { Start::new(queue, span, args) }? {
+                        Some(Start::View(view)) => {
+                            views.push((at, view));
+                            claims.push(RawArg::pointer(gpu_mem::__private::allocation_of(span), *writes));
+                        }
                         Some(Start::Copy(copy)) => {
                             passed.to_mut()[at] = RawArg::pointer(copy.clone(), *writes);
                             copies.extend(writes.then_some((copy, span)));
@@ -160,7 +180,7 @@ impl Function {
                         None => {}
                     }
                 }
-                let launched = submit(&passed, &|native| {
+                let launched = submit(&passed, &claims, &|native| {
                     let NativeQueue::OpenCl(native) = native else {
                         unreachable!("the device is an OpenCL device")
                     };

@@ -6,9 +6,15 @@ mod cache;
 mod cuda;
 mod function;
 mod grid;
+#[cfg(feature = "cudarc")]
+mod headers;
 mod includes;
 #[cfg(feature = "opencl")]
 mod opencl;
+#[cfg(feature = "opencl")]
+mod rounding;
+#[cfg(feature = "opencl")]
+mod search_path;
 mod source;
 mod unit;
 
@@ -21,6 +27,7 @@ pub(crate) use self::arg::{RawArg, scratch};
 pub use self::cache::{DiskCache, cache_dir};
 pub use self::function::Function;
 pub(crate) use self::grid::Grid;
+pub(crate) use self::source::Needs;
 pub use self::source::Source;
 use crate::error::Error;
 
@@ -71,15 +78,32 @@ impl Refusal {
 
 impl Module {
     pub fn compile(device: &Device, name: &str, source: &Source) -> Result<Self, Error> {
+        Self::with_symbol(device, name, source, false).map(|(module, _)| module)
+    }
+
+    /// Also gives the symbol of the kernel that `name` is an expression for, if it `is_expression` of C++. In OpenCL that is
+    /// the bare name within it.
+    #[cfg_attr(not(feature = "cudarc"), expect(unused_variables))]
+    fn with_symbol(
+        device: &Device,
+        name: &str,
+        source: &Source,
+        is_expression: bool,
+    ) -> Result<(Self, String), Error> {
         gpu_mem::__private::checkpoint(device, Call::Compile)?;
         let code = match device.native() {
             #[cfg(feature = "cudarc")]
-            NativeContext::Cuda(context) => cuda::compile(context, name, source).map(Code::Cuda),
+            NativeContext::Cuda(context) => cuda::compile(context, name, source, is_expression)
+                .map(|(module, symbol)| (Code::Cuda(module), symbol)),
             #[cfg(feature = "opencl")]
-            NativeContext::OpenCl(context) => opencl::compile(context, name, source).map(Code::OpenCl),
+            NativeContext::OpenCl(context) => {
+                let bare =
+                    name.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or(name).trim();
+                opencl::compile(context, name, source).map(|program| (Code::OpenCl(program), bare.into()))
+            }
             _ => Err(Refusal::Unsupported("it runs no CUDA or OpenCL code".into())),
         };
-        let code = code.map_err(|refusal| refusal.into_error(name, device))?;
-        Ok(Self { device: device.clone(), name: name.to_owned(), code })
+        let (code, symbol) = code.map_err(|refusal| refusal.into_error(name, device))?;
+        Ok((Self { device: device.clone(), name: name.to_owned(), code }, symbol))
     }
 }

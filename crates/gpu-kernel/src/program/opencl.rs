@@ -1,16 +1,15 @@
 //! Compiles and launches with an OpenCL driver.
 
 use std::cell::Cell;
-use std::path::{Component, Path};
-use std::{fs, io};
 
 use gpu_mem::Queue as DeviceQueue;
 use gpu_mem::raw::Span;
-use gpu_sys::DeviceInfo;
 use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use gpu_sys::opencl::{Context, Kernel, Mem, Program, Queue};
 use parking_lot::Mutex;
 
+use super::rounding::lack;
+use super::search_path::SearchPath;
 use super::unit::Unit;
 use super::{Grid, RawArg, Refusal, Source};
 
@@ -20,52 +19,30 @@ pub(super) fn compile(context: &Context, name: &str, source: &Source) -> Result<
     let info = context.info();
     let target = format!("{} on {} {}", info.model, info.platform, info.driver_version);
     let mut unit = Unit::new(name, "cl", code, source, target);
+    if let Some(lack) = lack(info, source) {
+        return Err(Refusal::Unsupported(lack));
+    }
     if !source.fast {
-        if let Some(lack) = inexactness(info) {
-            return Err(Refusal::Unsupported(format!(
-                "{lack}, so it would give other bits; a `fast` kernel would run"
-            )));
-        }
         unit.text.insert_str(0, "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n");
         unit.options
             .extend(info.correctly_rounded_divide.then_some("-cl-fp32-correctly-rounded-divide-sqrt"));
     }
     unit.options.extend(source.opencl_options.iter().map(String::as_str));
     let options = unit.options.join(" ");
+    // This tells the cache that files may be read.
+    unit.options.extend(source.folders.first().map(|_| "-I"));
     // SAFETY: the binary comes from the private cache, whose checksum shows that it is the driver's own.
     let load = |binary: &[u8]| unsafe { Program::from_binary(context, binary, &options) };
     unit.cached(load, |text| {
-        let headers = text.contains("include").then(|| write_headers(&unit.headers)).transpose();
-        let headers =
-            headers.map_err(|error| gpu_sys::Error::Invalid(format!("cannot write its headers: {error}")))?;
-        let include = headers.as_ref().map(|dir| format!(" -I {}", dir.path().display())).unwrap_or_default();
-        let program = Program::from_source(context, text, &format!("{options}{include}"))?;
+        let search =
+            text.contains("include").then(|| SearchPath::new(&unit.headers, &source.folders)).transpose();
+        let search =
+            search.map_err(|error| gpu_sys::Error::Invalid(format!("cannot write its headers: {error}")))?;
+        let include = search.as_ref().map_or("", |search| &search.options);
+        let program = Program::from_source(context, text, &format!("{options} {include}"))?;
         let binary = program.binary().ok();
         Ok((program, binary))
     })
-}
-
-/// Oclgrind claims neither, but computes with the host's own arithmetic.
-fn inexactness(info: &DeviceInfo) -> Option<&'static str> {
-    match (info.denormals, info.correctly_rounded_divide) {
-        _ if info.platform == "Oclgrind" => None,
-        (false, _) => Some("it flushes denormals to zero"),
-        (_, false) => Some("it cannot round division and square root correctly"),
-        _ => None,
-    }
-}
-
-fn write_headers(headers: &[(&str, &str)]) -> io::Result<tempfile::TempDir> {
-    let dir = tempfile::tempdir()?;
-    for (name, text) in headers {
-        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(io::Error::other(format!("`{name}` is not a plain relative path")));
-        }
-        let path = dir.path().join(name);
-        fs::create_dir_all(path.parent().unwrap_or(dir.path()))?;
-        fs::write(path, text)?;
-    }
-    Ok(dir)
 }
 
 /// A buffer object that starts where a span does, for kernels that take no offset.
@@ -77,13 +54,27 @@ pub(super) enum Start {
 }
 
 impl Start {
-    /// `None` if the span's own object will do.
+    /// `None` if the span's own object will do, as it does at its start unless another of `args` is a later part of it.
     ///
     /// # Safety
     ///
     /// No other thread is queueing a write to the span.
-    pub unsafe fn new(queue: &DeviceQueue, span: &Span) -> Result<Option<Self>, gpu_mem::Error> {
-        let Some((mem, offset @ 1..)) = span.cl_mem().filter(|_| !span.is_empty()) else { return Ok(None) };
+    pub unsafe fn new(
+        queue: &DeviceQueue,
+        span: &Span,
+        args: &[RawArg<'_>],
+    ) -> Result<Option<Self>, gpu_mem::Error> {
+        let place = |span: &Span| span.cl_mem().filter(|_| !span.is_empty());
+        let places = || {
+            args.iter()
+                .flat_map(|arg| [false, true].map(|writes| Some((place(arg.span(writes)?)?, writes))))
+                .flatten()
+        };
+        let Some((mem, offset)) = place(span) else { return Ok(None) };
+        let parts = || places().filter(|&((other, _), _)| other == mem);
+        if offset == 0 && !(parts().any(|((_, at), _)| at > 0) && parts().any(|(_, writes)| writes)) {
+            return Ok(None);
+        }
         let failed = |error| gpu_mem::Error::driver(span.device().info(), error);
         // SAFETY: the span keeps its object alive.
         let mem = unsafe { Mem::retain(mem) }.map_err(failed)?;

@@ -1,6 +1,7 @@
 //! Hand-written device code, with what is needed to compile it.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 /// A program in CUDA C or PTX, in OpenCL C, or in both. A device compiles the one that it understands.
 ///
@@ -22,11 +23,24 @@ use std::fmt::Display;
 pub struct Source {
     pub(super) cuda: Option<CudaCode>,
     pub(super) opencl: Option<String>,
+    pub(super) file_name: Option<String>,
     pub(super) defines: String,
+    pub(super) folders: Vec<PathBuf>,
     pub(super) headers: Vec<(String, String)>,
     pub(super) cuda_options: Vec<String>,
     pub(super) opencl_options: Vec<String>,
     pub(super) fast: bool,
+    /// `None` for a user's code, which is judged by its text.
+    pub(crate) needs: Option<Needs>,
+}
+
+/// What some OpenCL devices lack, and a program needs to give the same bits as Rust.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Needs {
+    pub denormals: bool,
+    /// Correctly rounded division and square root.
+    pub division: bool,
+    pub f64: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -41,7 +55,9 @@ impl Source {
         Self::default()
     }
 
-    /// Sets the CUDA C, whose kernels must be `extern "C"`. Compiling it needs NVRTC.
+    /// Sets the CUDA C++. Compiling it needs NVRTC. A kernel is named as C++ would name it, such as `tools::scale<float, 4>`.
+    ///
+    /// It may include `<stdint.h>`, `<math.h>` and their like, and the toolkit's headers if those are installed.
     pub fn cuda(mut self, text: impl Into<String>) -> Self {
         self.cuda = Some(CudaCode::C(text.into()));
         self
@@ -59,6 +75,12 @@ impl Source {
         self
     }
 
+    /// Gives the code a name, for the compilers' messages.
+    pub fn file_name(mut self, name: impl Into<String>) -> Self {
+        self.file_name = Some(name.into());
+        self
+    }
+
     /// Defines a macro in both languages.
     pub fn define(mut self, name: &str, value: impl Display) -> Self {
         self.defines += &format!("#define {name} {value}\n");
@@ -70,6 +92,12 @@ impl Source {
         let name = name.into();
         self.headers.retain(|(other, _)| *other != name);
         self.headers.push((name, text.into()));
+        self
+    }
+
+    /// Adds a folder to look for headers in, in both languages.
+    pub fn include_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.push(folder.into());
         self
     }
 

@@ -35,12 +35,22 @@ pub(super) struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(name: &'a str, extension: &'a str, code: &str, source: &'a Source, target: String) -> Self {
         let mut text = code.to_owned();
-        if !source.defines.is_empty() {
-            text.insert_str(0, &format!("{}#line 1\n", source.defines));
+        if !source.defines.is_empty() || source.file_name.is_some() {
+            let file = source
+                .file_name
+                .as_ref()
+                .map(|name| format!(" \"{}\"", name.replace(['\\', '"', '\n'], "/")));
+            text.insert_str(0, &format!("{}#line 1{}\n", source.defines, file.unwrap_or_default()));
         }
         let own = source.headers.iter().map(|(name, text)| (name.as_str(), text.as_str()));
         let headers = own.filter(|(name, _)| *name != HEADER.0).chain([HEADER]).collect();
         Self { name, extension, text, headers, options: Vec::new(), target }
+    }
+
+    /// Whether it includes a header that it has not been given.
+    #[cfg(feature = "cudarc")]
+    pub fn lacks_headers(&self) -> bool {
+        reads_files(&self.text, &self.headers, &[])
     }
 
     /// Loads the code from the disk cache, or else builds it. `build` gets the text, and gives the bytes to keep too.

@@ -4,12 +4,12 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_mem::Queue;
+use gpu_mem::{Device, Queue};
 
 use crate::args::{Args, Code, DeviceView, HostView};
 use crate::destination::{Destination, Reduction, Tiled};
 use crate::error::Error;
-use crate::program::{Function, Source};
+use crate::program::{Function, Module, Source};
 use crate::shape::Shape;
 
 #[derive(Debug, Clone)]
@@ -50,6 +50,12 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
         vec![self.name()]
     }
 
+    /// Those, for one device.
+    fn compile(&self, device: &Device) -> Result<Vec<Function>, Error> {
+        let module = Module::compile(device, self.name(), self.source())?;
+        self.entry_points().into_iter().map(|name| module.function(name)).collect()
+    }
+
     /// Whether every device must give the same bits.
     fn is_exact(&self) -> bool {
         true
@@ -66,8 +72,8 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
         args.granule
     }
 
-    /// Checks what could not be checked without the job's shape.
-    fn check(&self, _: &Args<'_>) -> Result<(), String> {
+    /// Works out and checks what depends on the job's shape.
+    fn fit(&self, _: &mut Args<'_>) -> Result<(), String> {
         Ok(())
     }
 

@@ -66,7 +66,7 @@ impl<'a> Task<'a> {
                 args.operands.iter_mut().for_each(|it| it.is_atomic = it.is_worth_sharing(args.items));
                 Ok(())
             }
-            Body::Handwritten(kernel) => kernel.check(&args),
+            Body::Handwritten(kernel) => kernel.fit(&mut args),
         });
         checked.map_err(|problem| Error::arguments(body.name(), problem))?;
         Ok(Self { body, args, empty: empty.into(), role: Role::Pass { number: 0, of: 1 } })
@@ -153,6 +153,11 @@ impl<'a> Task<'a> {
             Body::Generated(..) => self.args.granule,
             Body::Handwritten(kernel) => kernel.granule(&self.args),
         }
+    }
+
+    /// Whether it is a custom kernel whose items are all one piece.
+    pub fn is_unsplit(&self) -> bool {
+        self.is_custom() && self.granule() >= self.items()
     }
 
     /// False for a custom kernel that has no CPU version.

@@ -1,7 +1,7 @@
 //! A failing item gives the same error everywhere.
 
-use gpu_kernel::{Bins, Cause, Error, Window, kernel, kernel_fn};
-use testkit::{On, Suite};
+use gpu_kernel::{Bins, Cause, Error, Index, Window, kernel, kernel_fn};
+use testkit::{Need, On, Suite};
 
 use crate::pieces::{launcher, sizes};
 
@@ -20,6 +20,11 @@ pub fn ratio(a: i32, b: i32) -> i32 {
     a / b
 }
 
+#[kernel]
+fn fail_from(at: Index, first: usize, table: &[u8]) -> u8 {
+    table[if at.flat() >= first && at.flat() % 1_000_003 == first % 1_000_003 { !at.flat() } else { 0 }]
+}
+
 #[track_caller]
 fn failure<T: std::fmt::Debug>(result: Result<T, Error>) -> (String, usize, Cause) {
     match result {
@@ -29,6 +34,17 @@ fn failure<T: std::fmt::Debug>(result: Result<T, Error>) -> (String, usize, Caus
 }
 
 pub fn register(suite: &mut Suite) {
+    // A device reports each run of 2^24 items apart.
+    let far_in = |device: &testkit::Device| {
+        let first = (1 << 24) + 5_000_000;
+        let failed = failure(launcher(device)?.run(fail_from(first, &[0]).over(36_000_000).max()));
+        assert_eq!(failed, ("fail_from".into(), first, Cause::Index { index: !first, len: 1 }));
+        Ok(())
+    };
+    suite
+        .each(On::Accelerators, "failures::far_into_a_launch", far_in)
+        .needs(Need::Unchecked)
+        .needs(Need::NoTwin);
     suite.each(On::All, "failures::the_lowest_item_is_named", |device| {
         let launcher = launcher(device)?;
         let len = sizes(&[4000, 400_000]).last().unwrap_or_default();

@@ -5,14 +5,19 @@ mod arguments;
 mod chains;
 mod custom;
 mod debugging;
+mod existing;
 mod failures;
 mod limits;
 mod maps;
+mod modelled;
+mod operands;
 mod pieces;
 mod reductions;
 mod sources;
 mod values;
 mod windows;
+
+use gpu_kernel::kernel_fn;
 
 fn main() -> std::process::ExitCode {
     let mut suite = testkit::Suite::new();
@@ -26,6 +31,8 @@ fn main() -> std::process::ExitCode {
     limits::register(&mut suite);
     chains::register(&mut suite);
     custom::register(&mut suite);
+    existing::register(&mut suite);
+    modelled::register(&mut suite);
     sources::register(&mut suite);
     debugging::register(&mut suite);
     suite.run()

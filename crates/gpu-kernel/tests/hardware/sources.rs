@@ -120,6 +120,16 @@ pub fn register(suite: &mut Suite) {
         })
         .needs(Need::Nvrtc);
     suite
+        .once("sources::standard_headers_and_a_template", || {
+            let source = "#include <stdint.h>
+                namespace a { template <int N> __global__ void f(std::uint64_t* x) { *x = std::sqrt(M_PI) * N + INT32_MAX; } }";
+            let header = ("stdint.h", include_str!("../../src/program/standard.h"));
+            let (image, symbol) = gpu_sys::nvrtc::compile_named(source, &[header], &[], (9, 0), Some("a::f<4>"))?;
+            assert!(image.starts_with(b"\x7fELF") && symbol.as_deref() == Some("_ZN1a1fILi4EEEvPy"), "{symbol:?}");
+            Ok(())
+        })
+        .needs(Need::Nvrtc);
+    suite
         .once("sources::the_struct_copy", || {
             let source = "#include \"tandem.h\"
                 struct Odd { char bytes[3]; };

@@ -14,7 +14,7 @@ crate::target::programs! {
         fn deep(n: u32, steps: &mut u32) -> Option<f32> {
             let first = power(n).log2();
             *steps += 1;
-            if n % 5 == 0 {
+            if n % 5 == 1 {
                 return None;
             }
             let second = (first + 1.0).exp2();
@@ -30,17 +30,20 @@ crate::target::programs! {
     fn variables_outlive_their_pass(n: &u32, table: &[u32]) -> f32 {
         let (same, scale) = (power(table[3]), 0.5);
         let mut pair = Pair { power: power(*n), count: *n as u8 };
-        let mut seen;
         let later;
-        seen = [1.0f32; 3];
+        let mut seen = [1.0f32; 3];
         let twice = |x: f32| x * 2.0 + scale;
         let rest = &table[*n as usize % 7..];
         seen[*n as usize % 3] = pair.power.log2();
-        if *n % 11 == 0 {
+        if *n % 11 == 1 {
             return seen[1];
+        } else if *n % 2 == 1 {
+            later = (seen[0] + seen[2]).exp2();
+            pair.count /= 2;
+        } else {
+            later = 8.0;
         }
         pair.count = pair.count.wrapping_add(rest[1] as u8);
-        later = (seen[0] + seen[2]).exp2();
         twice(later.log2()) + f32::from(pair.count) + same
     }
 

@@ -66,16 +66,41 @@ pub(crate) struct Limited {
     pub inner: Box<dyn Allocator>,
     pub device: Arc<Budget>,
     pub host: Arc<Budget>,
+    /// The bytes that are left, where a driver would grant more than that.
+    pub room: Box<dyn Fn() -> Option<u64> + Send + Sync>,
 }
+
+/// Asking for the room takes longer than a smaller allocation does.
+const LEAST_CHECKED: usize = 16 << 20;
 
 impl Allocator for Limited {
     fn allocate(&self, bytes: usize) -> Result<Memory> {
-        let charge = self.device.charge(bytes)?;
+        let (charge, requested) = (self.device.charge(bytes)?, bytes as u64);
+        if let free @ Some(left) = (bytes >= LEAST_CHECKED).then(&self.room).flatten()
+            && left < requested
+        {
+            return Err(Error::OutOfMemory { device: self.device.info.to_string(), requested, free });
+        }
         Ok(self.inner.allocate(bytes)?.carrying(charge))
     }
 
     fn allocate_mapped(&self, bytes: usize) -> Result<Memory> {
         let charge = self.host.charge(bytes)?;
         Ok(self.inner.allocate_mapped(bytes)?.carrying(charge))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_driver_would_grant_beyond_the_room_is_refused() {
+        let budget = Budget::new(crate::device::find("cpu").unwrap(), None);
+        let (inner, room) = (Box::new(crate::backend::host::Host), Box::new(|| Some(LEAST_CHECKED as u64)));
+        let limited = Limited { inner, device: budget.clone(), host: budget.clone(), room };
+        assert!(limited.allocate(LEAST_CHECKED).is_ok());
+        assert!(limited.allocate(LEAST_CHECKED + 1).is_err_and(|error| error.is_out_of_memory()));
+        assert_eq!(budget.remaining(), budget.ceiling());
     }
 }

@@ -38,6 +38,11 @@ impl Allocator for Service {
     }
 
     fn allocate_mapped(&self, bytes: usize) -> Result<Memory> {
+        // Intel's driver would work on a copy of a buffer that ends within a cache line.
+        let whole = bytes
+            .checked_next_multiple_of(64)
+            .filter(|&it| it as u64 <= self.0.context().info().max_allocation);
+        let bytes = whole.unwrap_or(bytes);
         let (pages, flags) = (Pages::zeroed(bytes)?, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR);
         // SAFETY: `HostBuffer` releases the buffer before the pages.
         let mem = unsafe { Mem::with_host_ptr(self.0.context(), flags, bytes, pages.ptr().as_ptr()) };

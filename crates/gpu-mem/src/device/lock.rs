@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use gpu_sys::DeviceKind;
+use gpu_sys::{DeviceInfo, DeviceKind};
 
 use crate::backend::NativeContext;
 use crate::host::registry::Entry;
@@ -10,7 +10,7 @@ use crate::{Device, Result};
 
 /// Keeps the caller's host memory pinned in place.
 ///
-/// OpenCL has no call for this, so its GPUs go on staging such memory. [`Device::is_pinned`] tells.
+/// OpenCL has no call for this, so its discrete GPUs go on staging such memory. [`Device::is_pinned`] tells.
 #[derive(Debug)]
 pub struct PageLock {
     _entry: Option<Entry>,
@@ -57,8 +57,9 @@ impl PageLock {
             }
             _ => None,
         };
-        let direct =
-            devices.iter().filter(|device| !pins_only_its_own(device) || Some(device.native()) == pinned_by);
+        let direct = devices
+            .iter()
+            .filter(|device| !pins_only_its_own(device.info()) || Some(device.native()) == pinned_by);
         let contexts = direct.map(|device| device.native().clone()).collect();
         Ok(Self {
             _entry: (bytes > 0).then(|| Entry::new(ptr.addr().get(), bytes, contexts)),
@@ -69,8 +70,15 @@ impl PageLock {
 }
 
 /// Whether the device copies at full speed only the host memory that its own context allocated.
-pub(super) fn pins_only_its_own(device: &Device) -> bool {
-    device.info().api == gpu_sys::Api::OpenCl && device.info().kind != DeviceKind::Cpu
+fn pins_only_its_own(device: &DeviceInfo) -> bool {
+    device.api == gpu_sys::Api::OpenCl && device.kind != DeviceKind::Cpu && !device.shares_host_memory
+}
+
+/// Whether such a device should allocate the memory for all. NVIDIA's OpenCL treats what CUDA has pinned as pageable, while
+/// CUDA can pin what that driver has. Another maker's may be a mapping of its own, which CUDA refuses.
+#[cfg(feature = "opencl")]
+pub(super) fn allocates(device: &DeviceInfo, is_beside_cuda: bool) -> bool {
+    pins_only_its_own(device) && (!is_beside_cuda || device.compute_capability.is_some())
 }
 
 #[cfg(feature = "cudarc")]
@@ -79,4 +87,24 @@ pub(super) fn cuda_context<'a>(devices: &[&'a Device]) -> Option<&'a gpu_sys::cu
         NativeContext::Cuda(context) => Some(context),
         _ => None,
     })
+}
+
+#[cfg(all(test, feature = "opencl"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_nvidia_s_opencl_allocates_beside_cuda() {
+        let allocates = |is_integrated, is_nvidia: bool| {
+            let mut gpu = gpu_sys::devices(gpu_sys::Api::Cpu).unwrap()[0].clone();
+            (gpu.api, gpu.kind, gpu.shares_host_memory) =
+                (gpu_sys::Api::OpenCl, DeviceKind::Gpu, is_integrated);
+            gpu.compute_capability = is_nvidia.then_some((9, 0));
+            [false, true].map(|is_beside_cuda| allocates(&gpu, is_beside_cuda))
+        };
+        assert_eq!(
+            [allocates(true, false), allocates(false, false), allocates(false, true)],
+            [[false; 2], [true, false], [true; 2]]
+        );
+    }
 }

@@ -91,9 +91,10 @@ impl Device {
     }
 
     /// An estimate of the bytes that can still be allocated, the pool's cache included.
-    /// Only CUDA accounts for other processes.
+    /// Only CUDA, and devices that share the host's memory, account for other processes.
     pub fn available_memory(&self) -> u64 {
-        self.0.budget.remaining().min(self.native().free_memory().unwrap_or(u64::MAX)) + self.stats().cached
+        let free = self.native().room(self.info()).or_else(|| self.native().free_memory());
+        self.0.budget.remaining().min(free.unwrap_or(u64::MAX)) + self.stats().cached
     }
 
     /// What the pool of device memory holds.

@@ -109,6 +109,7 @@ impl DeviceBuilder {
         let (budget, pinned_budget) =
             (Budget::new(info, self.memory_limit), Budget::new(host, self.pinned_limit));
         let stream = stream.map_or_else(|| context.stream(), Ok).map_err(failed)?;
+        let native = context.clone();
         Ok(Device(Arc::new(Shared {
             timeline: timeline(stream, info, self.faults.as_ref()),
             staging: Staging::default(),
@@ -118,6 +119,7 @@ impl DeviceBuilder {
                 inner: allocator,
                 device: budget.clone(),
                 host: pinned_budget.clone(),
+                room: Box::new(move || native.room(info)),
             }),
             budget,
             pinned_budget,

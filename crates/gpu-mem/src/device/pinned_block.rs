@@ -68,8 +68,7 @@ impl Pooled for PinnedBlock {
     }
 }
 
-/// NVIDIA's OpenCL treats memory pinned by CUDA as pageable, while CUDA can pin OpenCL's. So OpenCL allocates
-/// if it is involved, then CUDA, and otherwise plain pages will do.
+/// OpenCL allocates if it has to, then CUDA, and otherwise plain pages will do.
 #[cfg_attr(not(feature = "cudarc"), expect(unused_variables, reason = "only CUDA has write-combining"))]
 fn allocate(
     devices: &[&Device],
@@ -77,9 +76,13 @@ fn allocate(
     write_combined: bool,
 ) -> Result<(NonNull<u8>, Owner, Option<NativeContext>)> {
     #[cfg(feature = "opencl")]
-    for device in devices.iter().filter(|device| super::lock::pins_only_its_own(device)) {
+    for device in devices {
         use crate::backend::Mapping;
         if let NativeContext::OpenCl(context) = device.native()
+            && super::lock::allocates(
+                context.info(),
+                devices.iter().any(|it| it.info().api == gpu_sys::Api::Cuda),
+            )
             && bytes as u64 <= context.info().max_allocation
         {
             let failed = |cause| Error::allocation(context.info(), bytes, None, cause);

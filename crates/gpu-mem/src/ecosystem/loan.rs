@@ -29,8 +29,9 @@ impl Loan {
 
     fn new(queue: &Queue, span: Span, len: usize, write: bool) -> Result<Self> {
         queue.check_owns(&span)?;
-        queue.follow_conflicts(&[(&span, write)])?;
-        let id = span.tracker().lend(span.range(), write, &queue.timeline);
+        let claimed = span.claimed().unwrap_or_else(|| span.clone());
+        queue.follow_conflicts(&[(&claimed, write)])?;
+        let id = span.tracker().lend(claimed.range(), write, &queue.timeline);
         Ok(Self { span, queue: queue.clone(), len, id })
     }
 

@@ -4,11 +4,10 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use bytemuck::Pod;
+use gpu_sys::host::PAGE;
 
 use crate::error::bytes_of;
 use crate::{Error, Result};
-
-const PAGE: usize = 4096;
 
 /// Zeroed whole pages.
 pub(crate) struct Pages {

@@ -3,6 +3,7 @@
 mod access;
 mod allocation;
 mod buffer;
+mod in_place;
 mod mapped;
 mod methods;
 mod pinned;
@@ -12,6 +13,7 @@ mod span;
 
 pub use self::access::{Access, ReadOnly, ReadWrite, Readable, Writable, WriteOnly};
 pub use self::buffer::Buffer;
+pub use self::in_place::InPlace;
 pub use self::mapped::Mapped;
 pub use self::pinned::Pinned;
 pub use self::place::{Destination, Place, PlaceMut, Source};

@@ -56,7 +56,8 @@ unsafe impl<T: Sync> Sync for Pinned<T> {}
 impl<T: Pod> Pinned<T> {
     /// Allocates zeroed memory that is fast for all of `devices`, from the first one's pool.
     ///
-    /// It serves any number of CUDA devices and one OpenCL GPU. Further OpenCL GPUs stage it.
+    /// It serves any number of CUDA devices and integrated GPUs, and one discrete OpenCL GPU, which beside CUDA must be
+    /// NVIDIA's. Other GPUs stage it.
     pub fn zeros<'a>(devices: impl IntoIterator<Item = &'a Device>, len: usize) -> Result<Self> {
         Self::zeroed(devices, len, false)
     }
@@ -67,7 +68,7 @@ impl<T: Pod> Pinned<T> {
         Self::zeroed(devices, len, true)
     }
 
-    /// Pins a vector where it lies, with no copy. OpenCL GPUs cannot use that, and stage it.
+    /// Pins a vector where it lies, with no copy. Discrete OpenCL GPUs cannot use that, and stage it.
     pub fn from_vec<'a>(
         devices: impl IntoIterator<Item = &'a Device>,
         mut values: Vec<T>,

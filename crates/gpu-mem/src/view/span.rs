@@ -36,7 +36,6 @@ pub struct Span {
     allocation: Arc<Allocation>,
     offset: usize,
     len: usize,
-    #[cfg_attr(not(feature = "opencl"), expect(dead_code, reason = "only OpenCL has access flags"))]
     mode: Mode,
 }
 
@@ -134,6 +133,18 @@ impl Span {
         check_not_forked(self.device().info())?;
         self.allocation.prepare(mode)?;
         Ok(Self { mode, ..self.clone() })
+    }
+
+    /// All of its allocation.
+    pub(crate) fn widened(&self) -> Self {
+        Self { offset: 0, len: self.allocation_len(), ..self.clone() }
+    }
+
+    /// What a kernel's use of it has to be ordered as, if that is more. OpenCL enforces an access mode by a sub-buffer, and
+    /// leaves it undefined to use one beside any part of its buffer, unless both are only read.
+    pub(crate) fn claimed(&self) -> Option<Self> {
+        let is_sub_buffer = self.mode != Mode::ReadWrite && self.device().info().api == gpu_sys::Api::OpenCl;
+        (is_sub_buffer && !self.is_empty()).then(|| self.widened())
     }
 
     /// The span's place within its allocation.

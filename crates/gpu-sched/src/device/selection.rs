@@ -49,20 +49,22 @@ fn usable(api: Api) -> Result<&'static [DeviceInfo], String> {
 /// Every GPU and accelerator once, and notes on what was left out or is missing. It starts all drivers.
 pub(crate) fn default() -> (Vec<&'static DeviceInfo>, Vec<String>) {
     let (mut found, mut notes) = (Vec::new(), Vec::new());
-    let cuda = usable(Api::Cuda);
-    // Without its compiler, CUDA must not displace the same GPU's OpenCL.
-    #[cfg(feature = "cudarc")]
-    let cuda =
-        cuda.and_then(|all| gpu_sys::nvrtc::version().map(|_| all).map_err(|problem| problem.to_string()));
-    for devices in [cuda, usable(Api::OpenCl)] {
-        match devices {
+    for api in [Api::Cuda, Api::OpenCl] {
+        match usable(api) {
             Ok(devices) => found.extend(devices),
             Err(problem) => notes.push(problem),
         }
     }
+    // Without a compiler for it, CUDA must not displace the same GPU's OpenCL.
+    #[cfg(feature = "cudarc")]
+    found.retain(|device: &&DeviceInfo| {
+        let gpu = device.compute_capability.filter(|_| device.api == Api::Cuda);
+        let problem = gpu.and_then(|gpu| gpu_sys::nvrtc::supports(gpu).err());
+        problem.map(|problem| notes.push(format!("{device} is left out: {problem}"))).is_none()
+    });
     let mut used: Vec<&DeviceInfo> = Vec::new();
     for device in found {
-        match used.iter().find(|other| device.uuid.is_some() && other.uuid == device.uuid) {
+        match used.iter().find(|other| other.is_same_hardware(device)) {
             Some(twin) => notes.push(format!("{device} is left out: it is {} again", twin.name())),
             None if device.kind == DeviceKind::Cpu => {
                 notes.push(format!("{device} is left out: it would compete with the CPU threads"));

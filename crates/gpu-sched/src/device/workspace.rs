@@ -43,7 +43,10 @@ impl Budget {
     pub(super) fn new(device: &Device, limits: Limits) -> Self {
         let bytes = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
         // What others are using now may be free later, so that is left to the allocations to find out.
-        let memory = device.memory_limit().unwrap_or(device.info().memory / 16 * 15);
+        // The host needs room too, for its copies of the same arrays.
+        let host = gpu_mem::__private::find("cpu").ok().filter(|_| device.info().shares_host_memory);
+        let usable = (device.info().memory / 16 * 15).min(host.map_or(u64::MAX, |host| host.memory / 2));
+        let memory = device.memory_limit().unwrap_or(usable);
         let total = bytes(limits.memory.unwrap_or(u64::MAX).min(memory));
         let largest = bytes(device.info().max_allocation).min(total);
         let largest_piece = limits.largest_piece(total).min(largest);
@@ -93,7 +96,8 @@ impl Workspace {
 
     /// The address of at least `bytes` of pinned memory for a slot whose last piece has ended.
     pub fn staging(&mut self, slot: usize, bytes: usize) -> Result<*mut u8, DeviceError> {
-        let old = self.slots[slot].staging.take().filter(|staging| staging.len() >= bytes);
+        let sizes = bytes..=bytes.max(self.budget.largest_piece);
+        let old = self.slots[slot].staging.take().filter(|staging| sizes.contains(&staging.len()));
         let staging = old.map_or_else(|| self.context.device.pinned(self.budget.slot_for(bytes)), Ok);
         Ok(self.slots[slot]
             .staging

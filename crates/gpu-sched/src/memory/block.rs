@@ -19,7 +19,7 @@ unsafe impl Sync for Block {}
 impl Block {
     /// Large blocks cost nothing until their pages are touched.
     pub fn zeroed(bytes: usize, align: usize) -> Result<Self> {
-        let align = align.max(if bytes >= PAGED_FROM { 4096 } else { CACHE_LINE });
+        let align = align.max(if bytes >= PAGED_FROM { gpu_mem::gpu_sys::host::PAGE } else { CACHE_LINE });
         let full = || Error::array(format!("cannot allocate {bytes} bytes of host memory"));
         let padded = bytes.checked_add(2 * align).ok_or_else(full)?;
         let mut memory = bytemuck::allocation::try_zeroed_vec::<u8>(padded).map_err(|()| full())?;

@@ -23,7 +23,8 @@ impl Work {
         if at <= range.start || at >= range.end {
             return at.clamp(range.start, range.end);
         }
-        let spare = (scale / self.granule / 8).clamp(1, 1024);
+        // Very large pieces start on pages, whatever their elements, so that a device may use them in place.
+        let spare = (scale / self.granule / 8).clamp(1, 1024).max((scale / self.granule / 256).min(16 << 10));
         let has_slabs = self.slab > self.granule && self.slab <= scale / 4;
         let step = if has_slabs { self.slab } else { self.granule << spare.ilog2() };
         (at.saturating_add(step / 2) / step * step).clamp(range.start, range.end)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use gpu_kernel::__runtime::{DevicePiece, DeviceView, Footprint, Memory, Partial, Transfer};
+use gpu_mem::__private::InPlace;
 use gpu_mem::Event;
 
 use super::operands::{Home, PerOperand};
@@ -19,7 +20,7 @@ use crate::Result;
 use crate::device::{Ready, Workspace};
 use crate::memory::{DeviceError, Direction, Section, Store};
 use crate::trace::Track;
-use crate::tuning::{CACHE_LINE, HAND_IN_EVERY, SLOT_ALIGN};
+use crate::tuning::{CACHE_LINE, HAND_IN_EVERY, LEAST_IN_PLACE, SLOT_ALIGN};
 
 pub(super) struct DeviceExecutor<'a> {
     stage: &'a Stage<'a>,
@@ -61,7 +62,7 @@ impl<'a> DeviceExecutor<'a> {
         let (context, mut submission) = (&device.context, Submission::default());
         let slot = self.workspace.busy.iter().position(|busy| !busy).unwrap_or_default();
         let (mut views, mut transfers) = (PerOperand::new(), Vec::new());
-        self.place(items, slot, &mut views, &mut transfers)?;
+        self.place(items, slot, &mut views, &mut transfers, &mut submission.lent)?;
 
         let (queue, piece) = (&device.queues[slot], &mut submission.piece);
         piece.marks = self.epoch.as_ref().map(|_| Vec::new());
@@ -87,7 +88,9 @@ impl<'a> DeviceExecutor<'a> {
         if let Err(error) = submitted {
             let error = context.classify_launch(error);
             // Dropping the piece would wait too, but with no deadline.
-            let waits = piece.is_copying() || (piece.started && context.deadline.is_some());
+            let waits = piece.is_copying()
+                || !submission.lent.is_empty()
+                || (piece.started && context.deadline.is_some());
             let error = waits.then(|| context.finish(queue).err()).flatten().unwrap_or(error);
             submission.abandon(context, &error);
             return Err(error);
@@ -105,13 +108,14 @@ impl<'a> DeviceExecutor<'a> {
         }
     }
 
-    /// Gives each operand a view: of its copy on the device, made valid, or of room in the slot, with a transfer.
+    /// Gives each operand a view: of its copy on the device, made valid, of the host's memory, or of room in the slot, with a transfer.
     fn place(
         &mut self,
         items: &Range<usize>,
         slot: usize,
         views: &mut PerOperand<DeviceView>,
         transfers: &mut Vec<Transfer>,
+        lent: &mut Vec<(Range<usize>, InPlace)>,
     ) -> Result<(), DeviceError> {
         let (Stage { task, operands, .. }, device) = (self.stage, &self.ready.device);
         let (context, mut streamed, mut size) = (&device.context, Vec::new(), 0usize);
@@ -129,6 +133,7 @@ impl<'a> DeviceExecutor<'a> {
                     }
                     views.push(view.clone());
                 }
+                None if let Some(view) = self.lend(at, items, lent)? => views.push(view),
                 None => {
                     let (footprint, start) =
                         (self.to_upload(at, items), size.next_multiple_of(SLOT_ALIGN.max(operand.align)));
@@ -140,7 +145,7 @@ impl<'a> DeviceExecutor<'a> {
         if streamed.is_empty() {
             return Ok(());
         }
-        if size > device.budget.largest_piece {
+        if size > device.budget.largest_piece && !task.is_unsplit() {
             let (items, most) = (items.len(), device.budget.largest_piece);
             return Err(DeviceError::NoRoom(format!(
                 "{items} items need {size} bytes, and a piece may have {most}"
@@ -167,6 +172,40 @@ impl<'a> DeviceExecutor<'a> {
             views.insert(at, DeviceView { span: memory.slice(bytes)?, first });
         }
         Ok(())
+    }
+
+    /// Lets a device that shares the host's memory use a footprint where it is, if the piece could still be run again
+    /// afterwards, and no other footprint that is lent overlaps it. `lent` has the addresses of those so far.
+    fn lend(
+        &self,
+        at: usize,
+        items: &Range<usize>,
+        lent: &mut Vec<(Range<usize>, InPlace)>,
+    ) -> Result<Option<DeviceView>, DeviceError> {
+        let (Stage { task, operands, .. }, context) = (self.stage, &self.ready.device.context);
+        let operand = &task.operands()[at];
+        let is_direct =
+            context.deadline.is_none() && !(operand.writes && (operand.reads || self.stage.verifies()));
+        if !context.device.info().shares_host_memory || !is_direct || operand.has_halo() {
+            return Ok(None);
+        }
+        let Footprint { first, count } = task.footprint(at, items.clone());
+        let (next, bytes) = (task.footprint(at, items.end..items.end).first, count * operand.size);
+        if bytes < LEAST_IN_PLACE || first + count != next {
+            return Ok(None);
+        }
+        operands.bring_to_host(at, items).map_err(DeviceError::Fatal)?;
+        let start = operands.host(at).map_err(DeviceError::Fatal)?.wrapping_add(first * operand.size);
+        let addresses = start.addr()..start.addr() + bytes;
+        if lent.iter().any(|(other, _)| other.start < addresses.end && addresses.start < other.end) {
+            return Ok(None);
+        }
+        // SAFETY: the stage borrows the array, and this piece has the footprint to itself if it writes it. The submission
+        // is retired or dropped within this turn.
+        let Some(pages) = (unsafe { InPlace::new(&context.device, start, bytes, operand.writes) }) else {
+            return Ok(None);
+        };
+        Ok(Some(DeviceView { span: lent.push_mut((addresses, pages)).1.span().clone(), first }))
     }
 
     /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a cache line.

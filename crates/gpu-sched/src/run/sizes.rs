@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_kernel::__runtime::LANES;
+use gpu_kernel::__runtime::{LANES, WATCHED_ITEMS_PER_UNIT};
 use gpu_mem::DeviceKind;
 
 use super::operands::{Home, Operands};
@@ -108,6 +108,7 @@ impl Sizes {
             (entry.info.kind == DeviceKind::Gpu, device.context.seconds_per_byte());
         let bytes = budget.piece.max(4 * overhead).min(budget.largest_piece).saturating_sub(overhead);
         let steps = if self.streams() { 4.0 } else { 1.0 };
+        let filling = if is_gpu { 2048 } else { 256 };
         Ok(Worker {
             id: entry.id,
             width: 1,
@@ -115,7 +116,8 @@ impl Sizes {
             slice: DEVICE_PIECE_SECONDS,
             floor: self.streamed / BUS_BANDWIDTH + self.staying.max(1.0) / DEVICE_BANDWIDTH,
             speed: if is_gpu { 8.0 } else { 1.0 },
-            min_piece: entry.info.compute_units as usize * if is_gpu { 2048 } else { 256 },
+            min_piece: entry.info.compute_units as usize
+                * if entry.info.has_watchdog { WATCHED_ITEMS_PER_UNIT } else { filling },
             group: 1,
             max_piece: if self.streamed > 0.0 { (bytes as f64 / self.streamed) as usize } else { usize::MAX },
             streams: self.streamed > 0.0,

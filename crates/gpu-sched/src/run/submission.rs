@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gpu_kernel::__runtime::{DevicePiece, Partial};
+use gpu_mem::__private::InPlace;
 use smallvec::SmallVec;
 
 use crate::Result;
@@ -17,6 +18,8 @@ pub(super) struct Submission {
     /// The latest piece, and those before it that have results to read.
     pub piece: DevicePiece,
     earlier: Vec<DevicePiece>,
+    /// The host memory that its kernel uses where it is.
+    pub lent: Vec<(Range<usize>, InPlace)>,
     /// The resident elements that its kernels write, once they may have started.
     pub written: SmallVec<[Written; 2]>,
 }
@@ -55,6 +58,11 @@ impl Submission {
     pub fn retire(&mut self, device: &OpenDevice) -> Result<Result<Partial>, DeviceError> {
         let (context, mut outcome) = (&device.context, Ok(Partial::default()));
         let mut waited = context.finish(&device.queues[self.slot]).and_then(|()| context.check());
+        for (_, pages) in self.lent.drain(..) {
+            waited = waited.and_then(|()| {
+                pages.give_back(&device.queues[self.slot]).map_err(|error| context.classify(error))
+            });
+        }
         for piece in self.earlier.iter_mut().chain([&mut self.piece]) {
             // SAFETY: the queue has been waited for.
             match waited.is_ok().then(|| unsafe { piece.retire() }) {

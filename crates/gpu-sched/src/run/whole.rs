@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpu_kernel::__runtime::{DeviceView, Memory, Role, Task};
+use gpu_kernel::__runtime::{DeviceView, MOST_WATCHED_ITEMS, Memory, Role, Task};
 
 use super::device::DeviceExecutor;
 use super::operands::{Operands, PerOperand};
@@ -54,7 +54,10 @@ pub(super) fn run(stage: &Stage<'_>) -> bool {
     let Some(worker) = holder(stage).filter(|_| is_stored) else { return false };
     let workers = Workers::new(stage.shared, stage.task, true, stage.cancel);
     // Nothing can stop the piece, so the user's items have to be short.
-    let is_short = |ready: &Ready| stage.task.role() == Role::Serving || !ready.kernel.is_long();
+    let is_watched =
+        stage.shared.devices.entry(worker).info.has_watchdog && stage.items.len() > MOST_WATCHED_ITEMS;
+    let is_short =
+        |ready: &Ready| stage.task.role() == Role::Serving || !ready.kernel.is_long() && !is_watched;
     let Some(ready @ Ready { device, .. }) =
         workers.ready(worker).filter(|it| is_short(it) && has_room(&stage.operands, &it.device))
     else {

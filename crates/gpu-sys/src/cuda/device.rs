@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute::*};
 
 use crate::error::c_text;
-use crate::info::cores_per_multiprocessor;
+use crate::info::{cores_per_multiprocessor, pci_address};
 use crate::{Api, DeviceInfo, DeviceKind, Error, Result, Uuid, cu};
 
 const OLDEST_DRIVER: (u32, u32) = (12, 0);
@@ -52,7 +52,8 @@ fn enumerate() -> Result<Vec<DeviceInfo>> {
     if count == 0 {
         super::check("cuDeviceGetCount", 100)?;
     }
-    (0..count).map(|ordinal| describe(ordinal, version)).collect()
+    let mut devices = (0..count).map(|ordinal| describe(ordinal, version)).collect::<Result<Vec<_>>>()?;
+    crate::models::apply(&mut devices).map(|()| devices)
 }
 
 fn describe(ordinal: i32, api_version: (u32, u32)) -> Result<DeviceInfo> {
@@ -82,7 +83,15 @@ fn describe(ordinal: i32, api_version: (u32, u32)) -> Result<DeviceInfo> {
         platform: String::new(),
         kind: DeviceKind::Gpu,
         uuid: Some(Uuid(uuid)),
+        pci_address: Some(pci_address([
+            attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
+            attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
+            attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
+            0,
+        ])),
         memory: memory as u64,
+        shares_host_memory: attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
+        has_watchdog: attribute(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
         max_allocation: memory as u64,
         base_alignment: 256,
         compute_units,
@@ -96,5 +105,6 @@ fn describe(ordinal: i32, api_version: (u32, u32)) -> Result<DeviceInfo> {
         max_work_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         local_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.into(),
         extensions: Vec::new(),
+        is_modelled: false,
     })
 }

@@ -10,14 +10,27 @@ use crate::{Error, Failure, Result};
 
 type Handle = *mut c_void;
 
+/// The interface through which a context was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WindowSystem {
+    /// On Linux, with or without a display.
+    Egl,
+    /// On X11.
+    Glx,
+    /// On Windows.
+    Wgl,
+    /// On macOS.
+    Cgl,
+}
+
 /// A context with the display and the surfaces that it is made current with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Binding {
-    /// Whether the handles are GLX's. Otherwise they are EGL's.
-    pub glx: bool,
-    /// The `EGLDisplay` or Xlib `Display *`.
+    /// Whose handles they are.
+    pub system: WindowSystem,
+    /// The `EGLDisplay`, Xlib `Display *` or `HDC`.
     pub display: Handle,
-    /// The `EGLContext` or `GLXContext`.
+    /// The `EGLContext`, `GLXContext`, `HGLRC` or `CGLContextObj`.
     pub context: Handle,
     /// The surface or drawable for drawing, or null.
     pub draw: Handle,
@@ -25,66 +38,84 @@ pub struct Binding {
     pub read: Handle,
 }
 
-/// The calls that EGL and GLX have in common. A GLX drawable is an integer as wide as a pointer.
-struct System {
-    context: unsafe extern "C" fn() -> Handle,
-    display: unsafe extern "C" fn() -> Handle,
-    make_current: unsafe extern "C" fn(Handle, Handle, Handle, Handle) -> c_uint,
-    surfaces: Surfaces,
+type Get = unsafe extern "system" fn() -> Handle;
+
+/// How a system reads and sets the rest of a binding. A GLX drawable is an integer as wide as a pointer.
+enum Calls {
+    Egl { display: Get, surface: unsafe extern "system" fn(c_int) -> Handle, set: SetAll },
+    Glx { display: Get, surfaces: [Get; 2], set: SetAll },
+    Wgl { display: Get, set: unsafe extern "system" fn(Handle, Handle) -> c_int },
+    Cgl { set: unsafe extern "system" fn(Handle) -> c_int },
+}
+
+type SetAll = unsafe extern "system" fn(Handle, Handle, Handle, Handle) -> c_uint;
+
+struct Loaded {
+    system: WindowSystem,
+    context: Get,
+    calls: Calls,
     _library: Library,
 }
 
-enum Surfaces {
-    Egl(unsafe extern "C" fn(c_int) -> Handle),
-    Glx([unsafe extern "C" fn() -> Handle; 2]),
+static SYSTEMS: LazyLock<Vec<Loaded>> = LazyLock::new(|| {
+    let systems: &[_] = match std::env::consts::OS {
+        "windows" => &[WindowSystem::Wgl],
+        "macos" => &[WindowSystem::Cgl],
+        _ => &[WindowSystem::Egl, WindowSystem::Glx],
+    };
+    systems.iter().filter_map(|&system| load(system).ok()).collect()
+});
+
+fn load(system: WindowSystem) -> Result<Loaded, libloading::Error> {
+    // SAFETY: each library runs only its own initialisers, and these are the signatures in its headers.
+    unsafe {
+        let (library, context) = match system {
+            WindowSystem::Egl => (Library::new("libEGL.so.1")?, "eglGetCurrentContext"),
+            WindowSystem::Glx => {
+                (Library::new("libGL.so.1").or_else(|_| Library::new("libGLX.so.0"))?, "glXGetCurrentContext")
+            }
+            WindowSystem::Wgl => (Library::new("opengl32.dll")?, "wglGetCurrentContext"),
+            WindowSystem::Cgl => {
+                (Library::new("/System/Library/Frameworks/OpenGL.framework/OpenGL")?, "CGLGetCurrentContext")
+            }
+        };
+        let get = |name: &str| library.get::<Get>(name).map(|found| *found);
+        let calls = match system {
+            WindowSystem::Egl => Calls::Egl {
+                display: get("eglGetCurrentDisplay")?,
+                surface: *library.get("eglGetCurrentSurface")?,
+                set: *library.get("eglMakeCurrent")?,
+            },
+            WindowSystem::Glx => Calls::Glx {
+                display: get("glXGetCurrentDisplay")?,
+                surfaces: [get("glXGetCurrentDrawable")?, get("glXGetCurrentReadDrawable")?],
+                set: *library.get("glXMakeContextCurrent")?,
+            },
+            WindowSystem::Wgl => {
+                Calls::Wgl { display: get("wglGetCurrentDC")?, set: *library.get("wglMakeCurrent")? }
+            }
+            WindowSystem::Cgl => Calls::Cgl { set: *library.get("CGLSetCurrentContext")? },
+        };
+        Ok(Loaded { system, context: get(context)?, calls, _library: library })
+    }
 }
-
-static EGL: LazyLock<Option<System>> = LazyLock::new(|| {
-    // SAFETY: the library runs only its own initialisers, and these are the signatures in `egl.h`.
-    unsafe {
-        let library = Library::new("libEGL.so.1").ok()?;
-        Some(System {
-            context: *library.get("eglGetCurrentContext").ok()?,
-            display: *library.get("eglGetCurrentDisplay").ok()?,
-            make_current: *library.get("eglMakeCurrent").ok()?,
-            surfaces: Surfaces::Egl(*library.get("eglGetCurrentSurface").ok()?),
-            _library: library,
-        })
-    }
-});
-
-static GLX: LazyLock<Option<System>> = LazyLock::new(|| {
-    // SAFETY: the library runs only its own initialisers, and these are the signatures in `glx.h`.
-    unsafe {
-        let library = Library::new("libGL.so.1").or_else(|_| Library::new("libGLX.so.0")).ok()?;
-        Some(System {
-            context: *library.get("glXGetCurrentContext").ok()?,
-            display: *library.get("glXGetCurrentDisplay").ok()?,
-            make_current: *library.get("glXMakeContextCurrent").ok()?,
-            surfaces: Surfaces::Glx([
-                *library.get("glXGetCurrentDrawable").ok()?,
-                *library.get("glXGetCurrentReadDrawable").ok()?,
-            ]),
-            _library: library,
-        })
-    }
-});
 
 impl Binding {
     /// What is current on the calling thread.
     pub fn current() -> Option<Self> {
         const EGL_DRAW: c_int = 0x3059;
         const EGL_READ: c_int = 0x305A;
-        [(false, &EGL), (true, &GLX)].into_iter().find_map(|(glx, system)| {
-            let system = system.as_ref()?;
+        SYSTEMS.iter().find_map(|loaded| {
             // SAFETY: these calls only read the thread's state.
             unsafe {
-                let context = Some((system.context)()).filter(|context| !context.is_null())?;
-                let [draw, read] = match system.surfaces {
-                    Surfaces::Egl(surface) => [surface(EGL_DRAW), surface(EGL_READ)],
-                    Surfaces::Glx([draw, read]) => [draw(), read()],
+                let context = Some((loaded.context)()).filter(|context| !context.is_null())?;
+                let [display, draw, read] = match loaded.calls {
+                    Calls::Egl { display, surface, .. } => [display(), surface(EGL_DRAW), surface(EGL_READ)],
+                    Calls::Glx { display, surfaces: [draw, read], .. } => [display(), draw(), read()],
+                    Calls::Wgl { display, .. } => [display(), null_mut(), null_mut()],
+                    Calls::Cgl { .. } => [null_mut(); 3],
                 };
-                Some(Self { glx, display: (system.display)(), context, draw, read })
+                Some(Self { system: loaded.system, display, context, draw, read })
             }
         })
     }
@@ -99,7 +130,7 @@ impl Binding {
             return Ok(());
         }
         // The dispatch library refuses an EGL context while a GLX one is current, and the reverse.
-        if let Some(now) = now.filter(|now| next.is_none_or(|next| next.glx != now.glx)) {
+        if let Some(now) = now.filter(|now| next.is_none_or(|next| next.system != now.system)) {
             // SAFETY: the display of a current context is alive.
             unsafe { Self { context: null_mut(), draw: null_mut(), read: null_mut(), ..now }.apply() }?;
         }
@@ -110,17 +141,27 @@ impl Binding {
     /// # Safety
     /// As for [`Binding::make_current`].
     unsafe fn apply(self) -> Result<()> {
-        let (system, call) =
-            if self.glx { (&GLX, "glXMakeContextCurrent") } else { (&EGL, "eglMakeCurrent") };
-        let system = system.as_ref().ok_or_else(|| Error::Unavailable {
-            what: call,
-            reason: "its library did not load".into(),
-            remedy: "install libglvnd (`libegl1` and `libgl1` on Debian)",
-        })?;
+        let loaded =
+            SYSTEMS.iter().find(|loaded| loaded.system == self.system).ok_or_else(|| Error::Unavailable {
+                what: "OpenGL",
+                reason: "its library did not load".into(),
+                remedy: "install libglvnd (`libegl1` and `libgl1` on Debian)",
+            })?;
+        let Self { display, context, draw, read, .. } = self;
         // SAFETY: the caller vouches for the handles.
-        match unsafe { (system.make_current)(self.display, self.draw, self.read, self.context) } {
-            0 => Err(Error::Call { call, code: 0, name: "false".into(), failure: Failure::Other }),
-            _ => Ok(()),
-        }
+        let (call, is_current) = unsafe {
+            match loaded.calls {
+                Calls::Egl { set, .. } => ("eglMakeCurrent", set(display, draw, read, context) != 0),
+                Calls::Glx { set, .. } => ("glXMakeContextCurrent", set(display, draw, read, context) != 0),
+                Calls::Wgl { set, .. } => ("wglMakeCurrent", set(display, context) != 0),
+                Calls::Cgl { set } => ("CGLSetCurrentContext", set(context) == 0),
+            }
+        };
+        is_current.then_some(()).ok_or(Error::Call {
+            call,
+            code: 0,
+            name: "false".into(),
+            failure: Failure::Other,
+        })
     }
 }

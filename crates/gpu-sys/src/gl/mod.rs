@@ -3,6 +3,6 @@
 mod binding;
 mod functions;
 
-pub use binding::Binding;
+pub use binding::{Binding, WindowSystem};
 pub use functions::Functions;
 pub use glow;

@@ -12,7 +12,7 @@ use cl3::types::{cl_device_id, cl_platform_id};
 use super::call::{self, ONE_AT_A_TIME};
 use super::driver_list;
 use crate::error::c_text;
-use crate::info::cores_per_multiprocessor;
+use crate::info::{cores_per_multiprocessor, pci_address};
 use crate::{Api, DeviceInfo, DeviceKind, Error, Result, Uuid, cl};
 
 const INSTALL_A_DRIVER: &str = "install your GPU's OpenCL driver, or `pocl-opencl-icd` for the CPU; NVIDIA's needs \
@@ -98,6 +98,7 @@ fn enumerate() -> Result<Found> {
             }
         }
     }
+    crate::models::apply(&mut found.infos)?;
     if found.infos.is_empty() { Err(unavailable(reason)) } else { Ok(found) }
 }
 
@@ -107,6 +108,24 @@ impl Properties {
     fn value<T: Default>(&self, which: u32) -> Result<T> {
         // SAFETY: the device is the platform's, and `value` passes room for as much as it says.
         call::value(|n, to, len| unsafe { cl!(clGetDeviceInfo(self.0, which, n, to, len)) })
+    }
+
+    /// By the standard extension, or else by NVIDIA's or AMD's.
+    fn pci_address(&self, has: impl Fn(&str) -> bool) -> Option<[u32; 4]> {
+        const DOMAIN_NV: u32 = 0x400A;
+        const PCIE_AMD: u8 = 1;
+        if has("cl_khr_pci_bus_info") {
+            self.value(CL_DEVICE_PCI_BUS_INFO_KHR).ok()
+        } else if has("cl_nv_device_attribute_query") {
+            let [domain, bus, slot] = [DOMAIN_NV, CL_DEVICE_PCI_BUS_ID_NV, CL_DEVICE_PCI_SLOT_ID_NV]
+                .map(|it| self.value::<u32>(it).ok());
+            Some([domain.unwrap_or(0), bus?, slot? >> 3, slot? & 7])
+        } else if has("cl_amd_device_attribute_query") {
+            let [kind, .., bus, device, function] = self.value::<[u8; 24]>(CL_DEVICE_TOPOLOGY_AMD).ok()?;
+            (kind == PCIE_AMD).then(|| [0, bus, device, function].map(u32::from))
+        } else {
+            None
+        }
     }
 
     fn text(&self, which: u32) -> Result<String> {
@@ -151,7 +170,12 @@ fn describe(device: Properties, platform: &str, index: usize) -> Result<DeviceIn
         platform: platform.to_owned(),
         kind,
         uuid: uuid.filter(|bytes| *bytes != [0; 16]).map(Uuid),
+        pci_address: device.pci_address(has).map(pci_address),
         memory: device.value(CL_DEVICE_GLOBAL_MEM_SIZE)?,
+        shares_host_memory: device.value::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY).is_ok_and(|it| it != 0),
+        // Only NVIDIA's driver tells. The others' GPUs have one on every desktop system.
+        has_watchdog: kind == DeviceKind::Gpu
+            && (compute_capability.is_none() || device.value(CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) != Ok(0u32)),
         max_allocation: device.value(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
         base_alignment: device.value::<u32>(CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8,
         compute_units,
@@ -165,6 +189,7 @@ fn describe(device: Properties, platform: &str, index: usize) -> Result<DeviceIn
         max_work_group_size: device.value(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
         local_memory: device.value(CL_DEVICE_LOCAL_MEM_SIZE)?,
         extensions,
+        is_modelled: false,
     })
 }
 

@@ -10,7 +10,7 @@ mod memory;
 mod program;
 mod queue;
 
-#[cfg(all(feature = "_gl", target_os = "linux"))]
+#[cfg(feature = "_gl")]
 pub(crate) use call::value;
 #[doc(hidden)]
 pub use call::{check, enter, missing};

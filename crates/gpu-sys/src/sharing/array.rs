@@ -1,6 +1,5 @@
 //! Two-dimensional CUDA arrays, their surfaces, and copies between them and linear memory.
 
-use std::os::fd::{AsRawFd, IntoRawFd};
 use std::ptr::{null, null_mut};
 
 use cudarc::driver::sys::{self, CUarray, CUdeviceptr, CUmemorytype};
@@ -61,7 +60,7 @@ impl Array {
         let fd = memory.export()?;
         let source = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
             type_: sys::CUexternalMemoryHandleType::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
-            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd: fd.as_raw_fd() },
+            handle: sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__bindgen_ty_1 { fd: fd.0 },
             size: memory.bytes() as u64,
             flags: 0,
             reserved: [0; 16],
@@ -81,7 +80,7 @@ impl Array {
         // SAFETY: each call stores one handle, and `this` destroys those that were made.
         unsafe {
             cu!(cuImportExternalMemory(&mut imported, &source))?;
-            let _owned_by_the_driver = fd.into_raw_fd();
+            fd.imported();
             let owner = Owner::Imported(imported, null_mut());
             let mut this = Self { raw: null_mut(), texels, owner, context: context.clone() };
             cu!(cuExternalMemoryGetMappedMipmappedArray(&mut levels, imported, &layout))?;

@@ -1,9 +1,8 @@
 //! A CUDA allocation that other APIs can import through a file descriptor.
 
-use std::os::fd::{FromRawFd, OwnedFd};
-
 use cudarc::driver::sys::{self, CUdeviceptr, CUmemAllocationHandleType, CUmemGenericAllocationHandle};
 
+use super::Descriptor;
 use crate::cuda::Context;
 use crate::{Error, Result, cu};
 
@@ -31,7 +30,7 @@ impl Exportable {
             cu!(cuDeviceGet(&mut device, index as i32))?;
             cu!(cuDeviceGetAttribute(&mut supported, which, device))?;
         }
-        Ok(supported != 0)
+        Ok(supported != 0 && cfg!(unix))
     }
 
     /// Allocates at least `bytes`, which must not be zero.
@@ -83,13 +82,13 @@ impl Exportable {
     }
 
     /// Opens a descriptor for one importer.
-    pub fn export(&self) -> Result<OwnedFd> {
+    pub fn export(&self) -> Result<Descriptor> {
         let mut fd: i32 = -1;
         self.context.bind()?;
         // SAFETY: on success the call stores a new descriptor, which nothing else owns.
         unsafe {
             cu!(cuMemExportToShareableHandle((&raw mut fd).cast(), self.handle, FILE_DESCRIPTOR, 0))?;
-            Ok(OwnedFd::from_raw_fd(fd))
+            Ok(Descriptor(fd))
         }
     }
 }

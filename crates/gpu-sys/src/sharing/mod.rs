@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cudarc")]
 mod array;
+mod descriptor;
 #[cfg(feature = "cudarc")]
 mod exportable;
 #[cfg(feature = "cudarc")]
@@ -12,6 +13,7 @@ mod texels;
 
 #[cfg(feature = "cudarc")]
 pub use array::{Array, Surface};
+pub use descriptor::Descriptor;
 #[cfg(feature = "cudarc")]
 pub use exportable::Exportable;
 #[cfg(feature = "cudarc")]

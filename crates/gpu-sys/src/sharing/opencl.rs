@@ -1,7 +1,6 @@
 //! OpenCL images, and memory objects over imported allocations and GL objects.
 
 use std::ffi::{CStr, c_void};
-use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
 use cl3::memory::{
@@ -12,8 +11,8 @@ use cl3::types::{
     cl_command_queue, cl_context_properties, cl_device_id, cl_event, cl_image_desc, cl_image_format, cl_mem,
 };
 
-use super::{Shape, Texels};
-use crate::gl::Binding;
+use super::{Descriptor, Shape, Texels};
+use crate::gl::{Binding, WindowSystem};
 use crate::opencl::{Context, Mem, Queue, check, enter, value};
 use crate::process::Call;
 use crate::{Error, Result, cl};
@@ -71,9 +70,9 @@ pub unsafe fn copy_image(
 /// # Safety
 /// The device must list `cl_khr_external_memory_opaque_fd`, and `fd` must be an opaque descriptor of an
 /// allocation on it that holds `shape`.
-pub unsafe fn import(context: &Context, fd: OwnedFd, shape: Shape) -> Result<Mem> {
+pub unsafe fn import(context: &Context, fd: Descriptor, shape: Shape) -> Result<Mem> {
     const OPAQUE_FD: u64 = 0x2060;
-    let properties = [OPAQUE_FD, fd.as_raw_fd() as u64, 0];
+    let properties = [OPAQUE_FD, fd.0 as u64, 0];
     let (context, properties, flags) = (context.raw(), properties.as_ptr(), CL_MEM_READ_WRITE);
     // SAFETY: the list ends in zero, and the caller vouches for the descriptor.
     let raw = unsafe {
@@ -87,7 +86,7 @@ pub unsafe fn import(context: &Context, fd: OwnedFd, shape: Shape) -> Result<Mem
             }
         }
     }?;
-    let _owned_by_the_driver = fd.into_raw_fd();
+    fd.imported();
     // SAFETY: we own the reference that the call returned.
     Ok(unsafe { Mem::from_raw(raw) })
 }
@@ -112,9 +111,13 @@ pub unsafe fn wrap_gl(context: &Context, name: u32, shape: Shape) -> Result<Mem>
 /// The context properties that ask for sharing with a GL context.
 pub fn gl_properties(gl: Binding) -> [cl_context_properties; 4] {
     const GL_CONTEXT: cl_context_properties = 0x2008;
-    const EGL_DISPLAY: cl_context_properties = 0x2009;
-    const GLX_DISPLAY: cl_context_properties = 0x200A;
-    [GL_CONTEXT, gl.context as _, if gl.glx { GLX_DISPLAY } else { EGL_DISPLAY }, gl.display as _]
+    let display = match gl.system {
+        WindowSystem::Egl => 0x2009,
+        WindowSystem::Glx => 0x200A,
+        WindowSystem::Wgl => 0x200B,
+        WindowSystem::Cgl => 0x200C,
+    };
+    [GL_CONTEXT, gl.context as _, display, gl.display as _]
 }
 
 /// Whether `context` was made to share with `gl`.

@@ -13,6 +13,7 @@ const TWO_DRIVERS: &str = "/no/such/driver.so:/nor/this.so";
 
 fn main() -> ExitCode {
     let mut suite = Suite::new();
+    suite.once("nvrtc::a_dropped_gpu_is_told_which_version_has_it", dropped_gpu).needs(Need::Nvrtc);
     suite.once("nvrtc::compiles_with_no_driver", compiles_with_no_driver).needs(Need::Nvrtc);
     suite.each(On::Cuda, "cuda::runs_from_any_thread", runs_from_any_thread).needs(Need::Nvrtc);
     suite.each(On::Cuda, "cuda::errors_name_their_call", errors_name_their_call).needs(Need::Unchecked);
@@ -134,5 +135,17 @@ fn no_icd_has_a_remedy() -> Result {
 fn the_list_of_drivers_stays_whole() -> Result {
     gpu_sys::inventory();
     assert_eq!(std::env::var("OCL_ICD_FILENAMES")?, TWO_DRIVERS);
+    Ok(())
+}
+
+/// A GTX 1080.
+fn dropped_gpu() -> testkit::Result {
+    match nvrtc::supports((6, 1)) {
+        Ok(()) => assert!(nvrtc::version()?.0 == 12 && !answer_for((6, 1))?.is_empty()),
+        Err(error) => assert!(
+            nvrtc::version()?.0 > 12 && error.to_string().contains("nvidia-cuda-nvrtc-cu12"),
+            "{error}"
+        ),
+    }
     Ok(())
 }

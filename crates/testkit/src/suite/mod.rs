@@ -176,6 +176,10 @@ fn run_case(case: &Case) -> Result<Completion, String> {
         (None, None) => journal.watch(case.entry(), limit, |_| case.run()),
     };
     let Outcome::Failed(message) = entry.outcome else { return Ok(Completion::Completed) };
+    if let Some(why) = case.lack_behind(&message) {
+        journal.append(&Entry { outcome: Outcome::Skipped(why.clone()), ..case.entry() });
+        return Ok(Completion::ignored_with(why));
+    }
     if entry.on_gpu
         && case.test.isolation.is_none()
         && env::var_os(variables::STOP_AFTER_GPU_FAILURE).is_some()

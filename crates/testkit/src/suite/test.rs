@@ -193,6 +193,12 @@ impl Case {
         Some(if need.is_promised_by(required) { Obstacle::Fail(why) } else { Obstacle::Skip(why) })
     }
 
+    /// What one of its devices lacks, if a failure only says that a kernel was refused for that.
+    pub(super) fn lack_behind(&self, failure: &str) -> Option<String> {
+        let mut lacks = self.devices().into_iter().flat_map(|device| &device.lacks);
+        lacks.find(|words| failure.contains(*words)).map(|words| format!("refused: {words}"))
+    }
+
     pub(super) fn run(&self) -> crate::Result {
         (self.test.body)(&self.devices())
     }
@@ -203,8 +209,10 @@ mod tests {
     use super::*;
 
     fn machine() -> Vec<Device> {
-        let opencl =
-            |name: &str, has_f64| Device { name: name.into(), api: Api::OpenCl, has_f64, ..Device::host() };
+        let opencl = |name: &str, has_f64: bool| {
+            let lacks = Vec::from_iter((!has_f64).then(|| "uses f64".into()));
+            Device { name: name.into(), api: Api::OpenCl, has_f64, lacks, ..Device::host() }
+        };
         vec![Device::host(), opencl("opencl:0", true), opencl("opencl:1", false)]
     }
 
@@ -219,6 +227,13 @@ mod tests {
     #[test]
     fn a_missing_api_keeps_its_place() {
         assert_eq!(labels(&test(&[On::All])), ["t::cpu", "t::cuda", "t::opencl:0", "t::opencl:1"]);
+    }
+
+    #[test]
+    fn only_what_a_device_lacks_excuses_a_failure() {
+        let cases = test(&[On::OpenCl]).cases(&machine());
+        let excused = |failure| Vec::from_iter(cases.iter().map(|case| case.lack_behind(failure).is_some()));
+        assert_eq!([excused("the kernel uses f64"), excused("1 is not 2")], [[false, true], [false; 2]]);
     }
 
     #[test]

@@ -8,7 +8,8 @@ fn scalar(ty: Ty) -> Scalar {
 }
 
 /// C's operator for `op`, if it is defined and gives the same for all values that the operands can have.
-fn infix(op: Op, args: &[Expr], ty: Ty, is_traced: bool) -> Option<&'static str> {
+fn infix(op: Op, args: &[Expr], ty: Ty, writer: &FunctionWriter<'_, '_>) -> Option<&'static str> {
+    let is_traced = writer.function.is_traced();
     let wraps_in_c = matches!(ty, Ty::Scalar(Scalar::Unsigned(32 | 64)));
     let exact = !is_traced || ty.is_float() || wraps_in_c || Interval::after(op, args, ty).is_some();
     let divides = || !(ty.is_float() || is_traced && args[1].range.contains(-1));
@@ -17,6 +18,7 @@ fn infix(op: Op, args: &[Expr], ty: Ty, is_traced: bool) -> Option<&'static str>
         Op::Add if exact => "+",
         Op::Sub if exact => "-",
         Op::Mul if exact => "*",
+        Op::Div if writer.unit.supplies_division_of(ty) => return None,
         Op::Div if ty.is_float() || divides() => "/",
         Op::Rem if divides() => "%",
         Op::Shl if wraps_in_c && shifts() => "<<",
@@ -49,9 +51,7 @@ impl FunctionWriter<'_, '_> {
                     _ => format!("{condition} ? {} : {}", self.operand(then), self.expr(otherwise)),
                 }
             }
-            ExprKind::Op(op, args)
-                if let Some(symbol) = infix(*op, args, expr.ty, self.function.is_traced()) =>
-            {
+            ExprKind::Op(op, args) if let Some(symbol) = infix(*op, args, expr.ty, self) => {
                 format!("{} {symbol} {}", self.operand(&args[0]), self.operand(&args[1]))
             }
             _ => self.operand(expr),
@@ -87,7 +87,7 @@ impl FunctionWriter<'_, '_> {
             }
             ExprKind::Primitive(primitive, args) => self.primitive(*primitive, args),
             ExprKind::Call(function, args) => self.call(*function, args),
-            ExprKind::Op(op, args) if infix(*op, args, expr.ty, self.function.is_traced()).is_none() => {
+            ExprKind::Op(op, args) if infix(*op, args, expr.ty, self).is_none() => {
                 self.operation(*op, args, expr.ty)
             }
             ExprKind::Op(..) | ExprKind::Select(_) => format!("({})", self.expr(expr)),
@@ -122,20 +122,20 @@ impl FunctionWriter<'_, '_> {
             Primitive::Advance => {
                 return format!("({} + {})", self.operand(&args[0]), self.operand(&args[1]));
             }
-            Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::AtomicMax => {
+            Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::FetchMin | Primitive::AtomicMax => {
                 let (bits, target) = (scalar(args[0].ty).bits(), self.function.role(&args[0]).target());
-                self.unit.needs_atomics64 |= bits == 64;
-                let (space, how) =
-                    (target.map_or("", |it| qualifier(it.0)), primitive == Primitive::AtomicMax);
+                self.unit.has_atomics64 |= bits == 64;
+                self.unit.needs_atomics64 |= bits == 64 && primitive != Primitive::AtomicAdd;
+                let how = match primitive {
+                    Primitive::FetchMin => "min",
+                    Primitive::AtomicMax => "max",
+                    _ => "add",
+                };
                 return format!(
-                    "tdm_{}{bits}({space}, {})",
-                    if how { "max" } else { "add" },
+                    "tdm_{how}{bits}({}, {})",
+                    target.map_or("", |it| qualifier(it.0)),
                     self.list(args)
                 );
-            }
-            Primitive::AtomicMin => {
-                self.unit.needs_atomics64 = true;
-                "tdm_min64"
             }
             Primitive::Words => {
                 let space = self.function.role(&args[0]).target().map_or("", |it| qualifier(it.0));

@@ -47,11 +47,20 @@ impl Unit<'_> {
         "wrap_i16".into()
     }
 
+    pub(super) fn supplies_division_of(&self, ty: Ty) -> bool {
+        self.supplies_division && ty == Ty::Scalar(Scalar::Float(32))
+    }
+
     fn body(&mut self, op: Op, operand: Scalar, result: Scalar) -> String {
         let (bits, is_long) = (operand.bits(), operand.bits() == 64);
         let is_float = matches!(operand, Scalar::Float(_)) || op == Op::FromBits;
-        let mut text =
-            if is_float { self.float_template(op) } else { integer_template(op, operand) }.to_owned();
+        let supplied =
+            self.supplies_division_of(Ty::Scalar(operand)).then(|| supplied_template(op)).flatten();
+        if supplied.is_some() && !self.declarations.contains(ROUNDING) {
+            self.declarations.push_str(ROUNDING);
+        }
+        let usual = || if is_float { self.float_template(op) } else { integer_template(op, operand) };
+        let mut text = supplied.unwrap_or_else(usual).to_owned();
         if let Scalar::Unsigned(_) | Scalar::Signed(_) = result {
             let Interval { low, high } = Interval::of(Ty::Scalar(result));
             text =
@@ -154,6 +163,18 @@ impl Unit<'_> {
             }
             _ => unreachable!("`ops` does not let {op:?} take a float, or C has an operator for it"),
         }
+    }
+}
+
+const ROUNDING: &str = include_str!("rounding.h");
+
+/// For a device that does not round these correctly.
+fn supplied_template(op: Op) -> Option<&'static str> {
+    match op {
+        Op::Div => Some("tdm_divide(a, b)"),
+        Op::Recip => Some("tdm_divide(1.0f, a)"),
+        Op::Sqrt => Some("tdm_root(a)"),
+        _ => None,
     }
 }
 

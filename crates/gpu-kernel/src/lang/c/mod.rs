@@ -11,7 +11,7 @@ mod types;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::statement::FunctionWriter;
-use super::ir::{Expansion, Op, Program, Storage, Ty};
+use super::ir::{Expansion, Expr, ExprKind, Op, Program, Scalar, Storage, Ty, walk};
 
 pub const PRELUDE: &str = include_str!("prelude.h");
 
@@ -24,16 +24,26 @@ pub enum Dialect {
     OpenCl,
 }
 
+/// What a device has that a program can do without.
+#[derive(Debug, Clone, Copy)]
+pub struct Features {
+    pub atomics64: bool,
+    /// Whether it rounds the quotients and square roots of `f32` correctly.
+    pub exact_division: bool,
+}
+
 /// A whole translation unit, and what it needs of a device.
 #[derive(Debug)]
 pub struct Text {
     pub text: String,
     pub needs_f64: bool,
     pub needs_atomics64: bool,
+    /// Whether it computes exactly with `f32`, and does not only move such values.
+    pub needs_denormals: bool,
 }
 
 /// Writes a program whose views have been lowered. It fails if the program does not pass the validator.
-pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, String> {
+pub fn write(program: &Program, dialect: Dialect, fast: bool, features: Features) -> Result<Text, String> {
     program.validate()?;
     let mut names = Names::default();
     let functions = program.functions.iter().enumerate().map(|(id, function)| match program.entry(id) {
@@ -46,6 +56,7 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, St
         expansions: program.expansions(),
         dialect,
         fast,
+        supplies_division: !fast && !features.exact_division,
         functions: functions.collect(),
         names,
         types: HashMap::new(),
@@ -57,15 +68,18 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, St
         declarations: String::new(),
         needs_f64: false,
         needs_atomics64: false,
+        has_atomics64: false,
         has_syncs: false,
     };
     let bodies = Vec::from_iter((0..program.functions.len()).map(|id| FunctionWriter::write(&mut unit, id)));
-    let Unit { declarations, needs_f64, needs_atomics64, has_syncs, .. } = unit;
+    let Unit { declarations, needs_f64, needs_atomics64, has_atomics64, has_syncs, .. } = unit;
+    let mut expressions = program.functions.iter().flat_map(|function| walk::expressions(&function.body));
+    let needs_denormals = !fast && expressions.any(computes_with_f32);
 
     let flags = [
         ("TDM_FAST", fast),
         ("TDM_F64", needs_f64),
-        ("TDM_ATOMICS64", needs_atomics64),
+        ("TDM_ATOMICS64", has_atomics64 && features.atomics64),
         ("TDM_SYNCS", has_syncs),
     ];
     let mut text =
@@ -80,7 +94,13 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool) -> Result<Text, St
         }
         text += &body;
     }
-    Ok(Text { text, needs_f64, needs_atomics64 })
+    Ok(Text { text, needs_f64, needs_atomics64, needs_denormals })
+}
+
+fn computes_with_f32(expr: &Expr) -> bool {
+    let ExprKind::Op(op, args) = &expr.kind else { return false };
+    !matches!(op, Op::ToBits | Op::FromBits | Op::Slice | Op::Len | Op::Within)
+        && args.iter().chain([expr]).any(|it| it.ty == Ty::Scalar(Scalar::Float(32)))
 }
 
 /// One translation unit. Types, constants and intrinsics are declared as they are first used.
@@ -89,6 +109,7 @@ struct Unit<'a> {
     expansions: Vec<Expansion>,
     dialect: Dialect,
     fast: bool,
+    supplies_division: bool,
     names: Names,
     functions: Vec<String>,
     types: HashMap<usize, String>,
@@ -102,7 +123,9 @@ struct Unit<'a> {
     intrinsics: HashMap<(Op, Ty, Ty), String>,
     declarations: String,
     needs_f64: bool,
+    /// Whether it has any atomics of 64 bits that narrower ones cannot stand in for, and any at all.
     needs_atomics64: bool,
+    has_atomics64: bool,
     has_syncs: bool,
 }
 

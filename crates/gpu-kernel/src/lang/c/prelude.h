@@ -17,6 +17,16 @@
 #ifdef TDM_ATOMICS64
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#define tdm_add64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
+#else
+/* Each addition passes its own carry on, so the sum is right once all have ended. */
+#define tdm_add64(space, p, v) \
+    do { \
+        volatile space u32* tdm_halves = (volatile space u32*)(p); \
+        u64 tdm_sum = (u64)(v); \
+        tdm_sum += atomic_add(tdm_halves, (u32)tdm_sum); \
+        if (tdm_sum >> 32) atomic_add(tdm_halves + 1, (u32)(tdm_sum >> 32)); \
+    } while (0)
 #endif
 typedef char i8;
 typedef long i64;
@@ -45,11 +55,10 @@ typedef unsigned long u64;
 #define UNROLL
 #define tdm_hold(value)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
-#define tdm_min64(p, v) atom_min(p, v)
+#define tdm_min32(space, p, v) atomic_min(p, v)
 #define tdm_max32(space, p, v) atomic_max(p, v)
 #define tdm_max64(space, p, v) atom_max(p, v)
 #define tdm_add32(space, p, v) atomic_add((volatile space u32*)(p), (u32)(v))
-#define tdm_add64(space, p, v) atom_add((volatile space u64*)(p), (u64)(v))
 #else
 typedef signed char i8;
 typedef long long i64;
@@ -73,7 +82,7 @@ typedef unsigned long long u64;
 #define TDM_ALL(test) __all_sync(__activemask(), test)
 #define UNROLL _Pragma("unroll")
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
-#define tdm_min64(p, v) atomicMin(p, v)
+#define tdm_min32(space, p, v) atomicMin(p, v)
 #define tdm_max32(space, p, v) atomicMax(p, v)
 #define tdm_max64(space, p, v) atomicMax(p, v)
 #define tdm_add32(space, p, v) atomicAdd((u32*)(p), (u32)(v))

@@ -169,10 +169,10 @@ pub enum Primitive {
     Advance,
     /// A pointer, and the operand for the element there.
     AtomicAdd,
-    AtomicMin,
     AtomicMax,
-    /// An atomic addition that gives what was there before. It can only start a variable.
+    /// These give what was there before. They can only start a variable.
     FetchAdd,
+    FetchMin,
     /// A pointer to zeroed words, one for each four bytes of a variable, and that variable. One work-group publishes it
     /// there, and others wait until it has and then have it too.
     Publish,

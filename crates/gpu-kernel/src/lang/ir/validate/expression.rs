@@ -3,9 +3,7 @@
 use super::signature::{self, is_integer};
 use super::{Validator, Verdict, require};
 use crate::access::Access;
-use crate::lang::ir::{
-    Expr, ExprKind, Interval, Op, Primitive, Role, Scalar, Shape, Space, StatementKind, Ty,
-};
+use crate::lang::ir::{Expr, ExprKind, Interval, Op, Role, Scalar, Shape, Space, StatementKind, Ty};
 
 pub(super) const USIZE: Ty = Ty::Scalar(Scalar::USIZE);
 
@@ -113,9 +111,7 @@ impl Validator<'_> {
                 self.index(index, Fact::Inside(view))?;
                 self.value(amount, bins.ty)
             }
-            ExprKind::Primitive(primitive, args)
-                if expr.ty == Ty::Unit || *primitive == Primitive::FetchAdd =>
-            {
+            ExprKind::Primitive(primitive, args) if expr.ty == Ty::Unit || primitive.fetches() => {
                 self.primitive(*primitive, args, expr.ty)
             }
             _ => self.value(expr, expr.ty),
@@ -207,10 +203,7 @@ impl Validator<'_> {
                 require!(is_pure, "`{}` is called within an expression, but has effects", callee.name);
             }
             ExprKind::Primitive(primitive, args) => {
-                require!(
-                    ty != Ty::Unit && *primitive != Primitive::FetchAdd,
-                    "{primitive:?} is used as a value"
-                );
+                require!(ty != Ty::Unit && !primitive.fetches(), "{primitive:?} is used as a value");
                 self.primitive(*primitive, args, ty)?;
             }
             ExprKind::Op(op, args) => return self.operation(*op, args, ty),

@@ -5,6 +5,12 @@ use super::{Validator, Verdict, require};
 use crate::lang::ir::build::{BOOL, U32, U64};
 use crate::lang::ir::{Expr, ExprKind, Primitive, Space, Ty};
 
+impl Primitive {
+    pub(super) fn fetches(self) -> bool {
+        matches!(self, Self::FetchAdd | Self::FetchMin)
+    }
+}
+
 impl Validator<'_> {
     /// Where a pointer leads, and whether it may be written through.
     pub(super) fn pointer(&self, expr: &Expr) -> Verdict<(Space, bool)> {
@@ -36,18 +42,18 @@ impl Validator<'_> {
             (Primitive::All, [test]) => self.value(test, BOOL).map(|()| BOOL)?,
             (Primitive::MulHigh, [a, b]) => self.value(a, U64).and(self.value(b, U64)).map(|()| U64)?,
             (
-                Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::AtomicMin | Primitive::AtomicMax,
+                Primitive::AtomicAdd | Primitive::FetchAdd | Primitive::FetchMin | Primitive::AtomicMax,
                 [at, operand],
             ) => {
                 let is_shared = matches!(self.pointer(at)?, (Space::Local | Space::Global, true));
                 let is_word = match primitive {
                     Primitive::AtomicAdd => is_integer(at.ty) && self.program.size_of(at.ty)? >= 4,
-                    Primitive::AtomicMin => at.ty == U64,
+                    Primitive::FetchMin => at.ty == U32,
                     _ => at.ty == U32 || at.ty == U64,
                 };
                 require!(is_shared && is_word, "{primitive:?} does not apply to this memory");
                 self.value(operand, at.ty)?;
-                if primitive == Primitive::FetchAdd { at.ty } else { Ty::Unit }
+                if primitive.fetches() { at.ty } else { Ty::Unit }
             }
             (
                 Primitive::Publish | Primitive::Await,

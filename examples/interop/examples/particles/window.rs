@@ -1,6 +1,4 @@
-//! A Rust kernel moves points in a buffer that a window draws from.
-//!
-//! `cargo run --release --example particles [-- --frames N --screenshot FILE]`
+//! The window, its GLX context, and the frames that are drawn in it.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -229,7 +227,7 @@ fn check_keyboard_support() -> Result<()> {
     Ok(())
 }
 
-fn main() -> Result<()> {
+pub fn run() -> Result<()> {
     let mut app = App { options: Options::parse(), scene: None, outcome: Ok(()) };
     check_keyboard_support()?;
     EventLoop::new().context("a window needs an X display; try xvfb-run")?.run_app(&mut app)?;

@@ -1,16 +1,18 @@
 //! The GL entry points that glow lacks, or has only with 32-bit sizes, as calls that return `Result`.
 
+mod bound;
+
 use std::ffi::{CStr, c_char, c_void};
-use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 
 use glow::HasContext;
 
+use crate::sharing::Descriptor;
 use crate::{Error, Failure, Result, Uuid};
 
-const UPDATE: &str = "use a desktop OpenGL 4.5 context, or one with GL_ARB_direct_state_access";
+const UPDATE: &str = "use a desktop OpenGL context of version 3.3 or later";
 
 macro_rules! entry_points {
-    ($($method:ident = $name:ident($($arg:ident: $type:ty),*) $(-> $output:ty)?;)*) => {
+    ($($method:ident = $name:ident($($arg:ident: $type:ty),*) $(-> $output:ty)? $(, or $bound:path)?;)*) => {
         struct Entries {
             $($method: Option<unsafe extern "system" fn($($type),*) $(-> $output)?>,)*
         }
@@ -37,6 +39,12 @@ macro_rules! entry_points {
             /// The context must be current and have this call, and pointers must be valid for what GL does with them.
             #[allow(clippy::too_many_arguments, unused_parens)]
             pub unsafe fn $method(&self, $($arg: $type),*) -> Result<($($output)?)> {
+                #[allow(unused_variables)]
+                let arguments = ($($arg,)*);
+                $(if !self.has_direct_access {
+                    // SAFETY: the caller's promise is the same.
+                    return unsafe { $bound(self, arguments) };
+                })?
                 let entry = self.entries.$method.ok_or_else(|| Error::Unavailable {
                     what: stringify!($name),
                     reason: "the GL driver does not have it".into(),
@@ -50,17 +58,28 @@ macro_rules! entry_points {
 }
 
 entry_points! {
-    create_buffers = glCreateBuffers(count: i32, names: *mut u32);
-    buffer_data = glNamedBufferData(buffer: u32, bytes: isize, data: *const c_void, usage: u32);
-    clear_buffer = glClearNamedBufferData(buffer: u32, internal: u32, format: u32, kind: u32, value: *const c_void);
-    copy_buffer = glCopyNamedBufferSubData(src: u32, dst: u32, src_at: isize, dst_at: isize, bytes: isize);
-    map_buffer = glMapNamedBufferRange(buffer: u32, at: isize, bytes: isize, access: u32) -> *mut c_void;
-    unmap_buffer = glUnmapNamedBuffer(buffer: u32) -> u8;
-    buffer_parameter = glGetNamedBufferParameteri64v(buffer: u32, which: u32, value: *mut i64);
-    create_textures = glCreateTextures(target: u32, count: i32, names: *mut u32);
-    texture_image = glGetTextureImage(texture: u32, level: i32, format: u32, kind: u32, room: i32, to: *mut c_void);
-    texture_level_parameter = glGetTextureLevelParameteriv(texture: u32, level: i32, which: u32, value: *mut i32);
-    texture_parameter = glGetTextureParameteriv(texture: u32, which: u32, value: *mut i32);
+    create_buffers = glCreateBuffers(count: i32, names: *mut u32), or bound::create_buffers;
+    buffer_data = glNamedBufferData(buffer: u32, bytes: isize, data: *const c_void, usage: u32), or bound::buffer_data;
+    clear_buffer = glClearNamedBufferData(buffer: u32, internal: u32, format: u32, kind: u32, value: *const c_void), or bound::zero_buffer;
+    copy_buffer = glCopyNamedBufferSubData(src: u32, dst: u32, src_at: isize, dst_at: isize, bytes: isize), or bound::copy_buffer;
+    map_buffer = glMapNamedBufferRange(buffer: u32, at: isize, bytes: isize, access: u32) -> *mut c_void, or bound::map_buffer;
+    unmap_buffer = glUnmapNamedBuffer(buffer: u32) -> u8, or bound::unmap_buffer;
+    buffer_parameter = glGetNamedBufferParameteri64v(buffer: u32, which: u32, value: *mut i64), or bound::buffer_parameter;
+    create_textures = glCreateTextures(target: u32, count: i32, names: *mut u32), or bound::create_textures;
+    texture_storage = glTextureStorage2D(texture: u32, levels: i32, internal: u32, width: i32, height: i32), or bound::texture_storage;
+    set_texture_parameter = glTextureParameteri(texture: u32, which: u32, value: i32), or bound::set_texture_parameter;
+    texture_sub_image = glTextureSubImage2D(texture: u32, level: i32, x: i32, y: i32, width: i32, height: i32, format: u32, kind: u32, from: *const c_void), or bound::texture_sub_image;
+    texture_image = glGetTextureImage(texture: u32, level: i32, format: u32, kind: u32, room: i32, to: *mut c_void), or bound::texture_image;
+    texture_level_parameter = glGetTextureLevelParameteriv(texture: u32, level: i32, which: u32, value: *mut i32), or bound::texture_level_parameter;
+    texture_parameter = glGetTextureParameteriv(texture: u32, which: u32, value: *mut i32), or bound::texture_target;
+    bound_buffer_data = glBufferData(target: u32, bytes: isize, data: *const c_void, usage: u32);
+    bound_copy_buffer = glCopyBufferSubData(src: u32, dst: u32, src_at: isize, dst_at: isize, bytes: isize);
+    bound_map_buffer = glMapBufferRange(target: u32, at: isize, bytes: isize, access: u32) -> *mut c_void;
+    bound_unmap_buffer = glUnmapBuffer(target: u32) -> u8;
+    bound_buffer_parameter = glGetBufferParameteri64v(target: u32, which: u32, value: *mut i64);
+    bound_texture_sub_image = glTexSubImage2D(target: u32, level: i32, x: i32, y: i32, width: i32, height: i32, format: u32, kind: u32, from: *const c_void);
+    bound_texture_image = glGetTexImage(target: u32, level: i32, format: u32, kind: u32, to: *mut c_void);
+    bound_texture_level_parameter = glGetTexLevelParameteriv(target: u32, level: i32, which: u32, value: *mut i32);
     memory_barrier = glMemoryBarrier(which: u32);
     create_memory_objects = glCreateMemoryObjectsEXT(count: i32, names: *mut u32);
     delete_memory_objects = glDeleteMemoryObjectsEXT(count: i32, names: *const u32);
@@ -74,10 +93,12 @@ entry_points! {
 pub struct Functions {
     glow: glow::Context,
     entries: Entries,
+    /// Whether its calls can name their objects. Apple's and other old contexts have to bind them.
+    has_direct_access: bool,
 }
 
 impl Functions {
-    /// Loads the entry points of the current context, which must have direct state access.
+    /// Loads the entry points of the current context.
     ///
     /// # Safety
     /// `load` must return null or the current context's entry point of that name.
@@ -93,13 +114,14 @@ impl Functions {
             }
             (glow::Context::from_loader_function_cstr(&mut load), Entries::load(&mut load))
         };
-        let this = Self { glow, entries };
-        let glow::Version { major, minor, is_embedded, .. } = *this.glow.version();
-        if is_embedded || ((major, minor) < (4, 5) && !this.has_extension("GL_ARB_direct_state_access")) {
+        let glow::Version { major, minor, is_embedded, .. } = *glow.version();
+        let has_direct_access =
+            (major, minor) >= (4, 5) || glow.supported_extensions().contains("GL_ARB_direct_state_access");
+        if is_embedded || (major, minor) < (3, 3) && !has_direct_access {
             let flavour = if is_embedded { "OpenGL ES" } else { "OpenGL" };
             return Err(unavailable(format!("the context is {flavour} {major}.{minor}")));
         }
-        Ok(this)
+        Ok(Self { glow, entries, has_direct_access })
     }
 
     /// glow's entry points.
@@ -153,11 +175,11 @@ impl Functions {
     /// # Safety
     /// The context must be current and list `GL_EXT_memory_object_fd`. `fd` must be an opaque descriptor of
     /// an allocation of `bytes` on the context's device.
-    pub unsafe fn import_memory(&self, memory: u32, bytes: usize, fd: OwnedFd) -> Result<()> {
+    pub unsafe fn import_memory(&self, memory: u32, bytes: usize, fd: Descriptor) -> Result<()> {
         const OPAQUE_FD: u32 = 0x9586;
         // SAFETY: the caller vouches for the context and the descriptor.
-        unsafe { self.import_memory_fd(memory, bytes as u64, OPAQUE_FD, fd.as_raw_fd()) }?;
-        let _owned_by_the_driver = fd.into_raw_fd();
+        unsafe { self.import_memory_fd(memory, bytes as u64, OPAQUE_FD, fd.0) }?;
+        fd.imported();
         Ok(())
     }
 }
