@@ -102,7 +102,9 @@ impl Step {
             suites.retain(|suite| suite.name.starts_with("gpu-kernel/"));
             let (filter, jobs) = (vec!["::opencl:0".into()], std::thread::available_parallelism().ok());
             let options = hardware::Options { filter, jobs, ..Default::default() };
-            hardware::conclude(&hardware::run_suites(&suites, &options, &[&environment, more].concat())?)
+            let results = hardware::run_suites(&suites, &options, &[&environment, more].concat())?;
+            ensure!(results.values().all(|entries| !entries.is_empty()), "a suite found no OpenCL device");
+            hardware::conclude(&results)
         };
         match self {
             Self::Models => {

@@ -20,32 +20,34 @@ using ::abs, ::fabs, ::fmin, ::fmax, ::fma, ::fmod, ::floor, ::ceil, ::round, ::
 using ::sqrt, ::pow, ::exp, ::exp2, ::log, ::log2, ::sin, ::cos, ::tan, ::atan, ::atan2, ::tanh, ::erf;
 }
 
+/* The toolkit's headers define some of these again, in other words. */
+#pragma nv_diag_suppress 47
 #define INT8_MAX 127
-#define INT8_MIN (-INT8_MAX - 1)
+#define INT8_MIN (-127 - 1)
 #define UINT8_MAX 255
 #define INT16_MAX 32767
-#define INT16_MIN (-INT16_MAX - 1)
+#define INT16_MIN (-32767 - 1)
 #define UINT16_MAX 65535
 #define INT32_MAX 2147483647
-#define INT32_MIN (-INT32_MAX - 1)
+#define INT32_MIN (-2147483647 - 1)
 #define UINT32_MAX 4294967295U
 #define INT64_MAX 9223372036854775807LL
-#define INT64_MIN (-INT64_MAX - 1)
+#define INT64_MIN (-9223372036854775807LL - 1)
 #define UINT64_MAX 18446744073709551615ULL
 #define SIZE_MAX (~(size_t)0)
 #define CHAR_BIT 8
-#define SCHAR_MAX INT8_MAX
-#define SCHAR_MIN INT8_MIN
-#define UCHAR_MAX UINT8_MAX
-#define SHRT_MAX INT16_MAX
-#define SHRT_MIN INT16_MIN
-#define USHRT_MAX UINT16_MAX
-#define INT_MAX INT32_MAX
-#define INT_MIN INT32_MIN
-#define UINT_MAX UINT32_MAX
-#define LLONG_MAX INT64_MAX
-#define LLONG_MIN INT64_MIN
-#define ULLONG_MAX UINT64_MAX
+#define SCHAR_MAX 127
+#define SCHAR_MIN (-127 - 1)
+#define UCHAR_MAX 255
+#define SHRT_MAX 32767
+#define SHRT_MIN (-32767 - 1)
+#define USHRT_MAX 65535
+#define INT_MAX 2147483647
+#define INT_MIN (-2147483647 - 1)
+#define UINT_MAX 4294967295U
+#define LLONG_MAX 9223372036854775807LL
+#define LLONG_MIN (-9223372036854775807LL - 1)
+#define ULLONG_MAX 18446744073709551615ULL
 
 #define FLT_MAX 3.402823466e38f
 #define FLT_MIN 1.175494351e-38f

@@ -36,11 +36,11 @@ fn both(text: &str) -> Source {
 
 const SAXPY: &str = "KERNEL saxpy(int n, float a, GLOBAL const float* x, GLOBAL float* y) {
     int i = ID(x, 0);
-    if (i < n) y[i] = y[i] + a * x[i] / DIVISOR;
+    if (i < n) y[i] = y[i] + a * x[i] * FACTOR;
 }";
 
 fn saxpy(source: Source) -> Declaration {
-    let declared = Custom::declare("saxpy", source.define("DIVISOR", "(1.0f + 2.0f)"));
+    let declared = Custom::declare("saxpy", source.define("FACTOR", "(1.0f + 2.0f)"));
     declared
         .number::<i32>(Quantity::Count)
         .value::<f32>("a")
@@ -84,11 +84,11 @@ pub fn register(suite: &mut Suite) {
                 .write::<f32>("y")?
                 .iter_mut()
                 .zip(piece.read::<f32>("x")?)
-                .for_each(|(y, x)| *y += a * x / 3.0);
+                .for_each(|(y, x)| *y += a * x * 3.0);
             Ok(())
         }))?;
         let (launcher, x, before) = (launcher(device)?, floats(1, 3001), floats(2, 3001));
-        let expected: Vec<f32> = x.iter().zip(&before).map(|(x, y)| y + 1.7 * x / 3.0).collect();
+        let expected: Vec<f32> = x.iter().zip(&before).map(|(x, y)| y + 1.7 * x * 3.0).collect();
         let mut y = before.clone();
         run(&launcher, 9, kernel.call().value(1.7f32).read(&x).write(&mut y))?;
         assert!(bits(&y) == bits(&expected));
@@ -97,6 +97,20 @@ pub fn register(suite: &mut Suite) {
             let mut y = launcher.device().upload(&before)?;
             launcher.run(kernel.call().value(1.7f32).read(&x[start..]).write(&mut y.slice_mut(start..)?))?;
             assert!(bits(&y.to_vec()?) == bits(&[&before[..start], &expected[start..]].concat()));
+        }
+        Ok(())
+    });
+    suite.each(On::Accelerators, "custom::division_is_exact_or_refused", |device| {
+        let source = both("KERNEL invert(GLOBAL float* x) { x[ID(x, 0)] = 3.0f / sqrt(x[ID(x, 0)]); }");
+        let (kernel, launcher) =
+            (build(Custom::declare("invert", source).array::<f32>("x", Use::Update))?, launcher(device)?);
+        let before = Vec::from_iter(floats(1, 512).into_iter().map(f32::abs));
+        let (mut x, info) = (before.clone(), launcher.device().info());
+        let ran = launcher.run(kernel.call().write(&mut x)).map_err(|error| error.to_string());
+        if info.denormals && info.correctly_rounded_divide || info.platform == "Oclgrind" {
+            assert!(ran.is_ok() && x.into_iter().eq(before.iter().map(|x| 3.0 / x.sqrt())));
+        } else {
+            assert!(ran.is_err_and(|refusal| refusal.contains("a `fast` kernel would run")));
         }
         Ok(())
     });
@@ -192,8 +206,9 @@ pub fn register(suite: &mut Suite) {
         let (device, folder) = (gpu_mem::Device::open(&device.name)?, tempfile::tempdir()?);
         let (outer, inner) = (folder.path().join("outer.h"), folder.path().join("inner.h"));
         std::fs::write(&outer, "#include \"inner.h\"\n")?;
-        let with =
-            |name: &str| both(&format!("#include \"{name}\"\nKERNEL get(GLOBAL int* x) {{ *x = N; }}"));
+        let with = |name: &str| {
+            both(&format!("#include \"{name}\"\nKERNEL get(GLOBAL int* x) {{ *x = N; }}")).fast()
+        };
         let search = format!("-I{}", folder.path().display());
         let sources = [
             with(&inner.display().to_string()),

@@ -44,9 +44,8 @@ fn stops_on_every_line(debugger: &str, device: &str, function: &str) -> Result {
 
 fn dumps_source_with_lines(device: &Device) -> Result {
     let folder = tempfile::tempdir()?;
-    assert!(
-        testkit::program("damped").arg(&device.name).env("TANDEM_DUMP", folder.path()).status()?.success()
-    );
+    let output = testkit::program("damped").arg(&device.name).env("TANDEM_DUMP", folder.path()).output()?;
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let file = folder.path().read_dir()?.next().ok_or("nothing was dumped")??;
     assert!(file.file_name().to_string_lossy().starts_with("damped-"));
     let source = std::fs::read_to_string(file.path())?;

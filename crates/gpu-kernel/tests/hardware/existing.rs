@@ -1,12 +1,12 @@
 //! Source files as they come: their names, their headers, and arrays that share a buffer.
 
 use gpu_kernel::custom::{Arg, Function, Source};
-use testkit::{Device, On, Result, Suite};
+use testkit::{Device, Need, On, Result, Suite};
 
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "existing::messages_have_the_file_s_name", file_name);
     suite.each(On::Cuda, "existing::names_of_c_plus_plus", names);
-    let has_toolkit = !gpu_sys::nvrtc::header_folders().is_empty();
+    let has_toolkit = Need::Cuda.is_met() && !gpu_sys::nvrtc::header_folders().is_empty();
     suite.each(On::Cuda, "existing::the_toolkit_s_headers", toolkit).only_if(has_toolkit, "no CUDA toolkit");
     suite.each(On::Accelerators, "existing::folders_with_spaces", spaces);
     suite.each(On::OpenCl, "existing::two_parts_of_one_buffer", parts);
