@@ -44,7 +44,7 @@ pub(crate) const ITEMS_EACH_OF_A_WIDE_NODE: usize = 32;
 pub(crate) const GROUPS_PER_UNIT: usize = 8;
 /// Tables in work-group memory get a power of two of room, from this many elements, so that few sizes are compiled.
 pub(crate) const LEAST_LOCAL_BINS: usize = 256;
-/// The nodes that a thread merges between two barriers of a fold.
+/// The nodes that a thread merges between two barriers of a fold: 2, 4 or 8.
 pub(crate) const FOLD_RADIX: usize = 8;
 /// Larger results than this are merged in pairs, as more of them would not fit the registers.
 pub(crate) const LARGEST_RESULT_IN_RADIX: usize = 32;

@@ -111,7 +111,7 @@ fn bad_builders(device: &testkit::Device) -> Result {
     refused(Bridge::builder().opencl(&Device::open("cpu")?).headless_gl().build(), &["cpu", "opencl device"]);
     // SAFETY: no context is current, so the loader is not called.
     let builder = unsafe { Bridge::builder().opencl(&device).current_gl(|_| std::ptr::null()) };
-    refused(builder.build(), &["no EGL or GLX context is current"]);
+    refused(builder.build(), &["no GL context is current"]);
     Ok(())
 }
 

@@ -173,7 +173,7 @@ impl Fold {
             let status = self
                 .can_fail(module)
                 .then(|| Status::new(module, &code.parameter("status", U32, global(true))));
-            let (level, places, radix) = (self.level(module), self.tile.items(), self.radix(module));
+            let (places, radix) = (self.tile.items(), self.radix(module));
 
             let low = code.bind_mut("low", index.is(0).select(launch.lead.clone(), 0));
             let end = &launch.lead + &launch.leaves - &index * places;
@@ -184,6 +184,7 @@ impl Fold {
             for size in
                 std::iter::successors(Some(1), |size| Some(size * radix)).take_while(|&size| size < places)
             {
+                let level = self.level(module, radix.min(places / size));
                 code.barrier();
                 code.perform(level.call([tile.clone(), low.clone(), high.clone(), size.of(U32)]));
             }
@@ -229,35 +230,45 @@ impl Fold {
         code.branch(thread().is(0).and(is_whole), root, |code| code.when(thread().is(0), cut));
     }
 
-    /// `(tile, low, high, size)`: each thread merges up to a radix of the nodes of `size` places from `low` to `high`.
-    fn level(self, module: &mut Module) -> Callee {
-        module.function("fold_level", Ty::Unit, |module, code| {
-            let (tile, radix) = (self.tile_parameter(code), self.radix(module));
+    /// `(tile, low, high, size)`: each thread merges up to `radix` of the nodes of `size` places from `low` to `high`.
+    fn level(self, module: &mut Module, radix: usize) -> Callee {
+        let name = ["fold_by_2", "fold_by_4", "fold_by_8"][radix.ilog2() as usize - 1];
+        module.function(name, Ty::Unit, |module, code| {
+            let tile = self.tile_parameter(code);
             let [low, high, size] = ["low", "high", "size"].map(|name| code.value(name, U32));
             code.set_can_fail(self.can_fail(module));
-            let step = &size * (self.tile.threads * radix);
-            code.stride("base", thread() * radix * &size, (self.tile.items(), step), |code, base| {
-                let node =
-                    code.variable("node", tile.ty, Role::Array { space: Space::Private, len: radix }, true);
-                code.reserve(&node);
-                code.count("j", radix, true, |code, j| {
-                    let place = code.bind("place", base + j * &size);
-                    let is_there = place.at_least(&low).and(place.below(&high));
-                    code.when(is_there, |code| code.store(&node.at(j), tile.at(padded(place))));
-                });
-                for span in (1..=radix.ilog2()).map(|level| 1 << level) {
-                    code.count("pair", radix / span, true, |code, pair| {
-                        let (j, first) = (pair * span, code.bind("first", base + pair * span * &size));
-                        code.when(
-                            first.at_least(&low).and((base + (&j + span) * &size).at_most(&high)),
-                            |code| {
-                                let merged = code
-                                    .bind("merged", self.combine.call([node.at(&j), node.at(&j + span / 2)]));
-                                code.store(&node.at(&j), &merged);
-                                code.store(&tile.at(padded(first)), merged);
-                            },
-                        );
+            let is_there = |first: &Expr, len: &Expr| first.at_least(&low).and((first + len).at_most(&high));
+            let (reach, place) = (&size * radix, |at: Expr| tile.at(padded(at)));
+            let step = &reach * self.tile.threads;
+            code.stride("base", thread() * &reach, (self.tile.items(), step), |code, base| {
+                let in_registers = |code: &mut Builder| {
+                    // The base is aligned, so the distances from it are constants.
+                    let start = code.bind("start", padded(base.clone()));
+                    let node = |j: usize| code.bind("node", tile.at(&start + padded(&size * j)));
+                    let mut nodes = Vec::from_iter((0..radix).map(node));
+                    while nodes.len() > 1 {
+                        let merge = |pair: &[Expr]| code.bind("node", self.combine.call(pair.to_vec()));
+                        nodes = nodes.chunks(2).map(merge).collect();
+                    }
+                    code.store(&tile.at(start), &nodes[0]);
+                };
+                // Only the first and the last tile of a launch are cut.
+                let in_place = |code: &mut Builder| {
+                    let len = code.bind_mut("len", &size * 2);
+                    code.repeat_while(len.below(&reach), |code| {
+                        code.stride("first", base.clone(), (base + &reach, len.clone()), |code, first| {
+                            code.when(is_there(first, &len), |code| {
+                                let pair = [first.clone(), first + &len / 2].map(place);
+                                let merged = code.bind("merged", self.combine.call(pair));
+                                code.store(&place(first.clone()), merged);
+                            });
+                        });
+                        code.store(&len, &len * 2);
                     });
+                };
+                match radix {
+                    2 => code.when(is_there(base, &reach), in_registers),
+                    _ => code.branch(is_there(base, &reach), in_registers, in_place),
                 }
             });
         })

@@ -5,8 +5,8 @@
 
 use super::layout::{HeaderFields, Tile, thread};
 use super::parts::{Entry, Item, Passing};
-use crate::lang::ir::build::{Builder, U32, U64};
-use crate::lang::ir::{Expr, Primitive};
+use crate::lang::ir::build::{Builder, Term, U32, U64};
+use crate::lang::ir::{Expr, Primitive, Ty};
 use crate::tuning::WARP;
 
 /// From one staged row of this length to the next. Being odd, it keeps threads on different banks.
@@ -47,10 +47,20 @@ pub(crate) fn stage_rows(
 }
 
 /// Gives where to store an item's element.
-pub(crate) fn stage_stores(entry: &mut Entry<'_>, array: Expr) -> impl Fn(&Item) -> Expr + use<> {
+pub(crate) fn stage_stores(
+    entry: &mut Entry<'_>,
+    array: Expr,
+    passing: &Passing,
+) -> impl Fn(&Item) -> Expr + use<> {
     let (tile, len) = (entry.tile, array.ty.layout(&entry.module.program.aggregates).0 / size_of::<u32>());
     let elements = entry.local("stored", array.ty, tile.items());
     let [array, copy] = [array, elements.clone()].map(|it| Primitive::Words.of([it], U32));
+    if passing.reads {
+        // One thread stores what another has loaded, which a barrier for work-group memory does not order.
+        entry.after_tile.push(Box::new(move |code, _| {
+            code.perform(Primitive::Sync.of([tile.threads.of(U32)], Ty::Unit))
+        }));
+    }
     Staging { array, copy, len, pitch: len, tile, launch: entry.launch.clone() }.add_to(entry, false, true);
     move |item| elements.at(place(tile, item))
 }

@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn wide_claims_give_the_highest_item_too() {
         let (launcher, mut out, mut args) =
-            (Launcher::new(&gpu_mem::Device::open("cpu").unwrap()), [9; 4], Args::default());
+            (Launcher::new(&gpu_mem::Device::open("cpu").unwrap()), [9u16; 4], Args::default());
         args.index();
         args.over = Some(8.into());
         // SAFETY: the array outlives the job, and nothing else uses it meanwhile.

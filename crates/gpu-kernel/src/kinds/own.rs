@@ -87,7 +87,7 @@ pub(crate) fn declare_elements(
 ) -> [Place; 2] {
     let array = entry.array(name, element, passing);
     if passing.scale.is_none() {
-        let staged = passing.is_staged.then(|| Rc::new(stage_stores(entry, array.clone())) as Place);
+        let staged = passing.is_staged.then(|| Rc::new(stage_stores(entry, array.clone(), passing)) as Place);
         let own: Place = Rc::new(move |item| array.at(&item.offset));
         return [own.clone(), staged.unwrap_or(own)];
     }

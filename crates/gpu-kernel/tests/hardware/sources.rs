@@ -104,8 +104,8 @@ pub fn register(suite: &mut Suite) {
             let (sort, product) =
                 (include_str!("../../src/sort/radix.h"), include_str!("../../src/matrix/product.h"));
             for (text, macros) in [
-                (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 INDEX=u64"),
-                (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 INDEX=u32"),
+                (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 BLOCK=64 INDEX=u64"),
+                (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 BLOCK=64 INDEX=u32"),
                 (product, "REAL=f32 SIDE=128 STEP=8"),
                 (product, "REAL=f64 TDM_F64 SIDE=128 STEP=4"),
                 (include_str!("../../src/matrix/transposition.h"), "WORD=u32 WORDS=3 SIDE=64"),

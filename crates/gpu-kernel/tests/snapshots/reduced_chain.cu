@@ -11,58 +11,89 @@ TDM_FN f32 triad_fn(f32 b_, f32 c_, f32 scale_) {
     return b_ + (scale_ * c_);
 }
 
-TDM_FN void tdm_report(TDM_GLOBAL u64* status_, u32 offset_, u32 what_, u64 first_, u64 second_) {
-    u64 key_ = (u64)offset_ << 32ull;
-    tdm_min64((status_ + 0u), key_ | (u64)what_);
-    tdm_min64((status_ + 1u), key_ | (u64)(u32)first_);
-    tdm_min64((status_ + 2u), key_ | (first_ >> 32ull));
-    tdm_min64((status_ + 3u), key_ | (u64)(u32)second_);
-    tdm_min64((status_ + 4u), key_ | (second_ >> 32ull));
+TDM_FN void tdm_report(TDM_GLOBAL u32* status_, u32 offset_, u32 what_, u64 first_, u64 second_) {
+    u32 row_ = ((((offset_ << 1u) >> 25u) << 1u) + (offset_ >> 31u)) * 20u;
+    u32 key_ = offset_ << 8u;
+    u32 old_ = tdm_min32(TDM_GLOBAL, (status_ + row_), key_ | (what_ & 255u));
+    if (old_ >= key_) {
+        #pragma unroll 1
+        for (u32 at_ = 0u; at_ < 19u; at_++) {
+            u32 old_2 = tdm_min32(TDM_GLOBAL, (status_ + ((row_ + at_) + 1u)), key_ | ((u32)(((at_ < 3u) ? ((u64)what_ << 32ull) : (at_ < 11u) ? first_ : second_) >> (((at_ + 5u) % 8u) * 8u)) & 255u));
+        }
+    }
 }
 
 TDM_FN f32 add_fn(f32 left_, f32 right_) {
     return left_ + right_;
 }
 
-TDM_FN void tdm_fold_level(TDM_LOCAL f32* tile_, u32 low_, u32 high_, u32 size_) {
-    u32 base_ = (TDM_THREAD * 8u) * size_;
+TDM_FN void tdm_fold_by_8(TDM_LOCAL f32* tile_, u32 low_, u32 high_, u32 size_) {
+    u32 base_ = TDM_THREAD * (size_ * 8u);
     while (base_ < 2048u) {
-        f32 node_[8];
-        #pragma unroll
-        for (u32 j_ = 0u; j_ < 8u; j_++) {
-            u32 place_ = base_ + (j_ * size_);
-            if ((place_ >= low_) && (place_ < high_)) {
-                node_[j_] = tile_[place_ + (place_ / 32u)];
+        if ((base_ >= low_) && ((base_ + (size_ * 8u)) <= high_)) {
+            u32 start_ = base_ + (base_ / 32u);
+            f32 node_ = tile_[start_ + (0u + (0u / 32u))];
+            f32 node_2 = tile_[start_ + (size_ + (size_ / 32u))];
+            f32 node_3 = tile_[start_ + ((size_ * 2u) + ((size_ * 2u) / 32u))];
+            f32 node_4 = tile_[start_ + ((size_ * 3u) + ((size_ * 3u) / 32u))];
+            f32 node_5 = tile_[start_ + ((size_ * 4u) + ((size_ * 4u) / 32u))];
+            f32 node_6 = tile_[start_ + ((size_ * 5u) + ((size_ * 5u) / 32u))];
+            f32 node_7 = tile_[start_ + ((size_ * 6u) + ((size_ * 6u) / 32u))];
+            f32 node_8 = tile_[start_ + ((size_ * 7u) + ((size_ * 7u) / 32u))];
+            f32 node_9 = add_fn(node_, node_2);
+            f32 node_10 = add_fn(node_3, node_4);
+            f32 node_11 = add_fn(node_5, node_6);
+            f32 node_12 = add_fn(node_7, node_8);
+            f32 node_13 = add_fn(node_9, node_10);
+            f32 node_14 = add_fn(node_11, node_12);
+            f32 node_15 = add_fn(node_13, node_14);
+            tile_[start_] = node_15;
+        } else {
+            u32 len_ = size_ * 2u;
+            while (len_ < (size_ * 8u)) {
+                u32 first_ = base_;
+                while (first_ < (base_ + (size_ * 8u))) {
+                    if ((first_ >= low_) && ((first_ + len_) <= high_)) {
+                        f32 merged_ = add_fn(tile_[first_ + (first_ / 32u)], tile_[(first_ + (len_ / 2u)) + ((first_ + (len_ / 2u)) / 32u)]);
+                        tile_[first_ + (first_ / 32u)] = merged_;
+                    }
+                    first_ = first_ + len_;
+                }
+                len_ = len_ * 2u;
             }
         }
-        #pragma unroll
-        for (u32 pair_ = 0u; pair_ < 4u; pair_++) {
-            u32 first_ = base_ + ((pair_ * 2u) * size_);
-            if ((first_ >= low_) && ((base_ + (((pair_ * 2u) + 2u) * size_)) <= high_)) {
-                f32 merged_ = add_fn(node_[pair_ * 2u], node_[(pair_ * 2u) + 1u]);
-                node_[pair_ * 2u] = merged_;
-                tile_[first_ + (first_ / 32u)] = merged_;
+        base_ = base_ + ((size_ * 8u) * 256u);
+    }
+}
+
+TDM_FN void tdm_fold_by_4(TDM_LOCAL f32* tile_, u32 low_, u32 high_, u32 size_) {
+    u32 base_ = TDM_THREAD * (size_ * 4u);
+    while (base_ < 2048u) {
+        if ((base_ >= low_) && ((base_ + (size_ * 4u)) <= high_)) {
+            u32 start_ = base_ + (base_ / 32u);
+            f32 node_ = tile_[start_ + (0u + (0u / 32u))];
+            f32 node_2 = tile_[start_ + (size_ + (size_ / 32u))];
+            f32 node_3 = tile_[start_ + ((size_ * 2u) + ((size_ * 2u) / 32u))];
+            f32 node_4 = tile_[start_ + ((size_ * 3u) + ((size_ * 3u) / 32u))];
+            f32 node_5 = add_fn(node_, node_2);
+            f32 node_6 = add_fn(node_3, node_4);
+            f32 node_7 = add_fn(node_5, node_6);
+            tile_[start_] = node_7;
+        } else {
+            u32 len_ = size_ * 2u;
+            while (len_ < (size_ * 4u)) {
+                u32 first_ = base_;
+                while (first_ < (base_ + (size_ * 4u))) {
+                    if ((first_ >= low_) && ((first_ + len_) <= high_)) {
+                        f32 merged_ = add_fn(tile_[first_ + (first_ / 32u)], tile_[(first_ + (len_ / 2u)) + ((first_ + (len_ / 2u)) / 32u)]);
+                        tile_[first_ + (first_ / 32u)] = merged_;
+                    }
+                    first_ = first_ + len_;
+                }
+                len_ = len_ * 2u;
             }
         }
-        #pragma unroll
-        for (u32 pair_2 = 0u; pair_2 < 2u; pair_2++) {
-            u32 first_2 = base_ + ((pair_2 * 4u) * size_);
-            if ((first_2 >= low_) && ((base_ + (((pair_2 * 4u) + 4u) * size_)) <= high_)) {
-                f32 merged_2 = add_fn(node_[pair_2 * 4u], node_[(pair_2 * 4u) + 2u]);
-                node_[pair_2 * 4u] = merged_2;
-                tile_[first_2 + (first_2 / 32u)] = merged_2;
-            }
-        }
-        #pragma unroll
-        for (u32 pair_3 = 0u; pair_3 < 1u; pair_3++) {
-            u32 first_3 = base_ + ((pair_3 * 8u) * size_);
-            if ((first_3 >= low_) && ((base_ + (((pair_3 * 8u) + 8u) * size_)) <= high_)) {
-                f32 merged_3 = add_fn(node_[pair_3 * 8u], node_[(pair_3 * 8u) + 4u]);
-                node_[pair_3 * 8u] = merged_3;
-                tile_[first_3 + (first_3 / 32u)] = merged_3;
-            }
-        }
-        base_ = base_ + (size_ * 2048u);
+        base_ = base_ + ((size_ * 4u) * 256u);
     }
 }
 
@@ -70,13 +101,13 @@ TDM_FN void tdm_fold(header_type launch_, u32 index_, TDM_LOCAL f32* tile_, TDM_
     u32 low_ = (index_ == 0u) ? launch_.lead_ : 0u;
     u32 high_ = (index_ == (launch_.tiles_ - 1u)) ? ((launch_.lead_ + launch_.leaves_) - (index_ * 2048u)) : 2048u;
     TDM_BARRIER;
-    tdm_fold_level(tile_, low_, high_, 1u);
+    tdm_fold_by_8(tile_, low_, high_, 1u);
     TDM_BARRIER;
-    tdm_fold_level(tile_, low_, high_, 8u);
+    tdm_fold_by_8(tile_, low_, high_, 8u);
     TDM_BARRIER;
-    tdm_fold_level(tile_, low_, high_, 64u);
+    tdm_fold_by_8(tile_, low_, high_, 64u);
     TDM_BARRIER;
-    tdm_fold_level(tile_, low_, high_, 512u);
+    tdm_fold_by_4(tile_, low_, high_, 512u);
     TDM_BARRIER;
     if ((TDM_THREAD == 0u) && ((high_ - low_) == 2048u)) {
         roots_[index_ - (u32)(launch_.lead_ != 0u)] = tile_[0u];
@@ -109,14 +140,14 @@ TDM_ENTRY(256) tdm_run_triad(
     TDM_ARRAY(const f32, table_2),
     u64 len_2,
     f32 scale_,
-    TDM_ARRAY(u64, status_),
+    TDM_ARRAY(u32, status_),
     TDM_ARRAY(f32, roots_),
     TDM_ARRAY(f32, nodes_)) {
     TDM_OPEN(const u32, at_);
     TDM_OPEN(const f32, table_);
     TDM_OPEN(const u32, at_2);
     TDM_OPEN(const f32, table_2);
-    TDM_OPEN(u64, status_);
+    TDM_OPEN(u32, status_);
     TDM_OPEN(f32, roots_);
     TDM_OPEN(f32, nodes_);
     TDM_SHARED f32 tile_[2112];

@@ -5,13 +5,16 @@ TDM_FN void lengths_fn(tdm_fault* fault, TDM_GLOBAL const u8* row_, u64 len_, TD
     tdm_add32(TDM_LOCAL, (counts_ + len_), 1u);
 }
 
-TDM_FN void tdm_report(TDM_GLOBAL u64* status_, u32 offset_, u32 what_, u64 first_, u64 second_) {
-    u64 key_ = (u64)offset_ << 32ul;
-    tdm_min64((status_ + 0u), key_ | (u64)what_);
-    tdm_min64((status_ + 1u), key_ | (u64)(u32)first_);
-    tdm_min64((status_ + 2u), key_ | (first_ >> 32ul));
-    tdm_min64((status_ + 3u), key_ | (u64)(u32)second_);
-    tdm_min64((status_ + 4u), key_ | (second_ >> 32ul));
+TDM_FN void tdm_report(TDM_GLOBAL u32* status_, u32 offset_, u32 what_, u64 first_, u64 second_) {
+    u32 row_ = ((((offset_ << 1u) >> 25u) << 1u) + (offset_ >> 31u)) * 20u;
+    u32 key_ = offset_ << 8u;
+    u32 old_ = tdm_min32(TDM_GLOBAL, (status_ + row_), key_ | (what_ & 255u));
+    if (old_ >= key_) {
+        #pragma unroll 1
+        for (u32 at_ = 0u; at_ < 19u; at_++) {
+            u32 old_2 = tdm_min32(TDM_GLOBAL, (status_ + ((row_ + at_) + 1u)), key_ | ((u32)(((at_ < 3u) ? ((u64)what_ << 32ul) : (at_ < 11u) ? first_ : second_) >> (((at_ + 5u) % 8u) * 8u)) & 255u));
+        }
+    }
 }
 
 TDM_ENTRY(256) tdm_run_lengths(
@@ -21,11 +24,11 @@ TDM_ENTRY(256) tdm_run_lengths(
     u64 first_,
     TDM_ARRAY(u32, counts_),
     u64 len_,
-    TDM_ARRAY(u64, status_)) {
+    TDM_ARRAY(u32, status_)) {
     TDM_OPEN(const u8, row_);
     TDM_OPEN(const u64, ends_);
     TDM_OPEN(u32, counts_);
-    TDM_OPEN(u64, status_);
+    TDM_OPEN(u32, status_);
     TDM_SHARED u32 bins_[256];
     u32 bin_ = TDM_THREAD;
     while ((u64)bin_ < len_) {

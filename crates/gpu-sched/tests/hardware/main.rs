@@ -15,6 +15,7 @@ mod observing;
 mod outcomes;
 mod reductions;
 mod residence;
+mod row_vectors;
 mod rows;
 mod scans;
 mod segments;
@@ -52,6 +53,7 @@ fn main() -> ExitCode {
     sorts::register(&mut suite);
     matrices::register(&mut suite);
     rows::register(&mut suite);
+    row_vectors::register(&mut suite);
     existing::register(&mut suite);
     in_place::register(&mut suite);
     bins::register(&mut suite);

@@ -71,7 +71,9 @@ pub fn compile_named(
     const COMPILATION_FAILED: [c_int; 2] = [5, 6];
     let _call = crate::process::Call::enter()?;
     let nvrtc = library::get()?;
-    let (target, output) = match target(nvrtc, compute_capability)? {
+    let target = target(nvrtc, compute_capability)
+        .map_err(|error| Error::Compile { compiler: "NVRTC", log: error.to_string() })?;
+    let (target, output) = match target {
         known if (known / 10, known % 10) == compute_capability => {
             (format!("--gpu-architecture=sm_{known}"), nvrtc.cubin)
         }
