@@ -90,6 +90,22 @@ impl Launcher {
         items: Range<usize>,
         partial: &mut Partial,
     ) -> Result<(), Error> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.run_items(task, items, None, partial) }
+    }
+
+    /// With a `first_launch`, the items take several launches between their uploads and their downloads.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run_piece`](Self::run_piece).
+    unsafe fn run_items(
+        &self,
+        task: &Task<'_>,
+        items: Range<usize>,
+        first_launch: Option<usize>,
+        partial: &mut Partial,
+    ) -> Result<(), Error> {
         if items.is_empty() {
             return Ok(());
         }
@@ -115,7 +131,15 @@ impl Launcher {
         // SAFETY: the kernel is the task's, and each view holds its footprint. The task borrows its arrays for longer
         // than the piece lives, and the caller keeps other threads from them.
         unsafe {
-            if let Some(kernel) = kernel {
+            if let Some((kernel, first)) = kernel.as_ref().zip(first_launch) {
+                piece.upload(&queue, task, &views, &transfers)?;
+                queue.finish()?;
+                in_short_launches(items, first, task.granule(), |items| {
+                    let receipt = kernel.launch(&queue, task, items, &views, &mut piece.started)?;
+                    queue.finish()?;
+                    receipt.collect(partial)
+                })?;
+            } else if let Some(kernel) = kernel {
                 let submitted = piece.submit(&queue, &kernel, task, items, &views, &transfers);
                 submitted.and(queue.finish().map_err(Error::from))?;
             } else {
@@ -132,8 +156,8 @@ impl Launcher {
         }
     }
 
-    /// The items of a task's first piece, if it has to be cut so that no launch comes near a watchdog's limit.
-    fn first_piece(&self, task: &Task<'_>) -> Result<Option<usize>, Error> {
+    /// The items of a task's first launch, if it has to be cut so that no launch comes near a watchdog's limit.
+    fn first_launch(&self, task: &Task<'_>) -> Result<Option<usize>, Error> {
         let info = self.device.info();
         if !info.has_watchdog || task.items() == 0 {
             return Ok(None);
@@ -160,7 +184,7 @@ impl Launcher {
         match &operand.memory {
             Memory::Device(span) if may_stay && *span.device() == self.device => Ok(Some(span.clone())),
             &Memory::Host(address) if may_stay && self.device.info().api == Api::Cpu => {
-                // SAFETY: the task borrows these bytes for longer than `run_piece` keeps the span.
+                // SAFETY: the task borrows these bytes for longer than `run_items` keeps the span.
                 Ok(Some(unsafe { Span::from_foreign(&self.device, address, operand.len * operand.size, ()) }))
             }
             Memory::Resident(_) => {
@@ -177,31 +201,41 @@ impl Launcher {
     }
 }
 
+/// Has `run` take the items in order, in parts that start on granules and grow while they are quick.
+fn in_short_launches(
+    mut items: Range<usize>,
+    first: usize,
+    granule: usize,
+    mut run: impl FnMut(Range<usize>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut size, mut merged) = (first, Ok(()));
+    while !items.is_empty() {
+        let (len, began) = (items.len().min(size.next_multiple_of(granule)), Instant::now());
+        match run(items.start..items.start + len) {
+            // Any failing item outranks it.
+            Err(error @ Error::Reduction { .. }) => merged = merged.and(Err(error)),
+            ran => ran?,
+        }
+        let growth = (WATCHED_SECONDS / began.elapsed().as_secs_f64()).min(WATCHED_GROWTH);
+        (size, items.start) = (first.max((len as f64 * growth) as usize), items.start + len);
+    }
+    merged
+}
+
 // SAFETY: each stage is waited for, and scratch arrays own their memory.
 unsafe impl Runner for &Launcher {
     type Error = Error;
 
     unsafe fn stage(&mut self, task: &Task<'_>) -> Result<Partial, Error> {
-        let first = self.first_piece(task)?.unwrap_or(task.items());
-        let (mut partial, mut start, mut size, mut merged) = (Partial::default(), 0, first, Ok(()));
-        while start < task.items() {
-            let (end, began) =
-                (task.items().min(start + size.next_multiple_of(task.granule())), Instant::now());
-            // SAFETY: the caller has the task to itself, and the piece starts on a granule.
-            match unsafe { self.run_piece(task, start..end, &mut partial) } {
-                // Any failing item outranks it.
-                Err(error @ Error::Reduction { .. }) => merged = merged.and(Err(error)),
-                ran => ran?,
-            }
-            let growth = (WATCHED_SECONDS / began.elapsed().as_secs_f64()).min(WATCHED_GROWTH);
-            (size, start) = (first.max(((end - start) as f64 * growth) as usize), end);
-        }
-        merged.map(|()| partial)
+        let mut partial = Partial::default();
+        // SAFETY: the caller has the task to itself.
+        unsafe { self.run_items(task, 0..task.items(), self.first_launch(task)?, &mut partial) }?;
+        Ok(partial)
     }
 
     unsafe fn whole(&mut self, task: &Task<'_>) -> Result<Option<Partial>, Error> {
         let mut partial = Partial::default();
-        let ran = match self.first_piece(task) {
+        let ran = match self.first_launch(task) {
             Ok(Some(_)) if task.role() != Role::Serving && !task.is_custom() => return Ok(None),
             // SAFETY: the caller has the task to itself.
             cut => cut.and_then(|_| unsafe { self.run_piece(task, 0..task.items(), &mut partial) }),

@@ -119,7 +119,8 @@ impl DeviceInfo {
     pub fn is_same_hardware(&self, other: &Self) -> bool {
         match self.uuid.zip(other.uuid) {
             Some((ours, theirs)) if ours == theirs => true,
-            // The partitions of an NVIDIA GPU have one address. Other makers' drivers each make up a UUID of their own.
+            // The parts of one card have one address. Only NVIDIA's drivers agree with one another on UUIDs.
+            Some(_) if (self.api, &self.platform) == (other.api, &other.platform) => false,
             Some(_) if self.compute_capability.is_some() && other.compute_capability.is_some() => false,
             _ => self.pci_address.is_some() && self.pci_address == other.pci_address,
         }
@@ -177,7 +178,8 @@ mod tests {
             (device(1, "", true), device(1, "a", true), true),
             (device(1, "a", true), device(0, "a", true), true),
             (device(1, "a", true), device(2, "a", true), false),
-            (device(1, "a", false), device(2, "a", false), true),
+            (device(1, "a", false), device(2, "a", false), false),
+            (device(1, "a", false), DeviceInfo { api: Api::OpenCl, ..device(2, "a", false) }, true),
             (device(0, "a", false), device(0, "b", false), false),
             (device(0, "", false), device(0, "", false), false),
         ] {

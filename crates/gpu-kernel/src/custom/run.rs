@@ -39,6 +39,10 @@ impl Handwritten for Declaration {
         self.cpu.is_some()
     }
 
+    fn is_unsplit(&self) -> bool {
+        self.is_unsplit
+    }
+
     /// Only the job's last group is cut short. The arguments' own granule is a power of two.
     fn granule(&self, args: &Args<'_>) -> usize {
         if self.is_unsplit {
@@ -47,6 +51,7 @@ impl Handwritten for Declaration {
         let mut own = self.items_in_groups(args.shape);
         if self.signature.uses().any(|(_, used)| used == Use::Slab) {
             own = own.saturating_mul(slab(args.shape) / common_divisor(own, slab(args.shape)));
+            own = own.min(args.items.max(1));
         }
         own.saturating_mul((args.granule >> own.trailing_zeros().min(args.granule.ilog2())).max(1))
     }

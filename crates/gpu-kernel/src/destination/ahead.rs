@@ -4,6 +4,7 @@ use crate::access::Access;
 use crate::args::{Args, HostView};
 use crate::tuning::MOST_PREFETCHED_BYTES;
 
+#[cfg(target_arch = "x86_64")]
 const LINE: usize = 64;
 
 /// A place in the largest array that items read in order.

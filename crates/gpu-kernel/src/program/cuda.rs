@@ -1,6 +1,7 @@
 //! Compiles and launches with NVRTC and the CUDA driver.
 
 use std::ffi::c_void;
+use std::path::Path;
 
 use gpu_sys::cuda::{Context, Function, Launch, Module, Stream};
 use gpu_sys::nvrtc;
@@ -38,9 +39,13 @@ pub(super) fn compile(
     let target = format!("sm {capability:?}, NVRTC {:?}, {expression:?}", nvrtc::version()?);
     let (mut unit, mut folders) = (Unit::new(name, "cu", code, source, target), source.folders.clone());
     // Ours would hide the user's own headers of the same names.
+    let options = source.cuda_options.iter();
+    let named = options.filter_map(|it| it.strip_prefix("--include-path").or(it.strip_prefix("-I")));
+    let own = source.folders.iter().map(AsRef::as_ref);
+    let own = Vec::from_iter(own.chain(named.map(|it| Path::new(it.trim_start_matches([' ', '='])))));
     let is_free = |unit: &Unit<'_>, header: &str| {
         unit.headers.iter().all(|own| own.0 != header)
-            && source.folders.iter().all(|folder| !folder.join(header).exists())
+            && own.iter().all(|folder| !folder.join(header).exists())
     };
     if unit.lacks_headers() {
         unit.headers.extend(Vec::from_iter(headers::standard().filter(|it| is_free(&unit, it.0))));

@@ -67,6 +67,10 @@ pub(crate) trait Handwritten: Debug + Send + Sync {
         true
     }
 
+    fn is_unsplit(&self) -> bool {
+        false
+    }
+
     /// Every piece starts at a multiple of this.
     fn granule(&self, args: &Args<'_>) -> usize {
         args.granule

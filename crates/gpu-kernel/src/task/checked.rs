@@ -155,9 +155,9 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Whether it is a custom kernel whose items are all one piece.
+    /// Whether it is a custom kernel that was declared `unsplit`.
     pub fn is_unsplit(&self) -> bool {
-        self.is_custom() && self.granule() >= self.items()
+        matches!(&self.body, Body::Handwritten(kernel) if kernel.is_unsplit())
     }
 
     /// False for a custom kernel that has no CPU version.

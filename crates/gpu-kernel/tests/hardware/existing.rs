@@ -81,6 +81,15 @@ fn spaces(device: &Device) -> Result {
             "#include \"answer.h\"\nkernel void get(global int* x) { if (!get_local_id(0)) *x = ANSWER; }",
         );
     assert_eq!(answer(device, &source.include_folder(folder.path()).fast(), "get")?, 42);
+
+    // A header of the user's outranks our stand-in.
+    std::fs::write(folder.path().join("math.h"), "#define ANSWER 43\n")?;
+    let source = Source::new()
+        .cuda("#include <math.h>\n__global__ void get(int* x) { if (!threadIdx.x) *x = ANSWER; }")
+        .cuda_option(format!("-I{}", folder.path().display()));
+    if device.name.starts_with("cuda") {
+        assert_eq!(answer(device, &source, "get")?, 43);
+    }
     Ok(())
 }
 

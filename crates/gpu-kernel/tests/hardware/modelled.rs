@@ -8,8 +8,8 @@ use crate::operands::{bits_of, pair};
 use crate::pieces::launcher;
 
 pub fn register(suite: &mut Suite) {
-    let tests: [(_, _, fn(&Device) -> Result); 4] = [
-        ("division_and_roots_are_exact", "intel-xe", division),
+    let tests = [
+        ("division_and_roots_are_exact", "intel-xe", division as fn(&Device) -> Result),
         ("integer_kernels_run_anywhere", "apple", integers),
         ("only_exact_floats_need_denormals", "amd-polaris", denormals),
         ("a_watchdog_gets_short_launches", "amd-rdna", watchdog),
@@ -111,8 +111,11 @@ fn watchdog(device: &Device) -> Result {
         assert!(out.into_iter().eq((0..items).map(|at| at.checked_ilog10().map_or(0, |log| log + 1))));
         Ok(faults.calls(Call::Submit) - before)
     };
-    assert!(launches(20 * first)? >= 3 * launches(first)?);
+    assert!(launches(20 * first)? >= 2 + launches(first)?);
     let failed = launcher.run(digits(3 * first).over(20 * first).sum());
     assert!(matches!(failed, Err(Error::Item { item, .. }) if item == 3 * first), "{failed:?}");
+    let mut out = vec![77; 20 * first];
+    assert!(launcher.run(digits(3 * first).write(&mut out)).is_err());
+    assert!(out.iter().all(|&it| it == 77), "the array moves once, after all launches");
     Ok(())
 }

@@ -29,9 +29,10 @@ impl Loan {
 
     fn new(queue: &Queue, span: Span, len: usize, write: bool) -> Result<Self> {
         queue.check_owns(&span)?;
-        let claimed = span.claimed().unwrap_or_else(|| span.clone());
-        queue.follow_conflicts(&[(&claimed, write)])?;
-        let id = span.tracker().lend(claimed.range(), write, &queue.timeline);
+        let claimed = span.claimed();
+        let spans = [&span].into_iter().chain(&claimed);
+        spans.clone().try_for_each(|span| queue.follow_conflicts(&[(span, write)]))?;
+        let id = span.tracker().lend(spans.map(|span| span.access(write)), &queue.timeline);
         Ok(Self { span, queue: queue.clone(), len, id })
     }
 

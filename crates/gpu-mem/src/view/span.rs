@@ -11,7 +11,7 @@ use super::allocation::Allocation;
 use crate::backend::{Address, Memory, NativeContext};
 use crate::device::{Block, Mode};
 use crate::error::check_not_forked;
-use crate::order::{Conflicts, Tracker};
+use crate::order::{Access, Conflicts, Tracker};
 use crate::pool::Pooled;
 use crate::{Device, Error, Result};
 
@@ -37,6 +37,8 @@ pub struct Span {
     offset: usize,
     len: usize,
     mode: Mode,
+    /// Whether it only orders work: its user has borrowed just some of it.
+    is_claim: bool,
 }
 
 impl Span {
@@ -70,7 +72,7 @@ impl Span {
 
     pub(crate) fn whole(device: &Device, block: Block, len: usize, pooled: bool) -> Self {
         let allocation = Allocation { block: ManuallyDrop::new(block), device: device.clone(), pooled };
-        Self { allocation: Arc::new(allocation), offset: 0, len, mode: Mode::ReadWrite }
+        Self { allocation: Arc::new(allocation), offset: 0, len, mode: Mode::ReadWrite, is_claim: false }
     }
 
     /// The device that holds the bytes.
@@ -117,7 +119,7 @@ impl Span {
         check_not_forked(self.device().info())?;
         let mut conflicts = Conflicts::new();
         if !self.is_empty() {
-            self.tracker().conflicts(&self.range(), true, None, &mut conflicts);
+            self.tracker().conflicts(&self.access(true), None, &mut conflicts);
         }
         // Every queue is waited for even after an error, since the caller may go on to free the memory.
         conflicts.iter().map(|(timeline, number)| timeline.wait(*number)).fold(Ok(()), Result::and)
@@ -137,7 +139,7 @@ impl Span {
 
     /// All of its allocation.
     pub(crate) fn widened(&self) -> Self {
-        Self { offset: 0, len: self.allocation_len(), ..self.clone() }
+        Self { offset: 0, len: self.allocation_len(), is_claim: true, ..self.clone() }
     }
 
     /// What a kernel's use of it has to be ordered as, if that is more. OpenCL enforces an access mode by a sub-buffer, and
@@ -145,6 +147,11 @@ impl Span {
     pub(crate) fn claimed(&self) -> Option<Self> {
         let is_sub_buffer = self.mode != Mode::ReadWrite && self.device().info().api == gpu_sys::Api::OpenCl;
         (is_sub_buffer && !self.is_empty()).then(|| self.widened())
+    }
+
+    /// An access to it, as its tracker lists it.
+    pub(crate) fn access(&self, write: bool) -> Access {
+        Access { range: self.range(), write, is_claim: self.is_claim }
     }
 
     /// The span's place within its allocation.

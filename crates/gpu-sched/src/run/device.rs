@@ -115,7 +115,7 @@ impl<'a> DeviceExecutor<'a> {
         slot: usize,
         views: &mut PerOperand<DeviceView>,
         transfers: &mut Vec<Transfer>,
-        lent: &mut Vec<(Range<usize>, InPlace)>,
+        lent: &mut Vec<InPlace>,
     ) -> Result<(), DeviceError> {
         let (Stage { task, operands, .. }, device) = (self.stage, &self.ready.device);
         let (context, mut streamed, mut size) = (&device.context, Vec::new(), 0usize);
@@ -174,19 +174,21 @@ impl<'a> DeviceExecutor<'a> {
         Ok(())
     }
 
-    /// Lets a device that shares the host's memory use a footprint where it is, if the piece could still be run again
-    /// afterwards, and no other footprint that is lent overlaps it. `lent` has the addresses of those so far.
+    /// Lets a device that shares the host's memory use a streamed footprint where it is, if the piece could still be run
+    /// again afterwards. Of operands that overlap, only the first is lent.
     fn lend(
         &self,
         at: usize,
         items: &Range<usize>,
-        lent: &mut Vec<(Range<usize>, InPlace)>,
+        lent: &mut Vec<InPlace>,
     ) -> Result<Option<DeviceView>, DeviceError> {
         let (Stage { task, operands, .. }, context) = (self.stage, &self.ready.device.context);
         let operand = &task.operands()[at];
         let is_direct =
             context.deadline.is_none() && !(operand.writes && (operand.reads || self.stage.verifies()));
-        if !context.device.info().shares_host_memory || !is_direct || operand.has_halo() {
+        let is_streamed = |at: &usize| matches!(self.routes[*at], Route::Streamed);
+        if !context.device.info().shares_host_memory || !is_streamed(&at) || !is_direct || operand.has_halo()
+        {
             return Ok(None);
         }
         let Footprint { first, count } = task.footprint(at, items.clone());
@@ -195,17 +197,24 @@ impl<'a> DeviceExecutor<'a> {
             return Ok(None);
         }
         operands.bring_to_host(at, items).map_err(DeviceError::Fatal)?;
-        let start = operands.host(at).map_err(DeviceError::Fatal)?.wrapping_add(first * operand.size);
-        let addresses = start.addr()..start.addr() + bytes;
-        if lent.iter().any(|(other, _)| other.start < addresses.end && addresses.start < other.end) {
-            return Ok(None);
+        let whole = |at: usize| {
+            let (start, it) = (operands.host(at).map_err(DeviceError::Fatal)?, &task.operands()[at]);
+            Ok::<_, DeviceError>(start..start.wrapping_add(it.len * it.size))
+        };
+        let own = whole(at)?;
+        for other in (0..at).filter(is_streamed).map(whole) {
+            let other = other?;
+            if other.start < own.end && own.start < other.end {
+                return Ok(None);
+            }
         }
+        let start = own.start.wrapping_add(first * operand.size);
         // SAFETY: the stage borrows the array, and this piece has the footprint to itself if it writes it. The submission
         // is retired or dropped within this turn.
         let Some(pages) = (unsafe { InPlace::new(&context.device, start, bytes, operand.writes) }) else {
             return Ok(None);
         };
-        Ok(Some(DeviceView { span: lent.push_mut((addresses, pages)).1.span().clone(), first }))
+        Ok(Some(DeviceView { span: lent.push_mut(pages).span().clone(), first }))
     }
 
     /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a cache line.

@@ -19,7 +19,7 @@ pub(super) struct Submission {
     pub piece: DevicePiece,
     earlier: Vec<DevicePiece>,
     /// The host memory that its kernel uses where it is.
-    pub lent: Vec<(Range<usize>, InPlace)>,
+    pub lent: Vec<InPlace>,
     /// The resident elements that its kernels write, once they may have started.
     pub written: SmallVec<[Written; 2]>,
 }
@@ -58,7 +58,7 @@ impl Submission {
     pub fn retire(&mut self, device: &OpenDevice) -> Result<Result<Partial>, DeviceError> {
         let (context, mut outcome) = (&device.context, Ok(Partial::default()));
         let mut waited = context.finish(&device.queues[self.slot]).and_then(|()| context.check());
-        for (_, pages) in self.lent.drain(..) {
+        for pages in self.lent.drain(..) {
             waited = waited.and_then(|()| {
                 pages.give_back(&device.queues[self.slot]).map_err(|error| context.classify(error))
             });

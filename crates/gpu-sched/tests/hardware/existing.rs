@@ -8,8 +8,8 @@ use crate::setups::assert_equal;
 use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
-    let tests: [(_, fn(&Scheduler) -> Result); 4] = [
-        ("graph_search", search),
+    let tests = [
+        ("graph_search", search as fn(&Scheduler) -> Result),
         ("convolution", convolution),
         ("matrix_product", product),
         ("reduction", reduction),
@@ -23,6 +23,7 @@ pub fn register(suite: &mut Suite) {
         };
         suite.each(On::Accelerators, &format!("existing::{name}"), on_device).needs(Need::NoTwin);
     }
+    suite.once("existing::slabs_may_share_no_factor_with_a_work_group", odd_slabs);
     suite.once("existing::declarations_are_checked", refusals);
 }
 
@@ -134,6 +135,19 @@ fn product(sched: &Scheduler) -> Result {
         1.0 + (0..depth).map(|k| a[at / columns * depth + k] * b[k * columns + at % columns]).sum::<f32>()
     };
     assert_equal(&c, &Vec::from_iter((0..c.len()).map(element)));
+    Ok(())
+}
+
+fn odd_slabs() -> Result {
+    let declared = Custom::declare("copy", Source::new()).array::<u8>("from", Use::Slab);
+    let copy = build(declared.array::<u8>("to", Use::Write).cpu(|piece| {
+        let from = piece.read::<u8>("from")?[0];
+        piece.write::<u8>("to")?.fill(from);
+        Ok(())
+    }))?;
+    let mut to = vec![0u8; 5_000_001];
+    builder().devices("cpu").build()?.run(copy.call().read(&[7u8]).write(&mut to).over([1, 5_000_001]))?;
+    assert!(to.iter().all(|&it| it == 7));
     Ok(())
 }
 

@@ -45,8 +45,21 @@ fn pinned(device: &Device) -> Result {
     // Two buffers over the same pages are undefined, and a piece that updates must be able to run again.
     let report = sched.run(add(&a, &a).write(&mut out))?.report;
     assert!(is_multiple(&out, 2) && moved(&report)[0] >= bytes, "{report}");
+    let (half, rest) = (len / 2, len / 4);
+    let report = sched.run(add(&a[..half], &a[rest..][..half]).write(&mut b[..half]))?.report;
+    assert!(b[..half].iter().zip(0..).all(|(&it, at)| it as usize == 2 * at + rest));
+    assert!(moved(&report)[0] >= bytes / 2, "{report}");
+    b.copy_from_slice(&out[..]);
     let report = sched.run(double(&mut out))?.report;
     assert!(is_multiple(&out, 4) && moved(&report) == [bytes; 2], "{report}");
+
+    // Only part of this array stays on the device, which may take pieces beyond that part from the one thread.
+    let small = builder().devices("cpu").threads(1).device(&opened).memory_limit(bytes * 3 / 4).build()?;
+    let mut kept = small.zeros::<u32>(len)?;
+    for _ in 0..3 {
+        small.run(add(&a, &a).write(&mut kept))?;
+        assert!(is_multiple(&kept.host()?, 2));
+    }
 
     faults.inject(Call::Wait, 9, Fault::Fail);
     sched.run(add(&a, &b).write(&mut out))?;
