@@ -74,13 +74,11 @@ pub(crate) const MOST_PASSES_EACH: usize = 16;
 /// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
 pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
 /// About the values of the ragged rows of one work-group: enough to pay for sorting the rows into tiers.
-pub(crate) const RAGGED_TILE_VALUES: usize = 16 << 10;
-/// Its threads. The longest row of a job takes them a time that nothing else can share.
-pub(crate) const RAGGED_THREADS: usize = 512;
+pub(crate) const RAGGED_TILE_VALUES: usize = 8 << 10;
 /// For each tier: the threads of a team, the passes of each, and the longest row. Few passes are wasted, and few rows take
-/// many chunks.
+/// many chunks. A larger work-group would end a long row sooner, but is a fifth slower on short ones.
 pub(crate) const TIERS: [(usize, usize, usize); 4] =
-    [(1, 4, 8), (LEAST_TEAM, 4, 32), (WARP, 4, 1024), (RAGGED_THREADS, 8, usize::MAX)];
+    [(1, 4, 8), (LEAST_TEAM, 4, 64), (WARP, 8, 2048), (GROUP_THREADS, 8, usize::MAX)];
 pub(crate) const TIERS_IN_OPENCL: [(usize, usize, usize); 2] = [(1, 4, 256), (GROUP_THREADS, 8, usize::MAX)];
 /// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
 pub(crate) const TEAMS_IN_A_FOLD: usize = 8;

@@ -27,6 +27,7 @@ mod ecosystem;
 mod error;
 pub mod faults;
 mod host;
+mod in_place;
 mod native;
 mod order;
 mod pool;

@@ -4,8 +4,9 @@ pub use gpu_sys::process;
 
 pub use crate::device::find;
 use crate::faults::Call;
+pub use crate::in_place::InPlace;
 use crate::raw::Span;
-pub use crate::view::{InPlace, resolve};
+pub use crate::view::resolve;
 use crate::{Device, Result};
 
 /// Copies `src` to `dst` on the threads that stage transfers.

@@ -133,7 +133,7 @@ impl Queue {
         let mut conflicts = Conflicts::new();
         for &(span, write) in uses.iter().filter(|(span, _)| !span.is_empty()) {
             span.give_to_device()?;
-            span.tracker().conflicts(&span.access(write), Some(&self.timeline), &mut conflicts);
+            span.tracker().conflicts(&span.request(write), Some(&self.timeline), &mut conflicts);
         }
         conflicts.iter().try_for_each(|(timeline, number)| self.timeline.follow(timeline, *number))
     }
@@ -164,7 +164,7 @@ impl Listing<'_> {
     fn list(&mut self) -> u64 {
         let number = self.timeline.advance();
         for &(span, write) in std::mem::take(&mut self.uses).iter().filter(|(span, _)| !span.is_empty()) {
-            span.tracker().record(span.access(write), self.timeline, number);
+            span.tracker().record(span.request(write), self.timeline, number);
         }
         number
     }

@@ -16,6 +16,8 @@
 
 #[cfg(feature = "cudarc")]
 pub mod cuda;
+#[cfg(feature = "_gl")]
+mod descriptor;
 mod error;
 mod float_mode;
 #[cfg(feature = "_gl")]

@@ -9,6 +9,7 @@ mod nest;
 mod plan;
 mod probe;
 mod uses;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +22,8 @@ use self::nest::nested;
 pub(crate) use self::plan::can_lift;
 use self::plan::{Counter, End, FINISHED, Loop, Plan, Step};
 use self::probe::probe;
-use self::uses::{Uses, Waiting, packed_by};
+use self::uses::Uses;
+use self::waiting::{Waiting, packed_by};
 use crate::names::{called, finder, local, numbered, parameter, same_of, status_of};
 use crate::scalar::{Scalar, inline, lane_label, range, statically, tied};
 use crate::signature::{Form, Signature};

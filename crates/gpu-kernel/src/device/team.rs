@@ -9,7 +9,7 @@ use crate::entry::Tile;
 use crate::lang::c::Dialect;
 use crate::tuning::{
     FEW_ITEMS, GROUP_THREADS, LARGEST_TEAM, LEAST_TEAM, LONGEST_SHORT_ROW, MOST_PASSES_EACH,
-    PASSES_EACH_IN_A_WARP, RAGGED_THREADS, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
+    PASSES_EACH_IN_A_WARP, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +56,7 @@ impl Wish {
         let [equal, ragged] = [longest(|it| it.access == Access::Row), longest(|it| it.companion.is_some())]
             .map(|values| values.map(|values| values / args.items.max(1)));
         if let Some(mean) = ragged.filter(|_| ragged >= equal) {
-            return Self::Ragged((RAGGED_TILE_VALUES / mean.next_power_of_two()).clamp(1, RAGGED_THREADS));
+            return Self::Ragged((RAGGED_TILE_VALUES / mean.next_power_of_two()).clamp(1, GROUP_THREADS));
         }
         let for_rows = equal.filter(|&len| len > LONGEST_SHORT_ROW).map_or(Team::ALONE, Team::over);
         // Too few items to fill a device share their work, if they have enough.

@@ -32,7 +32,7 @@ impl Loan {
         let claimed = span.claimed();
         let spans = [&span].into_iter().chain(&claimed);
         spans.clone().try_for_each(|span| queue.follow_conflicts(&[(span, write)]))?;
-        let id = span.tracker().lend(spans.map(|span| span.access(write)), &queue.timeline);
+        let id = span.tracker().lend(spans.map(|span| span.request(write)), &queue.timeline);
         Ok(Self { span, queue: queue.clone(), len, id })
     }
 

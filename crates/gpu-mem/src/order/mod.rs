@@ -16,4 +16,4 @@ mod tracker;
 pub use self::event::Event;
 pub use self::future::EventFuture;
 pub(crate) use self::timeline::Timeline;
-pub(crate) use self::tracker::{Access, Conflicts, Tracker};
+pub(crate) use self::tracker::{Conflicts, Request, Tracker};

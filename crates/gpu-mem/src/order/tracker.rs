@@ -18,7 +18,7 @@ pub(crate) type Conflicts = SmallVec<[(Arc<Timeline>, u64); 2]>;
 pub(crate) struct Tracker(Mutex<Vec<Use>>);
 
 #[derive(Clone)]
-pub(crate) struct Access {
+pub(crate) struct Request {
     pub range: Range<usize>,
     pub write: bool,
     /// A claim is ordered like any access, but no borrow keeps other threads and loans out of its range.
@@ -66,8 +66,8 @@ impl Use {
 
 impl Tracker {
     /// Adds to `found` what an access must wait for, apart from work on the timeline `own`.
-    pub fn conflicts(&self, access: &Access, own: Option<&Arc<Timeline>>, found: &mut Conflicts) {
-        let &Access { ref range, write, is_claim } = access;
+    pub fn conflicts(&self, request: &Request, own: Option<&Arc<Timeline>>, found: &mut Conflicts) {
+        let &Request { ref range, write, is_claim } = request;
         for earlier in self.0.lock().iter_mut() {
             if !(write || earlier.write)
                 || earlier.range.end <= range.start
@@ -91,8 +91,8 @@ impl Tracker {
     }
 
     /// Lists work that has been queued behind its conflicts.
-    pub fn record(&self, access: Access, timeline: &Arc<Timeline>, number: u64) {
-        let (Access { range, write, is_claim }, mut uses) = (access, self.0.lock());
+    pub fn record(&self, request: Request, timeline: &Arc<Timeline>, number: u64) {
+        let (Request { range, write, is_claim }, mut uses) = (request, self.0.lock());
         // A loop that repeats its launches comes here, and neither allocates nor counts references.
         if uses.iter().all(|listed| Arc::ptr_eq(&listed.timeline, timeline))
             && let Some(same) =
@@ -129,10 +129,10 @@ impl Tracker {
 
     /// Lists a loan to code that queues work on `timeline`, and returns its name.
     #[cfg(any(feature = "cudarc", feature = "opencl"))]
-    pub fn lend(&self, accesses: impl Iterator<Item = Access>, timeline: &Arc<Timeline>) -> u64 {
+    pub fn lend(&self, requests: impl Iterator<Item = Request>, timeline: &Arc<Timeline>) -> u64 {
         static LOANS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
         let loan = LOANS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        self.0.lock().extend(accesses.map(|Access { range, write, is_claim }| Use {
+        self.0.lock().extend(requests.map(|Request { range, write, is_claim }| Use {
             range,
             write,
             timeline: timeline.clone(),
@@ -149,9 +149,9 @@ impl Tracker {
             if let Some(lent) = uses.iter_mut().find(|lent| lent.until == Until::Returned { loan, is_claim })
             {
                 let (number, timeline) = (lent.end(), lent.timeline.clone());
-                let access = Access { range: lent.range.clone(), write: lent.write, is_claim };
+                let request = Request { range: lent.range.clone(), write: lent.write, is_claim };
                 drop(uses);
-                self.record(access, &timeline, number);
+                self.record(request, &timeline, number);
             }
         }
     }
@@ -193,21 +193,21 @@ mod tests {
         [(); 2].map(|()| Device::open("cpu").unwrap().new_queue().unwrap().timeline)
     }
 
-    fn access(range: Range<usize>, write: bool) -> Access {
-        Access { range, write, is_claim: false }
+    fn request(range: Range<usize>, write: bool) -> Request {
+        Request { range, write, is_claim: false }
     }
 
     fn waits(tracker: &Tracker, range: Range<usize>, write: bool, own: &Arc<Timeline>) -> Vec<u64> {
         let mut found = Conflicts::new();
-        tracker.conflicts(&access(range, write), Some(own), &mut found);
+        tracker.conflicts(&request(range, write), Some(own), &mut found);
         found.iter().map(|conflict| conflict.1).collect()
     }
 
     #[test]
     fn only_overlapping_uses_of_other_queues_with_a_write_among_them_conflict() {
         let (tracker, [first, second]) = (Tracker::default(), two_timelines());
-        tracker.record(access(0..10, true), &first, 1);
-        tracker.record(access(5..20, false), &first, 2);
+        tracker.record(request(0..10, true), &first, 1);
+        tracker.record(request(5..20, false), &first, 2);
         assert_eq!(waits(&tracker, 9..12, false, &second), [1]);
         assert_eq!(waits(&tracker, 9..12, true, &second), [2]);
         assert!(waits(&tracker, 10..30, false, &second).is_empty());
@@ -215,13 +215,13 @@ mod tests {
         assert!(waits(&tracker, 0..30, true, &first).is_empty());
     }
 
-    const CLAIM: Access = Access { range: 0..20, write: true, is_claim: true };
+    const CLAIM: Request = Request { range: 0..20, write: true, is_claim: true };
 
     /// That write may have been listed after the claim looked for its conflicts.
     #[test]
     fn a_claim_does_not_stand_in_for_another_queue_s_write() {
         let (tracker, [first, second]) = (Tracker::default(), two_timelines());
-        tracker.record(access(0..10, true), &first, 7);
+        tracker.record(request(0..10, true), &first, 7);
         tracker.record(CLAIM, &second, 1);
         assert_eq!(waits(&tracker, 0..10, false, &second), [7]);
     }
@@ -230,7 +230,7 @@ mod tests {
     #[cfg(any(feature = "cudarc", feature = "opencl"))]
     fn a_claim_ends_no_loan_and_a_loan_s_claim_lasts_as_long() {
         let (tracker, [first, second]) = (Tracker::default(), two_timelines());
-        let loan = tracker.lend([access(0..10, true), CLAIM].into_iter(), &first);
+        let loan = tracker.lend([request(0..10, true), CLAIM].into_iter(), &first);
         let open = || tracker.0.lock().iter().filter(|it| matches!(it.until, Until::Returned { .. })).count();
         tracker.conflicts(&CLAIM, Some(&second), &mut Conflicts::new());
         waits(&tracker, 10..20, true, &second);
@@ -243,7 +243,7 @@ mod tests {
     fn the_list_stays_short_and_forgets_no_use() {
         let (tracker, [first, second]) = (Tracker::default(), two_timelines());
         for at in 1..1000 {
-            tracker.record(access(at..at + 1, true), &first, at as u64);
+            tracker.record(request(at..at + 1, true), &first, at as u64);
         }
         assert!(tracker.0.lock().len() <= MOST_USES);
         assert!((1..1000).all(|at| waits(&tracker, at..at + 1, false, &second)[0] >= at as u64));

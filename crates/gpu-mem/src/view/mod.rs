@@ -3,7 +3,6 @@
 mod access;
 mod allocation;
 mod buffer;
-mod in_place;
 mod mapped;
 mod methods;
 mod pinned;
@@ -13,7 +12,6 @@ mod span;
 
 pub use self::access::{Access, ReadOnly, ReadWrite, Readable, Writable, WriteOnly};
 pub use self::buffer::Buffer;
-pub use self::in_place::InPlace;
 pub use self::mapped::Mapped;
 pub use self::pinned::Pinned;
 pub use self::place::{Destination, Place, PlaceMut, Source};

@@ -11,7 +11,7 @@ use super::allocation::Allocation;
 use crate::backend::{Address, Memory, NativeContext};
 use crate::device::{Block, Mode};
 use crate::error::check_not_forked;
-use crate::order::{Access, Conflicts, Tracker};
+use crate::order::{Conflicts, Request, Tracker};
 use crate::pool::Pooled;
 use crate::{Device, Error, Result};
 
@@ -119,7 +119,7 @@ impl Span {
         check_not_forked(self.device().info())?;
         let mut conflicts = Conflicts::new();
         if !self.is_empty() {
-            self.tracker().conflicts(&self.access(true), None, &mut conflicts);
+            self.tracker().conflicts(&self.request(true), None, &mut conflicts);
         }
         // Every queue is waited for even after an error, since the caller may go on to free the memory.
         conflicts.iter().map(|(timeline, number)| timeline.wait(*number)).fold(Ok(()), Result::and)
@@ -150,8 +150,8 @@ impl Span {
     }
 
     /// An access to it, as its tracker lists it.
-    pub(crate) fn access(&self, write: bool) -> Access {
-        Access { range: self.range(), write, is_claim: self.is_claim }
+    pub(crate) fn request(&self, write: bool) -> Request {
+        Request { range: self.range(), write, is_claim: self.is_claim }
     }
 
     /// The span's place within its allocation.

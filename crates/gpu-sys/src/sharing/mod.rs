@@ -2,7 +2,6 @@
 
 #[cfg(feature = "cudarc")]
 mod array;
-mod descriptor;
 #[cfg(feature = "cudarc")]
 mod exportable;
 #[cfg(feature = "cudarc")]
@@ -11,9 +10,9 @@ mod graphics;
 pub mod opencl;
 mod texels;
 
+pub use crate::descriptor::Descriptor;
 #[cfg(feature = "cudarc")]
 pub use array::{Array, Surface};
-pub use descriptor::Descriptor;
 #[cfg(feature = "cudarc")]
 pub use exportable::Exportable;
 #[cfg(feature = "cudarc")]

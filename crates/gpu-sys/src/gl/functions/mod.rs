@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_void};
 
 use glow::HasContext;
 
-use crate::sharing::Descriptor;
+use crate::descriptor::Descriptor;
 use crate::{Error, Failure, Result, Uuid};
 
 const UPDATE: &str = "use a desktop OpenGL context of version 3.3 or later";

@@ -2,7 +2,7 @@
 
 use gpu_sys::host::PAGE;
 
-use super::Span;
+use crate::raw::Span;
 use crate::{Device, Queue, Result};
 
 /// Whole pages that kernels use where they are. Dropping it waits for them.
