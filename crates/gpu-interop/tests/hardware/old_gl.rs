@@ -10,7 +10,7 @@ pub fn register(suite: &mut Suite) {
     EGL.test(suite, "old_gl::buffers_and_textures_are_staged", staged)
         .only_if(testkit::devices().iter().all(|device| !device.is_gpu), "the context would not be Mesa's")
         .env("MESA_GL_VERSION_OVERRIDE", "4.1")
-        .env("MESA_EXTENSION_OVERRIDE", "-GL_ARB_direct_state_access");
+        .env("MESA_EXTENSION_MAX_YEAR", "2013");
 }
 
 fn staged(rig: Rig) -> Result {

@@ -83,12 +83,15 @@ pub(crate) struct Fold {
     reduction: &'static Reduction,
     combine: Callee,
     tile: Tile,
+    /// Whether the compiler must not see that one thread alone runs the last level. In a loop over tiles, PoCL 3 then skips
+    /// a combine function that has a loop.
+    hides_last_level: bool,
 }
 
 impl Fold {
     /// For items that run in this tile.
-    pub fn new(reduction: &'static Reduction, combine: Callee, tile: Tile) -> Self {
-        Self { reduction, combine, tile: folded(tile, reduction.commutes) }
+    pub fn new(reduction: &'static Reduction, combine: Callee, tile: Tile, is_on_cpu: bool) -> Self {
+        Self { reduction, combine, tile: folded(tile, reduction.commutes), hides_last_level: is_on_cpu }
     }
 
     /// The most places of a tile that fit in `bytes` of work-group memory: a power of two.
@@ -240,7 +243,8 @@ impl Fold {
             let is_there = |first: &Expr, len: &Expr| first.at_least(&low).and((first + len).at_most(&high));
             let (reach, place) = (&size * radix, |at: Expr| tile.at(padded(at)));
             let step = &reach * self.tile.threads;
-            code.stride("base", thread() * &reach, (self.tile.items(), step), |code, base| {
+            let end = if self.hides_last_level { high.clone() } else { self.tile.items().of(U32) };
+            code.stride("base", thread() * &reach, (end, step), |code, base| {
                 let in_registers = |code: &mut Builder| {
                     // The base is aligned, so the distances from it are constants.
                     let start = code.bind("start", padded(base.clone()));

@@ -82,7 +82,7 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     lower_views(&mut module);
     // A function that merges results runs in one thread.
     let merges = Vec::from_iter(merges.into_iter().map(|merge| versions.of(&mut module, merge, Team::ALONE)));
-    let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile));
+    let fold = variant.reduction.map(|it| Fold::new(it, merges[0], tile, !limits.cooperates));
     let mut roots =
         vec![entry::build(&mut module, &variant, &links, (fold, &merges), (tile, teams, versions)).id];
     roots.extend(fold.map(|fold| fold.merge(&mut module).id));

@@ -4,8 +4,12 @@ use gpu_kernel::custom::{Arg, Function, Source};
 use testkit::{Device, Need, On, Result, Suite};
 
 pub fn register(suite: &mut Suite) {
-    // Oclgrind ignores `#line`.
-    suite.each(On::Accelerators, "existing::messages_have_the_file_s_name", file_name).needs(Need::Unchecked);
+    suite.each(On::Cuda, "existing::messages_have_the_file_s_name", file_name);
+    // Oclgrind ignores `#line` too.
+    suite
+        .each(On::OpenCl, "existing::messages_have_the_file_s_name", file_name)
+        .only_if(!Need::Cuda.is_met(), "NVIDIA's OpenCL ignores `#line`")
+        .needs(Need::Unchecked);
     suite.each(On::Cuda, "existing::names_of_c_plus_plus", names);
     let has_toolkit = Need::Cuda.is_met() && !gpu_sys::nvrtc::header_folders().is_empty();
     suite.each(On::Cuda, "existing::the_toolkit_s_headers", toolkit).only_if(has_toolkit, "no CUDA toolkit");

@@ -38,6 +38,14 @@ pub fn spread(x: &u32, seen: Bins<u32>) -> [u32; 100] {
 }
 
 #[kernel]
+fn spread_little(x: &u32, seen: Bins<u32>) -> [u32; 8] {
+    let mut counts = [0; 8];
+    counts[*x as usize % 8] = *x;
+    seen.add(*x as usize % 16, 1);
+    counts
+}
+
+#[kernel]
 pub fn place(at: Index) -> u64 {
     at.flat() as u64
 }
@@ -108,6 +116,9 @@ pub fn register(suite: &mut Suite) {
             expected.1[x as usize % 16] += 1;
         }
         assert_eq!((sums, seen), expected);
+        let sums = run(&launcher(device)?, 3, spread_little(&values, &mut seen).sum())?;
+        let column = |at: usize| values.iter().skip(at).step_by(8).sum::<u32>();
+        assert_eq!(sums, std::array::from_fn(column));
         Ok(())
     });
     suite
