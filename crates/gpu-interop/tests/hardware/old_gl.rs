@@ -9,15 +9,16 @@ use crate::rig::{EGL, Rig, refused};
 pub fn register(suite: &mut Suite) {
     EGL.test(suite, "old_gl::buffers_and_textures_are_staged", staged)
         .only_if(testkit::devices().iter().all(|device| !device.is_gpu), "the context would not be Mesa's")
-        .env("MESA_GL_VERSION_OVERRIDE", "4.1")
-        .env("MESA_EXTENSION_MAX_YEAR", "2013");
+        // Mesa hides `GL_ARB_texture_storage` with the other, and this version has it built in.
+        .env("MESA_GL_VERSION_OVERRIDE", "4.2")
+        .env("MESA_EXTENSION_OVERRIDE", "-GL_ARB_direct_state_access");
 }
 
 fn staged(rig: Rig) -> Result {
     let (bridge, values) = (rig.bridge()?, Vec::from_iter(0..35u32));
     let current = bridge.gl()?;
     let gl = current.glow();
-    assert!(gl.version().minor == 1 && !gl.supported_extensions().contains("GL_ARB_direct_state_access"));
+    assert!(gl.version().minor == 2 && !gl.supported_extensions().contains("GL_ARB_direct_state_access"));
     // SAFETY: the context is current.
     let (buffer, image, volume) = unsafe {
         let (buffer, image, volume) = (gl.create_buffer()?, gl.create_texture()?, gl.create_texture()?);
