@@ -90,15 +90,12 @@ impl Queue {
         writes: impl IntoIterator<Item = &'a Span>,
         enqueue: impl FnOnce(NativeQueue<'_>) -> gpu_sys::Result<()>,
     ) -> Result<Event> {
-        let mut uses = SmallVec::<[_; 8]>::new();
+        let (mut claims, mut uses) = (Vec::new(), SmallVec::<[_; 8]>::new());
         reads.into_iter().for_each(|span| uses.push((span, false)));
         writes.into_iter().for_each(|span| uses.push((span, true)));
         uses.iter().try_for_each(|(span, _)| self.check_owns(span))?;
-        let claims =
-            Vec::from_iter(uses.iter().filter_map(|&(span, writes)| Some((span.claimed()?, writes))));
-        let uses = SmallVec::<[_; 8]>::from_iter(
-            uses.into_iter().chain(claims.iter().map(|(span, writes)| (span, *writes))),
-        );
+        claims.extend(uses.iter().filter_map(|&(span, writes)| Some((span.claimed()?, writes))));
+        uses.extend(claims.iter().map(|(span, writes)| (span, *writes)));
         self.ordered(&uses, || {
             // SAFETY: this command touches no memory.
             unsafe { self.timeline.stream.run(Command::Foreign) }?;
