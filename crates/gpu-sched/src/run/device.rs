@@ -3,6 +3,7 @@
 //! Each piece in flight has a slot and a queue of its own, so one's upload overlaps another's kernel and a third's
 //! download. In-place results and bins wait in the slot's pinned memory until the piece commits.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -31,8 +32,37 @@ pub(super) struct DeviceExecutor<'a> {
     pub retired: usize,
     /// The seconds that it has spent bringing resident data into place.
     pub moving: f64,
-    /// One moment by both the device's clock and the host's, for the trace.
-    epoch: Option<(Event, Instant)>,
+    /// Only while there is a trace.
+    clock: Option<Clock>,
+}
+
+/// Puts the device's times on the host's clock, early if anything.
+///
+/// The host may hear of an event long after it happened, and times that went by that would run into the next job's. But
+/// no event happens before it is queued.
+struct Clock {
+    epoch: Event,
+    /// The latest time that the epoch is known not to precede.
+    then: Instant,
+    /// When each slot's piece was queued.
+    queued: HashMap<usize, Instant>,
+}
+
+impl Clock {
+    fn start(ready: &Ready) -> Option<Self> {
+        let then = Instant::now();
+        let epoch = ready.device.queues[0].record().ok()?;
+        ready.device.context.wait(&epoch).ok()?;
+        Some(Self { epoch, then, queued: HashMap::new() })
+    }
+
+    /// The times of the marks of a slot's piece.
+    fn times(&mut self, slot: usize, marks: &[Event]) -> Option<Vec<Instant>> {
+        let since =
+            marks.iter().map(|mark| mark.elapsed_since(&self.epoch).ok()).collect::<Option<Vec<_>>>()?;
+        self.then = self.then.max(self.queued.get(&slot)?.checked_sub(*since.first()?)?);
+        Some(since.into_iter().map(|since| self.then + since).collect())
+    }
 }
 
 impl<'a> DeviceExecutor<'a> {
@@ -43,12 +73,9 @@ impl<'a> DeviceExecutor<'a> {
         workspace: &'a mut Workspace,
         routes: PerOperand<Route>,
     ) -> Self {
-        let epoch = stage.shared.trace.as_ref().and_then(|_| ready.device.queues[0].record().ok());
-        let epoch = epoch
-            .filter(|event| ready.device.context.wait(event).is_ok())
-            .map(|event| (event, Instant::now()));
+        let clock = stage.shared.trace.as_ref().and_then(|_| Clock::start(ready));
         workspace.busy.fill(false);
-        Self { stage, ready, workspace, routes, retired: 0, moving: 0.0, epoch }
+        Self { stage, ready, workspace, routes, retired: 0, moving: 0.0, clock }
     }
 
     /// Queues a piece. After an error it can be run elsewhere.
@@ -65,7 +92,10 @@ impl<'a> DeviceExecutor<'a> {
         self.place(items, slot, &mut views, &mut transfers, &mut submission.lent)?;
 
         let (queue, piece) = (&device.queues[slot], &mut submission.piece);
-        piece.marks = self.epoch.as_ref().map(|_| Vec::new());
+        if let Some(clock) = &mut self.clock {
+            clock.queued.insert(slot, Instant::now());
+            piece.marks = Some(Vec::new());
+        }
         // SAFETY: the kernel is this task's, and `place` gave each operand a view of its footprint that is valid or
         // has a transfer. The stage borrows the arrays, and the slot is this piece's until it is retired. Later uses of
         // resident arrays are ordered after it by gpu-mem, which also keeps their memory alive.
@@ -279,17 +309,18 @@ impl<'a> DeviceExecutor<'a> {
         Ok(())
     }
 
-    fn trace(&self, submission: &Submission, items: usize) {
-        let (Some(trace), Some((epoch, then))) = (&self.stage.shared.trace, &self.epoch) else { return };
+    fn trace(&mut self, submission: &Submission, items: usize) {
+        let (shared, slot) = (self.stage.shared, submission.slot);
         let DevicePiece { marks, uploaded, downloads, .. } = &submission.piece;
-        let times: Vec<_> =
-            marks.iter().flatten().filter_map(|mark| Some(*then + mark.elapsed_since(epoch).ok()?)).collect();
+        let (Some(trace), Some(clock), Some(marks)) = (&shared.trace, &mut self.clock, marks) else { return };
+        let Some(times) = clock.times(slot, marks) else { return };
         let steps =
             [("upload", *uploaded > 0), (self.stage.task.name(), true), ("download", !downloads.is_empty())];
         for ((name, _), time) in
             steps.into_iter().zip(times.windows(2)).filter(|((_, happened), _)| *happened)
         {
-            let track = Track::Queue(&self.ready.device.context.device, submission.slot);
+            let track =
+                Track::Queue { device: &self.ready.device.context.device, scheduler: shared.id, slot };
             trace.span(track, name, time[0]..time[1], ("items", items));
         }
     }

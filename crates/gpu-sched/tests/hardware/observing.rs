@@ -1,5 +1,7 @@
 //! Traces, logs, verify mode and warming.
 
+use std::time::Duration;
+
 use gpu_sched::gpu_mem::faults::{Call, Fault};
 use gpu_sched::{Error, Reason, kernel};
 use testkit::{On, Result, Suite};
@@ -10,6 +12,8 @@ use crate::{beside_cpu, builder};
 
 pub fn register(suite: &mut Suite) {
     suite.each(On::Accelerators, "observing::a_trace_has_each_step_in_order", a_trace_has_each_step_in_order);
+    suite.each(On::Accelerators, "observing::traced_steps_lie_within_their_job", steps_lie_within_their_job);
+    suite.each(On::Accelerators, "observing::traced_schedulers_have_their_own_rows", each_has_its_own_rows);
     suite.each(On::Accelerators, "observing::a_failure_is_logged", a_failure_is_logged);
     suite.each(On::Accelerators, "observing::verify_passes_right_results", verify_passes_right_results);
     suite.each(On::Cuda, "observing::verify_names_a_wrong_item", verify_names_a_wrong_item);
@@ -45,6 +49,45 @@ fn a_trace_has_each_step_in_order(device: &testkit::Device) -> Result {
     );
     assert!(steps.is_sorted_by_key(|event| event["ts"].as_f64()), "{steps:?}");
     assert!(steps[1]["dur"].as_f64() > Some(0.0) && !on("cpu").is_empty());
+    Ok(())
+}
+
+fn spans(file: &tempfile::NamedTempFile) -> Result<Vec<serde_json::Value>> {
+    let events: Vec<serde_json::Value> = serde_json::from_slice(&std::fs::read(file)?)?;
+    Ok(events.into_iter().filter(|event| event["ph"] == "X").collect())
+}
+
+fn steps_lie_within_their_job(device: &testkit::Device) -> Result {
+    let ((faults, opened), file) = (faulty(device)?, tempfile::NamedTempFile::new()?);
+    let sched = builder().device(&opened).trace(file.path()).build()?;
+    Kind::Map.run(&sched, [2, 2])?;
+    let earlier = spans(&file)?.len();
+    // The host hears late of the event by which it sets the device's clock.
+    faults.inject(Call::Wait, 0, Fault::Stall(Duration::from_millis(200)));
+    Kind::Map.run(&sched, [2, 2])?;
+    let spans = spans(&file)?;
+    let (job, steps) = spans[earlier..].split_last().unwrap();
+    let time = |span: &serde_json::Value| {
+        let [start, length] = ["ts", "dur"].map(|key| span[key].as_f64().unwrap());
+        start..start + length
+    };
+    assert!(faults.fired() == 1 && job["name"] == "job scramble" && !steps.is_empty(), "{spans:?}");
+    for step in steps.iter().map(time) {
+        assert!(time(job).start + 200e3 <= step.start && step.end <= time(job).end, "{job} {steps:?}");
+    }
+    Ok(())
+}
+
+fn each_has_its_own_rows(device: &testkit::Device) -> Result {
+    let file = tempfile::NamedTempFile::new()?;
+    let build = || builder().devices(&device.name).trace(file.path()).build();
+    let (first, second) = (build()?, build()?);
+    for sched in [&first, &second, &first] {
+        Kind::Map.run(sched, [1, 1])?;
+    }
+    let spans = spans(&file)?;
+    let rows: Vec<_> = spans.iter().filter(|it| it["name"] == "scramble").map(|it| &it["tid"]).collect();
+    assert!(matches!(rows[..], [a, b, c] if a != b && a == c), "{spans:?}");
     Ok(())
 }
 
