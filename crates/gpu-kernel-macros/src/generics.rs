@@ -7,6 +7,8 @@ use syn::visit_mut::{VisitMut, visit_type_mut, visit_type_reference_mut};
 use syn::{FnArg, GenericArgument, GenericParam, Generics, Ident, Lifetime, ParenthesizedGenericArguments};
 use syn::{PathArguments, ReturnType, Signature, Token, Type, TypeParamBound, WherePredicate, parse_quote};
 
+use crate::names::receiver_type;
+
 pub(crate) type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
 /// The traits of `std::ops` with an `Output`. Those of two operands have an assigning form too.
@@ -164,7 +166,11 @@ pub(crate) fn inline_closures(signature: &mut Signature) {
 }
 
 fn parse_impl(bounds: &Bounds) -> Type {
-    syn::TypeImplTrait { impl_token: Default::default(), bounds: bounds.clone() }.into()
+    Type::ImplTrait(syn::TypeImplTrait {
+        attrs: Vec::new(),
+        impl_token: Default::default(),
+        bounds: bounds.clone(),
+    })
 }
 
 /// Gives each other `impl Trait` among the parameters a name.
@@ -211,8 +217,11 @@ pub(crate) fn name_result_lifetime(signature: &mut Signature) {
     match signature.inputs.first() {
         // A copy of the receiver is passed, so the result can only borrow from what that refers to.
         Some(FnArg::Receiver(receiver)) => {
-            let owner = if let Type::Reference(it) = &*receiver.ty { &it.elem } else { &receiver.ty };
-            lifetime = lifetime.or(receiver.lifetime().cloned());
+            let (owner, named) = match receiver_type(receiver) {
+                Type::Reference(it) => (*it.elem, it.lifetime),
+                own => (own, None),
+            };
+            lifetime = lifetime.or(named);
             let outlives = lifetime.map::<WherePredicate, _>(|it| parse_quote!(#owner: #it));
             signature.generics.make_where_clause().predicates.extend(outlives);
         }

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, Ident, Type, parse_quote};
 
 use crate::known;
-use crate::names::{local, parameter};
+use crate::names::{local, parameter, receiver_type};
 use crate::signature::{Form, Param, Signature, sort};
 
 #[derive(Clone, Copy)]
@@ -163,13 +163,13 @@ impl Heads<'_> {
         let args = written.inputs.iter_mut().zip(&self.signature.params).map(|(input, param)| {
             let (name, ty) = match input {
                 FnArg::Receiver(it) => {
-                    it.mutability = it.mutability.filter(|_| it.reference.is_some());
-                    (it.self_token.to_token_stream(), &it.ty)
+                    it.mutability = None;
+                    (it.self_token.to_token_stream(), receiver_type(it))
                 }
                 FnArg::Typed(it) => {
                     let name = &param.name;
                     *it.pat = parse_quote!(#name);
-                    (quote!(#name), &it.ty)
+                    (quote!(#name), (*it.ty).clone())
                 }
             };
             match param.form {
@@ -189,7 +189,7 @@ impl Heads<'_> {
                     };
                     quote!(|_, #(#names),*| #function(#(#borrows #names),*))
                 }
-                _ if is_reference(ty) => name,
+                _ if is_reference(&ty) => name,
                 _ => quote!(&#name),
             }
         });

@@ -91,7 +91,7 @@ pub fn library(_: TokenStream, item: TokenStream) -> TokenStream {
     let lang = lang(&parse_quote!(::gpu_kernel));
     let expanded = syn::parse::<Item>(item).and_then(|item| match item {
         Item::Fn(syntax) => Ok(helper::expand(&free(syntax, Home::Helper, lang, true)?)),
-        Item::Impl(mut block) => match block.trait_.as_ref().and_then(|it| it.1.get_ident()).cloned() {
+        Item::Impl(mut block) => match block.trait_.as_ref().and_then(|it| it.0.get_ident()).cloned() {
             Some(name) if name.to_string().ends_with("Methods") => {
                 block.trait_ = None;
                 method::expand(block, &lang, Some(name))
@@ -185,8 +185,8 @@ macro_rules! macros {
         /// | `r: Row<T>`, `r: RowMut<T>` | its own run of elements | an array, or ragged rows |
         /// | `h: Bins<T>` | a table that it can only add to | a mutable array |
         ///
-        /// The body is a subset of Rust, which `docs/language.md` lists; anything else is a compile
-        /// error. It gives the same bits and the same failures on every device: integers wrap, shifts
+        /// The body is a subset of Rust, which the page `gpu_sched::language` describes; anything else is a
+        /// compile error. It gives the same bits and the same failures on every device: integers wrap, shifts
         /// mask, casts saturate, and a bad index or a division by zero is an error of the job.
         ///
         /// `#[kernel(fast)]` trades the same bits for each device's own math functions and fused

@@ -4,14 +4,15 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
 use syn::{
-    Error, FnArg, Ident, ImplItem, ImplItemFn, ItemFn, ItemImpl, PathArguments, Result, Type, parse_quote,
+    Error, FnArg, Ident, ImplItem, ImplItemFn, ItemFn, ItemImpl, PathArguments, ReceiverKind, Result, Type,
+    parse_quote,
 };
 
 use crate::function::{Function, Home, Setting, allowances, prepare};
 use crate::generics::{self, Elided};
 use crate::head::{host_attributes, keeps_its_body};
 use crate::known;
-use crate::names::{finder, path_finder, replace_self, snake_case};
+use crate::names::{finder, path_finder, receiver_type, replace_self, snake_case};
 
 /// The hidden types of some methods, each with one type parameter.
 pub(crate) fn hidden_types<'a>(
@@ -57,8 +58,9 @@ pub(crate) fn finders(
 
 /// The items of the library's `Method` but `may_loop`.
 pub(crate) fn facts(method: &syn::Signature) -> Result<TokenStream> {
-    let changes =
-        method.receiver().is_some_and(|it| matches!(&*it.ty, Type::Reference(it) if it.mutability.is_some()));
+    let changes = method
+        .receiver()
+        .is_some_and(|it| matches!(receiver_type(it), Type::Reference(it) if it.mutability.is_some()));
     if changes && known::is_by_value(&method.ident, method.inputs.len()) {
         let why = format!(
             "in kernel code `{}` takes `self` by value, as a number's does: give this another name",
@@ -80,11 +82,12 @@ pub(crate) fn with_self<T: syn::parse::Parse + ToTokens>(syntax: &T, ty: &TokenS
 /// Gives the receiver its type, which `with_self` does not see as it is not written.
 pub(crate) fn type_receiver(signature: &mut syn::Signature, ty: &TokenStream) {
     if let Some(FnArg::Receiver(receiver)) = signature.inputs.first_mut() {
-        match &mut *receiver.ty {
-            Type::Reference(it) if receiver.reference.is_some() => *it.elem = parse_quote!(#ty),
-            own if receiver.colon_token.is_none() => *own = parse_quote!(#ty),
-            _ => {}
-        }
+        let written = match &receiver.kind {
+            ReceiverKind::Value => parse_quote!(#ty),
+            ReceiverKind::Reference(and, lifetime, mutable) => parse_quote!(#and #lifetime #mutable #ty),
+            _ => return,
+        };
+        receiver.kind = ReceiverKind::Typed(Default::default(), written);
     }
 }
 
@@ -92,6 +95,7 @@ pub(crate) fn as_function(method: &ImplItemFn) -> ItemFn {
     ItemFn {
         attrs: method.attrs.clone(),
         vis: method.vis.clone(),
+        modifiers: method.modifiers.clone(),
         sig: method.sig.clone(),
         block: method.block.clone().into(),
     }

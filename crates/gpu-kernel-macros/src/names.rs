@@ -114,3 +114,15 @@ pub(crate) fn snake_case(name: &Ident) -> Ident {
     });
     format_ident!("{words}")
 }
+
+/// The type of a receiver, which `self`, `&self` and `&mut self` leave unwritten.
+pub(crate) fn receiver_type(receiver: &syn::Receiver) -> syn::Type {
+    let own = Ident::new("Self", receiver.self_token.span);
+    match &receiver.kind {
+        syn::ReceiverKind::Typed(_, ty) => (**ty).clone(),
+        syn::ReceiverKind::Reference(and, lifetime, mutable) => {
+            syn::parse_quote!(#and #lifetime #mutable #own)
+        }
+        _ => syn::parse_quote!(#own),
+    }
+}

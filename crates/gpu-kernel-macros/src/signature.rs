@@ -8,6 +8,7 @@ use syn::{Error, FnArg, GenericArgument, Generics, Ident, Pat, PathArguments};
 use syn::{Result, ReturnType, Type, parse_quote};
 
 use crate::generics;
+use crate::names::receiver_type;
 
 /// How a parameter or a variable is written. What follows from that for a job is the library's business.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,9 +126,10 @@ pub(crate) struct Signature {
 
 impl Signature {
     pub(crate) fn parse(signature: &syn::Signature) -> Result<Self> {
+        let unsafety = if let syn::Safety::Unsafe(it) = signature.safety { Some(it.span) } else { None };
         let refused = [
             (signature.asyncness.map(|it| it.span), "cannot be `async`: remove it"),
-            (signature.unsafety.map(|it| it.span), "cannot be `unsafe`: every access in it is checked"),
+            (unsafety, "cannot be `unsafe`: every access in it is checked"),
             (signature.abi.as_ref().map(Spanned::span), "cannot have an ABI: remove it"),
         ];
         if let Some((span, why)) = refused.into_iter().find_map(|(span, why)| Some((span?, why))) {
@@ -181,13 +183,9 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
     let (pattern, written): (Pat, _) = match arg {
         FnArg::Typed(arg) => ((*arg.pat).clone(), &*arg.ty),
         FnArg::Receiver(it) => {
-            let (mutable, name) = (it.mutability.filter(|_| it.reference.is_none()), it.self_token);
-            let ident = Ident::new("self", name.span);
-            (
-                syn::PatIdent { attrs: Vec::new(), by_ref: None, mutability: mutable, ident, subpat: None }
-                    .into(),
-                &*it.ty,
-            )
+            let (mutability, ident) = (it.mutability, Ident::new("self", it.self_token.span));
+            let name = syn::PatIdent { attrs: Vec::new(), by_ref: None, mutability, ident, subpat: None };
+            (Pat::Ident(name), &receiver_type(it))
         }
     };
     let name = match &pattern {
@@ -195,7 +193,7 @@ fn param(position: usize, arg: &FnArg) -> Result<Param> {
         _ => format_ident!("argument_{position}"),
     };
     if let Some(closure) = generics::closure_bound(written) {
-        let inputs = Vec::from_iter(closure.inputs.iter().cloned());
+        let inputs = Vec::from_iter(closure.inputs.iter().map(|it| it.ty.clone()));
         if let Some(it) = inputs.iter().find(|it| {
             !sort(it).is_ok_and(|(form, _)| !form.writes() && (form.is_table() || !form.is_view()))
         }) {

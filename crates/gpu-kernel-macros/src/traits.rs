@@ -56,7 +56,7 @@ pub(crate) fn declare(mut block: ItemTrait, lang: &TokenStream) -> Result<TokenS
         block.generics.where_clause.as_ref().map(|it| with_self(it, &quote!(__Me))).transpose()?;
     outside.params.iter_mut().for_each(|param| {
         if let GenericParam::Type(it) = param {
-            (it.eq_token, it.default) = (None, None)
+            it.default = None
         }
     });
     outside.params.push(parse_quote!(__Me: #name #arguments));
@@ -106,6 +106,7 @@ pub(crate) fn declare(mut block: ItemTrait, lang: &TokenStream) -> Result<TokenS
         let syntax = ItemFn {
             attrs: method.attrs.clone(),
             vis: syn::Visibility::Inherited,
+            modifiers: Default::default(),
             sig: method.sig.clone(),
             block: default.clone().into(),
         };
@@ -156,7 +157,7 @@ fn missing(heads: &Heads<'_>) -> TokenStream {
 
 /// With `is_library`, the trait is the name of a twin, and the host gets nothing.
 pub(crate) fn implement(mut block: ItemImpl, lang: &TokenStream, is_library: bool) -> Result<TokenStream> {
-    let Some((None, path, _)) = block.trait_.clone() else {
+    let (Some((path, _)), None) = (block.trait_.clone(), block.modifiers.polarity) else {
         return Err(Error::new_spanned(block, "remove the `!`"));
     };
     let last = path.segments.last().expect("a path has a name");

@@ -36,17 +36,18 @@ impl Lowering<'_> {
 
     pub(super) fn choice(&mut self, choice: &syn::ExprMatch) -> Result<Expr> {
         let (mut place, mut statements) = (self.value(&choice.expr)?, Vec::new());
-        if place.root().is_some() && choice.arms.iter().any(|arm| arm.guard.is_some()) {
+        if place.root().is_some() && choice.arms.iter().any(|arm| guarded(arm).1.is_some()) {
             self.pin(&mut place, &mut statements);
         }
         let whole = self.whole(place.clone(), &mut statements);
-        let patterns = choice.arms.iter().map(|arm| (&arm.pat, arm.guard.is_some(), span_of(&arm.body)));
+        let patterns =
+            choice.arms.iter().map(|arm| (guarded(arm).0, guarded(arm).1.is_some(), span_of(&arm.body)));
         statements.push(self.checked(&whole, patterns));
         // A guard may change the parts that no pattern tests, and later bindings then see that.
         let (mut arms, mut source) = (Vec::new(), whole.clone());
         for arm in &choice.arms {
             refuse_cfg(&arm.attrs)?;
-            let guard = arm.guard.as_ref().map(|(_, guard)| &**guard);
+            let (written, guard) = guarded(arm);
             if let Some(guard) = guard.filter(|it| sugar::has_let(it)) {
                 return Err(syn::Error::new_spanned(
                     guard,
@@ -54,11 +55,11 @@ impl Lowering<'_> {
                 ));
             }
             // Rust runs a guard once for each alternative that matches.
-            let has_effects = guard.map(|guard| self.bound(&arm.pat, &source, guard)).transpose()?;
+            let has_effects = guard.map(|guard| self.bound(written, &source, guard)).transpose()?;
             let has_effects = has_effects.is_some_and(|guard| guard.any(&|it| self.has_effect(it)));
-            let patterns = match has_effects || !bound_names(&arm.pat).is_empty() {
-                true => alternatives(&arm.pat)?,
-                false => vec![arm.pat.clone()],
+            let patterns = match has_effects || !bound_names(written).is_empty() {
+                true => alternatives(written)?,
+                false => vec![written.clone()],
             };
             if has_effects && place.root().is_some() {
                 source = place.clone().with(Reference::Borrow).with(Reference::Deref);
@@ -182,4 +183,12 @@ fn by_halves(taken: &Expr, first: usize, mut bodies: Vec<Expr>) -> Expr {
     let middle = first + bodies.len();
     let is_lower = Expr::op("lt", [taken.clone(), number(middle, taken.span)], taken.span);
     Expr::branch(is_lower, by_halves(taken, first, bodies), Some(by_halves(taken, middle, upper)))
+}
+
+/// An arm's pattern, and its guard.
+fn guarded(arm: &syn::Arm) -> (&syn::Pat, Option<&Syn>) {
+    match &arm.pat {
+        syn::Pat::Guard(it) => (&it.pat, Some(&it.guard)),
+        pattern => (pattern, None),
+    }
 }
