@@ -30,3 +30,8 @@ pub fn checkpoint(device: &Device, call: Call) -> Result<()> {
 pub fn allocation_of(span: &Span) -> Span {
     span.widened()
 }
+
+/// Copies past the cache, for the large outputs of kernels.
+pub mod streaming {
+    pub use crate::host::streaming::{Fence, LINE, copy, copy_lines};
+}

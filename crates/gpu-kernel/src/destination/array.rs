@@ -6,6 +6,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use gpu_mem::__private::streaming::{self, Fence, LINE};
+
 use crate::access::Access;
 use crate::args::{Args, HostView, Operand, Output};
 use crate::entry::{Entry, Passing, launches};
@@ -13,8 +15,6 @@ use crate::error::Error;
 use crate::kinds::declare_elements;
 use crate::lang::ir::Expr;
 use crate::tuning::{STREAM_ABOVE, STREAM_BLOCK_BYTES as BLOCK_BYTES};
-
-const LINE: usize = 64;
 
 #[repr(align(64))]
 struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
@@ -63,7 +63,7 @@ pub(super) unsafe fn write(
     while items.end - next >= per_block {
         run(next..next + per_block, block.0.as_mut_ptr().cast())?;
         // SAFETY: the block is full, and these are the places of its items. They start on a line, as the head ends on one.
-        unsafe { stream(block.0.as_ptr().cast(), place(next), BLOCK_BYTES) };
+        unsafe { streaming::copy_lines(block.0.as_ptr().cast(), place(next), BLOCK_BYTES) };
         next += per_block;
     }
     run(next..items.end, place(next))
@@ -75,69 +75,13 @@ pub(super) unsafe fn write(
 ///
 /// `to` has room for them, which is the caller's alone.
 pub(super) unsafe fn copy_out(bytes: &[u8], to: *mut u8, whole: usize) {
-    let head =
-        if whole > STREAM_ABOVE { bytes.len().min(to.addr().wrapping_neg() % LINE) } else { bytes.len() };
-    let (from, tail) = (bytes.as_ptr(), head + (bytes.len() - head) / LINE * LINE);
-    // SAFETY: the three parts are within both, and the middle one is whole lines.
+    let from = bytes.as_ptr();
+    // SAFETY: the caller vouches for the room, which cannot overlap a shared slice.
     unsafe {
-        to.copy_from_nonoverlapping(from, head);
-        to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes.len() - tail);
-        if head < tail {
-            let _fence = Fence;
-            stream(from.add(head), to.add(head), tail - head);
+        if whole > STREAM_ABOVE {
+            streaming::copy(from, to, bytes.len());
+        } else {
+            to.copy_from_nonoverlapping(from, bytes.len());
         }
     }
-}
-
-/// Orders streaming stores before whatever tells another thread that they are done.
-struct Fence;
-
-impl Drop for Fence {
-    fn drop(&mut self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has SSE.
-        unsafe {
-            std::arch::x86_64::_mm_sfence();
-        }
-    }
-}
-
-/// # Safety
-///
-/// Both have `bytes`, which are whole lines. `to` starts one, and is not touched again before a [`Fence`] drops.
-#[cfg(target_arch = "x86_64")]
-#[inline]
-unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
-    use std::arch::x86_64::{__m128i, __m512i, _mm_stream_si128, _mm512_stream_si512};
-
-    #[target_feature(enable = "avx512f")]
-    unsafe fn whole_lines(from: *const __m512i, to: *mut __m512i, lines: usize) {
-        for line in 0..lines {
-            // SAFETY: both sides have the line, and that of `to` is aligned.
-            unsafe { _mm512_stream_si512(to.add(line), from.add(line).read_unaligned()) };
-        }
-    }
-
-    if is_x86_feature_detected!("avx512f") {
-        // SAFETY: the processor has the feature, and the caller vouches for both.
-        return unsafe { whole_lines(from.cast(), to.cast(), bytes / LINE) };
-    }
-    for part in 0..bytes / size_of::<__m128i>() {
-        // SAFETY: as above; every x86-64 processor has SSE2.
-        unsafe {
-            _mm_stream_si128(
-                to.cast::<__m128i>().add(part),
-                from.cast::<__m128i>().add(part).read_unaligned(),
-            )
-        };
-    }
-}
-
-/// # Safety
-///
-/// Both have `bytes`, apart.
-#[cfg(not(target_arch = "x86_64"))]
-unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
-    // SAFETY: the caller vouches for both.
-    unsafe { to.copy_from_nonoverlapping(from, bytes) };
 }

@@ -39,6 +39,7 @@ pub(crate) unsafe fn fill(dst: *mut u8, bytes: usize, pattern: &[u8]) {
 #[derive(Clone, Copy)]
 enum Work {
     Copy(*const u8),
+    /// For downloads only: an upload's slot is best left in the cache, where the device reads it.
     Stream(*const u8),
     Fill([u8; 4]),
 }
@@ -52,7 +53,7 @@ impl Work {
             let dst = dst.add(at);
             match self {
                 Self::Copy(src) => dst.copy_from_nonoverlapping(src.add(at), bytes),
-                Self::Stream(src) => stream(src.add(at), dst, bytes),
+                Self::Stream(src) => super::streaming::copy(src.add(at), dst, bytes),
                 Self::Fill(word) if word == [word[0]; 4] => dst.write_bytes(word[0], bytes),
                 Self::Fill(word) => {
                     (0..bytes / 4).for_each(|i| dst.cast::<[u8; 4]>().add(i).write(word));
@@ -60,36 +61,6 @@ impl Work {
                 }
             }
         }
-    }
-}
-
-/// Copies past the cache, which saves reading the destination first. That suits downloads only: an upload's
-/// slot is best left in the cache, where the device reads it.
-///
-/// # Safety
-/// As for `copy`.
-unsafe fn stream(src: *const u8, dst: *mut u8, bytes: usize) {
-    #[cfg(not(target_arch = "x86_64"))]
-    let lines = 0..0;
-    #[cfg(target_arch = "x86_64")]
-    let lines = {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-        let start = (dst.addr().wrapping_neg() % 64).min(bytes);
-        let lines = start..bytes - (bytes - start) % 64;
-        // SAFETY: every store is aligned and within the range, and the fence comes before any other access.
-        unsafe {
-            for at in lines.clone().step_by(64) {
-                for at in [at, at + 16, at + 32, at + 48] {
-                    _mm_stream_si128(dst.add(at).cast(), _mm_loadu_si128(src.add(at).cast()));
-                }
-            }
-            _mm_sfence();
-        }
-        lines
-    };
-    for rest in [0..lines.start, lines.end..bytes] {
-        // SAFETY: both ends lie within the range.
-        unsafe { dst.add(rest.start).copy_from_nonoverlapping(src.add(rest.start), rest.len()) };
     }
 }
 
@@ -183,18 +154,6 @@ fn serve(threads: &Threads) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn streaming_copies_exactly_its_range_at_any_alignment() {
-        let values: Vec<u8> = (1..=255).collect();
-        for (skip, bytes) in (0..64).flat_map(|skip| [0, 1, 63, 64, 129, 255].map(|bytes| (skip, bytes))) {
-            let (mut found, mut expected) = ([0; 400], [0; 400]);
-            expected[skip..][..bytes].copy_from_slice(&values[..bytes]);
-            // SAFETY: both arrays hold the range.
-            unsafe { stream(values.as_ptr(), found[skip..].as_mut_ptr(), bytes) };
-            assert_eq!(found, expected);
-        }
-    }
 
     #[test]
     fn concurrent_callers_each_get_their_own_bytes() {

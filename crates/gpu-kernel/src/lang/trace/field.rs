@@ -90,21 +90,29 @@ impl Tracer {
         project: impl Fn(*mut T) -> *const F,
     ) -> Val<F> {
         let mut room = Box::<T>::new_zeroed();
-        let sample = room.as_mut_ptr();
-        let offset = agreed(fields, &mut |probe| {
-            if fields == Fields::Probed {
-                // SAFETY: `T` is `Pod`, so it has no padding, and any bytes are one.
-                fill(unsafe { std::slice::from_raw_parts_mut(sample.cast(), size_of::<T>()) }, probe);
-            }
-            let offset = project(sample).addr().wrapping_sub(sample.addr());
-            (offset.checked_add(size_of::<F>())? <= size_of::<T>()).then_some(offset)
-        });
-        let ty = self.ty::<F>();
-        if fields != Fields::Own {
-            self.through_deref.borrow_mut().push((ty, name, std::any::type_name::<T>()));
+        let sample = Sample { start: room.as_mut_ptr().cast(), size: size_of::<T>(), fields };
+        // SAFETY: the room is `T`'s and zeroed, and only a `Pod` is probed.
+        let offset = unsafe { sample.offset(size_of::<F>(), &|it| project(it.cast()).addr()) };
+        let names = (name, std::any::type_name::<T>());
+        Val {
+            is_known: true,
+            ..Val::new(self.found_field(whole.handle, fields, offset, names, self.ty::<F>()))
         }
-        let field = self.field_at(whole.handle, offset, (name, std::any::type_name::<T>()), ty);
-        Val { is_known: true, ..Val::new(field) }
+    }
+
+    /// What is left of `field` without its types, and so is compiled once.
+    fn found_field(
+        &self,
+        whole: Handle,
+        fields: Fields,
+        offset: Option<usize>,
+        names: (&'static str, &'static str),
+        ty: Ty,
+    ) -> Handle {
+        if fields != Fields::Own {
+            self.through_deref.borrow_mut().push((ty, names.0, names.1));
+        }
+        self.field_at(whole, offset, names, ty)
     }
 
     /// The field at this offset, in a constant that is being built.
@@ -151,11 +159,32 @@ fn not_plain(name: &str, whole: &str) -> String {
     format!("`{name}` is not a plain field of `{whole}`: do not reach it through `Deref`")
 }
 
-/// The offset that `find` gives for every probe.
-fn agreed(fields: Fields, find: &mut dyn FnMut(usize) -> Option<usize>) -> Option<usize> {
-    let all =
-        || find(0).filter(|&first| fields == Fields::Own || (1..PROBES).all(|it| find(it) == Some(first)));
-    if fields == Fields::Unprobed { None } else { catch_unwind(AssertUnwindSafe(all)).ok()? }
+/// Room for the value that a field is looked for in.
+struct Sample {
+    start: *mut u8,
+    size: usize,
+    fields: Fields,
+}
+
+impl Sample {
+    /// The offset of a field of `size` bytes, if `address` gives the same for every probe.
+    ///
+    /// # Safety
+    ///
+    /// If the fields are probed, the room must be initialised, writable, and for a type that any bytes are a value of.
+    unsafe fn offset(&self, size: usize, address: &dyn Fn(*mut u8) -> usize) -> Option<usize> {
+        let find = |probe| {
+            if self.fields == Fields::Probed {
+                // SAFETY: the caller's promise.
+                fill(unsafe { std::slice::from_raw_parts_mut(self.start, self.size) }, probe);
+            }
+            let offset = address(self.start).wrapping_sub(self.start.addr());
+            (offset.checked_add(size)? <= self.size).then_some(offset)
+        };
+        let agrees = |first| self.fields == Fields::Own || (1..PROBES).all(|it| find(it) == Some(first));
+        let all = || find(0).filter(|&first| agrees(first));
+        if self.fields == Fields::Unprobed { None } else { catch_unwind(AssertUnwindSafe(all)).ok()? }
+    }
 }
 
 fn fill(bytes: &mut [u8], probe: usize) {
