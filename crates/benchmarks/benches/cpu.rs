@@ -59,5 +59,8 @@ fn race(group: &mut Group, work: Work, items: usize) -> Result {
     for &(peer, contestants, bound) in targets {
         group.at_least(&format!("{title}: over {peer}"), times.speedup_over_best(CPU, contestants), bound);
     }
+    let peers =
+        Vec::from_iter(times.contestants.iter().map(|it| it.name.as_str()).filter(|&name| name != CPU));
+    group.note(&format!("{title}: over the strongest peer"), times.speedup_over_best(CPU, &peers), "×");
     Ok(())
 }

@@ -29,7 +29,7 @@ fn sweep(group: &mut Group, work: Work) -> Result {
     let ours = Ours::new()?;
     let (largest, step) = if group.quick() { (size(26).ilog2(), 2) } else { (size(30).ilog2(), 1) };
     let mut arrays = Arrays::plain(work, 1 << largest)?;
-    let (mut over_devices, mut over_rayon) = (Vec::new(), Vec::new());
+    let (mut over_devices, mut over_rayon, mut over_chunks) = (Vec::new(), Vec::new(), Vec::new());
     for power in (8..=largest).rev().step_by(step) {
         arrays.truncate(1 << power);
         let mut race = ours.enter(arrays.race(group, &work.title(1 << power)), TURN);
@@ -58,21 +58,23 @@ fn sweep(group: &mut Group, work: Work) -> Result {
         }
         over_devices.push((power, speedup));
         over_rayon.extend((power <= SMALL).then(|| (power, times.speedup(DEFAULT, RAYON))));
+        over_chunks.extend((power <= SMALL).then(|| (power, times.speedup(DEFAULT, CHUNKS))));
     }
-    worst(group, work, "our best device alone", over_devices);
-    worst(group, work, "rayon", over_rayon);
+    for (peer, speedups) in [("our best device alone", over_devices), ("rayon", over_rayon)] {
+        let (name, speedup) = worst(work, peer, speedups);
+        group.at_least(&name, speedup, TARGET);
+    }
+    // Up to one chunk, this peer is a plain loop on the caller's thread.
+    let (name, speedup) = worst(work, CHUNKS, over_chunks);
+    group.note(&name, speedup, "×");
     Ok(())
 }
 
-/// Holds the size with the lowest speed-up to the target. One with no figure counts as the lowest.
-fn worst(group: &mut Group, work: Work, peer: &str, speedups: Vec<(u32, Figure)>) {
+/// Names the size with the lowest speed-up. One with no figure counts as the lowest.
+fn worst(work: Work, peer: &str, speedups: Vec<(u32, Figure)>) -> (String, Figure) {
     let rank = |(_, speedup): &(u32, Figure)| speedup.value().unwrap_or(f64::MIN);
     let largest = speedups[0].0;
     let (power, speedup) =
         speedups.into_iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).expect("a size was run");
-    group.at_least(
-        &format!("{}, the worst of 2^8 to 2^{largest}: over {peer}", work.title(1 << power)),
-        speedup,
-        TARGET,
-    );
+    (format!("{}, the worst of 2^8 to 2^{largest}: over {peer}", work.title(1 << power)), speedup)
 }

@@ -129,6 +129,14 @@ pub struct Slices<'a> {
     pub(crate) out: &'a mut [f32],
 }
 
+impl Slices<'_> {
+    /// Tandem's job on them.
+    pub fn job(&mut self) -> Job<'_> {
+        let items = self.out.len();
+        self.work.job(&self.inputs, self.out, items)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

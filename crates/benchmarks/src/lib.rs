@@ -11,6 +11,7 @@
 pub mod arrays;
 pub mod ours;
 pub mod peers;
+pub mod programs;
 pub mod work;
 
 use std::time::{Duration, Instant};

@@ -77,12 +77,15 @@ impl Ours {
         race: Race<'a, Arrays<A>>,
         turn: Duration,
     ) -> Race<'a, Arrays<A>> {
-        let race = race.enter_timed(DEFAULT, contestant(&self.default, turn));
-        let race = race.enter_timed(CPU, contestant(&self.cpu, turn));
-        match &self.gpu {
-            Ok(gpu) => race.enter_timed(GPU, contestant(gpu, turn)),
-            Err(why) => race.absent(GPU, why),
-        }
+        self.all().into_iter().fold(race, |race, (name, sched)| match sched {
+            Ok(sched) => race.enter_timed(name, contestant(sched, turn)),
+            Err(why) => race.absent(name, why),
+        })
+    }
+
+    /// Each with its name, or why there is none.
+    pub fn all(&self) -> [(&'static str, Result<&Scheduler, &String>); 3] {
+        [(DEFAULT, Ok(&self.default)), (CPU, Ok(&self.cpu)), (GPU, self.gpu.as_ref())]
     }
 
     /// Prints how the default scheduler splits the job by now.

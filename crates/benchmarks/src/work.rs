@@ -132,9 +132,10 @@ impl Work {
     }
 
     /// The job that fills `out`, which has `items` elements.
-    pub fn job<'a, A>(self, inputs: &'a [A], out: &'a mut A, items: usize) -> Job<'a>
+    pub fn job<'a, I, O>(self, inputs: &'a [I], out: &'a mut O, items: usize) -> Job<'a>
     where
-        A: Input<Item = f32> + Output<Item = f32>,
+        I: Input<Item = f32>,
+        O: Output<Item = f32> + ?Sized,
     {
         match self {
             Self::Triad => triad(&inputs[0], &inputs[1], 3.0).write(out),

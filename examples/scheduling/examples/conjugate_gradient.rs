@@ -1,37 +1,15 @@
-//! Solves a Poisson problem by conjugate gradients: several kernels over the same resident arrays.
+//! Solves a Poisson problem by conjugate gradients. The solver is `../src/conjugate_gradient.rs`.
 
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use examples_scheduling::conjugate_gradient::{Solver, product};
 use examples_scheduling::progress_bar;
-use gpu_sched::{Edges, Scheduler, Window, kernel};
+use gpu_sched::Scheduler;
 
 /// The residual must shrink by this many powers of ten.
 const DIGITS: usize = 10;
-
-#[kernel]
-fn laplacian(u: Window<f64, 1>) -> f64 {
-    4.0 * u.get(0, 0) - u.get(-1, 0) - u.get(1, 0) - u.get(0, -1) - u.get(0, 1)
-}
-
-#[kernel]
-fn product(a: &f64, b: &f64) -> f64 {
-    *a * *b
-}
-
-/// Steps along the search direction, and gives the square of the new residual.
-#[kernel]
-fn descend(x: &mut f64, residual: &mut f64, direction: &f64, applied: &f64, length: f64) -> f64 {
-    *x += length * *direction;
-    *residual -= length * *applied;
-    *residual * *residual
-}
-
-#[kernel]
-fn turn(direction: &mut f64, residual: &f64, keep: f64) {
-    *direction = *residual + keep * *direction;
-}
 
 #[derive(Parser)]
 #[command(about = "Solves a Poisson problem on a square grid by conjugate gradients")]
@@ -53,39 +31,34 @@ fn problem(side: usize) -> (Vec<f64>, Vec<f64>) {
 
 fn main() -> Result<()> {
     let side = usize::from(Options::parse().side);
-    let (sched, shape, (solution, sources)) = (Scheduler::new()?, [side, side], problem(side));
-    let (mut x, mut applied) = (sched.zeros::<f64>(shape)?, sched.zeros::<f64>(shape)?);
-    let (mut residual, mut direction) =
-        (sched.array_from(shape, &sources)?, sched.array_from(shape, &sources)?);
-
+    let (sched, (solution, sources)) = (Scheduler::new()?, problem(side));
     let (bar, began) = (progress_bar("digits", 100 * DIGITS)?, Instant::now());
-    let first = sched.run(product(&residual, &residual).sum())?.value;
-    let (mut norm, mut iterations) = (first, 0);
-    while norm > first * 0.01f64.powi(DIGITS as i32) {
+    let mut solver = Solver::new(&sched, side, &sources)?;
+    let (first, mut iterations) = (solver.norm, 0);
+    while solver.norm > first * 0.01f64.powi(DIGITS as i32) {
         ensure!(
             iterations < 20 * side,
             "the residual is still {} after {iterations} iterations",
-            norm.sqrt()
+            solver.norm.sqrt()
         );
-        norm = sched.batch(|batch| {
-            batch.run(laplacian(&direction).edges(Edges::Constant(0.0)).write(&mut applied))?;
-            let length = norm / batch.run(product(&direction, &applied).sum())?;
-            let smaller = batch.run(descend(&mut x, &mut residual, &direction, &applied, length).sum())?;
-            batch.run(turn(&mut direction, &residual, smaller / norm))?;
-            Ok(smaller)
-        })?;
+        solver.iterate(&sched)?;
         iterations += 1;
-        bar.set_position((50.0 * (first / norm).log10()) as u64);
+        bar.set_position((50.0 * (first / solver.norm).log10()) as u64);
     }
     bar.finish_and_clear();
     println!(
         "{iterations} iterations on {side} x {side} cells in {:.2?}, the same under any split",
         began.elapsed()
     );
-    println!("{}", sched.run(product(&residual, &residual).sum())?.report);
+    println!("{}", sched.run(product(&solver.x, &solver.x).sum())?.report);
 
-    let worst =
-        x.host()?.iter().zip(&solution).map(|(ours, exact)| (ours - exact).abs()).max_by(f64::total_cmp);
+    let worst = solver
+        .x
+        .host()?
+        .iter()
+        .zip(&solution)
+        .map(|(ours, exact)| (ours - exact).abs())
+        .max_by(f64::total_cmp);
     let worst = worst.unwrap_or_default();
     ensure!(worst < 1e-6, "a cell is {worst} from the solution");
     println!("within {worst:.1e} of the solution");

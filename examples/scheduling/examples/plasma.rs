@@ -1,49 +1,20 @@
-//! Two beams of electrons stream through each other until they are unstable: a particle-in-cell code whose charge is
-//! deposited in `Bins<f32>`, and whose field is a prefix sum. The motion is chaotic, so one wrong bit would show.
+//! Two beams of electrons stream through each other until they are unstable. The motion is chaotic, so one wrong bit
+//! would show. The simulation is `../src/plasma.rs`.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, value_parser};
-use gpu_sched::{Array, Bins, Index, Scheduler, bytemuck, each, kernel, kernel_fn};
+use examples_scheduling::plasma::{CELLS, Electron, advance};
+use gpu_sched::{Array, Index, Scheduler, bytemuck, kernel};
 
-/// Lengths are in cells, and times in units of one over the plasma frequency.
-const CELLS: usize = 256;
-const STEP: f32 = 0.1;
 const BEAM_SPEED: f32 = 12.0;
-
-/// A position and a velocity.
-type Electron = [f32; 2];
 
 #[kernel]
 fn beams(at: Index, len: usize) -> Electron {
     let position = (at.flat() as f32 + 0.5) * (CELLS as f32 / len as f32);
     let ripple = 0.01 * (position * (2.0 * std::f32::consts::TAU / CELLS as f32)).sin();
     [position, ripple + if at.flat() % 2 == 0 { BEAM_SPEED } else { -BEAM_SPEED }]
-}
-
-/// The cell of a position, and how far into it that is.
-#[kernel_fn]
-fn locate(position: f32) -> (usize, f32) {
-    (position as usize % CELLS, position.fract())
-}
-
-#[kernel]
-fn deposit(electron: &Electron, charge: Bins<f32>, weight: f32) {
-    let (cell, far) = locate(electron[0]);
-    charge.add(cell, -weight * (1.0 - far));
-    charge.add((cell + 1) % CELLS, -weight * far);
-}
-
-/// By Gauss's law `flux[i]`, less its mean, is the field between the points `i` and `i + 1`.
-#[kernel]
-fn push(electron: &mut Electron, flux: &[f32], total: &[f32]) {
-    let (cell, far) = locate(electron[0]);
-    let at = |point: usize| {
-        0.5 * (flux[(point + CELLS - 1) % CELLS] + flux[point % CELLS]) - total[0] / CELLS as f32
-    };
-    electron[1] -= STEP * (at(cell) * (1.0 - far) + at(cell + 1) * far);
-    electron[0] = (electron[0] + STEP * electron[1]).rem_euclid(CELLS as f32);
 }
 
 #[kernel]
@@ -54,16 +25,8 @@ fn slowed(electron: &Electron) -> bool {
 /// Gives the checksum, the share of the electrons that the waves have slowed down, and the time of a step.
 fn simulate(sched: &Scheduler, len: usize, steps: u32) -> Result<(u32, f32, Duration)> {
     let mut electrons: Array<Electron> = sched.collect(beams(len).over(len))?;
-    let (mut charge, mut flux, mut total) = (sched.zeros(CELLS)?, sched.zeros(CELLS)?, sched.zeros(1)?);
     let began = Instant::now();
-    for _ in 0..steps {
-        // The ions stay where they are.
-        charge.fill(1.0)?;
-        sched.run(deposit(&electrons, &mut charge, CELLS as f32 / len as f32))?;
-        sched.run(each(&charge).prefix_sum(&mut flux))?;
-        sched.run(each(&flux).sum().store(&mut total))?;
-        sched.run(push(&mut electrons, &flux, &total))?;
-    }
+    advance(sched, &mut electrons, steps)?;
     let (took, slowed) = (began.elapsed() / steps, sched.run(slowed(&electrons).count())?.value);
     let electrons = electrons.host()?;
     let checksum = bytemuck::cast_slice(&electrons)

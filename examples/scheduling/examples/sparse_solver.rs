@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use examples_scheduling::conjugate_gradient::{descend, product, turn};
 use examples_scheduling::progress_bar;
 use gpu_sched::{RaggedArray, Row, Scheduler, bytemuck, kernel, sum_over};
 use sprs::CsMat;
@@ -18,24 +19,6 @@ const DIGITS: usize = 10;
 #[kernel]
 fn multiply(values: Row<f64>, columns: Row<u32>, x: &[f64]) -> f64 {
     sum_over(0..values.len(), |j| values[j] * x[columns[j] as usize])
-}
-
-#[kernel]
-fn product(a: &f64, b: &f64) -> f64 {
-    *a * *b
-}
-
-/// Steps along the search direction, and gives the square of the new residual.
-#[kernel]
-fn descend(x: &mut f64, residual: &mut f64, direction: &f64, applied: &f64, length: f64) -> f64 {
-    *x += length * *direction;
-    *residual -= length * *applied;
-    *residual * *residual
-}
-
-#[kernel]
-fn turn(direction: &mut f64, residual: &f64, keep: f64) {
-    *direction = *residual + keep * *direction;
 }
 
 #[derive(Parser)]

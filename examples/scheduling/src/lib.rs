@@ -1,5 +1,10 @@
-//! What the long examples share: a progress bar, and a name for a picture.
+//! The four programs that the benchmarks also run, a progress bar, and a name for a picture. The examples are in `examples/`.
 
+pub mod conjugate_gradient;
+pub mod dam;
+pub mod fluid;
+pub mod multigrid;
+pub mod plasma;
 #[path = "../../unused_name.rs"]
 mod unused_name;
 
@@ -18,4 +23,6 @@ pub fn progress_bar(what: &'static str, len: usize) -> anyhow::Result<ProgressBa
 #[doc = include_str!("../../../docs/arrays.md")]
 #[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/rows.md")]
+#[doc = include_str!("../../../docs/from-cuda.md")]
+#[doc = include_str!("../../../docs/from-cubecl.md")]
 struct Manual;

@@ -2,9 +2,6 @@
 
 mod bins;
 mod data;
-#[path = "../../../../examples/scheduling/examples/fluid/kernels.rs"]
-#[allow(dead_code, reason = "the example uses the rest")]
-mod fluid;
 mod on_host;
 mod resident;
 

@@ -2,12 +2,13 @@
 
 use benchmarks::peers::external::External;
 use benchmarks::{size, time};
+use examples_scheduling::dam::{SPACING, dam};
+use examples_scheduling::fluid::{self, Particle};
 use gpu_sched::{Scheduler, each};
 use rayon::prelude::*;
 use testkit::{Group, Result};
 
 use crate::data::{TANDEM, ensure, key, low, value};
-use crate::fluid::{self, Particle};
 
 fn on_cpu() -> Result<Scheduler> {
     Ok(Scheduler::builder().devices("cpu").build()?)
@@ -124,9 +125,9 @@ fn density(own: &Particle, all: &[Particle], offsets: &[u32], width: usize) -> f
 
 pub fn neighbours(group: &mut Group) -> Result {
     let (sched, side, mut random) = (on_cpu()?, size(22).isqrt(), fastrand::Rng::with_seed(1));
-    let (len, width) = (side * side, (side as f32 * fluid::SPACING) as usize + 4);
-    let mut all = sched.collect(fluid::dam(side).over(len))?.to_vec()?;
-    all.iter_mut().flat_map(|it| &mut it[..2]).for_each(|place| *place += random.f32() * fluid::SPACING);
+    let (len, width) = (side * side, (side as f32 * SPACING) as usize + 4);
+    let mut all = sched.collect(dam(side).over(len))?.to_vec()?;
+    all.iter_mut().flat_map(|it| &mut it[..2]).for_each(|place| *place += random.f32() * SPACING);
     let (mut cells, mut counts, mut offsets) =
         (sched.collect(fluid::cell(&all, width))?, vec![0; width * width], vec![0; width * width + 1]);
     sched.sort_by_key(&mut cells, &mut all)?;

@@ -1,6 +1,7 @@
 //! Large jobs that start and end in host memory, where splitting over the CPU and a GPU pays.
 
 mod denoise;
+mod fixed;
 
 use std::process::ExitCode;
 
@@ -9,14 +10,17 @@ use benchmarks::ours::{self, CPU, DEFAULT, GPU, Ours};
 use benchmarks::peers::cudarc::PlainCudarc;
 use benchmarks::peers::external::External;
 use benchmarks::peers::openmp::OpenMp;
-use benchmarks::peers::pipeline::{Pipeline, Split};
+use benchmarks::peers::pipeline::{Pipeline, SHARES, Split};
 use benchmarks::peers::threads;
 use benchmarks::work::Work;
 use benchmarks::{size, time};
 use gpu_sched::Scheduler;
 use testkit::{Bench, Figure, Group, Result};
 
-const FIXED: &str = "best fixed split, by hand";
+use crate::fixed::{ByHand, CpuHalf};
+
+const FIXED: [&str; 3] =
+    ["best split by hand, OpenMP", "best split by hand, our CPU loop", "Tandem, best fixed shares"];
 const PYTORCH: &str = "PyTorch";
 const CUPY: &str = "CuPy";
 const CUDARC: &str = "plain cudarc";
@@ -55,19 +59,17 @@ fn pinned(group: &mut Group, work: Work) -> Result {
     let mut arrays = Arrays::new(work, || Ok(ours.default.pinned(items)?))?;
     let pytorch = pytorch.and_then(External::ready);
 
-    let fixed = Pipeline::new(work).and_then(|pipeline| Ok((pipeline, OpenMp::new(work)?)));
-    let fixed = fixed.and_then(|(pipeline, cpu)| {
-        let split = pipeline.tune(|split| pipeline.run(arrays.slices(), split, Some(cpu)))?;
-        println!("The best fixed split is {split:?}, in 32nds.");
-        Ok((pipeline, split, cpu))
-    });
+    let with_openmp =
+        OpenMp::new(work).map_err(Into::into).and_then(|it| ByHand::new(&mut arrays, CpuHalf::OpenMp(it)));
+    let with_ours = ByHand::new(&mut arrays, CpuHalf::Ours(Scheduler::builder().devices("cpu").build()?));
+    let our_shares = fixed::by_tandem(&mut arrays);
     let four_threads = Scheduler::builder().threads(4).build()?;
 
     let mut race = ours
         .enter(arrays.race(group, &title).headline(), ours::ONCE)
-        .enter_with(FIXED, fixed, |(pipeline, split, cpu), arrays| {
-            time(1, || pipeline.run(arrays.slices(), *split, Some(*cpu)))
-        })
+        .enter_with(FIXED[0], with_openmp, ByHand::run)
+        .enter_with(FIXED[1], with_ours, ByHand::run)
+        .enter_with(FIXED[2], our_shares, |sched, arrays| time(1, || Ok(sched.run(arrays.job())?)))
         .enter_with(PYTORCH, pytorch, External::run_beside);
     if work == Work::Triad {
         // Debian's StarPU uses at most 4 cores, and reaches the GPU through OpenCL.
@@ -82,7 +84,12 @@ fn pinned(group: &mut Group, work: Work) -> Result {
     }
     let times = race.run();
 
-    group.at_least(&format!("{title}: over the best fixed split"), times.speedup(DEFAULT, FIXED), 1.0);
+    group.at_least(
+        &format!("{title}: over the best fixed split"),
+        times.speedup_over_best(DEFAULT, &FIXED),
+        1.0,
+    );
+    group.note(&format!("{title}: the GPU alone, over PyTorch"), times.speedup(GPU, PYTORCH), "×");
     if work == Work::Triad {
         group.at_least(&format!("{title}: over StarPU"), times.speedup_over_best(DEFAULT, &STARPU), 1.2);
         group.at_least(&format!("{title}: over PyTorch"), times.speedup(DEFAULT, PYTORCH), 2.0);
@@ -107,6 +114,8 @@ fn plain(group: &mut Group, work: Work) -> Result {
         .run();
     for peer in [CUDARC, CUPY] {
         group.at_least(&format!("{title}: over {peer}"), times.speedup(DEFAULT, peer), 10.0);
+        // The default scheduler keeps these jobs on the CPU, so this is the ratio on equal hardware.
+        group.note(&format!("{title}: the GPU alone, over {peer}"), times.speedup(GPU, peer), "×");
     }
     let speedup = times.speedup_over_best(DEFAULT, &[RAYON, CPU, GPU]);
     group.at_least(&format!("{title}: over the best of rayon and our devices alone"), speedup, 0.97);
@@ -125,7 +134,11 @@ fn mandelbrot(group: &mut Group) -> Result {
     let mut race = ours.enter(arrays.race(group, &title), ours::ONCE);
     for ((name, mapped), pipeline) in BY_HAND.into_iter().zip([false, true]).zip(pipelines) {
         race = race.enter_with(name, pipeline, move |pipeline, arrays| {
-            time(1, || pipeline.run(arrays.slices(), Split { share: 32, mapped }, None))
+            time(1, || {
+                pipeline.run(arrays.slices(), Split { share: SHARES, mapped }, |_| {
+                    Err("the GPU left some items".into())
+                })
+            })
         });
     }
     let times = race.run();

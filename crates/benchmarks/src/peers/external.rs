@@ -5,6 +5,7 @@
 //! It exits on a wrong result, and when its input ends.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs};
@@ -107,6 +108,11 @@ impl External {
             include_str!("../../peers/rows.py"),
             &items.to_string(),
         ]))
+    }
+
+    /// A Python program in a file, where `torch.compile` can read it.
+    pub fn script(file: &Path, arguments: impl IntoIterator<Item = String>) -> Result<Self> {
+        Self::start(Command::new("python3").arg(file).args(arguments))
     }
 
     fn start(command: &mut Command) -> Result<Self> {

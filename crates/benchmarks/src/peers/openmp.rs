@@ -9,7 +9,7 @@ use testkit::Result;
 use crate::arrays::Slices;
 use crate::work::{Grid, Work};
 
-type Map = unsafe extern "C" fn(*const f32, *const f32, *const f32, *mut f32, usize, usize, Grid);
+type Map = unsafe extern "C" fn(*const f32, *const f32, *const f32, *mut f32, usize, Grid);
 
 /// One workload's parallel loop, with vector math and `-ffast-math`.
 #[derive(Clone, Copy, Debug)]
@@ -41,16 +41,9 @@ impl OpenMp {
 
     /// Computes every item.
     pub fn run(self, Slices { work, grid, inputs: [a, b, c], out }: Slices) {
-        // SAFETY: the arrays that this work reads are as long as `out`, and do not overlap it.
-        unsafe {
-            self.function(work)(a.as_ptr(), b.as_ptr(), c.as_ptr(), out.as_mut_ptr(), 0, out.len(), grid)
-        }
-    }
-
-    /// The loop itself, for a caller that shares the output with a GPU.
-    pub(super) fn function(self, work: Work) -> Map {
         assert_eq!(work, self.work);
-        self.map
+        // SAFETY: the arrays that this work reads are as long as `out`, and do not overlap it.
+        unsafe { (self.map)(a.as_ptr(), b.as_ptr(), c.as_ptr(), out.as_mut_ptr(), out.len(), grid) }
     }
 }
 

@@ -1,19 +1,20 @@
-//! Hand-written CUDA for maps: on resident arrays, from pinned host memory, and split with OpenMP.
+//! Hand-written CUDA for maps: on resident arrays, from pinned host memory, and split with the CPU.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use gpu_sys::cuda::{Function, Stream};
 use gpu_sys::cudarc::driver::sys;
 use testkit::Result;
 
 use super::cuda::{DeviceArray, Gpu, arg, finish_all, launch};
-use super::openmp::OpenMp;
 use crate::arrays::Slices;
 use crate::work::{Grid, Work};
 
 /// The items in one piece of the pipeline.
 const PIECE: usize = 1 << 22;
+
+/// The parts that a job is cut into, to be shared between the CPU and the GPU.
+pub const SHARES: usize = 32;
 
 /// The CUDA source of a workload's kernels.
 pub fn map_source(work: Work) -> String {
@@ -70,7 +71,7 @@ impl MapKernel {
 /// How the GPU's part of a job is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Split {
-    /// The GPU's share of the items, in 32nds.
+    /// The GPU's share of the items, out of [`SHARES`].
     pub share: usize,
     /// Whether the kernel works on host memory directly, instead of on pieces copied in and out.
     pub mapped: bool,
@@ -95,21 +96,20 @@ impl Pipeline {
         Ok(Self { work, kernel, lanes: (0..3).map(lane).collect::<Result<_>>()?, gpu })
     }
 
-    /// Gives the first items to the GPU and the rest to `cpu`, which a share of 32 does not need.
-    pub fn run(&self, slices: Slices, split: Split, cpu: Option<OpenMp>) -> Result {
+    /// Gives the first items to the GPU and meanwhile the rest, if there are any, to `cpu`. That sees them as a whole job.
+    pub fn run(&self, slices: Slices, split: Split, cpu: impl FnOnce(Slices) -> Result) -> Result {
         let Slices { work, grid, inputs, out } = slices;
         assert_eq!(work, self.work);
-        let (items, on_gpu) = (out.len(), out.len() / 32 * split.share);
-        let [a, b, c] = inputs.map(<[f32]>::as_ptr);
-        let out = out.as_mut_ptr();
+        let on_gpu = out.len() / SHARES * split.share;
+        let (head, tail) = out.split_at_mut(on_gpu);
+        let rest =
+            Slices { work, grid, inputs: inputs.map(|it| it.get(on_gpu..).unwrap_or_default()), out: tail };
         // SAFETY: the arrays that the work reads are as long as `out`, and stay borrowed until every stream
         // has finished, even after an error.
-        let queued = unsafe { self.queue([a, b, c], out, on_gpu, grid, split.mapped) };
-        if let Some(cpu) = cpu.filter(|_| on_gpu < items) {
-            // SAFETY: as above, and the GPU touches only the items before `on_gpu`.
-            unsafe { cpu.function(work)(a, b, c, out, on_gpu, items, grid) };
-        }
-        finish_all(self.lanes.iter().map(|lane| &lane.0), queued)
+        let queued =
+            unsafe { self.queue(inputs.map(<[f32]>::as_ptr), head.as_mut_ptr(), on_gpu, grid, split.mapped) };
+        let done = queued.and_then(|()| if rest.out.is_empty() { Ok(()) } else { cpu(rest) });
+        finish_all(self.lanes.iter().map(|lane| &lane.0), done)
     }
 
     /// # Safety
@@ -145,24 +145,6 @@ impl Pipeline {
             }
         }
         Ok(())
-    }
-
-    /// Finds the fastest split: every fourth share both ways, then each share near the best.
-    pub fn tune(&self, mut run: impl FnMut(Split) -> Result) -> Result<Split> {
-        let mut fastest = |splits: Vec<Split>, rounds: usize| -> Result<Split> {
-            let mut best = (Duration::MAX, splits[0]);
-            for split in splits {
-                let mut times =
-                    (0..rounds).map(|_| crate::time(1, || run(split))).collect::<Result<Vec<_>>>()?;
-                times.sort();
-                best = std::cmp::min_by_key(best, (times[rounds / 2], split), |entry| entry.0);
-            }
-            Ok(best.1)
-        };
-        let coarse =
-            (4..=32).step_by(4).flat_map(|share| [false, true].map(|mapped| Split { share, mapped }));
-        let near = fastest(coarse.collect(), 3)?;
-        fastest((near.share - 3..=32.min(near.share + 3)).map(|share| Split { share, ..near }).collect(), 5)
     }
 }
 

@@ -1,35 +1,28 @@
 //! Smoothed-particle hydrodynamics in two dimensions. Lengths are in units of the particles' reach, which is also a cell.
 
-use gpu_sched::{Bins, Index, Max, kernel, kernel_fn};
+use gpu_sched::{Array, Bins, Index, Result, Scheduler, each, kernel, kernel_fn};
 
 /// A position and a velocity.
 pub type Particle = [f32; 4];
 
-/// The distance between particles at rest, and the density that they then have.
-pub const SPACING: f32 = 0.4;
 const REST_DENSITY: f32 = 4.85;
 const STIFFNESS: f32 = 12.0;
 const VISCOSITY: f32 = 0.4;
 const GRAVITY: f32 = 0.5;
 const STEP: f32 = 0.02;
 
-/// A block of water in one corner of the tank, so many particles wide.
-#[kernel]
-pub fn dam(at: Index, columns: usize) -> Particle {
-    let (column, row) = (at.flat() % columns, at.flat() / columns);
-    [1.1 + (column as f32 + 0.3 * (row % 2) as f32) * SPACING, 1.1 + row as f32 * SPACING, 0.0, 0.0]
-}
-
 #[kernel_fn]
 fn cell_of(particle: Particle, width: usize) -> usize {
     particle[1] as usize * width + particle[0] as usize
 }
 
+/// The number of the cell that a particle is in.
 #[kernel]
 pub fn cell(particle: &Particle, width: usize) -> u32 {
     cell_of(*particle, width) as u32
 }
 
+/// Counts the particles of each cell.
 #[kernel]
 pub fn count(cell: &u32, counts: Bins<u32>) {
     counts.add(*cell as usize, 1);
@@ -56,7 +49,7 @@ fn pressure(density: f32) -> f32 {
 
 /// One step. The outermost cells stay empty, so that every particle has a cell on each side.
 #[kernel]
-pub fn advance(
+fn advance(
     at: Index,
     all: &[Particle],
     densities: &[f32],
@@ -86,9 +79,40 @@ pub fn advance(
     own
 }
 
-/// Each pixel gets the speed of its fastest particle, if it has any.
-#[kernel]
-pub fn splat(particle: &Particle, pixels: Bins<f32, Max>, width: usize, zoom: f32) {
-    let pixel = (particle[1] * zoom) as usize * width + (particle[0] * zoom) as usize;
-    pixels.add(pixel, particle[2].hypot(particle[3]));
+/// The particles in a tank, and the arrays that a step works in.
+#[derive(Debug)]
+pub struct Fluid {
+    /// The tank's width and height, in cells.
+    pub tank: [usize; 2],
+    /// In no particular order.
+    pub particles: Array<Particle>,
+    next: Array<Particle>,
+    cells: Array<u32>,
+    densities: Array<f32>,
+    counts: Array<u32>,
+    offsets: Array<u32>,
+}
+
+impl Fluid {
+    /// No particle may lie in the tank's outermost cells.
+    pub fn new(sched: &Scheduler, tank: [usize; 2], particles: Array<Particle>) -> Result<Self> {
+        let (len, area) = (particles.len(), tank[0] * tank[1]);
+        let (next, cells, densities) = (sched.zeros(len)?, sched.zeros(len)?, sched.zeros(len)?);
+        let (counts, offsets) = (sched.zeros(area)?, sched.zeros(area + 1)?);
+        Ok(Self { tank, particles, next, cells, densities, counts, offsets })
+    }
+
+    /// Sorts the particles by cell, finds each cell's offset, and sums over neighbours.
+    pub fn step(&mut self, sched: &Scheduler) -> Result<()> {
+        let Self { tank, particles, next, cells, densities, counts, offsets } = self;
+        sched.run(cell(particles, tank[0]).write(cells))?;
+        sched.sort_by_key(cells, particles)?;
+        counts.fill(0)?;
+        sched.run(count(cells, counts))?;
+        sched.run(each(counts).prefix_sum_exclusive(offsets))?;
+        sched.run(density(particles, particles, offsets, tank[0]).write(densities))?;
+        sched.run(advance(particles, densities, offsets, *tank).write(next))?;
+        std::mem::swap(particles, next);
+        Ok(())
+    }
 }
