@@ -11,6 +11,8 @@ pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
 pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::identity::constant;
 pub use crate::job::{Column, HostPart, Memory, Move, RawArray, Runner, sample_offsets};
+// Only a scheduler's or a cluster's arrays have two axes, so users get these from those crates.
+pub use crate::job::{Matmul, Transpose, matmul, transpose};
 pub use crate::program::{DiskCache, cache_dir};
 pub use crate::task::{Access, Footprint, HostView, Operand, Partial, Role, Task};
 pub use crate::tuning::{LANES, MOST_WATCHED_ITEMS, WATCHED_ITEMS_PER_UNIT};

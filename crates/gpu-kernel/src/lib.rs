@@ -66,7 +66,7 @@ pub use self::access::Edges;
 pub use self::args::{InOut, Input, Offsets, Output, Ragged, RaggedArray, Rows, RowsMut};
 pub use self::error::{Cause, Error, Result};
 pub use self::identity::each;
-pub use self::job::{Call, IntoJob, Job, Matmul, Runnable, Transpose, matmul, sort, sort_by_key, transpose};
+pub use self::job::{Call, IntoJob, Job, Runnable, sort, sort_by_key};
 pub use self::lang::{
     Binned, Bins, CStruct, Combine, Counter, Float, Index, Kernel, KernelType, Max, Min, Number, Row, RowMut,
     Window, kernel, kernel_fn, max_over, min_over, sum_over,

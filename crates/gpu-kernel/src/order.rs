@@ -54,6 +54,7 @@ pub(crate) const fn ones(size: usize) -> u64 {
     note = "use one integer or float, such as a key, a distance or a score"
 )]
 pub trait Ranked: bytemuck::Pod {
+    // No other crate can name this type, which is the seal.
     #[doc(hidden)]
     const __ORDER: Order;
     #[doc(hidden)]

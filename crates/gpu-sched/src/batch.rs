@@ -15,6 +15,9 @@ use crate::run::{self, Sequence};
 /// does not report their failed items: until the batch has ended well, what it gives may be unspecified.
 pub struct Batch<'a>(pub(crate) Sequence<'a>);
 
+// SAFETY: nothing can reach the sequence through a shared reference: `run` takes `&mut self`, and `Debug` reads no field.
+unsafe impl Sync for Batch<'_> {}
+
 impl Batch<'_> {
     /// Runs or queues a job, and gives the value of its reduction if it has one.
     ///

@@ -77,7 +77,6 @@ pub enum Error {
     },
     /// The scheduler was made before the process forked, and this is the child.
     #[error("this scheduler belongs to the parent process: make a new one after `fork`")]
-    #[non_exhaustive]
     Forked,
     /// In verify mode, a device's result was not the CPU's.
     #[error("`{kernel}` differs between {device} and the CPU at item {item}: {difference}")]

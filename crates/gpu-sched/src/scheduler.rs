@@ -87,7 +87,7 @@ impl Scheduler {
     ///
     /// # Errors
     ///
-    /// As for [`run`](Self::run), but that every key is still there unless the error is [`Error::Lost`].
+    /// As for [`run`](Self::run). After an error the array still has every key, unless that is [`Error::Lost`].
     pub fn sort(&self, keys: &mut (impl InOut<Item: Ranked> + ?Sized)) -> Result<Done<()>> {
         self.run(gpu_kernel::sort(keys))
     }

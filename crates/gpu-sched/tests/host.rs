@@ -143,6 +143,21 @@ fn the_main_types_cross_threads() {
     assert!(!crosses(Cancel::new()).is_cancelled());
     fn shared<T: Send + Sync>() {}
     shared::<(gpu_sched::ReadGuard<'_, f32>, gpu_sched::WriteGuard<'_, f32>)>();
+    shared::<(gpu_sched::View<'_, f32>, gpu_sched::ViewMut<'_, f32>)>();
+    fn is_sync<T: Sync>() {}
+    is_sync::<gpu_sched::Batch<'_>>();
+
+    // These jobs' types have no names, so no tool would notice if they lost a trait.
+    fn is_shared(_: impl Send + Sync) {}
+    let (x, mut out) = (sched.zeros::<f32>([1, 1]).unwrap(), sched.zeros::<f32>([1, 1]).unwrap());
+    is_shared(gpu_sched::sort(&mut out));
+    is_shared(gpu_sched::sort_by_key(&mut out, &mut [0u32]));
+    is_shared(gpu_sched::matmul(&x, &x).write(&mut out));
+    is_shared(gpu_sched::transpose(&x).write(&mut out));
+    is_shared(gpu_sched::each(&x).argmin());
+    is_shared(gpu_sched::each(&x).prefix_sum(&mut out));
+    is_shared(gpu_sched::each(&x).sum().store(&mut out));
+    is_shared(gpu_sched::each(&x).sum_segments(&[0u32, 1], &mut out));
 }
 
 #[test]

@@ -68,12 +68,15 @@ pub struct DeviceInfo {
     /// Its identity across interfaces, if the driver gives one.
     pub uuid: Option<Uuid>,
     /// Its place on the PCI bus, such as `0000:01:00.0`, if the driver gives one.
+    #[doc(hidden)]
     pub pci_address: Option<String>,
     /// The size of its memory. The host's is what this process may use.
     pub memory: u64,
     /// Whether that memory is the host's, as with integrated graphics.
+    #[doc(hidden)]
     pub shares_host_memory: bool,
     /// Whether the system may reset it if a kernel runs for long, as it does with a GPU that drives a display.
+    #[doc(hidden)]
     pub has_watchdog: bool,
     /// The largest single allocation.
     pub max_allocation: u64,
@@ -115,7 +118,8 @@ impl DeviceInfo {
         }
     }
 
-    /// Whether both are one piece of hardware, perhaps through two drivers.
+    /// Whether their UUIDs or PCI addresses show that both are one piece of hardware, perhaps through two drivers.
+    #[doc(hidden)]
     pub fn is_same_hardware(&self, other: &Self) -> bool {
         match self.uuid.zip(other.uuid) {
             Some((ours, theirs)) if ours == theirs => true,

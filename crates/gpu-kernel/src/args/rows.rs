@@ -136,9 +136,9 @@ impl<'a, A: InOut + ?Sized> Ragged<'a, &'a mut A> {
 /// # Ok::<(), gpu_kernel::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct RaggedArray<Values, Offsets> {
-    values: Values,
-    offsets: Offsets,
+pub struct RaggedArray<V, O> {
+    values: V,
+    offsets: O,
 }
 
 impl<V: Input, O: Offsets> RaggedArray<V, O> {
@@ -178,12 +178,13 @@ fn bad_offsets(problem: String) -> Error {
 }
 
 /// The offsets of a [`RaggedArray`]: a slice, a `Vec` or a scheduler's `Array` of `usize` or `u32`, or a reference or an
-/// `Arc` to one. It is not for other crates to implement.
+/// `Arc` to one.
 ///
 /// # Safety
 ///
-/// `__check` succeeds only as [`check_offsets`] would. From then on, until `self` is borrowed mutably, `__operand`
-/// describes those same offsets.
+/// It is not for other crates to implement.
+// In ours, `__check` succeeds only as `check_offsets` would. From then on, until `self` is borrowed mutably, `__operand`
+// describes those same offsets.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be the offsets of ragged rows",
     note = "use a slice, a `Vec` or an `Array` of `usize` or `u32`"

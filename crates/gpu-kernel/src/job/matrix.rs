@@ -25,6 +25,9 @@ const OUT: &str = "the destination";
 ///
 /// Each element is `sum = a[i][k].mul_add(b[k][j], sum)` from zero, for rising `k`, so it has the same bits everywhere.
 /// A device takes part only if it has room for all of `b`.
+///
+/// All three arrays need two axes, so each is an `Array`, a view or a `DistributedArray`. A job is written as
+/// `sched.run(matmul(&a, &b).write(&mut product))`.
 pub fn matmul<'a, T: Float>(
     a: &'a (impl Input<Item = T> + ?Sized),
     b: &'a (impl Input<Item = T> + ?Sized),
@@ -33,6 +36,8 @@ pub fn matmul<'a, T: Float>(
 }
 
 /// An array of the shape `[m, n]` with its rows as columns.
+///
+/// As for [`matmul`], both arrays need two axes: `sched.run(transpose(&a).write(&mut turned))`.
 pub fn transpose<T: Pod>(a: &(impl Input<Item = T> + ?Sized)) -> Transpose<'_, T> {
     Transpose(Lent::of(a))
 }

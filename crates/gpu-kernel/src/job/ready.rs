@@ -44,7 +44,8 @@ impl<'a, V: Pod> Job<'a, V> {
     }
 }
 
-/// Something that can be run: a [`Job`], or a call of a kernel that returns nothing.
+/// A job of one pass: a [`Job`], or a call of a kernel that returns nothing. To accept any job, sorts and scans among them,
+/// take a [`Runnable`](crate::Runnable).
 pub trait IntoJob<'a>: sealed::Sealed {
     /// What running it gives: the value of a reduction, or `()`.
     type Value: Pod;

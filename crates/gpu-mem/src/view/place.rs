@@ -28,6 +28,7 @@ pub enum PlaceMut<'a, T> {
 /// An array that can be read: a slice, a vector, pinned or mapped memory, a buffer or a part of one.
 ///
 /// A type of your own implements it by passing on the place of the array that it holds.
+/// Do not pass on that of a scheduler's `Array`, which would fetch it to the host, and panic if it was lost: hold its guard.
 pub trait Source {
     /// The element type.
     type Item: Pod;

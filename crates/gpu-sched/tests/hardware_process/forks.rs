@@ -89,7 +89,7 @@ pub fn register(suite: &mut Suite) {
             assert_eq!(parents.as_ref().map(sum), Some(Ok(2 * LEN)));
             in_a_child(|| {
                 let parents = parents.take().ok_or("it was just made")?;
-                assert!(matches!(sum(&parents), Err(Error::Forked { .. })));
+                assert!(matches!(sum(&parents), Err(Error::Forked)));
                 assert!(parents.pinned::<u8>(1).is_err() && parents.warm(double(&x).sum()).is_err());
                 drop(parents);
                 let own = builder.build()?;
