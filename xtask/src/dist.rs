@@ -10,11 +10,11 @@ use testkit::Need;
 use crate::process;
 use crate::workspace::Workspace;
 
-/// A crate, and a program that depends on it and on nothing else.
-const CONSUMERS: [(&str, &str); 3] = [
-    ("gpu-mem", include_str!("../consumers/gpu-mem.rs")),
-    ("gpu-interop", include_str!("../consumers/gpu-interop.rs")),
-    ("gpu-sched", include_str!("../consumers/gpu-sched.rs")),
+/// A crate, its features beyond the default ones, and a program that depends on nothing else.
+const CONSUMERS: [(&str, &[&str], &str); 3] = [
+    ("gpu-mem", &[], include_str!("../consumers/gpu-mem.rs")),
+    ("gpu-interop", &[], include_str!("../consumers/gpu-interop.rs")),
+    ("gpu-sched", &["glam"], include_str!("../consumers/gpu-sched.rs")),
 ];
 
 pub fn run(workspace: &Workspace) -> Result<()> {
@@ -23,10 +23,13 @@ pub fn run(workspace: &Workspace) -> Result<()> {
     let repository = outside.path().join("repository");
     snapshot(workspace, &repository)?;
 
-    for (name, program) in CONSUMERS {
+    for (name, features, program) in CONSUMERS {
         let version = &workspace.package(name)?.version;
-        let from_packages = format!("{name} = \"{version}\"\n\n[patch.crates-io]\n{patches}");
-        let from_git = format!("{name} = {{ git = \"file://{}\" }}\n", repository.display());
+        let from_packages = format!(
+            "{name} = {{ version = \"{version}\", features = {features:?} }}\n\n[patch.crates-io]\n{patches}"
+        );
+        let from_git =
+            format!("{name} = {{ git = \"file://{}\", features = {features:?} }}\n", repository.display());
         for (source, dependencies) in [("package", from_packages), ("git", from_git)] {
             let user = format!("{name}-from-{source}");
             let folder = outside.path().join(&user);

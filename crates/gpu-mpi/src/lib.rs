@@ -40,9 +40,9 @@ mod workers;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::mpi_macros::{CStruct, KernelType, kernel, kernel_fn};
-pub use gpu_kernel::{
-    Matmul, Transpose, each, matmul, max_over, min_over, sort, sort_by_key, sum_over, transpose,
-};
+#[doc(inline)]
+pub use gpu_kernel::__runtime::{Matmul, Transpose, matmul, transpose};
+pub use gpu_kernel::{each, max_over, min_over, sort, sort_by_key, sum_over};
 #[cfg(feature = "glam")]
 pub use gpu_sched::glam;
 #[cfg(feature = "half")]
@@ -76,6 +76,11 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../tests/manual.md")]
 struct Manual;
+
+// It is tested here because its last step needs this crate.
+#[cfg(doctest)]
+#[doc = include_str!("../tests/tutorial.md")]
+struct Tutorial;
 
 #[cfg(test)]
 mod tests {

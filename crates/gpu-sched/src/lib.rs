@@ -28,6 +28,13 @@
 //!
 //! For iterative work, an [`Array`] stays on the devices between jobs, and a [`Batch`] queues jobs without
 //! waiting. The [`SchedulerBuilder`] chooses devices and limits, and a [`Control`] cancels a job or follows it.
+//!
+//! [`kernel`] lists a kernel's parameters, [`Call`] what can become of its results, and [`language`] what its body may have.
+//!
+//! # The manual
+//!
+//! The repository's `docs` folder has the rest: `tutorial.md` to begin with, `examples.md`, and `glam.md` for the types
+//! that the features `glam`, `num-complex` and `half` bring to kernels.
 
 #[cfg(test)]
 extern crate self as gpu_sched;
@@ -52,6 +59,8 @@ mod tuning;
 
 #[doc(inline)]
 pub use gpu_kernel::__private::lang::sched_macros::{CStruct, KernelType, kernel, kernel_fn};
+#[doc(inline)]
+pub use gpu_kernel::__runtime::{Matmul, Transpose, matmul, transpose};
 pub use gpu_kernel::Error as KernelError;
 #[cfg(feature = "glam")]
 pub use gpu_kernel::glam;
@@ -61,9 +70,8 @@ pub use gpu_kernel::half;
 pub use gpu_kernel::num_complex;
 pub use gpu_kernel::{
     Binned, Bins, Call, Cause, Combine, Counter, Edges, Float, InOut, Index, Input, IntoJob, Job, Kernel,
-    Matmul, Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut,
-    Runnable, Shape, Transpose, Window, custom, each, math, matmul, max_over, min_over, random, sort,
-    sort_by_key, sum_over, transpose,
+    Max, Min, Number, Offsets, Output, Ragged, RaggedArray, Ranked, Row, RowMut, Rows, RowsMut, Runnable,
+    Shape, Window, custom, each, math, max_over, min_over, random, sort, sort_by_key, sum_over,
 };
 pub use gpu_mem::{self, Pinned, Pod, bytemuck};
 #[cfg(feature = "ndarray")]
@@ -77,6 +85,18 @@ pub use self::control::{Cancel, Control, Progress};
 pub use self::error::{Error, Result};
 pub use self::report::{DeviceReport, Done, Reason, Report};
 pub use self::scheduler::Scheduler;
+
+// The first definition of a link counts, so these take the place of the manual's own.
+/// [examples]: crate#the-manual
+/// [glam]: crate#the-manual
+/// [kernels]: macro@crate::kernel
+/// [math]: crate::math
+///
+/// What a kernel's body may have. This module is only a page of the manual.
+///
+#[doc = include_str!("language.md")]
+#[cfg(doc)]
+pub mod language {}
 
 /// What the macros and gpu-mpi need. It may change in any release.
 #[doc(hidden)]

@@ -11,6 +11,6 @@ pub use unused_name::unused_name;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
-#[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/custom-kernels.md")]
+#[doc = include_str!("../../../docs/from-rayon.md")]
 struct Manual;
