@@ -10,7 +10,7 @@ pub use crate::args::{Length, Offset, Pitch, Resident, check_offsets, offsets_op
 pub use crate::device::{DeviceKernel, DeviceView, Program, Receipt, Replay};
 pub use crate::executor::{DevicePiece, Download, Transfer};
 pub use crate::identity::constant;
-pub use crate::job::{Column, HostPart, Memory, Move, RawArray, Runner, sample_offsets};
+pub use crate::job::{Column, HostPart, Memory, Move, RawArray, Runner, Storable, sample_offsets};
 // Only a scheduler's or a cluster's arrays have two axes, so users get these from those crates.
 pub use crate::job::{Matmul, Transpose, matmul, transpose};
 pub use crate::program::{DiskCache, cache_dir};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use gpu_kernel::__runtime::Storable;
 use gpu_kernel::{Call, InOut, Kernel, Ranked, Runnable, Shape};
 use gpu_mem::{Device, Pinned, Source};
 
@@ -70,7 +71,8 @@ impl Scheduler {
     /// # Errors
     ///
     /// As for [`zeros`](Self::zeros) and [`run`](Self::run).
-    pub fn collect<K: Kernel>(&self, call: Call<'_, K>) -> Result<Array<K::Output>> {
+    pub fn collect<K: Kernel>(&self, call: Call<'_, K, impl Storable>) -> Result<Array<K::Output>> {
+        let call = Storable::__plain(call);
         let mut array = self.zeros(call.__shape()?)?;
         self.run(call.write(&mut array))?;
         Ok(array)

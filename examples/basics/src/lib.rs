@@ -12,5 +12,4 @@ pub use unused_name::unused_name;
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/kernels.md")]
 #[doc = include_str!("../../../docs/custom-kernels.md")]
-#[doc = include_str!("../../../docs/from-rayon.md")]
 struct Manual;

@@ -18,6 +18,7 @@ use crate::shape::Shape;
 /// The memory described holds that many `Item`s, which nothing writes while `self` is borrowed.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot read a `{Self}` as an array",
+    note = "a parameter `&T` is each item's own element; for one value that all items share, declare `T` and pass it by value",
     note = "only a call with no destination can stand for an array, and only for a `&T`: otherwise write it to an array first",
     note = "an `impl InOut` is read as `&x.as_input()`"
 )]

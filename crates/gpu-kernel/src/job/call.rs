@@ -255,7 +255,7 @@ impl<'a, K: Kernel> Call<'a, K> {
         self.ending_in(|args| Destination::Array(args.destination(array)), ())
     }
 
-    /// Merges the results with `C`, a `#[kernel_fn]` of the shape `(T, T) -> T`. No items give `empty`,
+    /// Merges the results with `C`, a free `#[kernel_fn]` of the shape `(T, T) -> T`. No items give `empty`,
     /// which is not used otherwise.
     ///
     /// Neighbours are merged in pairs, then the pairs in pairs, and so on, with the lower items always on
@@ -324,7 +324,8 @@ impl<'a, K: Kernel> Call<'a, K, bool> {
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be summed or compared by the built-in reductions",
     note = "they take numbers, and arrays, glam's vectors and tuples of them",
-    note = "for a `bool` write `.count()`, and for an `Option<(usize, T)>` write `.scatter(&mut out)`"
+    note = "for a `bool` write `.count()`, and for an `Option<(usize, T)>` write `.scatter(&mut out)`",
+    note = "to leave items out, return what changes nothing: zero for `.sum()`, or the lowest value for `.max()`"
 )]
 pub trait Reducible<T>: Reducing<T> {
     #[doc(hidden)]
@@ -385,6 +386,24 @@ impl<K, R> fmt::Debug for Call<'_, K, R> {
 }
 
 impl<K> sealed::Sealed for Call<'_, K> {}
+
+/// Only [`Plain`]. As a bound it can say why a call's results cannot be collected.
+#[diagnostic::on_unimplemented(
+    message = "this kernel returns `{Self}`, which no array can hold",
+    note = "return a number, an array such as `[u32; 2]`, or a `Pod` struct; pack a sort's key into one integer",
+    note = "to keep the values of an `Option`, run `.filter(&mut out)`"
+)]
+pub trait Storable: Sized {
+    #[doc(hidden)]
+    fn __plain<K>(call: Call<'_, K, Self>) -> Call<'_, K>;
+}
+
+#[diagnostic::do_not_recommend]
+impl Storable for Plain {
+    fn __plain<K>(call: Call<'_, K>) -> Call<'_, K> {
+        call
+    }
+}
 
 /// Only `()`. As a bound it can say what a call lacks, which an equation of types cannot.
 #[diagnostic::on_unimplemented(

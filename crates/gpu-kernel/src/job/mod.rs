@@ -17,7 +17,7 @@ mod segments;
 mod sort;
 mod stages;
 
-pub use self::call::Call;
+pub use self::call::{Call, Storable};
 pub use self::matrix::{Matmul, Transpose, matmul, transpose};
 pub use self::offsets::sample_offsets;
 pub(crate) use self::ready::sealed;

@@ -142,7 +142,7 @@ impl<'a, K: Kernel, T: Pod> Runnable<'a> for Filter<'a, K, T> {
         if kept > out.len {
             return Err(Error::arguments(
                 K::NAME,
-                format!("it keeps {kept} items, but {OUT} has {} elements", out.len),
+                format!("it keeps {kept} items, but {OUT} has {} elements: a filter does not grow it, so make room first", out.len),
             )
             .into());
         }

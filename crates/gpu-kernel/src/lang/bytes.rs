@@ -6,8 +6,9 @@ use bytemuck::{NoUninit, Zeroable};
 ///
 /// `How` only keeps the implementations apart, as a tuple might one day be `NoUninit`.
 #[diagnostic::on_unimplemented(
-    message = "a `{Self}` cannot be a constant in kernel code, or be passed to a kernel by value",
-    note = "use numbers, `bool`, structs that derive `bytemuck::Pod`, or arrays and tuples of those; an array of arrays must be `Pod`"
+    message = "`{Self}` cannot be copied to a device, as a kernel's argument or as a constant",
+    note = "use numbers, `bool`, structs that derive `bytemuck::Pod`, or arrays and tuples of those; an array of arrays must be `Pod`",
+    note = "`KernelType` is not enough for an argument: pass an enum as a number, and convert it in the kernel"
 )]
 pub trait Bytes<How>: Copy + 'static {
     /// Copies it to the start of `bytes`.

@@ -72,6 +72,10 @@ pub trait ItemLoop<K: Kernel + ?Sized> {
 
 /// A function that merges two values of a reduction: any `#[kernel_fn]` of the shape `(T, T) -> T`.
 /// The macro implements this; do not implement it by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot merge values of `{T}`",
+    note = "write a free function `#[kernel_fn] fn merge(a: T, b: T) -> T`, of a `Pod` type, and `.reduce::<merge>(empty)`"
+)]
 pub trait Combine<T: Pod>: 'static {
     /// Merges the value of some items with the value of those that follow them.
     #[doc(hidden)]

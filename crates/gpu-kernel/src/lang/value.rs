@@ -127,8 +127,9 @@ impl<T: Copy> Value for T {}
 
 /// What an array of a job can hold.
 #[diagnostic::on_unimplemented(
-    message = "the arrays of a job cannot hold a `{Self}`",
-    note = "give a struct of numbers `#[repr(C)]` and `#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]`"
+    message = "the arrays and results of a job cannot hold `{Self}`",
+    note = "give a struct of numbers `#[repr(C)]` and `#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]`",
+    note = "`KernelType` is not enough here: keep an enum or a `bool` as a number, such as a `u32`, and convert it in the kernel"
 )]
 pub trait Element {}
 

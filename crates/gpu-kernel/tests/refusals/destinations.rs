@@ -38,4 +38,15 @@ fn of_a_bool() {
     let _ = is_positive(&[1.0]).sum();
 }
 
+// The bound of a scheduler's `collect`.
+fn collect<K>(_: gpu_kernel::Call<'_, K, impl gpu_kernel::__runtime::Storable>) {}
+
+fn collected() {
+    collect(is_positive(&[1.0]));
+}
+
+fn shared_by_reference(limits: Span) {
+    let _ = square(&limits);
+}
+
 fn main() {}
