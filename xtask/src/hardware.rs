@@ -22,7 +22,7 @@ const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 /// Past this many processes for one suite, failures are too common to be worth a new process each.
 const FRESH_PROCESSES: usize = 8;
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct Options {
     /// Run the CUDA tests under compute-sanitizer. Any finding or leak fails.
     #[arg(long, conflicts_with = "oclgrind")]

@@ -114,6 +114,13 @@ fn names(name: &str, program: &Program) -> bool {
     if program.kind == Kind::Test { program.name.contains(name) } else { program.name == name }
 }
 
+/// Cargo's flags for the unit tests, and for the test targets that are not hardware suites.
+pub fn plain_tests(workspace: &Workspace) -> Vec<String> {
+    let targets = workspace.buildable().flat_map(|package| &package.targets);
+    let plain = targets.filter(|target| target.kind == ["test"] && Kind::of(target).is_none());
+    plain.map(|target| format!("--test={}", target.name)).chain(["--lib".into(), "--bins".into()]).collect()
+}
+
 /// The outcome of a build that went on past errors.
 #[derive(Debug)]
 pub struct Built {

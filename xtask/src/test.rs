@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -15,6 +16,22 @@ use crate::{dist, examples, hardware, layout, process, setup};
 /// The libraries' own variable for where NVRTC is.
 const NVRTC_PATH: &str = "TANDEM_NVRTC";
 
+/// The suites that `--quick` also runs on OpenCL, and their tests that it leaves out there: PoCL takes minutes to compile those.
+const MAIN_SUITES: [&str; 3] = ["gpu-mem/hardware", "gpu-kernel/hardware", "gpu-sched/hardware"];
+const SLOW_ON_POCL: [&str; 11] = [
+    "bins::",
+    "grids::",
+    "in_place::",
+    "matrices::",
+    "outcomes::",
+    "reductions::",
+    "rows::",
+    "scans::",
+    "segments::",
+    "sorts::",
+    "views::",
+];
+
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// First install PoCL, Oclgrind, Mesa, Open MPI and NVRTC. A test that misses one of them then fails.
@@ -23,6 +40,9 @@ pub struct Options {
     /// Run only these steps.
     #[arg(long, value_delimiter = ',')]
     only: Vec<Step>,
+    /// Run only the checks that matter most, in a few minutes.
+    #[arg(long, conflicts_with = "only")]
+    quick: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -37,6 +57,9 @@ enum Step {
     Doc,
     /// Unit, integration, hardware and doc tests.
     Tests,
+    /// What `--quick` has in place of all tests.
+    #[value(skip)]
+    MainTests,
     /// The OpenCL tests again, on Oclgrind.
     Oclgrind,
     /// gpu-kernel's OpenCL tests again, on PoCL posing as Intel's, AMD's and Apple's GPUs.
@@ -72,12 +95,20 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let display = Display::start_if_needed()?;
     environment.extend(display.iter().map(Display::variable));
 
-    let steps = if options.only.is_empty() { Step::value_variants() } else { &options.only };
-    let verdicts: Vec<_> = steps.iter().map(|step| step.run(workspace, environment.clone())).collect();
+    let steps = match &options.only[..] {
+        _ if options.quick => &[Step::Format, Step::Layout, Step::MainTests],
+        [] => Step::value_variants(),
+        only => only,
+    };
+    let timed = |step: &Step| {
+        let began = Instant::now();
+        (step.run(workspace, environment.clone()), began.elapsed().as_secs())
+    };
+    let (verdicts, times): (Vec<_>, Vec<_>) = steps.iter().map(timed).unzip();
     println!();
-    for (step, verdict) in steps.iter().zip(&verdicts) {
+    for ((step, verdict), seconds) in steps.iter().zip(&verdicts).zip(times) {
         match verdict {
-            Ok(Verdict::Passed) => println!("{step:?}: passed"),
+            Ok(Verdict::Passed) => println!("{step:?}: passed in {seconds} s"),
             Ok(Verdict::Skipped(why)) => println!("{step:?}: skipped, {why}"),
             Err(error) => println!("{step:?}: FAILED: {error:#}"),
         }
@@ -94,17 +125,31 @@ impl Step {
         let build = |kind, release| {
             programs::build(workspace, &[Selection::new(kind, Vec::new())], release)?.complete()
         };
-        let rerun = |options, environment: &[_]| {
-            hardware::conclude(&hardware::run_suites(&build(Kind::Test, false)?, &options, environment)?)
-        };
-        let on_one_device = |more: &[(&'static str, OsString)]| {
+        // A process compiles one kernel at a time, which is most of what these suites do.
+        let side_by_side =
+            hardware::Options { jobs: std::thread::available_parallelism().ok(), ..Default::default() };
+        let suites = |is_wanted: &dyn Fn(&str) -> bool, options, environment: &[_]| {
             let mut suites = build(Kind::Test, false)?;
-            suites.retain(|suite| suite.name.starts_with("gpu-kernel/"));
-            let (filter, jobs) = (vec!["::opencl:0".into()], std::thread::available_parallelism().ok());
-            let options = hardware::Options { filter, jobs, ..Default::default() };
-            let results = hardware::run_suites(&suites, &options, &[&environment, more].concat())?;
+            suites.retain(|suite| is_wanted(&suite.name));
+            hardware::run_suites(&suites, &options, environment)
+        };
+        let all_suites =
+            |options, environment: &[_]| hardware::conclude(&suites(&|_| true, options, environment)?);
+        let on =
+            |device: &str| hardware::Options { filter: vec![format!("::{device}")], ..side_by_side.clone() };
+        let on_one_device = |more: &[(&'static str, OsString)]| {
+            let results = suites(
+                &|name| name.starts_with("gpu-kernel/"),
+                on("opencl:0"),
+                &[&environment, more].concat(),
+            )?;
             ensure!(results.values().all(|entries| !entries.is_empty()), "a suite found no OpenCL device");
             hardware::conclude(&results)
+        };
+        let cargo_test = |targets: &[String]| {
+            process::run(
+                workspace.cargo_on_all("test").arg("--no-fail-fast").args(targets).envs(environment.clone()),
+            )
         };
         match self {
             Self::Models => {
@@ -136,20 +181,33 @@ impl Step {
                 )?;
             }
             Self::Tests => {
-                process::run(workspace.cargo_on_all("test").arg("--no-fail-fast").envs(environment))?
+                let plain = cargo_test(&programs::plain_tests(workspace));
+                let (on_devices, docs) =
+                    (all_suites(side_by_side, &environment), cargo_test(&["--doc".into()]));
+                plain.and(on_devices).and(docs)?;
+            }
+            Self::MainTests => {
+                cargo_test(&["--lib".into()])?;
+                let options =
+                    hardware::Options { skip: SLOW_ON_POCL.map(Into::into).into(), ..on("opencl:0") };
+                let mut results = suites(&|name| MAIN_SUITES.contains(&name), options, &environment)?;
+                for (suite, entries) in
+                    suites(&|name| !name.starts_with("gpu-mpi/"), on("cpu"), &environment)?
+                {
+                    results.entry(suite).or_default().extend(entries);
+                }
+                hardware::conclude(&results)?;
             }
             Self::Oclgrind if !hardware::has_oclgrind() => {
                 return Ok(Verdict::Skipped("it is not installed"));
             }
-            Self::Oclgrind => {
-                rerun(hardware::Options { oclgrind: true, ..Default::default() }, &environment)?
-            }
+            Self::Oclgrind => all_suites(hardware::Options { oclgrind: true, ..side_by_side }, &environment)?,
             Self::Nvrtc12 => {
                 let Some(folder) = setup::NVRTC_12.installed(workspace) else {
                     return Ok(Verdict::Skipped("it is not installed"));
                 };
                 environment.extend([(NVRTC_PATH, folder.into()), (variables::ONLY_NVRTC, "1".into())]);
-                rerun(hardware::Options::default(), &environment)?;
+                all_suites(side_by_side, &environment)?;
             }
             Self::Examples => {
                 examples::run(
