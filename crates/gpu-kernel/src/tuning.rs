@@ -89,6 +89,8 @@ pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
 pub(crate) const STREAM_ABOVE: usize = 24 << 20;
 /// Short enough that the loads of one streamed block overlap the stores of the one before.
 pub(crate) const STREAM_BLOCK_BYTES: usize = 2 << 10;
+/// The most of one input that is asked for ahead of such a block, so that a few inputs fit the first-level cache.
+pub(crate) const STREAM_PREFETCH_BYTES: usize = 8 << 10;
 /// The results of one node of a reduction stay in the first-level cache until they are folded.
 pub(crate) const FOLD_BLOCK_BYTES: usize = 8 << 10;
 /// A user's function merges several pairs at once up to this size. Beyond it, sorting their fields into vectors costs more.

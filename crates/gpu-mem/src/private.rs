@@ -31,7 +31,7 @@ pub fn allocation_of(span: &Span) -> Span {
     span.widened()
 }
 
-/// Copies past the cache, for the large outputs of kernels.
+/// Steers the cache, for the large inputs and outputs of kernels.
 pub mod streaming {
-    pub use crate::host::streaming::{Fence, LINE, copy, copy_lines};
+    pub use crate::host::streaming::{Fence, LINE, copy, copy_lines, prefetch, prefetch_block};
 }

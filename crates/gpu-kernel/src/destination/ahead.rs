@@ -1,13 +1,12 @@
-//! Keeps memory busy while a block's results are merged, by asking for the inputs of the next block meanwhile.
+//! Keeps memory busy while a block's results are merged or stored, by asking for the inputs of the next block meanwhile.
+
+use gpu_mem::__private::streaming::{prefetch, prefetch_block};
 
 use crate::access::Access;
 use crate::args::{Args, HostView};
 use crate::tuning::MOST_PREFETCHED_BYTES;
 
-#[cfg(target_arch = "x86_64")]
-const LINE: usize = 64;
-
-/// A place in the largest array that items read in order.
+/// A place in an array that items read in order.
 #[derive(Clone, Copy)]
 pub(crate) struct Ahead {
     next: *const u8,
@@ -18,8 +17,8 @@ impl Ahead {
     /// One that asks for nothing.
     pub const NONE: Self = Self { next: std::ptr::null(), per_item: 0 };
 
-    /// That of item 0.
-    pub fn new(args: &Args<'_>, views: &[HostView]) -> Self {
+    /// That of item 0 in each such array.
+    pub fn of_each(args: &Args<'_>, views: &[HostView]) -> impl Iterator<Item = Self> {
         let streams = args.operands.iter().zip(views).filter_map(|(operand, view)| {
             let is_in_order =
                 matches!(operand.access, Access::Own | Access::Row) && operand.mapping.is_none();
@@ -27,10 +26,12 @@ impl Ahead {
             (is_in_order && operand.reads)
                 .then(|| Self { next, per_item: operand.whole / args.items * operand.size })
         });
-        streams
-            .filter(|it| it.per_item <= MOST_PREFETCHED_BYTES)
-            .max_by_key(|it| it.per_item)
-            .unwrap_or(Self::NONE)
+        streams.filter(|it| it.per_item <= MOST_PREFETCHED_BYTES)
+    }
+
+    /// That of item 0 in the largest.
+    pub fn new(args: &Args<'_>, views: &[HostView]) -> Self {
+        Self::of_each(args, views).max_by_key(|it| it.per_item).unwrap_or(Self::NONE)
     }
 
     pub fn skip(self, items: usize) -> Self {
@@ -43,17 +44,14 @@ impl Ahead {
         prefetch(self.next, items * self.per_item);
         *self = self.skip(items);
     }
-}
 
-/// Asks for some bytes to be brought near. They need not exist.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(crate) fn prefetch(start: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..bytes.div_ceil(LINE) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    pub fn bytes_of(self, items: usize) -> usize {
+        items * self.per_item
+    }
 
-        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(line * LINE).cast()) };
+    /// As `fetch`, for enough items to be worth a call.
+    pub fn fetch_block(&mut self, items: usize) {
+        prefetch_block(self.next, self.bytes_of(items));
+        *self = self.skip(items);
     }
 }

@@ -7,14 +7,16 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use gpu_mem::__private::streaming::{self, Fence, LINE};
+use smallvec::SmallVec;
 
+use super::ahead::Ahead;
 use crate::access::Access;
 use crate::args::{Args, HostView, Operand, Output};
 use crate::entry::{Entry, Passing, launches};
 use crate::error::Error;
 use crate::kinds::declare_elements;
 use crate::lang::ir::Expr;
-use crate::tuning::{STREAM_ABOVE, STREAM_BLOCK_BYTES as BLOCK_BYTES};
+use crate::tuning::{STREAM_ABOVE, STREAM_BLOCK_BYTES as BLOCK_BYTES, STREAM_PREFETCH_BYTES};
 
 #[repr(align(64))]
 struct Block(MaybeUninit<[u8; BLOCK_BYTES]>);
@@ -41,6 +43,7 @@ pub(super) unsafe fn write(
     operand: &Operand,
     view: HostView,
     items: Range<usize>,
+    inputs: impl Iterator<Item = Ahead>,
     run: &mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (size, first) = (operand.size, operand.place_in_whole(view.first));
@@ -60,8 +63,12 @@ pub(super) unsafe fn write(
     let (mut next, per_block) = (items.end.min(items.start + gap / size), BLOCK_BYTES / size);
     run(items.start..next, place(items.start))?;
     let (mut block, _fence) = (Block(MaybeUninit::uninit()), Fence);
+    // Streaming stores hold up the loads behind them, so the next block's inputs are asked for first.
+    let inputs = inputs.filter(|it| it.bytes_of(per_block) <= STREAM_PREFETCH_BYTES);
+    let mut inputs: SmallVec<[Ahead; 4]> = inputs.map(|it| it.skip(next + per_block)).collect();
     while items.end - next >= per_block {
         run(next..next + per_block, block.0.as_mut_ptr().cast())?;
+        inputs.iter_mut().for_each(|input| input.fetch_block(per_block));
         // SAFETY: the block is full, and these are the places of its items. They start on a line, as the head ends on one.
         unsafe { streaming::copy_lines(block.0.as_ptr().cast(), place(next), BLOCK_BYTES) };
         next += per_block;

@@ -12,7 +12,6 @@ mod tiled;
 use std::ops::Range;
 
 use self::ahead::Ahead;
-pub(crate) use self::ahead::prefetch;
 pub(crate) use self::array::store_results;
 pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
 pub use self::partial::Partial;
@@ -56,8 +55,12 @@ impl Destination {
     ) -> Result<(), Error> {
         match self {
             Self::Nothing => run(items, std::ptr::null_mut()),
-            // SAFETY: the caller's promise is the same.
-            Self::Array(at) => unsafe { array::write(&args.operands[at], views[at], items, run) },
+            Self::Array(at) => {
+                // A chain asks for its inputs itself.
+                let inputs = Ahead::of_each(args, views).filter(|_| frame.is_some());
+                // SAFETY: the caller's promise is the same.
+                unsafe { array::write(&args.operands[at], views[at], items, inputs, run) }
+            }
             // SAFETY: the tiler and the step's arrays were made for what `code` returns.
             Self::Tiled(Tiled { tiler, step }) => unsafe {
                 (tiler.run)(

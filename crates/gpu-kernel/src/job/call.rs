@@ -387,7 +387,7 @@ impl<K, R> fmt::Debug for Call<'_, K, R> {
 
 impl<K> sealed::Sealed for Call<'_, K> {}
 
-/// Only [`Plain`]. As a bound it can say why a call's results cannot be collected.
+/// Only `Plain`. As a bound it can say why a call's results cannot be collected.
 #[diagnostic::on_unimplemented(
     message = "this kernel returns `{Self}`, which no array can hold",
     note = "return a number, an array such as `[u32; 2]`, or a `Pod` struct; pack a sort's key into one integer",

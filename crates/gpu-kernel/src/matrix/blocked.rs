@@ -3,7 +3,8 @@
 //! Both factors are first copied in the order in which a block reads them: some rows of the first, which stay in the
 //! second-level cache, and a *panel* of the second, which stays in the first.
 
-use crate::destination::prefetch;
+use gpu_mem::__private::streaming::prefetch;
+
 use crate::lang::{CpuLoop, Float, apart};
 use crate::tuning::{PRODUCT_DEPTH, PRODUCT_SIDE};
 

@@ -3,12 +3,12 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use gpu_mem::__private::streaming::prefetch;
 use smallvec::SmallVec;
 
 use crate::abi::{Frame, HostArg};
 use crate::access::Access;
 use crate::args::{Args, Code, HostView, Param};
-use crate::destination::prefetch;
 use crate::error::Error;
 use crate::tuning::{CHAIN_BLOCK_BYTES, CHAIN_BLOCK_ITEMS, CHAIN_PREFETCH_BLOCKS};
 

@@ -1,4 +1,6 @@
-//! Copying past the cache. An ordinary store first reads its line from memory, and a streaming store does not.
+//! Steering the cache: fetching into it early, and copying past it.
+//!
+//! An ordinary store first reads its line from memory, and a streaming store does not.
 
 /// The bytes of a cache line.
 pub const LINE: usize = 64;
@@ -55,6 +57,25 @@ pub unsafe fn copy_lines(from: *const u8, to: *mut u8, bytes: usize) {
     unsafe {
         to.copy_from_nonoverlapping(from, bytes)
     }
+}
+
+/// Asks for some bytes to be brought near. They need not exist.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(LINE) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(line * LINE).cast()) };
+    }
+}
+
+/// As [`prefetch`], but compiled here, so that it is fast for a caller that is not optimised.
+#[inline(never)]
+pub fn prefetch_block(start: *const u8, bytes: usize) {
+    prefetch(start, bytes);
 }
 
 /// Each function asks what `copy_lines` does of its caller.
