@@ -83,26 +83,30 @@ fn file_problem(path: &Path, text: &str) -> Option<String> {
     }
 }
 
-/// Lints each crate alone, with each back end on and off, and with each crate of types that kernels can use.
+/// Lints the crates with each back end on and off, and gpu-kernel with each crate of types that kernels can use.
 pub fn check_features(workspace: &Workspace) -> Result<()> {
-    let mut failed = Vec::new();
-    let back_ends = ["", "cuda", "cudarc", "opencl", "cuda,opencl"].map(|features| (features, None));
+    // Each group is linted without the others. The last three share a call, as each would check gpu-kernel anew.
+    let groups: [&[&str]; 4] =
+        [&["gpu-sys"], &["gpu-mem"], &["gpu-interop"], &["gpu-kernel", "gpu-sched", "gpu-mpi"]];
+    let back_ends = ["", "cuda", "cudarc", "opencl", "cuda,opencl"];
+    let back_ends = back_ends.into_iter().flat_map(|features| groups.map(|group| (features, group)));
     // The crates above it only pass these on.
-    let types = ["glam", "half", "num-complex"].map(|features| (features, Some("gpu-kernel")));
-    for (features, only) in back_ends.into_iter().chain(types) {
-        let packages = workspace.published().filter(|p| only.is_none_or(|name| name == p.name));
-        for package in packages.filter(|p| p.can_build() && p.features.contains_key("cuda")) {
-            let mut cargo = workspace.cargo("clippy");
-            cargo.args(["--quiet", "--package", &package.name, "--no-default-features"]);
-            cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);
-            // This stands for the version feature that a program on `cudarc` would pick.
-            cargo.envs((features == "cudarc").then_some(("CUDARC_CUDA_VERSION", "13000")));
-            failed.extend(
-                process::run(&mut cargo).err().map(|_| format!("{} with [{features}]", package.name)),
-            );
-        }
+    let types = ["glam", "half", "num-complex"].map(|features| (features, &["gpu-kernel"][..]));
+    let mut failed = Vec::new();
+    for (features, group) in back_ends.chain(types) {
+        let packages = workspace.buildable().filter(|package| group.contains(&package.name.as_str()));
+        let mut cargo = workspace.cargo("clippy");
+        cargo
+            .args(["--quiet", "--no-default-features"])
+            .args(packages.map(|it| format!("--package={}", it.name)));
+        cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);
+        // This stands for the version feature that a program on `cudarc` would pick.
+        cargo.envs((features == "cudarc").then_some(("CUDARC_CUDA_VERSION", "13000")));
+        failed.extend(
+            process::run(&mut cargo).err().map(|_| format!("{} with [{features}]", group.join(", "))),
+        );
     }
-    ensure!(failed.is_empty(), "{}", failed.join(", "));
+    ensure!(failed.is_empty(), "{}", failed.join("; "));
     Ok(())
 }
 

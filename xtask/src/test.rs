@@ -72,7 +72,7 @@ enum Step {
     Examples,
     /// The short form of `cargo xtask soak`.
     Soak,
-    /// Clippy on each crate alone, with each back end on and off.
+    /// Clippy with each back end on and off.
     Features,
     /// `cargo xtask dist`.
     Dist,
@@ -102,11 +102,16 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     };
     let timed = |step: &Step| {
         let began = Instant::now();
-        (step.run(workspace, environment.clone()), began.elapsed().as_secs())
+        (*step, step.run(workspace, environment.clone()), began.elapsed().as_secs())
     };
-    let (verdicts, times): (Vec<_>, Vec<_>) = steps.iter().map(timed).unzip();
+    // `dist` builds in a folder of its own, and so can use the core that the first steps often leave idle.
+    let verdicts: Vec<_> = std::thread::scope(|scope| {
+        let dist = steps.contains(&Step::Dist).then(|| scope.spawn(|| timed(&Step::Dist)));
+        let others = Vec::from_iter(steps.iter().filter(|&&step| step != Step::Dist).map(timed));
+        others.into_iter().chain(dist.map(|it| it.join().expect("`dist` does not panic"))).collect()
+    });
     println!();
-    for ((step, verdict), seconds) in steps.iter().zip(&verdicts).zip(times) {
+    for (step, verdict, seconds) in &verdicts {
         match verdict {
             Ok(Verdict::Passed) => println!("{step:?}: passed in {seconds} s"),
             Ok(Verdict::Skipped(why)) => println!("{step:?}: skipped, {why}"),
@@ -116,7 +121,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     for package in workspace.packages.iter().filter(|package| !package.can_build()) {
         println!("{}: skipped, MPI is not installed", package.name);
     }
-    ensure!(verdicts.iter().all(Result::is_ok), "some steps failed");
+    ensure!(verdicts.iter().all(|(_, verdict, _)| verdict.is_ok()), "some steps failed");
     Ok(())
 }
 
@@ -131,6 +136,8 @@ impl Step {
         let suites = |is_wanted: &dyn Fn(&str) -> bool, options, environment: &[_]| {
             let mut suites = build(Kind::Test, false)?;
             suites.retain(|suite| is_wanted(&suite.name));
+            // The longest starts first, so that the others even out the end.
+            suites.sort_by_key(|suite| suite.name != "gpu-sched/hardware");
             hardware::run_suites(&suites, &options, environment)
         };
         let all_suites =
