@@ -1,6 +1,5 @@
 //! The workspace as `cargo metadata` describes it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -27,7 +26,6 @@ pub struct Package {
     pub name: String,
     pub version: String,
     pub targets: Vec<Target>,
-    pub features: BTreeMap<String, Vec<String>>,
     /// The registries that it may go to, if not all.
     publish: Option<Vec<String>>,
 }
