@@ -12,7 +12,7 @@ use crate::function::{Function, Home, Setting, allowances, prepare};
 use crate::generics::{self, Elided};
 use crate::head::{host_attributes, keeps_its_body};
 use crate::known;
-use crate::names::{finder, path_finder, receiver_type, replace_self, snake_case};
+use crate::names::{finder, path_finder, receiver_type, receiver_type_for, replace_self, snake_case};
 
 /// The hidden types of some methods, each with one type parameter.
 pub(crate) fn hidden_types<'a>(
@@ -82,12 +82,7 @@ pub(crate) fn with_self<T: syn::parse::Parse + ToTokens>(syntax: &T, ty: &TokenS
 /// Gives the receiver its type, which `with_self` does not see as it is not written.
 pub(crate) fn type_receiver(signature: &mut syn::Signature, ty: &TokenStream) {
     if let Some(FnArg::Receiver(receiver)) = signature.inputs.first_mut() {
-        let written = match &receiver.kind {
-            ReceiverKind::Value => parse_quote!(#ty),
-            ReceiverKind::Reference(and, lifetime, mutable) => parse_quote!(#and #lifetime #mutable #ty),
-            _ => return,
-        };
-        receiver.kind = ReceiverKind::Typed(Default::default(), written);
+        receiver.kind = ReceiverKind::Typed(Default::default(), receiver_type_for(receiver, ty).into());
     }
 }
 

@@ -117,7 +117,11 @@ pub(crate) fn snake_case(name: &Ident) -> Ident {
 
 /// The type of a receiver, which `self`, `&self` and `&mut self` leave unwritten.
 pub(crate) fn receiver_type(receiver: &syn::Receiver) -> syn::Type {
-    let own = Ident::new("Self", receiver.self_token.span);
+    receiver_type_for(receiver, &Ident::new("Self", receiver.self_token.span))
+}
+
+/// The same, with `own` for the type that those leave unwritten.
+pub(crate) fn receiver_type_for(receiver: &syn::Receiver, own: &dyn quote::ToTokens) -> syn::Type {
     match &receiver.kind {
         syn::ReceiverKind::Typed(_, ty) => (**ty).clone(),
         syn::ReceiverKind::Reference(and, lifetime, mutable) => {
