@@ -56,7 +56,10 @@ fn main() -> Result<()> {
     let before = height(&fluid)?;
     for _ in 0..frames {
         let (began, path) = (Instant::now(), examples_scheduling::unused_name("fluid"));
-        (0..steps).try_for_each(|_| fluid.step(&sched))?;
+        for _ in 0..steps {
+            let counted = fluid.step(&sched)?;
+            ensure!(counted as usize == fluid.particles.len(), "the cells have {counted} particles");
+        }
         let took = began.elapsed() / steps.max(1) as u32;
         save(&fluid, &sched, &path)?;
         println!("{took:8.1?} a step; wrote {}", path.display());

@@ -102,17 +102,18 @@ impl Fluid {
         Ok(Self { tank, particles, next, cells, densities, counts, offsets })
     }
 
-    /// Sorts the particles by cell, finds each cell's offset, and sums over neighbours.
-    pub fn step(&mut self, sched: &Scheduler) -> Result<()> {
+    /// Sorts the particles by cell, finds each cell's offset, and sums over neighbours. Gives the number of particles
+    /// that the cells had.
+    pub fn step(&mut self, sched: &Scheduler) -> Result<u32> {
         let Self { tank, particles, next, cells, densities, counts, offsets } = self;
         sched.run(cell(particles, tank[0]).write(cells))?;
         sched.sort_by_key(cells, particles)?;
         counts.fill(0)?;
         sched.run(count(cells, counts))?;
-        sched.run(each(counts).prefix_sum_exclusive(offsets))?;
+        let counted = sched.run(each(counts).prefix_sum_exclusive(offsets))?.value;
         sched.run(density(particles, particles, offsets, tank[0]).write(densities))?;
         sched.run(advance(particles, densities, offsets, *tank).write(next))?;
         std::mem::swap(particles, next);
-        Ok(())
+        Ok(counted)
     }
 }

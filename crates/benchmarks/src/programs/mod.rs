@@ -121,7 +121,7 @@ impl Program {
             Start::Fluid { particles, tank } => timed(|| {
                 let mut fluid =
                     fluid::Fluid::new(sched, *tank, sched.array_from(particles.len(), particles)?)?;
-                steps.try_for_each(|_| fluid.step(sched))?;
+                steps.try_for_each(|_| fluid.step(sched).map(drop))?;
                 Ok(fluid.particles.to_vec()?)
             }),
             Start::Plasma { electrons } => timed(|| {
