@@ -28,7 +28,7 @@ use super::profile::{Loops, Profile};
 use super::status::Status;
 use super::trace::Passes;
 use crate::abi::{Fault, Frame};
-use crate::tuning::{LANES, LONGEST_ROW_IN_LANES, STRAIGHT_BLOCK_ITEMS, WIDEST_IN_LANES};
+use crate::tuning::{LANES, LONGEST_ROW_IN_LANES, STRAIGHT_BLOCK_ITEMS, VECTOR_LANES, WIDEST_IN_LANES};
 
 type Out<T> = [MaybeUninit<T>];
 
@@ -189,8 +189,15 @@ fn in_lanes<K: Kernel>(
     item: impl Fn(&Status, At) -> K::Returned + Copy,
     group: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned>,
 ) -> Result<(), Fault> {
-    let mut at = At { index, interior: true };
-    for out in out.chunks_mut(LANES) {
+    let mut done = 0;
+    while done < out.len() {
+        let mut len = LANES.min(out.len() - done);
+        // Lanes that do not fill a vector run one by one, so it is quicker to run some items again.
+        if !K::WRITES && out.len() > VECTOR_LANES {
+            len = len.next_multiple_of(VECTOR_LANES).min(out.len() / VECTOR_LANES * VECTOR_LANES);
+        }
+        let start = done.min(out.len() - len);
+        let (at, out) = (At { index, interior: true }.ahead(start), &mut out[start..][..len]);
         // Bins would be added to twice, so with them only a true failure, which ends the job, may retry.
         let cx = &Status::new(!K::PROFILE.bins);
         let results = group(cx, at, &Mask::new(out.len()));
@@ -201,7 +208,7 @@ fn in_lanes<K: Kernel>(
                 out[lane].write(results.get(lane));
             }
         }
-        at = at.ahead(out.len());
+        done = start + len;
     }
     Ok(())
 }

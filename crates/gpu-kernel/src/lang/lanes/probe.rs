@@ -6,21 +6,22 @@ use crate::tuning::{LANES, LONGEST_PROBE_PAUSE, VAIN_PROBES, VECTOR_LANES};
 
 const VECTORS: usize = LANES / VECTOR_LANES;
 
-/// For each lane, a bit that stands for its vector.
-static VECTOR_BITS: [u32; LANES] = {
-    let (mut bits, mut lane) = ([0; LANES], 0);
-    while lane < LANES {
-        bits[lane] = 1 << (lane / VECTOR_LANES);
-        lane += 1;
+/// One for each lane, as wide as most variables.
+#[repr(align(64))]
+struct Flags([u32; LANES]);
+
+#[inline(always)]
+fn any<const N: usize>(flags: &[u32; N]) -> bool {
+    let mut all = 0;
+    for flag in flags {
+        all |= flag;
     }
-    bits
-};
+    all != 0
+}
 
 /// The state of one run of a loop that is probed. It holds no array, so that it can stay in registers.
 #[derive(Debug)]
 pub struct Probe {
-    /// [`VECTOR_BITS`]. The compiler does not know that, or it would narrow the vectors, at a cost.
-    bits: &'static [u32; LANES],
     /// How many vectors reach to the last lane that runs.
     vectors: usize,
     /// How many probes in a row have saved nothing.
@@ -35,7 +36,7 @@ impl Probe {
     pub fn new(mask: &Mask) -> Self {
         let vectors = mask.reach().div_ceil(VECTOR_LANES).max(1);
         let pause = if vectors * VECTOR_LANES > mask.lanes().end { usize::MAX } else { 0 };
-        Self { bits: std::hint::black_box(&VECTOR_BITS), vectors, in_vain: 0, pause }
+        Self { vectors, in_vain: 0, pause }
     }
 
     /// Runs of lanes that hold all those for which `probe` gives up.
@@ -46,21 +47,23 @@ impl Probe {
             self.pause -= 1;
             return mask.focus;
         }
-        let mut busy = 0;
+        let mut busy = Flags([0; LANES]);
         // With the bounds in sight, the loop needs no checks and no remainder.
         for lane in 0..((self.vectors - 1) % VECTORS + 1) * VECTOR_LANES {
-            let (cx, bit) = (&Status::probe(), self.bits[lane]);
+            let cx = &Status::probe();
             probe(cx, lane);
-            busy |= if cx.failed() { bit } else { 0 };
+            busy.0[lane] = u32::from(cx.failed()).wrapping_neg();
         }
-        if busy == 0 {
+        if !any(&busy.0) {
             self.in_vain = 0;
             return Focus::vectors(0);
         }
         std::hint::cold_path();
-        let mut starts = 0;
+        // Read afresh, each vector takes one test. From registers, its lanes would be picked out one by one.
+        let (busy, mut starts) = (std::hint::black_box(&busy), 0);
         for vector in 0..VECTORS {
-            starts |= u64::from(busy >> vector & 1) << (vector * VECTOR_LANES);
+            starts |=
+                u64::from(any(&busy.0.as_chunks::<VECTOR_LANES>().0[vector])) << (vector * VECTOR_LANES);
         }
         let focus = Focus::vectors(starts);
         if focus.lanes() < mask.focus.lanes() {
