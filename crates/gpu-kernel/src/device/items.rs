@@ -110,20 +110,24 @@ impl Items<'_> {
         let all_exist = code.bind("all_exist", start.below(&launch.count).and(last.below(&launch.count)));
         let origin = self.locate(code, "origin", start);
         let reach = tile.stride().map(|by| by * (tile.each - 1));
+        // A column that goes on in the next plane is rare, and would double the registers of the paths that are not.
+        let all_exist = match origin.as_ref().filter(|_| tile.columns) {
+            Some(origin) => all_exist.and((&origin.y + reach[1]).below(&launch.height)),
+            None => all_exist,
+        };
         let is_inside = origin.as_ref().map(|origin| self.is_inside(origin, reach, radius.unwrap_or(0)));
         let is_inside = is_inside.map(|is_inside| Primitive::All.of([is_inside], all_exist.ty));
-        let inside = |code: &mut Builder| {
+        let together = |code: &mut Builder, interior: bool| {
             self.together(code, start, |code, item| {
-                let at = origin.as_ref().map(|origin| self.along(code, origin, &item.number));
-                Item { at, interior: true, ..item.clone() }
+                let at = match &origin {
+                    Some(origin) if interior || tile.columns => Some(self.along(code, origin, &item.number)),
+                    _ => self.locate(code, "at", &item.offset),
+                };
+                Item { at, interior, ..item.clone() }
             });
         };
-        let near_an_edge = |code: &mut Builder| {
-            self.together(code, start, |code, item| Item {
-                at: self.locate(code, "at", &item.offset),
-                ..item.clone()
-            });
-        };
+        let (inside, near_an_edge) =
+            (|code: &mut Builder| together(code, true), |code: &mut Builder| together(code, false));
         let cut_short = |code: &mut Builder| self.one_by_one(code, start, None);
         match is_inside {
             Some(is_inside) if radius.is_some() || self.entry.is_mapped => {

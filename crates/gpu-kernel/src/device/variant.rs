@@ -120,8 +120,9 @@ impl Variant {
                 });
             }
             this.layout.wide = !this.layout.is_line() && width.max(height) > LONGEST_LAUNCH;
-            this.columns &=
-                width.min(height) > 1 && width.max(height) <= WIDEST_COLUMNS && this.reduction.is_none();
+            let pitches = args.operands.iter().filter_map(Operand::mapping).map(|mapping| mapping.pitch[0]);
+            let longest = pitches.fold(width.max(height), usize::max);
+            this.columns &= width.min(height) > 1 && longest <= WIDEST_COLUMNS && this.reduction.is_none();
         }
         this
     }

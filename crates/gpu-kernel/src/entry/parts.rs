@@ -3,7 +3,7 @@
 use super::layout::{Header, HeaderFields, PositionFields, Tile, group};
 use super::module::Module;
 use crate::access::Access;
-use crate::lang::ir::build::{Builder, Term, U32};
+use crate::lang::ir::build::{Builder, Term, U32, U64};
 use crate::lang::ir::{Expr, Primitive, Role, Space, Ty};
 
 /// What, of one argument, decides the code that a device compiles.
@@ -132,6 +132,11 @@ impl<'m> Entry<'m> {
             );
         }
         array
+    }
+
+    /// The distance between an array's rows. Threads have columns only if it fits 32 bits, which saves them registers.
+    pub fn pitch(&self, row: &Expr) -> Expr {
+        if self.tile.columns { row.cast(U32).cast(U64) } else { row.clone() }
     }
 
     /// Adds to [`registers`](Self::registers).

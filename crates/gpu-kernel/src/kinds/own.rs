@@ -92,6 +92,7 @@ pub(crate) fn declare_elements(
         return [own.clone(), staged.unwrap_or(own)];
     }
     let [row, plane, first] = ["row", "plane", "first"].map(|name| entry.code.value(name, U64));
+    let row = entry.pitch(&row);
     entry.is_mapped = true;
     let own: Place = Rc::new(move |item| {
         let at = Position::fields(item.position());

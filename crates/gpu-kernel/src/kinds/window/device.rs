@@ -53,7 +53,12 @@ pub(super) fn declare(
             (around(entry.module), vec![entry.launch.whole.clone(), entry.code.value("centre", U64)])
         }
         Some(scale) => {
-            let numbers = MAPPING.map(|name| entry.code.value(name, U64));
+            let mut numbers = MAPPING.map(|name| entry.code.value(name, U64));
+            numbers[3] = entry.pitch(&numbers[3]);
+            if !entry.module.layout.is_regridded {
+                // A box has its origin at its corner, and then positions are known to fit 32 bits.
+                numbers[5..8].fill(0.of(U64));
+            }
             let mut grid = Vec::from(numbers.clone());
             grid.extend(scale.map(|by| (by as usize).of(U64)));
             let (scale, axes) = (scale.map(|by| by as usize), entry.module.layout.window_axes);
