@@ -29,6 +29,9 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
     let (level, neutral) = (entry.code.value("level", U32), entry.code.value("neutral", ty));
     let (values, chunk) =
         (entry.local("tile", ty, tile.items() + tile.items() / LONGEST_CHUNK), chunk_in(tile.items()));
+    // They are on their way while the items run.
+    let [first, end] = [("first", 0), ("end", 1)]
+        .map(|(name, next)| entry.code.bind(name, firsts.start.at(&entry.index + next)));
     let chunks = Chunks { bounds, level, neutral, values: values.clone(), merge, chunk };
     entry.stores.push(Box::new(move |code, item| {
         code.store(
@@ -38,13 +41,11 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
     }));
     entry.after_tile.push(Box::new(move |code, index| {
         let origin = code.bind("origin", &launch.first + index.cast(U64) * (tile.items() - chunk));
-        let [first, end] =
-            [("first", 0), ("end", 1)].map(|(name, next)| code.bind(name, firsts.start.at(index + next)));
         code.barrier();
         if is_last {
             return code.stride(
                 "segment",
-                first + thread().cast(U64),
+                &first + thread().cast(U64),
                 (&end, tile.threads),
                 |code, segment| {
                     let [start, end] = [0, 1].map(|next| chunks.bound(code, &(segment + next)));
@@ -58,36 +59,33 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
             (&launch.first + launch.count.cast(U64)) / chunk + 1,
             (&origin + tile.items()) / chunk - 1,
         );
-        let beyond = code.bind("beyond", &end + blocks);
-        code.stride(
-            "place",
-            &first + &origin / chunk + thread().cast(U64),
-            (beyond, tile.threads),
-            |code, place| {
-                // A segment that starts in the tile has its place at most a tile's chunks beyond its own number.
-                let (latest, chunks_each) =
-                    (code.bind("latest", place - &origin / chunk), tile.items() / chunk);
-                let low = code.bind_mut("low", (latest.most(&first + chunks_each) - chunks_each).least(&end));
-                let high = code.bind_mut("high", latest.least(&end));
-                code.repeat_while(low.below(&high), |code| {
-                    let middle = code.bind("middle", (&low + &high) / 2);
-                    let has_begun = (&middle + 1 + chunks.bound(code, &middle) / chunk).at_most(place);
-                    code.branch(
-                        has_begun,
-                        |code| code.store(&low, &middle + 1),
-                        |code| code.store(&high, &middle),
-                    );
-                });
-                let sum = code.bind_mut("sum", chunks.neutral.clone());
-                code.when(low.is_not(0), |code| {
-                    let [start, end] = [&low - 1, low.clone()].map(|segment| chunks.bound(code, &segment));
-                    let from = code.bind("from", (place - &low) * chunk + &start % chunk);
-                    let found = chunks.sum(code, &origin, &from, [&start, &end]);
-                    code.store(&sum, found);
-                });
-                code.store(&out.at(place), sum);
-            },
-        );
+        // A chunk is the first of a segment, or else starts in a block that began within its segment. Only those are sought.
+        let (block, blocks) =
+            (code.bind("block", &origin / chunk), code.bind("blocks", blocks - &origin / chunk));
+        code.stride("at", thread().cast(U64), (&blocks + (&end - &first), tile.threads), |code, at| {
+            let is_first = code.bind("is_first", at.at_least(&blocks));
+            let low = code.bind_mut("low", is_first.clone().select(&first + (at - &blocks) + 1, &first));
+            let high = code.bind_mut("high", is_first.clone().select(low.clone(), &end));
+            code.repeat_while(low.below(&high), |code| {
+                let middle = code.bind("middle", (&low + &high) / 2);
+                let has_begun = (chunks.bound(code, &middle) / chunk).below(&block + at);
+                code.branch(
+                    has_begun,
+                    |code| code.store(&low, &middle + 1),
+                    |code| code.store(&high, &middle),
+                );
+            });
+            let (sum, own) =
+                (code.bind_mut("sum", chunks.neutral.clone()), code.bind_mut("own", &block + at));
+            code.when(low.is_not(0), |code| {
+                let [start, end] = [&low - 1, low.clone()].map(|segment| chunks.bound(code, &segment));
+                code.store(&own, is_first.clone().select(&start / chunk, &own));
+                let from = code.bind("from", &own * chunk + &start % chunk);
+                let found = chunks.sum(code, &origin, &from, [&start, &end]);
+                code.store(&sum, found);
+            });
+            code.store(&out.at(&(low + own)), sum);
+        });
     }));
 }
 

@@ -68,7 +68,7 @@ pub(super) fn add(module: &mut Module, parts: &[Expr], bin: &Expr, amount: &Expr
         let sign = code.bind("sign", &bits >> (format.fraction + format.exponent) as usize);
         code.when(exponent.is(highest), |code| {
             for side in [0, 1] {
-                let counts = fraction.is_not(0).or(sign.is(side)).cast(I64);
+                let counts = fraction.is_not(0).or(sign.is(side)).cast(I32);
                 put(code, (format.infinities() as usize + side).of(U32), counts);
             }
             code.push(StatementKind::Return(None));
@@ -83,12 +83,12 @@ pub(super) fn add(module: &mut Module, parts: &[Expr], bin: &Expr, amount: &Expr
         let signed = if is_single { I32 } else { I64 };
         let value = code
             .bind("value", sign.is(0).select(magnitude.cast(signed), 0.of(signed) - magnitude.cast(signed)));
-        put(code, plane.clone(), ((((value.cast(U32) << &shift) - 1) & DIGIT_MASK as usize) + 1).cast(I64));
+        put(code, plane.clone(), ((((value.cast(U32) << &shift) - 1) & DIGIT_MASK as usize) + 1).cast(I32));
         let rest = code.bind("rest", (value - 1) >> ((DIGIT as usize).of(U32) - shift));
         for next in 1..format.span() as usize {
             let digit = &rest >> (DIGIT as usize * (next - 1));
             let digit = if next + 1 < format.span() as usize { digit & DIGIT_MASK as usize } else { digit };
-            put(code, &plane + next, digit.cast(I64));
+            put(code, &plane + next, digit.cast(I32));
         }
     });
     function
@@ -99,7 +99,7 @@ pub(super) fn add(module: &mut Module, parts: &[Expr], bin: &Expr, amount: &Expr
 fn put(module: &mut Module) -> Callee {
     module.function("add_digit", Ty::Unit, |module, code| {
         let (target, plane, digit) =
-            (parameters(module, code), code.value("plane", U32), code.value("digit", I64));
+            (parameters(module, code), code.value("plane", U32), code.value("digit", I32));
         let (planes, bin) = (Layout::fields(target[2].clone()), &target[target.len() - 1]);
         let at = code.bind("at", plane - &planes.low);
         let amount = code.bind("amount", planes.mask.is(usize::MAX).select(digit, 1));
@@ -110,13 +110,15 @@ fn put(module: &mut Module) -> Callee {
                 at.cast(index) * planes.stride.cast(index) + (bin.cast(index) & planes.mask.cast(index)),
             );
             if !module.has_local_room {
-                return code.perform(add_to(&target[0], &cell, amount.clone()));
+                return code.perform(add_to(&target[0], &cell, amount.cast(I64)));
             }
             let old =
                 code.bind("old", Primitive::FetchAdd.of([target[3].advanced(&cell), amount.cast(U32)], U32));
-            let exact = code.bind("exact", old.cast(I32).cast(I64) + &amount);
-            let excess = code.bind("excess", &exact - exact.cast(I32).cast(I64));
-            code.when(excess.is_not(0), |code| code.perform(add_to(&target[0], &cell, excess.clone())));
+            let new = code.bind("new", &old + amount.cast(U32));
+            code.when(((old ^ &new) & (amount.cast(U32) ^ new)).cast(I32).below(0), |code| {
+                let excess = ((amount.cast(I64) >> 63) | 1) << 32;
+                code.perform(add_to(&target[0], &cell, excess));
+            });
         });
     })
 }
