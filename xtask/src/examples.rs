@@ -23,7 +23,9 @@ fn arguments(name: &str, environment: &[(&str, OsString)]) -> Result<&'static [&
         "denoise" => Ok(&["noisy.png", "denoised.png"]),
         "particles" if has_display => Ok(&["--frames", "30", "--screenshot", "particles.png"]),
         "particles" => Err("no X display"),
-        _ if name.starts_with(CLUSTER) && !Need::Mpi.is_met() => Err("mpirun is not installed"),
+        _ if name.starts_with(CLUSTER) && !Need::Mpi.is_met() => {
+            Err("mpirun, unshare or ip is not installed")
+        }
         _ => Ok(&[]),
     }
 }

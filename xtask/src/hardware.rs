@@ -22,6 +22,9 @@ const OCLGRIND_LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 /// Past this many processes for one suite, failures are too common to be worth a new process each.
 const FRESH_PROCESSES: usize = 8;
 
+/// A suite that is dealt out has at least this many parts. Two would seldom take equally long.
+const LEAST_PARTS: usize = 6;
+
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Options {
     /// Run the CUDA tests under compute-sanitizer. Any finding or leak fails.
@@ -42,7 +45,7 @@ pub struct Options {
     /// Count a test as hung after this many seconds, even if it allows itself more.
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<u64>,
-    /// Deal each suite's tests to this many processes, and run as many side by side.
+    /// Deal each suite's tests to several processes, and run this many side by side.
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Write every result to this file.
@@ -110,8 +113,12 @@ pub fn run_suites(
     let run = |suite, part: Option<&str>| Ok((suite, run_part(suite, part, options, environment)?));
     let mut parts = Vec::new();
     if jobs > 1 {
-        let dealt = suites.iter().flat_map(|suite| (0..jobs).map(move |index| (suite, index))).par_bridge();
-        let dealt = dealt.map(|(suite, index)| run(suite, Some(&format!("{index}/{jobs}"))));
+        let (count, mut suites) = (jobs.max(LEAST_PARTS), Vec::from_iter(suites));
+        // The longest starts first, so that the others even out the end.
+        suites.sort_by_key(|suite| suite.name != "gpu-sched/hardware");
+        let dealt =
+            suites.into_iter().flat_map(|suite| (0..count).map(move |index| (suite, index))).par_bridge();
+        let dealt = dealt.map(|(suite, index)| run(suite, Some(&format!("{index}/{count}"))));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
         parts = pool.install(|| dealt.collect::<Result<_>>())?;
     }

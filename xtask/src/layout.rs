@@ -88,12 +88,12 @@ pub fn check_features(workspace: &Workspace) -> Result<()> {
     // Each group is linted without the others. The last three share a call, as each would check gpu-kernel anew.
     let groups: [&[&str]; 4] =
         [&["gpu-sys"], &["gpu-mem"], &["gpu-interop"], &["gpu-kernel", "gpu-sched", "gpu-mpi"]];
-    let back_ends = ["", "cuda", "cudarc", "opencl", "cuda,opencl"];
-    let back_ends = back_ends.into_iter().flat_map(|features| groups.map(|group| (features, group)));
-    // The crates above it only pass these on.
-    let types = ["glam", "half", "num-complex"].map(|features| (features, &["gpu-kernel"][..]));
+    // The features for other crates' types have nothing to do with back ends, so each goes along with one.
+    let sets =
+        [("", ""), ("cuda", "glam"), ("cudarc", "half"), ("opencl", "num-complex"), ("cuda,opencl", "")];
     let mut failed = Vec::new();
-    for (features, group) in back_ends.chain(types) {
+    for ((back_ends, types), group) in sets.into_iter().flat_map(|set| groups.map(|group| (set, group))) {
+        let features = format!("{back_ends},{}", if group.contains(&"gpu-kernel") { types } else { "" });
         let packages = workspace.buildable().filter(|package| group.contains(&package.name.as_str()));
         let mut cargo = workspace.cargo("clippy");
         cargo
@@ -101,7 +101,7 @@ pub fn check_features(workspace: &Workspace) -> Result<()> {
             .args(packages.map(|it| format!("--package={}", it.name)));
         cargo.arg(format!("--features={features}")).args(["--", "--deny=warnings"]);
         // This stands for the version feature that a program on `cudarc` would pick.
-        cargo.envs((features == "cudarc").then_some(("CUDARC_CUDA_VERSION", "13000")));
+        cargo.envs((back_ends == "cudarc").then_some(("CUDARC_CUDA_VERSION", "13000")));
         failed.extend(
             process::run(&mut cargo).err().map(|_| format!("{} with [{features}]", group.join(", "))),
         );

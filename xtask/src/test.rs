@@ -87,6 +87,9 @@ enum Verdict {
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let mut environment: Vec<(&str, OsString)> = Vec::new();
     if options.setup {
+        // A new machine has nothing to build on, and keeping what a next build could use takes a sixth longer.
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("CARGO_INCREMENTAL", "0") };
         environment.push((variables::REQUIRE, setup::install(workspace)?.into()));
     }
     if std::env::var_os(NVRTC_PATH).is_none() {
@@ -136,8 +139,6 @@ impl Step {
         let suites = |is_wanted: &dyn Fn(&str) -> bool, options, environment: &[_]| {
             let mut suites = build(Kind::Test, false)?;
             suites.retain(|suite| is_wanted(&suite.name));
-            // The longest starts first, so that the others even out the end.
-            suites.sort_by_key(|suite| suite.name != "gpu-sched/hardware");
             hardware::run_suites(&suites, &options, environment)
         };
         let all_suites =

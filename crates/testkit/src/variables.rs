@@ -33,5 +33,10 @@ pub const STOP_AFTER_GPU_FAILURE: &str = "TANDEM_TEST_STOP_AFTER_GPU_FAILURE";
 /// The parent's device list, as JSON, so that a child process need not wake the drivers to learn it.
 pub(crate) const INVENTORY: &str = "TANDEM_TEST_INVENTORY";
 
-/// PoCL's settings for tests: two devices, and no signal handler that would hide a division by zero.
-pub const POCL: [(&str, &str); 2] = [("POCL_DEVICES", "pthread pthread"), ("POCL_SIGFPE_HANDLER", "0")];
+/// PoCL's settings for tests: two devices, no signal handler that would hide a division by zero, and no second
+/// compilation of each kernel for its work-group size.
+pub const POCL: [(&str, &str); 3] = [
+    ("POCL_DEVICES", "pthread pthread"),
+    ("POCL_SIGFPE_HANDLER", "0"),
+    ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
+];

@@ -67,7 +67,8 @@ fn exact_sums(setup: &Setup) -> Result {
     let (len, mut random) =
         (if testkit::checked() { 1500 } else { 20_000 }, setup.random.borrow_mut().fork());
     let cells = noise(len, 1);
-    for bins in [1, 200, 2000] {
+    // Under a checker one size has a table in work-group memory, and one has not.
+    for &bins in if testkit::checked() { &[1, 400][..] } else { &[1, 200, 2000] } {
         // Exponents from a narrow range make for ties and for cancellation.
         for (low, range) in [(0, 3), (0, 230), (100, 30), (126, 2)] {
             let mut single = |_| {

@@ -67,6 +67,8 @@ fn threads_and_rayon_share_a_scheduler(device: &testkit::Device) -> Result {
 fn small_jobs_pass_an_endless_one(device: &testkit::Device) -> Result {
     let (sched, cancel, seen) =
         (builder().devices(&device.name).build()?, Cancel::new(), AtomicUsize::new(0));
+    // Compiling beside that job takes long, so only the first kind is left to it.
+    Kind::ALL[1..].iter().try_for_each(|kind| kind.run(&sched, [5, 5]).map(drop))?;
     std::thread::scope(|scope| {
         let endless = scope.spawn(|| {
             let control =

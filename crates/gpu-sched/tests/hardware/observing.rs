@@ -110,7 +110,7 @@ fn a_failure_is_logged(device: &testkit::Device) -> Result {
 fn verify_passes_right_results(device: &testkit::Device) -> Result {
     let sched = beside_cpu(device, [1.0, 3.0]).verify(true).memory_limit(1 << 15).build()?;
     for kind in Kind::ALL {
-        kind.run(&sched, [41, 43])?;
+        kind.run(&sched, if testkit::checked() { [11, 13] } else { [41, 43] })?;
     }
     let (input, mut output) = (sched.array_from(9, &[1u32; 9])?, sched.zeros::<u32>(9)?);
     assert!(sched.run(scramble(&input, 0).write(&mut output))?.report.devices()[1].downloaded() > 0);

@@ -51,8 +51,9 @@ pub fn in_pairs(values: &[f32]) -> f32 {
 }
 
 fn all(sched: &Scheduler) -> Result {
-    let longest = if testkit::checked() { 2500 } else { 600_001 };
-    for len in [0, 1, 31, 33, 257, 2048, 2049, longest] {
+    let lengths: &[usize] =
+        if testkit::checked() { &[0, 33, 2500] } else { &[0, 1, 31, 33, 257, 2048, 2049, 600_001] };
+    for &len in lengths {
         let words = noise(len, len as u64);
         macro_rules! ranks {
             ($($convert:expr),*) => {$(
@@ -130,7 +131,7 @@ fn stored_in_a_batch(device: &testkit::Device) -> Result {
     let (mut x, mut total, mut waited) =
         (sched.array_from(3000, &model)?, sched.zeros::<u32>(1)?, Vec::new());
     // A plan is made again now and then, and the first runs measure the device.
-    while waited.len() < 40 && !waited.contains(&0) {
+    while waited.len() < if testkit::checked() { 2 } else { 40 } && !waited.contains(&0) {
         let waits = sched.batch(|batch| {
             let before = faults.calls(Call::Wait);
             for _ in 0..3 {

@@ -153,8 +153,8 @@ fn is_in_part(case: &Case, part: &str) -> bool {
     let valid = numbers.filter(|(index, count): &(u64, u64)| index < count);
     let (index, count) =
         valid.unwrap_or_else(|| panic!("{} is {part:?}, not I/N with I below N", variables::PART));
-    // Dealing in turn would give one process all of a device's tests when there are as many devices as processes.
-    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(case.entry().label());
+    // A test's devices stay together, so that twins do not compile the same kernels at the same time.
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(case.entry().name);
     !case.test.alone && hash % count == index
 }
 

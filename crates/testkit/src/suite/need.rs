@@ -26,7 +26,7 @@ pub enum Need {
     Egl,
     /// The GL loader and an X display.
     Glx,
-    /// Open MPI's `mpirun`.
+    /// Open MPI's `mpirun`, and what gives it a private network.
     Mpi,
     /// This program on the `PATH`.
     Program(&'static str),
@@ -68,7 +68,9 @@ impl Need {
             Self::Nvrtc => gpu_sys::nvrtc::version().map(drop).map_err(|error| error.to_string()),
             Self::Egl => library("libEGL.so.1"),
             Self::Glx => unless(env::var_os("DISPLAY").is_some(), "no X display").and(library("libGL.so.1")),
-            Self::Mpi => Self::Program("mpirun").check(devices),
+            Self::Mpi => {
+                ["mpirun", "unshare", "ip"].into_iter().try_for_each(|it| Self::Program(it).check(devices))
+            }
             Self::Program(name) => unless(which::which(name).is_ok(), &format!("{name} is not installed")),
             Self::Unchecked => unless(!checked(), "not for checkers"),
             Self::NoTwin => {
