@@ -65,7 +65,10 @@ fn numbers(len: usize) -> Vec<f32> {
 pub fn race(group: &mut Group) -> Result {
     let (sched, items) = (Scheduler::builder().devices("cpu").build()?, size(22));
     let (x, wide) = (numbers(items), numbers(items * COLUMNS));
-    let (rows, table) = (wide.as_chunks::<COLUMNS>().0, sched.array_from([items, COLUMNS], &wide)?);
+    // All contestants read the same memory, so that none finds more of it in the cache.
+    let table = sched.array_from([items, COLUMNS], &wide)?;
+    let wide = table.host()?;
+    let rows = wide.as_chunks::<COLUMNS>().0;
     let (bodies, vectors) =
         (&wide.as_chunks::<4>().0[..items], bytemuck::cast_slice::<_, Vec3>(&wide[..3 * items]));
     macro_rules! versus {

@@ -94,14 +94,17 @@ fn compare<T: Pod + PartialEq>(
     job: impl Fn(bool, &mut Array<T>) -> Result,
     expected: impl Fn(usize) -> T,
 ) -> Result {
-    let (mut one, mut other) = (sched.zeros(items)?, sched.zeros(items)?);
+    // A difference of 3% is less than that between two arrays' pages, or between two rounds.
     let times = group
-        .race(title, &mut ())
+        .race(title, &mut sched.zeros(items)?)
         .warm_ups(2)
-        .enter_timed(ABSTRACT, |()| time(5, || job(true, &mut one)))
-        .enter_timed(WRITTEN_OUT, |()| time(5, || job(false, &mut other)))
+        .rounds(41)
+        .enter_timed(ABSTRACT, |out| time(2, || job(true, out)))
+        .enter_timed(WRITTEN_OUT, |out| time(2, || job(false, out)))
         .run();
-    for (name, out) in [(ABSTRACT, &one), (WRITTEN_OUT, &other)] {
+    for name in [ABSTRACT, WRITTEN_OUT] {
+        let mut out = sched.zeros(items)?;
+        job(name == ABSTRACT, &mut out)?;
         if let Some(item) = out.host()?.iter().enumerate().position(|(item, got)| *got != expected(item)) {
             return Err(format!("{name}: item {item} is wrong").into());
         }
