@@ -49,6 +49,7 @@ mod matrix;
 mod order;
 mod program;
 pub mod random;
+mod relay;
 mod shape;
 mod sort;
 mod task;

@@ -1,5 +1,7 @@
 //! The numbers that were chosen and not derived, each with its reason.
 
+use std::time::Duration;
+
 // Writing C.
 
 /// The stack on which a kernel is traced and written. A long chain of operators or `match` arms is as deep a tree.
@@ -127,6 +129,12 @@ pub(crate) const TILE_BYTES: usize = 16 << 10;
 pub(crate) const TILE_ITEMS: [usize; 2] = [WARP, GROUP_THREADS * SWEEP_RADIX];
 /// A tile that looks back is as large as this many others, so that fewer wait for one another.
 pub(crate) const LOOKING_BACK_TILES: usize = 2;
+/// On the CPU it has this many bytes: enough that threads seldom wait, while it and its tree stay in the second-level cache.
+pub(crate) const RELAYED_TILE_BYTES: usize = 256 << 10;
+/// How long a thread waits for the total of such a tile before it runs that one too: several times what that takes.
+pub(crate) const RELAY_PATIENCE: Duration = Duration::from_micros(150);
+/// A thread keeps the room for a tile up to this size, since fresh pages would cost more than the tile does.
+pub(crate) const KEPT_ROOM_BYTES: usize = 3 * RELAYED_TILE_BYTES;
 /// The items of a thread in a tile, and those if they are small and light.
 pub(crate) const TILE_ITEMS_EACH: [usize; 2] = [16, 32];
 /// The nodes that it merges between two barriers.
@@ -222,6 +230,10 @@ pub(crate) const FILL_BLOCK_BYTES: usize = 1 << 10;
 pub(crate) const ITEMS_MERGED_AT_ONCE: usize = 8;
 pub(crate) const LEAST_MERGED_AT_ONCE: usize = 12;
 pub(crate) const HEAVIEST_MERGED_AT_ONCE: usize = 600;
+/// Up to this size it has vectors across items after all, as a result would fill too little of one.
+pub(crate) const LARGEST_MERGED_IN_LANES: usize = 16;
+/// How far ahead it asks for its input. The merges fill the processor's window, which then reaches only a few lines.
+pub(crate) const MERGING_PREFETCH_BYTES: usize = 4 << 10;
 /// Longer rows than this would not stay in the first-level cache while all lanes go through them.
 pub(crate) const LONGEST_ROW_IN_LANES: usize = 32;
 /// With no more lanes running than this, it is quicker to visit them one by one.

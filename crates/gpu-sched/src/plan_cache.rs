@@ -16,8 +16,7 @@ use crate::Reason;
 use crate::device::Devices;
 use crate::plan::History;
 use crate::tuning::{
-    COST_CACHE_BYTES, PINNING_MATTERS_FROM, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, SAVE_SECONDS,
-    WORTH_SAVING_SECONDS,
+    COST_CACHE_BYTES, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, SAVE_SECONDS, WORTH_SAVING_SECONDS,
 };
 
 const FORMAT: &str = concat!("tandem costs ", env!("CARGO_PKG_VERSION"));
@@ -66,12 +65,11 @@ impl Plan {
 
     pub fn excuse(&self, worker: usize) -> Cow<'static, str> {
         let Some(excuses) = &self.excuses else {
-            return if self.reason == Reason::Small {
-                "the job was too small"
-            } else {
-                "the arrays were elsewhere"
-            }
-            .into();
+            return Cow::Borrowed(match self.reason {
+                Reason::Small => "the job was too small",
+                Reason::Alone => "sharing the job would have taken a second pass",
+                _ => "the arrays were elsewhere",
+            });
         };
         excuses.get(worker).cloned().unwrap_or("it was still starting".into())
     }
@@ -129,9 +127,8 @@ impl PlanCache {
         (self.settings, task.key(), task.runs_on_host(), items.max(1).ilog2()).hash(&mut hash);
         for operand in task.operands() {
             let bytes = operand.len * operand.size;
-            let is_pinned = |ptr| devices.open().any(|open| open.context.device.is_pinned(ptr, bytes));
             let kind = match operand.memory {
-                Memory::Host(ptr) => u8::from(bytes >= PINNING_MATTERS_FROM && is_pinned(ptr)),
+                Memory::Host(_) => u8::from(devices.is_pinned(operand)),
                 Memory::Device(_) => 2,
                 Memory::Resident(_) => 3,
             };

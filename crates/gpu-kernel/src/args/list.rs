@@ -2,12 +2,14 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::code::Code;
 use super::operand::Operand;
 use crate::access::Access;
+use crate::relay::Relay;
 use crate::shape::Shape;
 
 /// Where the argument of one parameter is.
@@ -46,6 +48,8 @@ pub struct Args<'a> {
     pub(crate) values: SmallVec<[u8; 64]>,
     /// What the destination takes, if it is tiled.
     pub(crate) extras: Vec<Param>,
+    /// If it is a scan or a filter of one pass, for the CPU.
+    pub(crate) relay: Option<Arc<Relay>>,
     /// Every piece starts at a multiple of this, and also runs `overlap` items beyond its end.
     pub(crate) granule: usize,
     pub(crate) overlap: usize,
@@ -69,6 +73,7 @@ impl Default for Args<'_> {
             operands,
             values,
             extras: Vec::new(),
+            relay: None,
             granule: 1,
             overlap: 0,
             over: None,

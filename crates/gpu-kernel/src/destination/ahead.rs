@@ -38,6 +38,10 @@ impl Ahead {
         Self { next: self.next.wrapping_add(items * self.per_item), ..self }
     }
 
+    pub fn further(self, bytes: usize) -> Self {
+        Self { next: self.next.wrapping_add(bytes), ..self }
+    }
+
     /// Asks for the elements of the next `items`.
     #[inline(always)]
     pub fn fetch(&mut self, items: usize) {

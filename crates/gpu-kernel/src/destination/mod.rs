@@ -62,12 +62,9 @@ impl Destination {
                 unsafe { array::write(&args.operands[at], views[at], items, inputs, run) }
             }
             // SAFETY: the tiler and the step's arrays were made for what `code` returns.
-            Self::Tiled(Tiled { tiler, step }) => unsafe {
-                (tiler.run)(
-                    tiled::Piece { kernel: code.name, args, items, views, partial, run },
-                    step,
-                    tiler.places(),
-                )
+            Self::Tiled(tiled) => unsafe {
+                let piece = tiled::Piece { kernel: code.name, args, items, views, partial, run };
+                (tiled.tiler.run)(piece, tiled.step, tiled.places_on_host())
             },
             // SAFETY: the reduction was made for what `code` returns.
             Self::Reduction(reduction) => unsafe {

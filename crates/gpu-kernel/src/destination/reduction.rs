@@ -17,12 +17,14 @@ use crate::lang::ir::build::{Builder, Callee};
 use crate::lang::{
     Block, Combine, Define, Elementwise, Kernel, Merge, Sum, apart, define_merge, in_pairs, run_merging,
 };
-use crate::tuning::{FOLD_BLOCK_BYTES, ITEMS_MERGED_AT_ONCE, LANES, LARGEST_RESULT_IN_LANES};
+use crate::tuning::{
+    FOLD_BLOCK_BYTES, ITEMS_MERGED_AT_ONCE, LANES, LARGEST_RESULT_IN_LANES, MERGING_PREFETCH_BYTES,
+};
 
 /// Computes some items, and puts their results at an address.
 type Run<'r> = &'r mut dyn FnMut(Range<usize>, *mut u8) -> Result<(), Error>;
 /// [`run_merging`], given the address and the number of the nodes.
-type RunMerging = unsafe fn(&Frame<'_>, usize, *mut u8, usize) -> bool;
+type RunMerging = unsafe fn(&Frame<'_>, usize, *mut u8, usize, Ahead) -> bool;
 /// It is given the frame of a kernel that is no chain.
 type RunPiece = unsafe fn(
     (&str, Option<(&Frame<'_>, RunMerging)>),
@@ -115,7 +117,14 @@ impl Eq for Reduction {}
 /// # Safety
 ///
 /// As for [`run_merging`], with room for so many results of `K`, which are those of `R`.
-unsafe fn merging<K: Kernel, R: Reduce>(frame: &Frame<'_>, first: usize, nodes: *mut u8, len: usize) -> bool {
+unsafe fn merging<K: Kernel, R: Reduce>(
+    frame: &Frame<'_>,
+    first: usize,
+    nodes: *mut u8,
+    len: usize,
+    ahead: Ahead,
+) -> bool {
+    let mut ahead = ahead.skip(first).further(MERGING_PREFETCH_BYTES);
     // SAFETY: the caller vouches for the room, and that the two types are one.
     R::MERGES_RESULTS
         && unsafe {
@@ -127,6 +136,8 @@ unsafe fn merging<K: Kernel, R: Reduce>(frame: &Frame<'_>, first: usize, nodes: 
                 |left, right| {
                     transmute_copy(&R::merge_results(transmute_copy(&left), transmute_copy(&right)))
                 },
+                #[inline(always)]
+                move |items| ahead.fetch(items),
             )
         }
 }
@@ -149,8 +160,8 @@ unsafe fn reduce<R: Reduce>(
         let (start, room, merges) =
             (whole.start, results.as_mut_ptr().cast(), whole.len / ITEMS_MERGED_AT_ONCE);
         // SAFETY: they are among the items, and there is room for that many.
-        merging.take_if(|(frame, run)| merges > 0 && !unsafe { run(frame, start, room, merges) });
-        let (node, len, ahead) = if merging.is_some() && merges > 0 {
+        merging.take_if(|(frame, run)| merges >= LANES && !unsafe { run(frame, start, room, merges, ahead) });
+        let (node, len, ahead) = if merging.is_some() && merges >= LANES {
             (whole, merges, Ahead::NONE)
         } else {
             let len = whole.len.min(results.len());

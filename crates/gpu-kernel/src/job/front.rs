@@ -1,5 +1,7 @@
 //! The call in front of a tiled destination.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
 use super::bins::run_pass;
@@ -93,7 +95,8 @@ impl<'a> Front<'a> {
         let mut args = self.args.clone();
         let arrays = Vec::from_iter(arrays.into_iter().map(|array| Param::Array(args.operand(array))));
         args.extras = arrays.into_iter().chain(values.iter().map(|bytes| args.value_of(bytes))).collect();
-        args.granule = if tiled.carry() == Carry::LookBack { self.items } else { tiled.stride() };
+        args.relay = (tiled.carry() == Carry::LookBack).then(Arc::default);
+        args.granule = if args.relay.is_some() { tiled.places_on_host() } else { tiled.stride() };
         args.overlap = tiled.overlap();
         Ok(Task::new(args, Body::Generated(self.code, Destination::Tiled(tiled)), &[])?.with_role(role))
     }

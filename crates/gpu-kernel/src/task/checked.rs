@@ -155,6 +155,12 @@ impl<'a> Task<'a> {
         }
     }
 
+    /// Whether it is a scan or a filter of one pass, which only one worker may run. A device takes it as one piece. The CPU's
+    /// threads should take one granule at a time, in order, and may then read the footprints of earlier items too.
+    pub fn looks_back(&self) -> bool {
+        self.args.relay.is_some()
+    }
+
     /// Whether it is a custom kernel that was declared `unsplit`.
     pub fn is_unsplit(&self) -> bool {
         matches!(&self.body, Body::Handwritten(kernel) if kernel.is_unsplit())

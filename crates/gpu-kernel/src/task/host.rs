@@ -31,7 +31,8 @@ impl Task<'_> {
     /// the footprint of `items`, initialised. A view that goes round the array's end holds the footprint
     /// in one piece; any other holds it at its plain place. During the call nothing else writes these
     /// footprints, or reads those that are written, but that threads may share bins that are atomic. No operand needs
-    /// packing.
+    /// packing. If the task [looks back](Self::looks_back), the views hold all that any item reads, and other threads may
+    /// run other items on them.
     pub unsafe fn run_host(
         &self,
         items: Range<usize>,

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use gpu_kernel::__runtime::Program;
+use gpu_kernel::__runtime::{Memory, Operand, Program};
 
 use super::entry::Entry;
 use super::open::OpenDevice;
@@ -11,7 +11,7 @@ use super::selection;
 use super::workspace::Limits;
 use crate::Cancel;
 use crate::threads::{DriverThreads, Signal};
-use crate::tuning::POLL;
+use crate::tuning::{PINNING_MATTERS_FROM, POLL};
 
 #[derive(Debug)]
 pub(crate) struct Found {
@@ -70,6 +70,14 @@ impl Devices {
     /// The devices that are open now.
     pub fn open(&self) -> impl Iterator<Item = Arc<OpenDevice>> {
         self.entries().iter().filter_map(Entry::device)
+    }
+
+    /// Whether an operand is host memory that one of those copies directly, and is large enough for that to matter.
+    pub fn is_pinned(&self, operand: &Operand) -> bool {
+        let (&Memory::Host(start), bytes) = (&operand.memory, operand.len * operand.size) else {
+            return false;
+        };
+        bytes >= PINNING_MATTERS_FROM && self.open().any(|open| open.context.device.is_pinned(start, bytes))
     }
 
     /// Starts the drivers, if that has not been done, and waits for them.

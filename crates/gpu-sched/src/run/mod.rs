@@ -3,6 +3,7 @@
 mod caller;
 mod cpu;
 mod device;
+mod in_turn;
 mod operands;
 mod outcome;
 mod pieces;

@@ -12,7 +12,7 @@ use super::queued::Queued;
 use super::stage::Stage;
 use super::submission::Written;
 use super::tables::Private;
-use super::{pieces, whole};
+use super::{in_turn, pieces, whole};
 use crate::memory::{Section, Store};
 use crate::plan_cache::{Pieces, Plan};
 use crate::shared::Shared;
@@ -51,27 +51,34 @@ impl<'a> Sequence<'a> {
         self.complete(&mut stage, plan, control)
     }
 
-    /// Runs a task as one piece, if a device has its arrays. The outcome has no partial unless that device has run it.
+    /// Runs a task on one worker, if that has its arrays. The outcome has no partial unless that worker has run it.
     pub fn run_whole(
         &mut self,
         task: &Task<'_>,
         control: &mut Control<'_>,
     ) -> Result<Option<(Option<Partial>, Report)>> {
-        if !whole::is_possible(self.shared, task) || task.operands().iter().any(Operand::needs_packing) {
+        let suits_a_device = whole::is_possible(self.shared, task);
+        if !(suits_a_device || in_turn::is_possible(task))
+            || task.operands().iter().any(Operand::needs_packing)
+        {
             return Ok(None);
         }
         self.settle()?;
         let stage = Stage::new(self.shared, task, 0..task.items(), control.cancel)?;
         let has_others = || self.shared.cpu_place.is_some() || self.shared.devices.search().entries.len() > 1;
-        if !whole::run(&stage) {
+        let plan = if suits_a_device && whole::run(&stage) {
+            Plan::WHOLE
+        } else if let Some(plan) = in_turn::run(&stage, control) {
+            plan
+        } else {
             return Ok(None);
-        } else if stage.results().has_lost_a_worker() && has_others() {
+        };
+        if stage.results().has_lost_a_worker() && has_others() {
             // What is only read must still be somewhere, or the caller has more to run again than this.
             stage.operands.check_inputs()?;
-            return Ok(Some((None, outcome::report(&stage, &Plan::WHOLE))));
+            return Ok(Some((None, outcome::report(&stage, &plan))));
         }
-        let Outcome { partial, report } =
-            self.end(&stage, outcome::conclude(&stage, &Plan::WHOLE), control)?;
+        let Outcome { partial, report } = self.end(&stage, outcome::conclude(&stage, &plan), control)?;
         Ok(Some((Some(partial), report)))
     }
 

@@ -1,6 +1,8 @@
 //! Prefix sums, scans and filters, against plain Rust.
 
-use gpu_sched::{Cancel, Cause, Control, Error, Index, KernelError, Window, each, kernel, kernel_fn};
+use gpu_sched::{
+    Cancel, Cause, Control, Error, Index, KernelError, Scheduler, Window, each, kernel, kernel_fn,
+};
 use testkit::{Need, On, Result, Suite};
 
 use crate::builder;
@@ -14,6 +16,8 @@ pub fn register(suite: &mut Suite) {
     setups::register(suite, "scans::failures", failures);
     suite.each(On::Accelerators, "scans::of_many_tiles", many_tiles).needs(Need::Unchecked);
     suite.each(On::Accelerators, "scans::long_items_can_be_cancelled", long_items).needs(Need::Unchecked);
+    suite.once("scans::threads_share_a_single_pass", single_pass);
+    suite.once("scans::a_single_pass_can_fail_or_be_cancelled", single_pass_stopped);
     suite.once("scans::progress_rises_and_a_cancellation_stops_it", progress);
 }
 
@@ -213,8 +217,69 @@ fn many_tiles(device: &testkit::Device) -> Result {
     Ok(())
 }
 
+#[kernel]
+fn unless_odd<T: bytemuck::Pod>(x: &u32, value: &T) -> Option<T> {
+    (*x & 1 << 9 == 0).then_some(*value)
+}
+
+fn kept_on_threads<const N: usize>(sched: &Scheduler, words: &[u32]) -> Result {
+    let values =
+        Vec::from_iter(words.iter().map(|&x| -> [u16; N] { std::array::from_fn(|at| (x >> at) as u16) }));
+    let mut right = Vec::from_iter(words.iter().zip(&values).filter(|it| it.0 & 1 << 9 == 0).map(|it| *it.1));
+    let (kept, mut out) = (right.len(), vec![[9; N]; words.len()]);
+    right.resize(words.len(), [9; N]);
+    assert_eq!(sched.run(unless_odd(words, &values).filter(&mut out))?.value, kept);
+    assert_equal(&out, &right);
+    Ok(())
+}
+
+/// The CPU's tiles have up to 65,536 items.
+fn single_pass() -> Result {
+    let sched = builder().devices("cpu").threads(5).build()?;
+    for len in [4 << 16, (11 << 16) + 77] {
+        let (words, mut sums) = (noise(len, 6), vec![9; len + 1]);
+        let done = sched.run(each(&words).prefix_sum_exclusive(&mut sums))?;
+        assert_equal(&sums, &[&[0], &running(words.iter().copied())[..]].concat());
+        assert_eq!((done.value, done.report.devices()[0].items()), (sums[len], len));
+        let (pairs, mut out) = (words.as_chunks::<2>().0, sched.zeros(len / 2)?);
+        sched.run(each(pairs).scan::<tangle>(&mut out))?;
+        assert_equal(&out.host()?, &prefixes(pairs, tangle));
+        kept_on_threads::<2>(&sched, &words)?;
+        kept_on_threads::<3>(&sched, &words)?;
+        kept_on_threads::<4>(&sched, &words)?;
+    }
+    Ok(())
+}
+
+#[kernel]
+fn ripple(at: Index) -> u32 {
+    at.flat() as u32
+}
+
+fn single_pass_stopped() -> Result {
+    let (sched, mut ones) = (builder().devices("cpu").threads(5).build()?, vec![1000; 9 << 16]);
+    let mut out = vec![0; ones.len()];
+    let error = sched.run(inverse(&ones).scan::<bounded>(&mut out)).unwrap_err();
+    assert!(matches!(error, Error::Kernel(KernelError::Reduction { .. })), "{error}");
+    (ones[200_000], ones[270_000]) = (0, 0);
+    for error in [
+        sched.run(inverse(&ones).scan::<bounded>(&mut out)).err(),
+        sched.run(inverse(&ones).prefix_sum(&mut out)).err(),
+    ] {
+        assert!(matches!(error, Some(Error::Kernel(KernelError::Item { item: 200_000, .. }))), "{error:?}");
+    }
+    let cancel = Cancel::new();
+    let control = Control::new().cancel(&cancel).progress(|_| cancel.cancel());
+    let stopped = sched
+        .run_with(unless_odd(&ripple().over(1 << 30), &wave().over(1 << 30)).filter(&mut [0.0; 0]), control);
+    assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
+    Ok(())
+}
+
+/// With fixed shares there are two passes.
 fn progress() -> Result {
-    let (sched, mut out, mut seen) = (builder().devices("cpu").build()?, vec![0.0; 100_000], Vec::new());
+    let (sched, mut out, mut seen) =
+        (builder().devices("cpu").shares(&[1.0]).build()?, vec![0.0; 100_000], Vec::new());
     sched.run_with(
         wave().over(100_000).prefix_sum(&mut out),
         Control::new().progress(|now| seen.push(now.done)),

@@ -1,22 +1,20 @@
 //! Filters on the CPU, and what device code needs to know of an `Option`.
 
 use std::any::{TypeId, type_name};
-use std::hint::{black_box, select_unpredictable};
 use std::ops::Range;
 
 use bytemuck::Pod;
 use gpu_kernel_macros::kernel;
 
-use super::super::ahead::Ahead;
 use super::kinds::{Carry, Step, Tiler};
-use super::piece::Piece;
+use super::pack::pack;
+use super::piece::{Piece, with_room};
 use crate::abi::{Fault, Frame};
 use crate::args::Code;
 use crate::entry::launches;
 use crate::error::Error;
 use crate::lang::private::{FunctionId, Op, Tracer, Val, ops};
 use crate::lang::{Block, Passes, Sum, apart, define_merge};
-use crate::tuning::SWEEP_RADIX;
 
 impl Tiler {
     /// That of the filters of `Option<T>`.
@@ -35,62 +33,64 @@ impl Tiler {
 ///
 /// The kernel returns an `Option<T>`. The totals and the carries are `usize`, and the output is `T`.
 unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(), Error> {
-    let is_given = step == Step::Kept { carry: Carry::Given };
-    let (mut block, mut kept) = (Box::new_uninit(), Vec::new());
-    let room = Block::places(&mut block);
-    kept.resize(if step == Step::Totals { 0 } else { tile.min(piece.items.len()) }, T::zeroed());
-    // SAFETY: that is the step's first array.
-    let carries = is_given.then(|| unsafe { piece.array::<usize>(0) });
-    let mut next = carries.map_or(0, |carries| carries.get(piece.items.start / tile));
-    let ahead = piece.ahead();
-    for items in launches(piece.items.clone(), tile) {
-        let mut count = 0;
-        for part in launches(items.clone(), room.len()) {
-            let ahead = ahead.skip(part.end);
-            // SAFETY: the caller vouches for the type.
-            let results: &[Option<T>] = unsafe { piece.results(part, room) }?;
-            count += match step {
-                Step::Totals => apart(
-                    #[inline(always)]
-                    || results.iter().fold(0u32, |count, it| count + u32::from(it.is_some())) as usize,
-                ),
-                _ => pack(results, &mut kept[count..], ahead),
-            };
+    let mut tiles = launches(piece.items.clone(), tile);
+    // SAFETY: the caller vouches for the types, and the step writes its last array.
+    unsafe {
+        if step == Step::Totals {
+            let totals = piece.array::<usize>(0);
+            return tiles.try_for_each(|items| {
+                kept_of::<T>(&mut piece, items.clone(), None)
+                    .map(|count| totals.put(items.start / tile, &[count]))
+            });
         }
-        // SAFETY: that is the step's last array, which it writes.
-        unsafe {
-            match step {
-                Step::Totals => piece.array::<usize>(0).put(items.start / tile, &[count]),
-                _ => piece.array::<T>(is_given.into()).put(next, &kept[..count]),
+        let is_given = step == Step::Kept { carry: Carry::Given };
+        let (args, out) = (piece.args, piece.array::<T>(is_given.into()));
+        with_room(tile.min(piece.items.len()), 0, |kept| {
+            for items in tiles {
+                let (number, count) = (items.start / tile, kept_of(&mut piece, items.clone(), Some(kept))?);
+                let places = if let Some(relay) = &args.relay {
+                    let add = |left: usize, right| Ok(left + right);
+                    let count_of = |other| kept_of::<T>(&mut piece, other * tile..(other + 1) * tile, None);
+                    relay.carry(number, add, count_of)?.unwrap_or(0)..relay.end(number, count, add)?
+                } else {
+                    let start = if is_given { piece.array::<usize>(0).get(number) } else { 0 };
+                    start..start + count
+                };
+                out.put(places.start, &kept[..count.min(places.len())]);
+                if items.end == args.items {
+                    piece.end_with(places.end);
+                }
             }
-        }
-        next += count;
+            Ok(())
+        })
     }
-    if step != Step::Totals {
-        piece.end_with(next);
-    }
-    Ok(())
 }
 
-/// Puts the values at the start of `kept`, and gives their number. Nothing branches on whether a result has one.
-fn pack<T: Pod>(results: &[Option<T>], kept: &mut [T], mut ahead: Ahead) -> usize {
-    let (kept, zero, mut count) = (&mut kept[..results.len()], Some(T::zeroed()), 0);
-    let zero = black_box(&zero);
-    let mut put = |result: &Option<T>| {
-        // SAFETY: the count is of the results before this one, and whichever is chosen has a value.
-        unsafe {
-            *kept.get_unchecked_mut(count) =
-                select_unpredictable(result.is_some(), result, zero).unwrap_unchecked()
+/// Counts the values that some items keep, and puts them at the start of `kept`, if there is that.
+///
+/// # Safety
+///
+/// The kernel returns an `Option<T>`, and the items' footprints are held.
+unsafe fn kept_of<T: Pod>(
+    piece: &mut Piece<'_>,
+    items: Range<usize>,
+    mut kept: Option<&mut [T]>,
+) -> Result<usize, Error> {
+    let (mut block, mut count, ahead) = (Box::new_uninit(), 0, piece.ahead());
+    let room = Block::places(&mut block);
+    for part in launches(items, room.len()) {
+        let ahead = ahead.skip(part.end);
+        // SAFETY: the caller's promise is the same.
+        let results: &[Option<T>] = unsafe { piece.results(part, room) }?;
+        count += match &mut kept {
+            Some(kept) => pack(results, &mut kept[count..], ahead),
+            None => apart(
+                #[inline(always)]
+                || results.iter().fold(0u32, |count, it| count + u32::from(it.is_some())) as usize,
+            ),
         };
-        count += usize::from(result.is_some());
-    };
-    let (groups, rest) = results.as_chunks::<SWEEP_RADIX>();
-    for group in groups {
-        group.iter().for_each(&mut put);
-        ahead.fetch(SWEEP_RADIX);
     }
-    rest.iter().for_each(put);
-    count
+    Ok(count)
 }
 
 fn is_some<T: Pod>(cx: &Tracer, result: Val<Option<T>>) -> Val<bool> {

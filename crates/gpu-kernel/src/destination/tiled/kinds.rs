@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use super::piece::Piece;
 use crate::error::Error;
 use crate::lang::Define;
-use crate::tuning::{LONGEST_CHUNK, LOOKING_BACK_TILES, TILE_BYTES, TILE_ITEMS};
+use crate::tuning::{LONGEST_CHUNK, LOOKING_BACK_TILES, RELAYED_TILE_BYTES, TILE_BYTES, TILE_ITEMS};
 
 /// The arguments that each step lists are the task's [extras](crate::args::Args::extras).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ pub(crate) enum Carry {
     None,
     /// From an array, which has it for each tile and for the end of each whole one.
     Given,
-    /// From those tiles, as they run. The task is one piece.
+    /// From those tiles, as they run. The task has one worker, and on a device is one piece.
     LookBack,
 }
 
@@ -105,6 +105,14 @@ impl Tiled {
     /// The places of a tile. Those that look back are on one device, where they may have another size.
     pub fn places(self) -> usize {
         self.tiler.places() * if self.carry() == Carry::LookBack { LOOKING_BACK_TILES } else { 1 }
+    }
+
+    /// The same on the CPU.
+    pub fn places_on_host(self) -> usize {
+        match self.carry() {
+            Carry::LookBack => 1 << (RELAYED_TILE_BYTES / self.tiler.size.max(size_of::<u32>())).ilog2(),
+            _ => self.places(),
+        }
     }
 
     /// The items from one tile to the next.

@@ -1,9 +1,11 @@
 //! Some whole tiles, as a CPU thread sees them.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use gpu_mem::__private::streaming::LINE;
 
 use super::super::ahead::Ahead;
 use super::super::array::copy_out;
@@ -11,6 +13,7 @@ use super::super::partial::{Node, Partial};
 use crate::args::{Args, HostView};
 use crate::error::{Cause, Error};
 use crate::kinds::{Argument, Kind};
+use crate::tuning::KEPT_ROOM_BYTES;
 
 /// Whoever makes one vouches for it as for the arguments of `Destination::run_host`.
 pub(crate) struct Piece<'a> {
@@ -59,6 +62,15 @@ impl Piece<'_> {
         Ok(unsafe { room.assume_init_mut() })
     }
 
+    /// The same, in place of some values.
+    ///
+    /// # Safety
+    ///
+    /// As for [`results`](Self::results).
+    pub(super) unsafe fn fill<T: Pod>(&mut self, first: usize, values: &mut [T]) -> Result<(), Error> {
+        (self.run)(first..first + values.len(), values.as_mut_ptr().cast())
+    }
+
     pub(super) fn ahead(&self) -> Ahead {
         Ahead::new(self.args, self.views)
     }
@@ -96,4 +108,20 @@ impl<T: Pod> Held<T> {
             unsafe { copy_out(bytes, self.origin.wrapping_add(at).cast(), self.whole * size_of::<T>()) };
         }
     }
+}
+
+/// Lends `work` so many values, which may be any. The one at `aligned` starts a line, if its size allows.
+pub(super) fn with_room<T: Pod, R>(len: usize, aligned: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+    if size_of::<T>() == 0 {
+        return work(&mut vec![T::zeroed(); len]);
+    }
+    let (mut bytes, align) = (KEPT.try_with(Cell::take).unwrap_or_default(), align_of::<T>().max(LINE));
+    bytes.resize(bytes.len().max(len * size_of::<T>() + align), 0);
+    let skipped = (bytes.as_ptr().addr() + aligned * size_of::<T>()).wrapping_neg() % align;
+    let result = work(bytemuck::cast_slice_mut(&mut bytes[skipped..][..len * size_of::<T>()]));
+    if bytes.len() <= KEPT_ROOM_BYTES {
+        _ = KEPT.try_with(|kept| kept.set(bytes));
+    }
+    result
 }

@@ -1,18 +1,19 @@
 //! Scans on the CPU.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::Pod;
-use smallvec::SmallVec;
 
 use super::super::ahead::Ahead;
 use super::super::reduction::Reduce;
 use super::kinds::{Carry, Step, Tiler};
-use super::piece::Piece;
+use super::levels::{sweep_down, sweep_up};
+use super::piece::{Piece, with_room};
 use crate::entry::launches;
-use crate::error::{Cause, Error};
+use crate::error::Error;
 use crate::lang::apart;
-use crate::tuning::{LANES, VECTOR_LANES};
 
 impl Tiler {
     /// That of the scans that merge as `Q` does.
@@ -34,116 +35,151 @@ unsafe fn run<T: Pod, Q: Reduce<Node = T, Result = T>>(
     step: Step,
     tile: usize,
 ) -> Result<(), Error> {
-    let is_given = matches!(step, Step::Prefixes { carry: Carry::Given, .. });
-    // SAFETY: those are the step's arrays.
-    let (carries, out) =
-        unsafe { (is_given.then(|| piece.array::<T>(0)), piece.array::<T>(is_given.into())) };
-    // The carry comes first, so that an exclusive scan is the same values from one place earlier. Those start a line.
-    let mut room = Box::<[T]>::new_uninit_slice(1 + VECTOR_LANES + tile.min(piece.items.len()));
-    let skipped = room[1..].as_ptr().align_offset(size_of::<[u32; VECTOR_LANES]>()).min(VECTOR_LANES);
-    let room = &mut room[skipped..];
-    let mut nodes = vec![T::zeroed(); if step == Step::Totals { 0 } else { room.len() }];
-    let (mut spine, mut last, mut merged, ahead) = (Vec::new(), T::zeroed(), Ok(()), piece.ahead());
-    for items in launches(piece.items.clone(), tile) {
-        // SAFETY: the caller vouches for the type.
-        let values = unsafe { piece.results(items.clone(), &mut room[1..]) }?;
-        let (number, is_whole, ahead) = (items.start / tile, items.len() == tile, ahead.skip(items.end));
-        // A failing item outranks a failing merge wherever the job was cut, so the items go on after one.
-        if merged.is_err() {
-            continue;
-        }
-        let Step::Prefixes { exclusive, .. } = step else {
-            if is_whole {
-                let total = apart(
-                    #[inline(always)]
-                    || Q::fold(values, items.start, ahead),
-                );
-                // SAFETY: the task writes the totals.
-                merged = total.map(|total| unsafe { out.put(number, &[total]) });
+    let (len, part) = (tile.min(piece.items.len()), Tiler::scan::<T, Q>().places());
+    with_room::<T, _>(1 + 2 * len + 2 * (len / part), 1, |room| {
+        let (values, room) = room.split_at_mut(1 + len);
+        let (nodes, totals) = room.split_at_mut(len);
+        let (mut tiles, mut merged) =
+            (Tiles::<T, Q> { tile, part, values, nodes, totals, merge: PhantomData }, Ok(()));
+        for items in launches(piece.items.clone(), tile) {
+            // A failing item outranks a failing merge wherever the job was cut, so the items go on after one.
+            // SAFETY: the caller vouches for the types.
+            unsafe {
+                let total = tiles.rise(&mut piece, items.clone(), step)?;
+                merged = merged.and_then(|()| tiles.finish(&mut piece, items, step, total?));
             }
-            continue;
-        };
-        let carry = carries.as_ref().map_or(last, |carries| carries.get(number));
-        let end = |total| match &carries {
-            Some(carries) => Ok(carries.get(number + 1)),
-            None => extend::<T, Q>(&mut spine, number, total),
-        };
-        merged = apart(
-            #[inline(always)]
-            || {
-                prefixes::<T, Q>(
-                    (values, &mut nodes),
-                    (number > 0).then_some(carry),
-                    is_whole.then_some(end),
-                    ahead,
-                )
-            },
-        );
-        last = values[values.len() - 1];
-        room[0].write(carry);
-        // Only the last item has a place for the total after its own.
-        let end = if exclusive && items.end < piece.args.items { items.len() } else { items.len() + 1 };
-        // SAFETY: these places of the room have been written, and the task writes the output.
-        unsafe { out.put(items.start, room[usize::from(!exclusive)..end].assume_init_ref()) };
-    }
-    merged.map_err(|cause| piece.merge_failed(cause))?;
-    if step != Step::Totals {
-        piece.end_with(last);
-    }
-    Ok(())
+        }
+        merged
+    })
 }
 
-/// Adds a tile's total to the largest nodes of the tiles so far, each with what it and those before it come to.
-fn extend<T: Pod, Q: Reduce<Node = T>>(
-    spine: &mut Vec<(T, T)>,
-    number: usize,
-    mut node: T,
-) -> Result<T, Cause> {
-    for (left, _) in spine.drain(spine.len() - number.trailing_ones() as usize..).rev() {
-        node = Q::merge(left, node)?;
-    }
-    let end = spine.last().map_or(Ok(node), |&(_, before)| Q::merge(before, node))?;
-    spine.push((node, end));
-    Ok(end)
+/// The room for one tile at a time. It is taken in *parts* that fit the first-level cache.
+struct Tiles<'a, T, Q> {
+    tile: usize,
+    part: usize,
+    /// A carry comes first, so that an exclusive scan is the same values from one place earlier.
+    values: &'a mut [T],
+    /// The tree of each part.
+    nodes: &'a mut [T],
+    /// The total of each whole part, and then the tree of those.
+    totals: &'a mut [T],
+    merge: PhantomData<Q>,
 }
 
-/// Replaces each value of a tile by its prefix. If the tile is whole, `end` gives the last, given the tile's total.
-///
-/// Each level of the tree has a run of its own in `room`, which is as long as the values, so that all loops vectorise.
-#[inline(always)]
-fn prefixes<T: Pod, Q: Reduce<Node = T>>(
-    (values, mut room): (&mut [T], &mut [T]),
-    carry: Option<T>,
-    end: Option<impl FnOnce(T) -> Result<T, Cause>>,
-    mut ahead: Ahead,
-) -> Result<(), Cause> {
-    let mut levels = SmallVec::<[&mut [T]; 16]>::new();
-    let mut top = values;
-    while top.len() > 1 {
-        let parents;
-        (parents, room) = room.split_at_mut(top.len() / 2);
-        for (parents, pairs) in parents.chunks_mut(LANES).zip(top.as_chunks().0.chunks(LANES)) {
-            for (parent, &[left, right]) in parents.iter_mut().zip(pairs) {
-                *parent = Q::merge(left, right)?;
+impl<T: Pod, Q: Reduce<Node = T, Result = T>> Tiles<'_, T, Q> {
+    /// Runs a tile's items, and gives its total if it is whole. The inner error is that of a merge.
+    ///
+    /// # Safety
+    ///
+    /// The kernel returns a `T`, and the items' footprints are held.
+    unsafe fn rise(
+        &mut self,
+        piece: &mut Piece<'_>,
+        items: Range<usize>,
+        step: Step,
+    ) -> Result<Result<Option<T>, Error>, Error> {
+        let (totals, above) = self.totals.split_at_mut(items.len() / self.part);
+        let parts = self.values[1..=items.len()].chunks_mut(self.part).zip(self.nodes.chunks_mut(self.part));
+        let (mut merged, ahead) = (Ok(()), piece.ahead());
+        for (number, (values, nodes)) in parts.enumerate() {
+            let first = items.start + number * self.part;
+            // SAFETY: the caller's promise is the same.
+            unsafe { piece.fill(first, values) }?;
+            if step == Step::Totals && values.len() < self.part {
+                break;
             }
-            ahead.fetch(parents.len() / 2);
+            let ahead = ahead.skip(first + self.part);
+            merged = merged.and_then(|()| {
+                let top = match step {
+                    Step::Totals => apart(
+                        #[inline(always)]
+                        || Q::fold(values, first, ahead),
+                    ),
+                    _ => sweep_up::<T, Q>(values, nodes, ahead),
+                }?;
+                totals.get_mut(number).into_iter().for_each(|total| *total = top);
+                Ok(())
+            });
         }
-        levels.push(std::mem::replace(&mut top, parents));
+        let top = merged.and_then(|()| {
+            (!totals.is_empty()).then(|| sweep_up::<T, Q>(totals, above, Ahead::NONE)).transpose()
+        });
+        Ok(top.map(|top| top.filter(|_| items.len() == self.tile)).map_err(|cause| piece.merge_failed(cause)))
     }
-    let carried = |node| carry.map_or(Ok(node), |carry| Q::merge(carry, node));
-    top[0] = end.map_or_else(|| carried(top[0]), |end| end(top[0]))?;
-    while let Some(nodes) = levels.pop() {
-        // A parent's prefix is that of its right child, and comes before the node that follows.
-        nodes[0] = carried(nodes[0])?;
-        let (pairs, last) = nodes[1..].as_chunks_mut();
-        for (pairs, parents) in pairs.chunks_mut(LANES).zip(top.chunks(LANES)) {
-            for (pair, &parent) in pairs.iter_mut().zip(parents) {
-                *pair = [parent, Q::merge(parent, pair[1])?];
+
+    /// Takes the rest of the step for that tile.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`].
+    unsafe fn finish(
+        &mut self,
+        piece: &mut Piece<'_>,
+        items: Range<usize>,
+        step: Step,
+        total: Option<T>,
+    ) -> Result<(), Error> {
+        let number = items.start / self.tile;
+        let Step::Prefixes { carry: how, exclusive } = step else {
+            // SAFETY: that is the step's array, which it writes.
+            unsafe { piece.array(0).put(number, total.as_slice()) };
+            return Ok(());
+        };
+        // SAFETY: the caller vouches for the types, and that is the step's last array.
+        let ([mut carry, end], out) =
+            unsafe { (self.ends(piece, how, number, total)?, piece.array((how == Carry::Given).into())) };
+        let (totals, above) = self.totals.split_at_mut(items.len() / self.part);
+        if !totals.is_empty() {
+            sweep_down::<T, Q>(totals, above, [carry, end]).map_err(|cause| piece.merge_failed(cause))?;
+        }
+        self.values[0] = carry.unwrap_or(T::zeroed());
+        for (number, part) in launches(0..items.len(), self.part).enumerate() {
+            let (values, end) = (&mut self.values[part.start..=part.end], totals.get(number).copied());
+            sweep_down::<T, Q>(&mut values[1..], &mut self.nodes[part.clone()], [carry, end])
+                .map_err(|cause| piece.merge_failed(cause))?;
+            // Only the last item has a place for the total after its own.
+            let is_last = items.start + part.end == piece.args.items;
+            let written = usize::from(!exclusive)..values.len() - usize::from(exclusive && !is_last);
+            // SAFETY: the step writes that array.
+            unsafe { out.put(items.start + part.start, &values[written]) };
+            if is_last {
+                piece.end_with(values[part.len()]);
             }
-            ahead.fetch(parents.len() / 2);
+            carry = end;
         }
-        last.fill(top[top.len() - 1]);
-        top = nodes;
+        Ok(())
     }
-    Ok(())
+
+    /// What the tiles before one come to, if there are any, and the same with its own total, if it has that.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`].
+    unsafe fn ends(
+        &self,
+        piece: &mut Piece<'_>,
+        carry: Carry,
+        number: usize,
+        total: Option<T>,
+    ) -> Result<[Option<T>; 2], Error> {
+        if carry == Carry::Given {
+            // SAFETY: that is the step's first array.
+            let carries = unsafe { piece.array::<T>(0) };
+            return Ok([(number > 0).then(|| carries.get(number)), total.map(|_| carries.get(number + 1))]);
+        }
+        let (Some(relay), kernel) = (&piece.args.relay, piece.kernel) else { return Ok([None, total]) };
+        let failed = |cause| Error::Reduction { kernel: kernel.to_owned(), cause };
+        let merge = |left, right| Q::merge(left, right).map_err(failed);
+        let carry = relay.carry(number, merge, |other| {
+            let (first, mut values) = (other * self.tile, vec![T::zeroed(); self.tile]);
+            // SAFETY: the caller vouches for the type, and a task that looks back has all its inputs held.
+            unsafe { piece.fill(first, &mut values) }?;
+            apart(
+                #[inline(always)]
+                || Q::fold(&mut values, first, Ahead::NONE),
+            )
+            .map_err(failed)
+        })?;
+        Ok([carry, total.map(|total| relay.end(number, total, merge)).transpose()?])
+    }
 }

@@ -8,19 +8,24 @@ use super::isa::Supported;
 use super::stack;
 use crate::abi::Frame;
 use crate::lang::kernel::{ItemLoop, Kernel};
-use crate::lang::lanes::{Lanes, Mask};
+use crate::lang::lanes::{Group, Lanes, Mask};
 use crate::lang::params::{At, Index};
 use crate::lang::profile::Loops;
 use crate::lang::status::Status;
 use crate::lang::trace::Passes;
-use crate::tuning::{HEAVIEST_MERGED_AT_ONCE, ITEMS_MERGED_AT_ONCE, LEAST_MERGED_AT_ONCE, WIDEST_IN_LANES};
+use crate::tuning::{
+    HEAVIEST_MERGED_AT_ONCE, ITEMS_MERGED_AT_ONCE, LANES, LARGEST_MERGED_IN_LANES, LEAST_MERGED_AT_ONCE,
+    WIDEST_IN_LANES,
+};
 
-struct Merging<'a, T, F> {
+struct Merging<'a, T, F, G> {
     nodes: &'a mut [MaybeUninit<T>],
     merge: F,
+    meanwhile: G,
 }
 
-/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on. It returns `false`, having changed nothing
+/// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on, and tells `meanwhile` of the items as it goes.
+/// The nodes are a multiple of [`LANES`]. It returns `false`, having changed nothing
 /// else, if an item failed or the kernel does not suit this loop.
 ///
 /// # Safety
@@ -32,6 +37,7 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
     first: usize,
     nodes: &mut [MaybeUninit<K::Returned>],
     merge: impl Fn(K::Returned, K::Returned) -> K::Returned,
+    meanwhile: impl FnMut(usize),
 ) -> bool {
     let suits = const {
         let (profile, size) = (K::PROFILE, size_of::<K::Returned>());
@@ -51,13 +57,15 @@ pub(crate) unsafe fn run_merging<K: Kernel>(
             && !Supported::current(K::PROFILE.debug).is_scalar()
             && !frame.is_mapped
             && !frame.has_ragged_rows()
-            && unsafe { K::run(frame, items, Merging { nodes, merge }) }
+            && unsafe { K::run(frame, items, Merging { nodes, merge, meanwhile }) }
     } else {
         false
     }
 }
 
-impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for Merging<'_, K::Returned, F> {
+impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut(usize)> ItemLoop<K>
+    for Merging<'_, K::Returned, F, G>
+{
     type Outcome = bool;
 
     #[inline]
@@ -69,7 +77,7 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for 
         _: impl Fn(&Status, At, &Mask) -> Lanes<K::Returned> + Copy,
     ) -> bool {
         const { assert!(ITEMS_MERGED_AT_ONCE == 8) };
-        let (Self { nodes, merge }, flat, extent) = (self, items.start, frame.domain);
+        let (Self { nodes, merge, mut meanwhile }, flat, extent) = (self, items.start, frame.domain);
         Supported::current(false).run(
             nodes,
             #[inline(always)]
@@ -80,6 +88,16 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for 
                 item(cx, first);
                 if cx.failed() {
                     return false;
+                }
+                if const { size_of::<K::Returned>() <= LARGEST_MERGED_IN_LANES } {
+                    in_lanes(
+                        nodes,
+                        #[inline(always)]
+                        |offset| item(cx, first.ahead(offset)),
+                        merge,
+                        meanwhile,
+                    );
+                    return !cx.failed();
                 }
                 for (number, node) in nodes.iter_mut().enumerate() {
                     let at = first.ahead(number * ITEMS_MERGED_AT_ONCE);
@@ -93,11 +111,56 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned> ItemLoop<K> for 
                         merge(item(cx, at.ahead(2)), item(cx, at.ahead(3))),
                     );
                     node.write(merge(left, right));
+                    meanwhile(ITEMS_MERGED_AT_ONCE);
                     // The parts of a result fill a vector, and vectors across nodes would be gathered.
                     black_box(());
                 }
                 !cx.failed()
             },
         )
+    }
+}
+
+/// The same for results that fill little of a vector. Each part of them has a vector of its own, across items.
+#[inline(always)]
+fn in_lanes<T: Copy>(
+    nodes: &mut [MaybeUninit<T>],
+    item: impl Fn(usize) -> T,
+    merge: impl Fn(T, T) -> T,
+    mut meanwhile: impl FnMut(usize),
+) {
+    assert!(nodes.len().is_multiple_of(LANES));
+    // SAFETY: a level is read only once both of its halves have been filled.
+    let group = unsafe { Group::new() };
+    // In one array, a compiler would fear that the levels overlap.
+    let (mut ones, mut twos, mut fours, mut eights) =
+        (group.lanes(), group.lanes(), group.lanes(), group.lanes());
+    // Loops of a length that it knows would be unrolled before they could be vectorised.
+    let lanes = black_box(LANES).min(LANES);
+    for (number, nodes) in nodes.chunks_exact_mut(LANES).enumerate() {
+        for run in 0..ITEMS_MERGED_AT_ONCE {
+            meanwhile(LANES);
+            for lane in 0..lanes {
+                ones.set(lane, item((number * ITEMS_MERGED_AT_ONCE + run) * LANES + lane));
+            }
+            halve(&ones, &mut twos, run % 2, &merge);
+            if run % 2 == 1 {
+                halve(&twos, &mut fours, run / 2 % 2, &merge);
+            }
+            if run % 4 == 3 {
+                halve(&fours, &mut eights, run / 4, &merge);
+            }
+        }
+        for (lane, node) in nodes[..lanes].iter_mut().enumerate() {
+            node.write(eights.get(lane));
+        }
+    }
+}
+
+/// Merges the pairs of `from` into one `half` of `to`, from 0.
+#[inline(always)]
+fn halve<T: Copy>(from: &Lanes<T>, to: &mut Lanes<T>, half: usize, merge: impl Fn(T, T) -> T) {
+    for lane in 0..LANES / 2 {
+        to.set(half * LANES / 2 + lane, merge(from.get(2 * lane), from.get(2 * lane + 1)));
     }
 }
