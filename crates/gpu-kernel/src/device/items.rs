@@ -110,8 +110,10 @@ impl Items<'_> {
         let all_exist = code.bind("all_exist", start.below(&launch.count).and(last.below(&launch.count)));
         let origin = self.locate(code, "origin", start);
         let reach = tile.stride().map(|by| by * (tile.each - 1));
-        // A column that goes on in the next plane is rare, and would double the registers of the paths that are not.
-        let all_exist = match origin.as_ref().filter(|_| tile.columns) {
+        // In a volume, finding each item's position anew would take half as many registers again, so the rare column that goes on
+        // in the next plane is run one by one. In a plane it takes few, and is 5% faster.
+        let keeps_its_plane = tile.columns && self.entry.module.layout.axes[2];
+        let all_exist = match origin.as_ref().filter(|_| keeps_its_plane) {
             Some(origin) => all_exist.and((&origin.y + reach[1]).below(&launch.height)),
             None => all_exist,
         };
@@ -120,7 +122,9 @@ impl Items<'_> {
         let together = |code: &mut Builder, interior: bool| {
             self.together(code, start, |code, item| {
                 let at = match &origin {
-                    Some(origin) if interior || tile.columns => Some(self.along(code, origin, &item.number)),
+                    Some(origin) if interior || keeps_its_plane => {
+                        Some(self.along(code, origin, &item.number))
+                    }
                     _ => self.locate(code, "at", &item.offset),
                 };
                 Item { at, interior, ..item.clone() }

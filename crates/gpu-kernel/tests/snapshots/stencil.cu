@@ -93,7 +93,7 @@ TDM_ENTRY(256) tdm_run_slope(
     f32 results_[8];
     boolean all_exist_ = (start_ < launch_.count_) && ((start_ + ((u32)launch_.width_ * 7u)) < launch_.count_);
     position_type origin_ = tdm_position(launch_, start_);
-    if (all_exist_ && ((origin_.y_ + 7ull) < launch_.height_)) {
+    if (all_exist_) {
         if (TDM_ALL(tdm_is_inside(launch_, origin_, 0u, 7u, 1ull))) {
             #pragma unroll
             for (u32 k_ = 0u; k_ < 8u; k_++) {
@@ -113,9 +113,7 @@ TDM_ENTRY(256) tdm_run_slope(
             #pragma unroll
             for (u32 k_3 = 0u; k_3 < 8u; k_3++) {
                 u64 offset_3 = (u64)(i64)(i32)start_ + ((u64)k_3 * (u64)(u32)launch_.width_);
-                position_type at_2 = origin_;
-                at_2.flat_ = at_2.flat_ + (u64)(k_3 * (u32)launch_.width_);
-                at_2.y_ = at_2.y_ + (u64)k_3;
+                position_type at_2 = tdm_position(launch_, (u32)offset_3);
                 f32 value_2 = slope_fn(height_, tdm_around(launch_, centre_ + offset_3, at_2, 1, 0), outside_);
                 results_[k_3] = value_2;
             }
