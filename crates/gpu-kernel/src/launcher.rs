@@ -82,7 +82,8 @@ impl Launcher {
     ///
     /// # Safety
     ///
-    /// `items` lies within the task and starts on a granule, and no other thread is running the task.
+    /// `items` lies within the task and starts on a granule, and is all of it if it [looks back](Task::looks_back). No other
+    /// thread is running the task.
     #[doc(hidden)]
     pub unsafe fn run_piece(
         &self,

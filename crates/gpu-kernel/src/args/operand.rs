@@ -84,7 +84,7 @@ pub(crate) enum Share {
 }
 
 impl Share {
-    /// The first `len` elements, for a task that is run in one piece.
+    /// The first `len` elements, for a task that is run in one piece, or that looks back.
     pub fn first(len: usize) -> Self {
         Self::Listed { tile: usize::MAX, starts: vec![0, len], margin: 0 }
     }

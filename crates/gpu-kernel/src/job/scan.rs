@@ -1,6 +1,6 @@
 //! The stages of scans and filters. `destination::tiled` says what each does.
 //!
-//! Where one device has all the arrays, they are a single pass that looks back. Anywhere else the first pass finds the
+//! Where one worker has all the arrays, they can be a single pass that looks back. Otherwise the first pass finds the
 //! tiles' totals, a much smaller scan makes carries of those, and the second pass writes the results.
 
 use std::marker::PhantomData;

@@ -29,7 +29,8 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
     let (level, neutral) = (entry.code.value("level", U32), entry.code.value("neutral", ty));
     let (values, chunk) =
         (entry.local("tile", ty, tile.items() + tile.items() / LONGEST_CHUNK), chunk_in(tile.items()));
-    // They are on their way while the items run.
+    // They are on their way while the items run. Only a group with bins has several tiles.
+    debug_assert!(!entry.module.has_local_room);
     let [first, end] = [("first", 0), ("end", 1)]
         .map(|(name, next)| entry.code.bind(name, firsts.start.at(&entry.index + next)));
     let chunks = Chunks { bounds, level, neutral, values: values.clone(), merge, chunk };

@@ -34,7 +34,8 @@ impl Tiler {
 /// The kernel returns an `Option<T>`. The totals and the carries are `usize`, and the output is `T`.
 unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(), Error> {
     let mut tiles = launches(piece.items.clone(), tile);
-    // SAFETY: the caller vouches for the types, and the step writes its last array.
+    // SAFETY: the caller vouches for the types, and the step writes its last array. Pieces that look back share one footprint
+    // in that, but each writes no more than the places that the relay gave its tile.
     unsafe {
         if step == Step::Totals {
             let totals = piece.array::<usize>(0);

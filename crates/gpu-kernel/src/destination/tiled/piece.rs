@@ -99,12 +99,12 @@ impl<T: Pod> Held<T> {
     ///
     /// # Safety
     ///
-    /// The task writes this array.
+    /// The task writes this array, and no other thread writes these elements.
     #[inline]
     pub unsafe fn put(&self, at: usize, values: &[T]) {
         if self.elements.contains(&at) {
             let bytes = bytemuck::cast_slice(&values[..values.len().min(self.elements.end - at)]);
-            // SAFETY: they are within the footprint, which is this piece's alone.
+            // SAFETY: they are within the footprint, and the caller has them to itself.
             unsafe { copy_out(bytes, self.origin.wrapping_add(at).cast(), self.whole * size_of::<T>()) };
         }
     }
