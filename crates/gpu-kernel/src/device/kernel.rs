@@ -130,8 +130,8 @@ impl DeviceKernel {
     /// # Safety
     ///
     /// The kernel was compiled from this task's program. `items` lies within the task and starts on a granule, and
-    /// is all of it if it [looks back](Task::looks_back). There is one view per operand, aligned for its elements and initialised if it is read. No other thread
-    /// is queueing a conflicting use of the footprints.
+    /// is all of it if it [looks back](Task::looks_back). There is one view per operand, aligned for its elements and
+    /// initialised if it is read. No other thread is queueing a conflicting use of the footprints.
     pub unsafe fn launch(
         &self,
         queue: &Queue,

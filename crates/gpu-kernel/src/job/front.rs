@@ -96,8 +96,8 @@ impl<'a> Front<'a> {
         let arrays = Vec::from_iter(arrays.into_iter().map(|array| Param::Array(args.operand(array))));
         args.extras = arrays.into_iter().chain(values.iter().map(|bytes| args.value_of(bytes))).collect();
         args.relay = (tiled.carry() == Carry::LookBack).then(Arc::default);
-        args.granule = if args.relay.is_some() { tiled.places_on_host() } else { tiled.stride() };
         args.overlap = tiled.overlap();
+        args.granule = tiled.places_on_host() - args.overlap;
         Ok(Task::new(args, Body::Generated(self.code, Destination::Tiled(tiled)), &[])?.with_role(role))
     }
 }

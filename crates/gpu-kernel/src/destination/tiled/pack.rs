@@ -54,8 +54,8 @@ fn in_vectors<T: Pod>(groups: &[[Option<T>; 64]], kept: &mut [T], mut ahead: Ahe
         // A flag has every bit set, so that it marks each word of its value.
         let (mut flags, mut values) = ([T::zeroed(); 64], [T::zeroed(); 64]);
         for ((result, flag), value) in group.iter().zip(&mut flags).zip(&mut values) {
-            let bytes = [0u64.wrapping_sub(result.is_some().into()); 1];
-            *flag = bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&bytes)[..size_of::<T>()]);
+            let bytes = u64::from(result.is_some()).wrapping_neg().to_ne_bytes();
+            *flag = bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()]);
             *value = result.unwrap_or(T::zeroed());
         }
         for (flags, values) in flags.chunks_exact(lanes).zip(values.chunks_exact(lanes)) {

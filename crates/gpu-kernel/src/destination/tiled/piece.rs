@@ -75,11 +75,9 @@ impl Piece<'_> {
         Ahead::new(self.args, self.views)
     }
 
-    /// Gives the job's total, if this piece has the last item.
+    /// Gives the job's total, once its last item has run.
     pub(super) fn end_with<T: Pod>(&mut self, total: T) {
-        if self.items.end == self.args.items {
-            self.partial.push(Node::unordered(self.args.items), bytemuck::bytes_of(&total));
-        }
+        self.partial.push(Node::unordered(self.args.items), bytemuck::bytes_of(&total));
     }
 
     pub(super) fn merge_failed(&self, cause: Cause) -> Error {

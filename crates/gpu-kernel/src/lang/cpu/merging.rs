@@ -25,8 +25,8 @@ struct Merging<'a, T, F, G> {
 }
 
 /// Fills each of `nodes` from [`ITEMS_MERGED_AT_ONCE`] items, from `first` on, and tells `meanwhile` of the items as it goes.
-/// The nodes are a multiple of [`LANES`]. It returns `false`, having changed nothing
-/// else, if an item failed or the kernel does not suit this loop.
+/// The nodes are a multiple of [`LANES`]. It returns `false`, having changed nothing else, if an item failed or the kernel
+/// does not suit this loop.
 ///
 /// # Safety
 ///
