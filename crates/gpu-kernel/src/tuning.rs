@@ -26,6 +26,8 @@ pub(crate) const MOST_COPIES: i128 = 64;
 pub(crate) const GROUP_THREADS: usize = 256;
 /// A warp. Its threads run neighbouring items, so that their loads are coalesced.
 pub(crate) const WARP: usize = 32;
+/// What a GPU's cache fetches at once.
+pub(crate) const DEVICE_LINE_BYTES: usize = 128;
 /// The number of operations from which an item gets a thread of its own, which balances uneven items best.
 pub(crate) const COSTLY: usize = 200;
 /// Items with this many, as with several loops, differ widely in their times. A work-group keeps its registers until its
@@ -73,6 +75,8 @@ pub(crate) const LARGEST_TEAM: usize = 1024;
 /// The passes that a thread runs at a time: in a team of up to a warp, and in any other.
 pub(crate) const PASSES_EACH_IN_A_WARP: usize = 8;
 pub(crate) const MOST_PASSES_EACH: usize = 16;
+/// Those of a thread that has an item to itself. It has no others to wait for, and adds to its tree half as often.
+pub(crate) const PASSES_EACH_ALONE: usize = 32;
 /// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
 pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
 /// About the values of the ragged rows of one work-group: enough to pay for sorting the rows into tiers.
@@ -91,6 +95,8 @@ pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
 pub(crate) const STREAM_ABOVE: usize = 24 << 20;
 /// Short enough that the loads of one streamed block overlap the stores of the one before.
 pub(crate) const STREAM_BLOCK_BYTES: usize = 2 << 10;
+/// What a scan streams at a time between its merges. With twice as much, the merges wait for the stores.
+pub(crate) const STREAM_BURST_BYTES: usize = 256;
 /// The most of one input that is asked for ahead of such a block, so that a few inputs fit the first-level cache.
 pub(crate) const STREAM_PREFETCH_BYTES: usize = 8 << 10;
 /// The results of one node of a reduction stay in the first-level cache until they are folded.
@@ -137,6 +143,10 @@ pub(crate) const RELAY_PATIENCE: Duration = Duration::from_micros(150);
 pub(crate) const KEPT_ROOM_BYTES: usize = 3 * RELAYED_TILE_BYTES;
 /// The items of a thread in a tile, and those if they are small and light.
 pub(crate) const TILE_ITEMS_EACH: [usize; 2] = [16, 32];
+/// With fewer items to a segment than this, most of a tile's work is for its segments. More threads then share it, each
+/// with so many items.
+pub(crate) const CROWDED_BELOW: usize = 8;
+pub(crate) const CROWDED_ITEMS_EACH: usize = 8;
 /// The nodes that it merges between two barriers.
 pub(crate) const SWEEP_RADIX: usize = 16;
 /// A thread of a tile loads all of its items before it runs any, if they have no more bytes than this.

@@ -75,20 +75,3 @@ pub(super) unsafe fn write(
     }
     run(next..items.end, place(next))
 }
-
-/// Copies some results to an array of `whole` bytes.
-///
-/// # Safety
-///
-/// `to` has room for them, which is the caller's alone.
-pub(super) unsafe fn copy_out(bytes: &[u8], to: *mut u8, whole: usize) {
-    let from = bytes.as_ptr();
-    // SAFETY: the caller vouches for the room, which cannot overlap a shared slice.
-    unsafe {
-        if whole > STREAM_ABOVE {
-            streaming::copy(from, to, bytes.len());
-        } else {
-            to.copy_from_nonoverlapping(from, bytes.len());
-        }
-    }
-}

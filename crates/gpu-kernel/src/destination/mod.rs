@@ -2,6 +2,7 @@
 
 mod ahead;
 mod array;
+mod behind;
 mod fold;
 mod partial;
 mod rank;

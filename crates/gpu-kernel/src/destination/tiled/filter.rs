@@ -41,7 +41,7 @@ unsafe fn run<T: Pod>(mut piece: Piece<'_>, step: Step, tile: usize) -> Result<(
             let totals = piece.array::<usize>(0);
             return tiles.try_for_each(|items| {
                 kept_of::<T>(&mut piece, items.clone(), None)
-                    .map(|count| totals.put(items.start / tile, &[count]))
+                    .map(|count| drop(totals.put(items.start / tile, &[count])))
             });
         }
         let is_given = step == Step::Kept { carry: Carry::Given };

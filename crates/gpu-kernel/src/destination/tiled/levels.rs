@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::super::ahead::Ahead;
+use super::super::behind::Behind;
 use super::super::reduction::Reduce;
 use crate::error::Cause;
 use crate::lang::apart;
@@ -43,6 +44,7 @@ pub(super) fn sweep_down<'a, T: Pod, Q: Reduce<Node = T>>(
     mut top: &'a mut [T],
     mut room: &'a mut [T],
     [carry, end]: [Option<T>; 2],
+    mut behind: Behind<'_>,
 ) -> Result<(), Cause> {
     let mut levels = SmallVec::<[&mut [T]; 16]>::new();
     while top.len() > 1 {
@@ -64,7 +66,8 @@ pub(super) fn sweep_down<'a, T: Pod, Q: Reduce<Node = T>>(
                     top,
                     #[inline(always)]
                     |[_, next], parent| Ok([parent, Q::merge(parent, next)?]),
-                    || {},
+                    #[inline(always)]
+                    || behind.send(VECTOR_LANES * size_of::<T>()),
                 )
             },
         )?;

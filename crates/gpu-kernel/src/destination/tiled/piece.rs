@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use gpu_mem::__private::streaming::LINE;
 
 use super::super::ahead::Ahead;
-use super::super::array::copy_out;
+use super::super::behind::Behind;
 use super::super::partial::{Node, Partial};
 use crate::args::{Args, HostView};
 use crate::error::{Cause, Error};
@@ -93,18 +93,19 @@ impl<T: Pod> Held<T> {
         unsafe { self.origin.wrapping_add(at).read() }
     }
 
-    /// Writes as many of the values as fall within the footprint.
+    /// Writes as many of the values as fall within the footprint, by the time that the result is dropped.
     ///
     /// # Safety
     ///
-    /// The task writes this array, and no other thread writes these elements.
+    /// The task writes this array, and no other thread uses these elements until then.
     #[inline]
-    pub unsafe fn put(&self, at: usize, values: &[T]) {
-        if self.elements.contains(&at) {
-            let bytes = bytemuck::cast_slice(&values[..values.len().min(self.elements.end - at)]);
-            // SAFETY: they are within the footprint, and the caller has them to itself.
-            unsafe { copy_out(bytes, self.origin.wrapping_add(at).cast(), self.whole * size_of::<T>()) };
+    pub unsafe fn put<'v>(&self, at: usize, values: &'v [T]) -> Behind<'v> {
+        if !self.elements.contains(&at) {
+            return Behind::NONE;
         }
+        let bytes = bytemuck::cast_slice(&values[..values.len().min(self.elements.end - at)]);
+        // SAFETY: they are within the footprint, and the caller has them to itself.
+        unsafe { Behind::new(bytes, self.origin.wrapping_add(at).cast(), self.whole * size_of::<T>()) }
     }
 }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::super::ahead::Ahead;
+use super::super::behind::Behind;
 use super::super::reduction::Reduce;
 use super::kinds::{Carry, Step, Tiler};
 use super::levels::{sweep_down, sweep_up};
@@ -130,23 +131,33 @@ impl<T: Pod, Q: Reduce<Node = T, Result = T>> Tiles<'_, T, Q> {
             unsafe { (self.ends(piece, how, number, total)?, piece.array((how == Carry::Given).into())) };
         let (totals, above) = self.totals.split_at_mut(items.len() / self.part);
         if !totals.is_empty() {
-            sweep_down::<T, Q>(totals, above, [carry, end]).map_err(|cause| piece.merge_failed(cause))?;
+            sweep_down::<T, Q>(totals, above, [carry, end], Behind::NONE)
+                .map_err(|cause| piece.merge_failed(cause))?;
         }
         self.values[0] = carry.unwrap_or(T::zeroed());
+        // Each part's prefixes go out while the next is swept.
+        let (shift, mut unsent) = (usize::from(!exclusive), 0..0);
         for (number, part) in launches(0..items.len(), self.part).enumerate() {
-            let (values, end) = (&mut self.values[part.start..=part.end], totals.get(number).copied());
-            sweep_down::<T, Q>(&mut values[1..], &mut self.nodes[part.clone()], [carry, end])
-                .map_err(|cause| piece.merge_failed(cause))?;
-            // Only the last item has a place for the total after its own.
-            let is_last = items.start + part.end == piece.args.items;
-            let written = usize::from(!exclusive)..values.len() - usize::from(exclusive && !is_last);
+            let ((done, values), end) =
+                (self.values.split_at_mut(1 + part.start), totals.get(number).copied());
             // SAFETY: the step writes that array.
-            unsafe { out.put(items.start + part.start, &values[written]) };
-            if is_last {
-                piece.end_with(values[part.len()]);
-            }
-            carry = end;
+            let behind = unsafe { out.put(items.start + unsent.start, &done[shift..][unsent]) };
+            sweep_down::<T, Q>(
+                &mut values[..part.len()],
+                &mut self.nodes[part.clone()],
+                [carry, end],
+                behind,
+            )
+            .map_err(|cause| piece.merge_failed(cause))?;
+            (carry, unsent) = (end, part);
         }
+        // Only the last item has a place for the total after its own.
+        if items.end == piece.args.items {
+            piece.end_with(self.values[items.len()]);
+            unsent.end += usize::from(exclusive);
+        }
+        // SAFETY: as above.
+        unsafe { out.put(items.start + unsent.start, &self.values[shift..][unsent]) };
         Ok(())
     }
 
