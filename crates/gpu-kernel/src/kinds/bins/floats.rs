@@ -59,66 +59,88 @@ pub(super) fn add(module: &mut Module, parts: &[Expr], bin: &Expr, amount: &Expr
         if is_single { (Format::of(4), "deposit32", U32) } else { (Format::of(8), "deposit64", U64) };
     let function = module.function(name, Ty::Unit, |module, code| {
         let (put, target, bits) = (put(module), parameters(module, code), code.value("bits", word));
-        let put = |code: &mut Builder, plane: Expr, digit: Expr| {
-            code.perform(put.call(target.iter().cloned().chain([plane, digit])));
-        };
         let (planes, highest) = (Layout::fields(target[2].clone()), (1usize << format.exponent) - 1);
+        let put = |code: &mut Builder, at: Expr, digit: Expr| {
+            code.perform(put.call(target.iter().cloned().chain([at, digit])));
+        };
         let exponent = code.bind("exponent", (&bits >> format.fraction as usize).cast(U32) & highest);
         let fraction = code.bind("fraction", &bits & ((1usize << format.fraction) - 1));
         let sign = code.bind("sign", &bits >> (format.fraction + format.exponent) as usize);
-        code.when(exponent.is(highest), |code| {
-            for side in [0, 1] {
-                let counts = fraction.is_not(0).or(sign.is(side)).cast(I32);
-                put(code, (format.infinities() as usize + side).of(U32), counts);
+        let (normal, place) = (&fraction | 1usize << format.fraction, code.bind("place", &exponent - 1));
+        let (at, is_survey) =
+            (code.bind("at", &place / DIGIT as usize - &planes.low), planes.mask.is_not(usize::MAX));
+
+        // A normal value whose planes are all there takes half the instructions of any other.
+        let usual = is_survey.clone().select(0.of(U32), &planes.count - (format.span() as usize - 1));
+        code.when(place.below(highest - 1).and(at.below(usual)), |code| {
+            for (next, digit) in digits(code, format, [&sign, &normal, &place]).into_iter().enumerate() {
+                put(code, &at + next, digit);
             }
             code.push(StatementKind::Return(None));
         });
-        let magnitude = code
-            .bind("magnitude", exponent.is(0).select(fraction.clone(), fraction | 1usize << format.fraction));
-        let leaves_no_trace = magnitude.is(0).and(sign.is_not(0).or(planes.mask.is_not(usize::MAX)));
+
+        let put_if_there = |code: &mut Builder, plane: Expr, digit: Expr| {
+            let at = code.bind("at", plane - &planes.low);
+            code.when(at.below(&planes.count), |code| {
+                put(code, at, is_survey.clone().select(1.of(I32), digit))
+            });
+        };
+        code.when(exponent.is(highest), |code| {
+            for side in [0, 1] {
+                let counts = fraction.is_not(0).or(sign.is(side)).cast(I32);
+                put_if_there(code, (format.infinities() as usize + side).of(U32), counts);
+            }
+            code.push(StatementKind::Return(None));
+        });
+        let magnitude = code.bind("magnitude", exponent.is(0).select(fraction, normal));
+        let leaves_no_trace = magnitude.is(0).and(sign.is_not(0).or(is_survey.clone()));
         code.when(leaves_no_trace, |code| code.push(StatementKind::Return(None)));
-        let place = code.bind("place", exponent.is(0).select(0.of(U32), &exponent - 1));
-        let shift = code.bind("shift", &place % DIGIT as usize);
-        let plane = code.bind("plane", magnitude.is(0).select(planes.low, place / DIGIT as usize));
-        let signed = if is_single { I32 } else { I64 };
-        let value = code
-            .bind("value", sign.is(0).select(magnitude.cast(signed), 0.of(signed) - magnitude.cast(signed)));
-        put(code, plane.clone(), ((((value.cast(U32) << &shift) - 1) & DIGIT_MASK as usize) + 1).cast(I32));
-        let rest = code.bind("rest", (value - 1) >> ((DIGIT as usize).of(U32) - shift));
-        for next in 1..format.span() as usize {
-            let digit = &rest >> (DIGIT as usize * (next - 1));
-            let digit = if next + 1 < format.span() as usize { digit & DIGIT_MASK as usize } else { digit };
-            put(code, &plane + next, digit.cast(I32));
+        let place = code.bind("place", exponent.is(0).select(0.of(U32), place));
+        let plane = code.bind("plane", magnitude.is(0).select(planes.low.clone(), &place / DIGIT as usize));
+        for (next, digit) in digits(code, format, [&sign, &magnitude, &place]).into_iter().enumerate() {
+            put_if_there(code, &plane + next, digit);
         }
     });
     function
         .call(parts.iter().cloned().chain([bin.clone(), Expr::op(Op::ToBits, vec![amount.clone()], word)]))
 }
 
-/// `(parts.., bin, plane, digit)`.
+/// The digits of a finite value, from the lowest. Its `magnitude` starts at bit `place` of all planes.
+fn digits(code: &mut Builder, format: Format, [sign, magnitude, place]: [&Expr; 3]) -> Vec<Expr> {
+    let (signed, span) = (if magnitude.ty == U32 { I32 } else { I64 }, format.span() as usize);
+    let shift = code.bind("shift", place % DIGIT as usize);
+    let value =
+        code.bind("value", sign.is(0).select(magnitude.cast(signed), 0.of(signed) - magnitude.cast(signed)));
+    let lowest = (((value.cast(U32) << &shift) - 1) & DIGIT_MASK as usize) + 1;
+    let rest = code.bind("rest", (value - 1) >> ((DIGIT as usize).of(U32) - shift));
+    let higher = (1..span).map(|next| {
+        let digit = &rest >> (DIGIT as usize * (next - 1));
+        if next + 1 < span { digit & DIGIT_MASK as usize } else { digit }
+    });
+    [lowest].into_iter().chain(higher).map(|digit| digit.cast(I32)).collect()
+}
+
+/// `(parts.., bin, at, amount)`: adds to a bin's cell in the plane that is so far into the table.
 fn put(module: &mut Module) -> Callee {
     module.function("add_digit", Ty::Unit, |module, code| {
-        let (target, plane, digit) =
-            (parameters(module, code), code.value("plane", U32), code.value("digit", I32));
+        let (target, at, amount) =
+            (parameters(module, code), code.value("at", U32), code.value("amount", I32));
         let (planes, bin) = (Layout::fields(target[2].clone()), &target[target.len() - 1]);
-        let at = code.bind("at", plane - &planes.low);
-        let amount = code.bind("amount", planes.mask.is(usize::MAX).select(digit, 1));
-        code.when(at.below(&planes.count).and(amount.is_not(0)), |code| {
-            let index = if module.has_local_room { U32 } else { U64 };
-            let cell = code.bind(
-                "cell",
-                at.cast(index) * planes.stride.cast(index) + (bin.cast(index) & planes.mask.cast(index)),
-            );
-            if !module.has_local_room {
-                return code.perform(add_to(&target[0], &cell, amount.cast(I64)));
-            }
-            let old =
-                code.bind("old", Primitive::FetchAdd.of([target[3].advanced(&cell), amount.cast(U32)], U32));
-            let new = code.bind("new", &old + amount.cast(U32));
-            code.when(((old ^ &new) & (amount.cast(U32) ^ new)).cast(I32).below(0), |code| {
-                let excess = ((amount.cast(I64) >> 63) | 1) << 32;
-                code.perform(add_to(&target[0], &cell, excess));
-            });
+        let index = if module.has_local_room { U32 } else { U64 };
+        let cell = code.bind(
+            "cell",
+            at.cast(index) * planes.stride.cast(index) + (bin.cast(index) & planes.mask.cast(index)),
+        );
+        if !module.has_local_room {
+            return code
+                .when(amount.is_not(0), |code| code.perform(add_to(&target[0], &cell, amount.cast(I64))));
+        }
+        let old =
+            code.bind("old", Primitive::FetchAdd.of([target[3].advanced(&cell), amount.cast(U32)], U32));
+        let new = code.bind("new", &old + amount.cast(U32));
+        code.when(((old ^ &new) & (amount.cast(U32) ^ new)).cast(I32).below(0), |code| {
+            let excess = ((amount.cast(I64) >> 63) | 1) << 32;
+            code.perform(add_to(&target[0], &cell, excess));
         });
     })
 }
