@@ -54,7 +54,8 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     let tiler = variant.tiled.iter().flat_map(|tiled| tiled.tiler.defines).copied();
     let defines =
         variant.codes().map(|code| code.define).chain(variant.reduction.map(|it| it.define)).chain(tiler);
-    let (program, ids) = traced(Assumed { fast: variant.is_fast(), is_short: variant.is_short }, defines)?;
+    let Variant { is_short, has_like_rows, .. } = *variant;
+    let (program, ids) = traced(Assumed { fast: variant.is_fast(), is_short, has_like_rows }, defines)?;
     let expansions = program.expansions();
     let bytes = |of: fn(&Expansion) -> usize| {
         ids.iter().map(|&id| of(&expansions[id])).fold(0, usize::saturating_add)
@@ -176,7 +177,7 @@ pub struct ItemSource {
 pub fn item_source<K: Kernel>(dialect: Dialect) -> ItemSource {
     let written = on_a_large_stack(|| {
         let (program, mut ids) =
-            traced(Assumed { fast: K::PROFILE.fast, is_short: false }, [K::define as Define])?;
+            traced(Assumed { fast: K::PROFILE.fast, ..Assumed::default() }, [K::define as Define])?;
         let can_fail = program.functions[ids[0]].can_fail;
         let mut module = Module::new(program, Layout::new([true; 3]), false);
         let mut versions = Versions::new(&module, dialect);

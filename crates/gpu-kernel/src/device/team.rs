@@ -9,7 +9,8 @@ use crate::entry::Tile;
 use crate::lang::c::Dialect;
 use crate::tuning::{
     FEW_ITEMS, GROUP_THREADS, LARGEST_TEAM, LEAST_TEAM, LONGEST_SHORT_ROW, MOST_PASSES_EACH,
-    PASSES_EACH_IN_A_WARP, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL, WARP,
+    PASSES_EACH_ALONE, PASSES_EACH_IN_A_WARP, RAGGED_TILE_VALUES, TEAMS_IN_A_FOLD, TIERS, TIERS_IN_OPENCL,
+    WARP,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,7 +38,7 @@ pub(super) struct Teams {
 }
 
 impl Team {
-    pub const ALONE: Self = Self { threads: 1, each: MOST_PASSES_EACH };
+    pub const ALONE: Self = Self { threads: 1, each: PASSES_EACH_ALONE };
 
     /// One for so many passes.
     fn over(passes: usize) -> Self {

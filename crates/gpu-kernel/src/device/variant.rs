@@ -7,17 +7,17 @@ use smallvec::SmallVec;
 use super::team::{Team, Teams, Wish};
 use crate::access::Access;
 use crate::args::{Args, Code, Operand, Param};
-use crate::destination::{Destination, Fold, Reduction, Tiled};
+use crate::destination::{Destination, Fold, Reduction, Step, Tiled};
 use crate::entry::{LONGEST_LAUNCH, Layout, Passing, Tile, staged_pitch};
 use crate::kinds::Kind;
 use crate::lang::Passes;
 use crate::lang::c::Dialect;
 use crate::lang::ir::Program;
 use crate::tuning::{
-    COSTLY, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP, LEAST_STAGED_ELEMENT, LOADED_BYTES,
-    LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW, LONGEST_SHORT_ROW, MOST_BATCHED_BYTES,
-    MOST_ITEMS_EACH, MOST_STAGED_BYTES, MOST_TILE_BYTES_EACH, STAGED_TILE_BYTES, TILE_ITEMS_EACH, UNEVEN,
-    UNEVEN_THREADS, WARP,
+    COSTLY, CROWDED_ITEMS_EACH, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP, LARGEST_TEAM,
+    LEAST_STAGED_ELEMENT, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW,
+    LONGEST_SHORT_ROW, MOST_BATCHED_BYTES, MOST_ITEMS_EACH, MOST_STAGED_BYTES, MOST_TILE_BYTES_EACH,
+    STAGED_TILE_BYTES, TILE_ITEMS_EACH, UNEVEN, UNEVEN_THREADS, WARP,
 };
 
 /// A band of rows may end beyond its launch, and its offsets must still fit 31 bits.
@@ -42,6 +42,8 @@ pub(super) struct Variant {
     pub sizeless: bool,
     /// Whether every table and row has fewer than 2^32 elements.
     pub is_short: bool,
+    /// Whether the code relies on all of an item's rows being equally long, and so leaves out checks.
+    pub has_like_rows: bool,
     /// Who would best run an item, if it has loops to share.
     team: Option<Wish>,
     /// The bytes of an item in the arrays that are staged, if they may be.
@@ -68,6 +70,7 @@ impl Variant {
             has_local_room: false,
             sizeless: false,
             is_short: true,
+            has_like_rows: false,
             team: None,
             staged_bytes: 0,
             columns: false,
@@ -98,6 +101,9 @@ impl Variant {
         {
             this.team = Some(Wish::of(args));
         }
+        // The largest teams measure up to a third slower without their checks.
+        let is_largest = matches!(this.team, Some(Wish::Even(Team { threads: LARGEST_TEAM, .. })));
+        this.has_like_rows = !is_largest && this.params.iter().any(Passing::is_row) && args.has_like_rows();
         let is_map =
             matches!(destination, Destination::Nothing | Destination::Array(_)) && !this.has_local_room;
         if !is_map
@@ -242,7 +248,10 @@ impl Variant {
             let bytes = bytes.max(self.kernel.output_size);
             // Small work-groups wait less at their barriers, so a thread takes as many items as it can load at once.
             let fits = |each: usize| cost < COSTLY && each * bytes <= MOST_TILE_BYTES_EACH;
-            let each = TILE_ITEMS_EACH[usize::from(fits(TILE_ITEMS_EACH[1]))];
+            let each = match tiled.step {
+                Step::Chunks { is_crowded: true, .. } => CROWDED_ITEMS_EACH,
+                _ => TILE_ITEMS_EACH[usize::from(fits(TILE_ITEMS_EACH[1]))],
+            };
             let threads = (places / each).max(WARP).min(1 << most_threads.max(1).ilog2());
             let (each, is_batched) = (places / threads, fits(places / threads));
             return Tile { is_batched, overlap, ..Tile::new(threads, each) };

@@ -37,13 +37,14 @@ macro_rules! kernels {
                 offsets[(at.flat() * spacing).min(offsets.len() - 1)] as usize
             }
 
-            /// The number of segments that start before a tile. The entry after the last tile has them all.
+            /// The number of segments that start before a tile. The entry after the last tile has them all. It cannot
+            /// fail, so nothing is read back.
             #[kernel]
             pub fn first_segment(at: Index, bounds: &[$ty], [stride, tiles, level, chunk]: [usize; 4]) -> usize {
                 let (mut low, mut high) = (0, bounds.len() - 1);
                 while low < high && at.flat() < tiles {
                     let middle = (low + high) / 2;
-                    if raised(bounds[middle] as usize, middle, level, chunk) < at.flat() * stride {
+                    if raised(bounds.get(middle).copied().unwrap_or(0) as usize, middle, level, chunk) < at.flat() * stride {
                         low = middle + 1;
                     } else {
                         high = middle;

@@ -11,6 +11,7 @@ use crate::destination::{Step, Tiled, Tiler};
 use crate::identity::constant;
 use crate::lang::{Kernel, Number};
 use crate::task::Role;
+use crate::tuning::CROWDED_BELOW;
 
 pub(super) struct Segments<'a, K: Kernel> {
     pub args: Args<'a>,
@@ -55,8 +56,8 @@ fn sum_levels<T: Number, R: Runner>(
     sums: &RawArray,
 ) -> Result<(), R::Error> {
     let (tiler, narrow) = (Tiler::segments::<T>(), matches!(bounds, Bounds::Narrow(_)));
-    let tiled = |is_last| Tiled { tiler, step: Step::Chunks { narrow, is_last } };
-    let (tile, chunk) = (tiled(true).stride(), tiled(true).overlap());
+    let tiled = |is_last, is_crowded| Tiled { tiler, step: Step::Chunks { narrow, is_last, is_crowded } };
+    let (tile, chunk) = (tiled(true, true).stride(), tiled(true, true).overlap());
     for level in 0u32.. {
         // A runner that only compiles has measured nothing, and is shown a level of each sort.
         let is_last = longest <= chunk && !(runner.only_compiles() && level == 0);
@@ -75,7 +76,7 @@ fn sum_levels<T: Number, R: Runner>(
                 Operand::shared::<T>("the destination", out.clone(), out_share).overwritten(),
             ];
             front.task(
-                tiled(is_last),
+                tiled(is_last, front.items / CROWDED_BELOW < sums.len),
                 front.role,
                 arrays,
                 &[bytemuck::bytes_of(&level), bytemuck::bytes_of(&T::__NEUTRAL)],

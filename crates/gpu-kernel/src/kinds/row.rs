@@ -41,6 +41,17 @@ impl<'a> Args<'a> {
         let companion = Some(known.unwrap_or_else(|| self.operand(Operand { name: values.name, ..offsets })));
         self.array(Operand { access, companion, ..values });
     }
+
+    /// Whether all rows share their offsets, or else are cut from arrays of one length.
+    pub(crate) fn has_like_rows(&self) -> bool {
+        let mut cuts = self.operands.iter().filter_map(|it| match it.access {
+            Access::Row => Some((None, it.whole)),
+            Access::Ragged { .. } => Some((it.companion, 0)),
+            _ => None,
+        });
+        let first = cuts.next();
+        cuts.all(|cut| Some(cut) == first)
+    }
 }
 
 pub(super) struct RowKind;

@@ -16,7 +16,6 @@
 #define count_in(cell) atomic_inc(cell)
 #define count_ones popcount
 #define WARP_BARRIER TDM_BARRIER
-#define ask_for(address)
 #define MOVE_ENTRY TDM_ENTRY(THREADS)
 
 /* The lanes of this thread's warp that have the same digit. Every thread of the group asks at once. */
@@ -31,7 +30,6 @@ TDM_FN u32 peers(u32 digit, TDM_LOCAL u8* lanes) {
 #define count_in(cell) atomicAdd(cell, 1)
 #define count_ones __popc
 #define WARP_BARRIER __syncwarp()
-#define ask_for(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 #define MOVE_ENTRY extern "C" __global__ __launch_bounds__(THREADS, 1024 / THREADS) void
 
 /* Eight votes are faster than the instruction that matches. */
@@ -131,11 +129,6 @@ MOVE_ENTRY tdm_sort_move(PASS, TDM_ARRAY(KEY, sorted), u64 highest
         KEY own[EACH];
         u16 place[EACH];
         UNROLL for (u32 k = 0; k < EACH; k++) own[k] = first + 32 * k < count ? (keys + start + first)[32 * k] : (KEY)highest;
-#if WORDS > 0
-        /* The values arrive while the keys are ranked. */
-        for (u64 at = thread * (128 / sizeof(WORD)); at < (u64)count * WORDS; at += THREADS * (128 / sizeof(WORD)))
-            ask_for(values + start * WORDS + at);
-#endif
         UNROLL for (u32 digit = 0; digit < DIGITS; digit += 32) ranks[warp][digit + lane] = 0;
         UNROLL for (u32 k = 0; k < EACH; k++) {
             u32 digit = DIGIT(own[k]), same = peers(digit, lanes);

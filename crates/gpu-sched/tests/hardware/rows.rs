@@ -20,6 +20,7 @@ pub fn register(suite: &mut Suite) {
     setups::register(suite, "rows::a_failure_ends_the_loops_of_a_pass", failures_and_loops);
     setups::register(suite, "rows::a_team_agrees_on_its_totals", agreement);
     setups::register(suite, "rows::short", short);
+    setups::register(suite, "rows::a_shorter_row_is_still_checked", like_and_unlike);
 }
 
 /// The tree of a reduction.
@@ -433,5 +434,34 @@ fn short(setup: &Setup) -> Result {
             "rows that are filled were sent\n{report}"
         );
     }
+    Ok(())
+}
+
+#[kernel]
+fn dot(x: Row<f32>, y: Row<f32>) -> f32 {
+    sum_over(0..x.len(), |j| x[j] * y[j])
+}
+
+/// The code for rows of one length has no checks, so it must not be used again for others.
+fn like_and_unlike(setup: &Setup) -> Result {
+    let (sched, values) = (&setup.sched, setup.floats(400));
+    let (x, y, short) = (setup.array(&values)?, setup.array(&[2.0; 400])?, setup.array(&[2.0; 396])?);
+    let mut out = sched.zeros(4)?;
+    let right = Vec::from_iter(values.chunks(100).map(|row| sum(row.iter().map(|it| it * 2.0))));
+    let failure = |error| match error {
+        Some(Error::Kernel(KernelError::Item { item, cause, .. })) => (item, cause),
+        other => panic!("{other:?}"),
+    };
+    sched.run(dot(&x, &y).write(&mut out))?;
+    assert_same(&out.host()?, &right);
+    let error = sched.run(dot(&x, &short).write(&mut out)).err();
+    assert_eq!(failure(error), (0, Cause::Index { index: 99, len: 99 }));
+
+    let (twos, even, uneven) = ([2.0; 400], [0usize, 100, 200, 300, 400], [0usize, 100, 201, 300, 400]);
+    let x = Ragged::new(&values[..], &even[..])?;
+    sched.run(dot(&x, &Ragged::new(&twos[..], &even[..])?).write(&mut out))?;
+    assert_same(&out.host()?, &right);
+    let error = sched.run(dot(&x, &Ragged::new(&twos[..], &uneven[..])?).write(&mut out)).err();
+    assert_eq!(failure(error), (2, Cause::Index { index: 99, len: 99 }));
     Ok(())
 }

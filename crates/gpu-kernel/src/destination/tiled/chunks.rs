@@ -3,9 +3,9 @@
 use super::kinds::chunk_in;
 use super::tree::Held;
 use crate::entry::{Entry, thread};
-use crate::lang::ir::Expr;
 use crate::lang::ir::build::{Builder, Callee, U32, U64};
-use crate::tuning::{LONGEST_CHUNK, SWEEP_RADIX, WARP};
+use crate::lang::ir::{Expr, Primitive, Ty};
+use crate::tuning::{DEVICE_LINE_BYTES, LONGEST_CHUNK, SWEEP_RADIX, WARP};
 
 /// One spare place for each chunk keeps the threads that sum neighbouring chunks on different banks.
 fn padded(place: Expr) -> Expr {
@@ -33,6 +33,17 @@ pub(super) fn add_to(entry: &mut Entry<'_>, results: Expr, merge: Callee, narrow
     debug_assert!(!entry.module.has_local_room);
     let [first, end] = [("first", 0), ("end", 1)]
         .map(|(name, next)| entry.code.bind(name, firsts.start.at(&entry.index + next)));
+    // So are the bounds, as soon as it is known which.
+    let wanted = &first + (thread() * (DEVICE_LINE_BYTES / if narrow { 4 } else { 8 })).cast(U64);
+    let (is_wanted, wanted) = (wanted.at_most(&end), bounds.start.advanced(wanted - &bounds.first));
+    entry.holds.insert(
+        0,
+        Box::new(move |code, item| {
+            code.when(item.number.is(0).and(is_wanted.clone()), |code| {
+                code.perform(Primitive::Prefetch.of([wanted.clone()], Ty::Unit));
+            });
+        }),
+    );
     let chunks = Chunks { bounds, level, neutral, values: values.clone(), merge, chunk };
     entry.stores.push(Box::new(move |code, item| {
         code.store(

@@ -16,8 +16,8 @@ pub(crate) enum Step {
     Prefixes { carry: Carry, exclusive: bool },
     /// `(carries?, out)`: the values that are kept, side by side.
     Kept { carry: Carry },
-    /// `(firsts, bounds, out, level, neutral)`: see `segments`.
-    Chunks { narrow: bool, is_last: bool },
+    /// `(firsts, bounds, out, level, neutral)`: see `segments`. A tile that is crowded has many segments.
+    Chunks { narrow: bool, is_last: bool, is_crowded: bool },
 }
 
 /// How a tile learns what the tiles before it come to.

@@ -33,7 +33,7 @@ impl Tiled {
     /// its tiler defines.
     pub fn add_to(self, entry: &mut Entry<'_>, results: Expr, functions: &[Callee], status: Option<Expr>) {
         match (self.step, functions.first_chunk()) {
-            (Step::Chunks { narrow, is_last }, _) => {
+            (Step::Chunks { narrow, is_last, .. }, _) => {
                 chunks::add_to(entry, results, functions[0], narrow, is_last)
             }
             (_, Some(&of_a_filter)) => kept::add_to(self, entry, results, of_a_filter),

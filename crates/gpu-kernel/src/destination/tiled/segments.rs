@@ -31,7 +31,7 @@ unsafe fn run<T: Number>(piece: Piece<'_>, step: Step, places: usize) -> Result<
     // SAFETY: the caller's promise is the same.
     unsafe {
         match step {
-            Step::Chunks { narrow: true, is_last } => sum_chunks::<T, u32>(piece, places, is_last),
+            Step::Chunks { narrow: true, is_last, .. } => sum_chunks::<T, u32>(piece, places, is_last),
             Step::Chunks { is_last, .. } => sum_chunks::<T, u64>(piece, places, is_last),
             _ => unreachable!("segments have no {step:?}"),
         }

@@ -153,6 +153,7 @@ impl FunctionWriter<'_, '_> {
             Primitive::MulHigh => "tdm_mul_hi",
             Primitive::Aligned => "TDM_ALIGNED",
             Primitive::Hold => "tdm_hold",
+            Primitive::Prefetch => "tdm_prefetch",
         };
         format!("{function}({})", self.list(args))
     }

@@ -54,6 +54,7 @@ typedef unsigned long u64;
 #define TDM_ALL(test) (test)
 #define UNROLL
 #define tdm_hold(value)
+#define tdm_prefetch(address)
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min32(space, p, v) atomic_min(p, v)
 #define tdm_max32(space, p, v) atomic_max(p, v)
@@ -81,6 +82,7 @@ typedef unsigned long long u64;
 #define TDM_SYNC(threads) ((threads) > 32 ? __syncthreads() : __syncwarp(TDM_TEAM((threads) > 32 ? 32 : (threads))))
 #define TDM_ALL(test) __all_sync(__activemask(), test)
 #define UNROLL _Pragma("unroll")
+#define tdm_prefetch(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min32(space, p, v) atomicMin(p, v)
 #define tdm_max32(space, p, v) atomicMax(p, v)

@@ -35,6 +35,8 @@ pub struct Program {
     pub sites: Vec<Site>,
     /// Whether every slice and row has fewer than 2^32 elements.
     pub is_short: bool,
+    /// Whether all rows of an item are equally long, so that an index into one is an index into any.
+    pub has_like_rows: bool,
     /// Why no device can run it, if so.
     pub problem: Option<String>,
 }
@@ -191,6 +193,8 @@ pub enum Primitive {
     Aligned,
     /// Keeps the load of a variable where it is, and not at its first use.
     Hold,
+    /// Asks for what a pointer leads to to be brought into the cache. It need not exist.
+    Prefetch,
     /// What the innermost `Catch` holds: a code that is 0 until something fails, and the two numbers of the cause.
     FaultCode,
     FaultFirst,
@@ -289,6 +293,12 @@ impl Program {
     /// The lengths that a slice or a row can have.
     pub fn lengths(&self) -> Interval {
         Interval::of(Ty::Scalar(if self.is_short { Scalar::Unsigned(32) } else { Scalar::USIZE }))
+    }
+
+    /// Whether two variables of a function are views that are known to be equally long.
+    pub fn are_alike(&self, function: &Function, views: [usize; 2]) -> bool {
+        let is_row = |view: usize| function.variables[view].role.access() == Some(Access::Row);
+        views[0] == views[1] || self.has_like_rows && views.into_iter().all(is_row)
     }
 
     pub fn entry(&self, function: usize) -> Option<&EntryPoint> {

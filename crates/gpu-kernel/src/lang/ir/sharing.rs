@@ -1,7 +1,7 @@
 //! The loops of `sum_over` and its like, and what keeps threads from sharing them.
 
 use super::{Expr, ExprKind, Function, Op, Program, Role, Statement, StatementKind, walk};
-use crate::tuning::MOST_PASSES_EACH;
+use crate::tuning::PASSES_EACH_ALONE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sharing {
@@ -98,7 +98,7 @@ impl Program {
             Some(body.last()?.kind.exprs().first()?.ty.layout(&self.aggregates).0)
         });
         sizes
-            .map(|size| size.saturating_mul(usize::BITS as usize + 2 * MOST_PASSES_EACH))
+            .map(|size| size.saturating_mul(usize::BITS as usize + 2 * PASSES_EACH_ALONE))
             .fold(0, usize::saturating_add)
     }
 }

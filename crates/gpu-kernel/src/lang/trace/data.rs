@@ -82,7 +82,12 @@ impl Tracer {
         let mut frame = self.frame();
         let counts_through = match (&index.kind, &len.kind) {
             (ExprKind::Variable(counter), ExprKind::Op(Op::Len, view)) => {
-                frame.below.get(counter) == view.first()
+                frame.below.get(counter).is_some_and(|counted| match [&counted.kind, &view[0].kind] {
+                    [&ExprKind::Variable(one), &ExprKind::Variable(other)] => {
+                        self.program.borrow().are_alike(&frame.function, [one, other])
+                    }
+                    _ => *counted == view[0],
+                })
             }
             _ => false,
         };

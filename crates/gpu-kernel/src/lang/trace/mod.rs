@@ -61,10 +61,11 @@ pub struct Tracer {
 }
 
 /// What a kernel is traced for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Assumed {
     pub fast: bool,
     pub is_short: bool,
+    pub has_like_rows: bool,
 }
 
 /// What the CPU needs to know of a kernel, and only types can tell.
@@ -173,8 +174,12 @@ impl<T> Val<T> {
 }
 
 impl Tracer {
-    pub(super) fn new(Assumed { fast, is_short }: Assumed) -> Self {
-        Self { fast, program: Program { is_short, ..Program::default() }.into(), ..Self::default() }
+    pub(super) fn new(Assumed { fast, is_short, has_like_rows }: Assumed) -> Self {
+        Self {
+            fast,
+            program: Program { is_short, has_like_rows, ..Program::default() }.into(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn into_program(self) -> Program {

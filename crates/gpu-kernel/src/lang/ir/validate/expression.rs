@@ -145,10 +145,13 @@ impl Validator<'_> {
     fn index(&self, index: &Expr, inside: Fact) -> Verdict {
         self.value(index, USIZE)?;
         let is_vouched_for = matches!(index.kind, ExprKind::Op(Op::Within, _));
-        require!(
-            is_vouched_for || self.holds(index, inside),
-            "an index is neither checked nor known to be in range"
-        );
+        let is_inside = match inside {
+            Fact::Inside(view) => (0..self.function.parameters)
+                .filter(|&other| self.program.are_alike(self.function, [view, other]))
+                .any(|other| self.holds(index, Fact::Inside(other))),
+            _ => self.holds(index, inside),
+        };
+        require!(is_vouched_for || is_inside, "an index is neither checked nor known to be in range");
         Ok(())
     }
 

@@ -68,6 +68,10 @@ impl Validator<'_> {
             (Primitive::Aligned, [at, Expr { kind: ExprKind::Integer, .. }]) => {
                 self.pointer(at).map(|_| Ty::Unit)?
             }
+            (Primitive::Prefetch, [at]) => {
+                require!(self.pointer(at)?.0 == Space::Global, "only global memory is prefetched");
+                Ty::Unit
+            }
             (Primitive::Sync, [threads]) => self.value(threads, U32).map(|()| Ty::Unit)?,
             (Primitive::Shuffle, [variable, distance, threads]) => self
                 .place(variable)
