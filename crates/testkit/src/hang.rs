@@ -11,7 +11,9 @@ const REPORT: &str = r#"
         echo "$(cat $task/comm): $(grep State $task/status), in $(cat $task/wchan)"
     done 2>/dev/null
     debugger=$(command -v gdb || command -v cuda-gdb) &&
-        timeout 20 "$debugger" -nx -batch -iex 'set debuginfod enabled off' -p $PPID -ex 'thread apply all bt 30' 2>&1
+        timeout -s KILL 20 "$debugger" -nx -batch -iex 'set debuginfod enabled off' -p $PPID -ex 'thread apply all bt 30' 2>&1
+    # A debugger that was killed may have left the process stopped.
+    kill -CONT $PPID
 "#;
 
 pub(crate) fn abort(why: &str) -> ! {

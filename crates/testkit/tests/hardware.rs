@@ -1,7 +1,7 @@
 //! The harness itself: a child process sees what its parent saw, and a dying test takes no other with it.
 
 use std::env;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use testkit::journal::{self, Outcome};
 use testkit::{On, Result, Suite, variables};
@@ -56,14 +56,21 @@ fn main() -> ExitCode {
 fn goes_on_after_a_hang() -> Result {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("journal");
+    // A real debugger can take longer to show the stacks than these tests may run.
+    std::fs::copy(which::which("true")?, folder.path().join("gdb"))?;
+    let programs = env::var_os("PATH").unwrap_or_default();
+    let programs = env::join_paths([folder.path().into()].into_iter().chain(env::split_paths(&programs)))?;
     let mut command = Command::new(env::current_exe()?);
     command
+        .env("PATH", programs)
         .env(MISBEHAVE, "1")
         .env(variables::JOURNAL, &path)
         .env_remove(variables::PART)
-        .current_dir(&folder);
-    assert!(!command.output()?.status.success());
-    assert!(command.output()?.status.success());
+        .current_dir(&folder)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    assert!(!command.status()?.success());
+    assert!(command.status()?.success());
     let outcomes: Vec<_> = journal::read(&path)?.into_iter().map(|entry| entry.outcome).collect();
     let [Outcome::Failed(_), Outcome::Failed(at_exit), Outcome::Hung, Outcome::Passed] = &outcomes[..] else {
         return Err(format!("{outcomes:?}").into());

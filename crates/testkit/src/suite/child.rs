@@ -47,11 +47,13 @@ pub fn on_ranks(ranks: usize, program: &Path) -> Command {
 pub(super) fn isolate(label: &str, variables: &[(String, String)]) -> crate::Result {
     let mut command = child(Command::new(this_program()));
     command.args([ISOLATED, label]).envs(variables.iter().cloned()).stdout(Stdio::inherit());
-    let output = command.output()?;
-    if output.status.success() {
+    // Not a pipe: when `cuda-gdb` inspects a process it forks it, and the copy could keep one open.
+    let errors = tempfile::NamedTempFile::new()?;
+    let status = command.stdin(Stdio::null()).stderr(errors.reopen()?).status()?;
+    if status.success() {
         return Ok(());
     }
-    Err(format!("its process ended with {}\n{}", output.status, String::from_utf8_lossy(&output.stderr))
+    Err(format!("its process ended with {status}\n{}", String::from_utf8_lossy(&std::fs::read(&errors)?))
         .into())
 }
 
