@@ -52,6 +52,8 @@ fn main() -> ExitCode {
             LARGE.is_the_same_alone_and_split(d)
         })
         .needs(Need::Gpu)
-        .needs(Need::Unchecked);
+        .needs(Need::Unchecked)
+        // The CPU's part takes minutes in a debug build.
+        .timeout(1200);
     suite.run()
 }

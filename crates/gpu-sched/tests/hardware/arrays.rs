@@ -198,7 +198,8 @@ fn a_loop_moves_to_the_gpu(device: &testkit::Device) -> Result {
         reports.push((report.devices()[1].items(), moved(&report)));
         std::mem::swap(&mut now, &mut next);
     }
-    assert_eq!(reports[0].0, 0, "the first job does not wait for the compiler");
+    // The GPU joins as soon as it has compiled, which may be before the first job ends.
+    assert!(reports[0].0 < side * side, "the first job does not wait for the compiler");
     assert!(reports.len() < 20_000, "it never settled on the GPU: {:?}", &reports[19_990..]);
     assert!(now.to_vec()? == blurred(&next.to_vec()?, side, false));
     Ok(())
