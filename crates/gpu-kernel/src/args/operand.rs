@@ -75,8 +75,8 @@ pub struct Operand {
 pub(crate) enum Share {
     /// One for each item. The last item also has any that follow.
     Items,
-    /// One for each tile of so many items, and `extra` beyond it, as far as there are any.
-    Tiles { tile: usize, extra: usize },
+    /// One for each tile of so many items, `from` that element on, and `extra` beyond it, as far as there are any.
+    Tiles { tile: usize, from: usize, extra: usize },
     /// `each` for every run of so many items.
     Runs { items: usize, each: usize },
     /// From one of these starts to the next, and `margin` more on each side.

@@ -21,6 +21,23 @@ fn raised(mut bound: usize, segment: usize, levels: usize, chunk: usize) -> usiz
     bound
 }
 
+/// The level and the tile of an entry of `firsts`, and whether it is the one after the last tile, which has all segments.
+#[kernel_fn]
+fn place_of(
+    mut entry: usize,
+    segments: usize,
+    [stride, chunk, mut items]: [usize; 3],
+) -> (usize, usize, bool) {
+    let mut level = 0;
+    loop {
+        let tiles = (items + stride - 1).checked_div(stride).unwrap_or(0);
+        if entry <= tiles {
+            return (level, entry, entry == tiles);
+        }
+        (entry, level, items) = (entry - tiles - 1, level + 1, raised(items, segments, 1, chunk));
+    }
+}
+
 macro_rules! kernels {
     ($($module:ident $ty:ident)*) => {$(
         mod $module {
@@ -37,14 +54,14 @@ macro_rules! kernels {
                 offsets[(at.flat() * spacing).min(offsets.len() - 1)] as usize
             }
 
-            /// The number of segments that start before a tile. The entry after the last tile has them all. It cannot
-            /// fail, so nothing is read back.
+            /// The number of segments that start before a tile. It cannot fail, so nothing is read back.
             #[kernel]
-            pub fn first_segment(at: Index, bounds: &[$ty], [stride, tiles, level, chunk]: [usize; 4]) -> usize {
+            pub fn first_segment(at: Index, bounds: &[$ty], tiling @ [stride, chunk, _]: [usize; 3]) -> usize {
                 let (mut low, mut high) = (0, bounds.len() - 1);
-                while low < high && at.flat() < tiles {
+                let (level, tile, is_end) = place_of(at.flat(), high, tiling);
+                while low < high && !is_end {
                     let middle = (low + high) / 2;
-                    if raised(bounds.get(middle).copied().unwrap_or(0) as usize, middle, level, chunk) < at.flat() * stride {
+                    if raised(bounds.get(middle).copied().unwrap_or(0) as usize, middle, level, chunk) < tile * stride {
                         low = middle + 1;
                     } else {
                         high = middle;
@@ -120,21 +137,22 @@ impl<'a> Bounds<'a> {
         Ok([longest, end])
     }
 
-    /// The `firsts` of so many tiles.
+    /// The `firsts` of all levels, one after another. `tiling` has the items of a tile, of a chunk and of the first level.
     pub fn firsts<R: Runner>(
         &self,
         runner: &mut R,
-        tiling @ [_, tiles, ..]: [usize; 4],
+        entries: usize,
+        tiling: [usize; 3],
     ) -> Result<Firsts, R::Error> {
         with_bounds!(self, array => {
             if let RawArray { memory: Memory::Host(start), len, .. } = array.__read() {
                 // Found here, they need not fit any device.
                 // SAFETY: they are borrowed, and there is at least one.
                 let bounds = unsafe { std::slice::from_raw_parts(start.cast(), len) };
-                let firsts = (0..=tiles).map(|tile| first_segment::item(Index::new([tiles + 1], [tile]), bounds, tiling));
+                let firsts = (0..entries).map(|at| first_segment::item(Index::new([entries], [at]), bounds, tiling));
                 return Ok(Firsts::OnHost(firsts.collect()));
             }
-            let mut firsts = runner.zeros(tiles + 1)?;
+            let mut firsts = runner.zeros(entries)?;
             runner.serve(first_segment(array, tiling).write(&mut firsts))?;
             Ok(Firsts::Scratch(firsts))
         })

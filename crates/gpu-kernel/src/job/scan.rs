@@ -84,8 +84,11 @@ fn carries<T: Pod, R: Runner>(
     of_totals: &'static Tiler,
 ) -> Result<LentMut<'static, T>, R::Error> {
     let (mut totals, mut carries) = (runner.zeros::<T>(tiles)?, runner.zeros::<T>(tiles + 1)?);
-    let share =
-        Operand::shared::<T>("the totals", totals.__write(), Share::Tiles { tile: tiler.places(), extra: 0 });
+    let share = Operand::shared::<T>(
+        "the totals",
+        totals.__write(),
+        Share::Tiles { tile: tiler.places(), from: 0, extra: 0 },
+    );
     runner.run(&front.task(
         Tiled { tiler, step: Step::Totals },
         front.role.halved(0),
@@ -97,7 +100,11 @@ fn carries<T: Pod, R: Runner>(
 }
 
 fn given<T: Pod>(carries: &LentMut<'static, T>, tiler: &Tiler) -> Operand {
-    Operand::shared::<T>("the carries", carries.__read(), Share::Tiles { tile: tiler.places(), extra: 1 })
+    Operand::shared::<T>(
+        "the carries",
+        carries.__read(),
+        Share::Tiles { tile: tiler.places(), from: 0, extra: 1 },
+    )
 }
 
 fn scan<T: Pod, R: Runner>(

@@ -58,11 +58,18 @@ fn sum_levels<T: Number, R: Runner>(
     let (tiler, narrow) = (Tiler::segments::<T>(), matches!(bounds, Bounds::Narrow(_)));
     let tiled = |is_last, is_crowded| Tiled { tiler, step: Step::Chunks { narrow, is_last, is_crowded } };
     let (tile, chunk) = (tiled(true, true).stride(), tiled(true, true).overlap());
-    for level in 0u32.. {
-        // A runner that only compiles has measured nothing, and is shown a level of each sort.
-        let is_last = longest <= chunk && !(runner.only_compiles() && level == 0);
-        let firsts = bounds.firsts(runner, [tile, front.items.div_ceil(tile), level as usize, chunk])?;
-        let mut next = runner.zeros::<T>(if is_last { 0 } else { sums.len + front.items / chunk + 1 })?;
+    let mut levels = vec![front.items];
+    // A runner that only compiles has measured nothing, and is shown a level of each sort.
+    while longest > chunk || runner.only_compiles() && levels.len() == 1 {
+        levels.push(sums.len + 1 + levels[levels.len() - 1] / chunk);
+        longest = longest / chunk + 2;
+    }
+    let entries = |levels: &[usize]| levels.iter().map(|items| items.div_ceil(tile) + 1).sum();
+    let firsts = bounds.firsts(runner, entries(&levels), [tile, chunk, front.items])?;
+    for level in 0..levels.len() {
+        let (is_last, own) =
+            (level + 1 == levels.len(), entries(&levels[..level])..entries(&levels[..=level]));
+        let mut next = runner.zeros::<T>(if is_last { 0 } else { levels[level + 1] })?;
         let out = if is_last { sums.clone() } else { next.__write() };
         let task = |bounds_share, out_share| {
             let firsts = match &firsts {
@@ -71,7 +78,11 @@ fn sum_levels<T: Number, R: Runner>(
             };
             let shared = if narrow { Operand::shared::<u32> } else { Operand::shared::<usize> };
             let arrays = [
-                Operand::shared::<usize>("the first segments", firsts, Share::Tiles { tile, extra: 1 }),
+                Operand::shared::<usize>(
+                    "the first segments",
+                    firsts,
+                    Share::Tiles { tile, from: own.start, extra: 1 },
+                ),
                 shared("the bounds", bounds.array(), bounds_share),
                 Operand::shared::<T>("the destination", out.clone(), out_share).overwritten(),
             ];
@@ -79,13 +90,13 @@ fn sum_levels<T: Number, R: Runner>(
                 tiled(is_last, front.items / CROWDED_BELOW < sums.len),
                 front.role,
                 arrays,
-                &[bytemuck::bytes_of(&level), bytemuck::bytes_of(&T::__NEUTRAL)],
+                &[bytemuck::bytes_of(&(level as u32)), bytemuck::bytes_of(&T::__NEUTRAL)],
             )
         };
         if runner.try_whole(&task(Share::first(sums.len + 1), Share::first(out.len))?)?.is_none() {
             let starts = match &firsts {
-                Firsts::OnHost(firsts) => firsts.clone(),
-                Firsts::Scratch(firsts) => runner.gather(firsts)?,
+                Firsts::OnHost(firsts) => firsts[own.clone()].to_vec(),
+                Firsts::Scratch(firsts) => runner.gather(firsts)?[own.clone()].to_vec(),
             };
             let mut places = starts.clone();
             if !is_last {
@@ -96,10 +107,7 @@ fn sum_levels<T: Number, R: Runner>(
                 [(starts, 1), (places, 0)].map(|(starts, margin)| Share::Listed { tile, starts, margin });
             runner.run(&task(starts, places)?)?;
         }
-        if is_last {
-            break;
-        }
-        (front, longest) = (Front::of(&next, Role::Serving), longest / chunk + 2);
+        front = Front::of(&next, Role::Serving);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ impl Kind for ShareKind {
         let len = arg.operand().whole;
         let [start, end] = match arg.operand().share.as_deref().expect("this kind is that of shares") {
             Share::Items => [start, if end == arg.args.items { len } else { end }],
-            Share::Tiles { tile, extra } => [start / tile, end.div_ceil(*tile) + extra],
+            Share::Tiles { tile, from, extra } => [from + start / tile, from + end.div_ceil(*tile) + extra],
             Share::Runs { items, each } => [start / items * each, end.div_ceil(*items) * each],
             Share::Listed { tile, starts, margin } => {
                 [starts[start / tile].saturating_sub(*margin), starts[end.div_ceil(*tile)] + margin]

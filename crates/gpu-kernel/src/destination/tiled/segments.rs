@@ -57,7 +57,8 @@ unsafe fn sum_chunks<T: Number, I: Pod + Into<u64>>(
     for items in launches(piece.items.clone(), places - chunk) {
         // SAFETY: the caller vouches for the type, and footprints include the overlap.
         let values: &[T] = unsafe { piece.results(items.start..all.min(items.start + places), &mut room) }?;
-        let [first, end] = [0, 1].map(|next| firsts.get(items.start / (places - chunk) + next));
+        let entry = firsts.elements.start + (items.start - piece.items.start) / (places - chunk);
+        let [first, end] = [0, 1].map(|next| firsts.get(entry + next));
         let sum_of = |segment: usize, skipped: usize| match [bound(segment), bound(segment + 1)] {
             [start, end] if start == end => T::zeroed(),
             [start, end] if start + skipped >= end => T::__NEUTRAL,
