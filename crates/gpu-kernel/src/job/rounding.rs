@@ -8,10 +8,14 @@ use crate::lang::Index;
 const DIGIT: usize = crate::digits::DIGIT as usize;
 const MASK: i64 = crate::digits::DIGIT_MASK;
 
-/// One bin's cell in a plane, or 0 if the table has no such plane.
+/// One bin's cell in a plane, or 0 if the table has no such plane. It cannot fail, so a device loads several at once.
 #[kernel_fn]
 fn cell(cells: &[i64], bin: usize, [stride, low, count]: [usize; 3], plane: usize) -> i64 {
-    if plane.wrapping_sub(low) < count { cells[(plane - low) * stride + bin] } else { 0 }
+    if plane.wrapping_sub(low) < count {
+        cells.get((plane - low) * stride + bin).copied().unwrap_or(0)
+    } else {
+        0
+    }
 }
 
 /// Digit `number` of `magnitude << shift`.
@@ -44,10 +48,13 @@ fn rounded(
         return infinity | if rises && falls { 1 << (fraction - 1) } else { u64::from(falls) * sign };
     }
     let (mut first, mut last) = (usize::MAX, 0);
-    for plane in planes[1]..infinities.min(planes[1] + planes[2]) {
-        if cell(cells, bin, planes, plane) != 0 {
-            first = first.min(plane);
-            last = plane;
+    let end = infinities.min(planes[1] + planes[2]);
+    for group in 0..(end - planes[1]).div_ceil(4) {
+        for next in 0..4 {
+            let plane = planes[1] + 4 * group + next;
+            if (cell(cells, bin, planes, plane) != 0) & (plane < end) {
+                (first, last) = (first.min(plane), plane);
+            }
         }
     }
     if first == usize::MAX {
