@@ -2,13 +2,16 @@
 
 use std::marker::PhantomData;
 
+use gpu_mem::__private::streaming::{LINE, prefetch};
+
 use super::runs::Runs;
 use crate::lang::apart;
-use crate::order::Bits;
+use crate::order::{Bits, Order};
 use crate::tuning::{CACHED_SORT_BYTES, MOST_COMPARED, WIDEST_DIGIT};
 
 /// The addresses of some keys and of their values.
 type Side = [*mut u8; 2];
+type Counts = [usize; 1 << WIDEST_DIGIT];
 
 /// The most passes from the lowest digit up. With more bits than that, going on from the highest ends sooner.
 const MOST_PASSES: usize = 3;
@@ -53,54 +56,33 @@ pub(super) unsafe fn sort(
     Ok(())
 }
 
-/// For keys that have been made unsigned and count from zero, and values of `SIZE` bytes.
+/// For keys that have the bits of `K`, and values of `SIZE` bytes.
 ///
 /// # Safety
 ///
-/// Every method takes sides that are apart and the caller's alone, with room for `len`. The first has that many.
+/// Every method takes sides that are the caller's alone, with room for `len`. The first has that many. They are apart,
+/// unless it says otherwise.
 #[derive(Clone, Copy)]
 struct Sorter<K, const SIZE: usize> {
     size: usize,
+    order: Order,
     key: PhantomData<K>,
 }
 
 impl<K: Bits, const SIZE: usize> Sorter<K, SIZE> {
-    unsafe fn run(task: &Runs, [from, to, room]: [Side; 3], len: usize) {
-        let (this, order) = (Self { size: task.value_size, key: PhantomData }, task.order);
-        let key = move |bits: K| K::truncated(order.key(bits.into()));
-        // SAFETY: see `sort`. Only one slice of the keys lives at a time.
-        unsafe {
-            let keys = move || std::slice::from_raw_parts_mut(to[0].cast::<K>(), len);
-            if from != to {
-                this.copy(from, to, len);
-            }
-            let (lowest, highest) = apart(
-                #[inline(always)]
-                || {
-                    let (mut low, mut high) = (key(keys()[0]), key(keys()[0]));
-                    for &bits in &*keys() {
-                        (low, high) = (low.min(key(bits)), high.max(key(bits)));
-                    }
-                    (low.into(), high.into())
-                },
-            );
-            apart(
-                #[inline(always)]
-                move || keys().iter_mut().for_each(|it| *it = K::truncated(key(*it).into() - lowest)),
-            );
-            this.sort(to, room, len, u64::BITS - (highest - lowest).leading_zeros(), false);
-            apart(
-                #[inline(always)]
-                move || {
-                    keys().iter_mut().for_each(|it| *it = K::truncated(order.bits((*it).into() + lowest)))
-                },
-            );
-        }
+    unsafe fn run(task: &Runs, sides: [Side; 3], len: usize) {
+        // SAFETY: see `sort`.
+        unsafe { Self { size: task.value_size, order: task.order, key: PhantomData }.sort(sides, len) }
     }
 
     #[inline(always)]
     fn size(self) -> usize {
         if SIZE == ANY { self.size } else { SIZE }
+    }
+
+    #[inline(always)]
+    fn key(self, bits: K) -> K {
+        K::truncated(self.order.key(bits.into()))
     }
 
     #[inline(always)]
@@ -117,96 +99,172 @@ impl<K: Bits, const SIZE: usize> Sorter<K, SIZE> {
         }
     }
 
-    /// Sorts keys that differ only in so many low `bits`. They end in `own`, or in `other` if they are to be `moved`.
-    unsafe fn sort(self, mut own: Side, mut other: Side, len: usize, bits: u32, mut moved: bool) {
-        let widest = len.max(2).ilog2().min(WIDEST_DIGIT);
-        let (passes, mut counts) = (bits.div_ceil(widest), [[0usize; 1 << WIDEST_DIGIT]; MOST_PASSES]);
-        let is_cached = len * (size_of::<K>() + self.size()) <= CACHED_SORT_BYTES;
-        // SAFETY: see the type. The counts of a pass are those of its keys.
+    /// `from` may be `to`, or else overlap `room`: it is read before that is written.
+    unsafe fn sort(self, sides @ [from, to, room]: [Side; 3], len: usize) {
+        // SAFETY: see the type.
         unsafe {
-            let keys = std::slice::from_raw_parts(own[0].cast::<K>(), len);
-            if is_cached && passes as usize <= MOST_PASSES || bits == 0 {
-                let width = bits.div_ceil(passes.max(1));
-                match passes {
-                    0 => {}
-                    1 | 2 => count::<K, 2>(keys, &mut counts, width),
-                    _ => count::<K, MOST_PASSES>(keys, &mut counts, width),
-                }
-                for (pass, counts) in (0..passes).zip(&mut counts) {
-                    self.spread(own, other, len, counts, (pass * width, width));
-                    (own, other, moved) = (other, own, !moved);
-                }
-                if moved {
-                    self.copy(own, other, len);
-                }
-                return;
+            if len <= MOST_COMPARED {
+                (from == to).then(|| self.copy(from, room, len));
+                return self.sort_few(if from == to { room } else { from }, to, len);
             }
-            let ((shift, width), [counts, ..]) =
-                ((bits.saturating_sub(widest), bits.min(widest)), &mut counts);
-            keys.iter().for_each(|&key| counts[digit(key, shift, width)] += 1);
-            self.spread(own, other, len, counts, (shift, width));
+            let (lowest, highest) = apart(
+                #[inline(always)]
+                move || {
+                    let (mut low, mut high) = (K::truncated(u64::MAX), K::zeroed());
+                    for &bits in keys(from, len) {
+                        (low, high) = (low.min(self.key(bits)), high.max(self.key(bits)));
+                    }
+                    (low.into(), high.into())
+                },
+            );
+            let (bits, widest) =
+                (u64::BITS - (highest - lowest).leading_zeros(), len.ilog2().min(WIDEST_DIGIT));
+            let (passes, bytes) = (bits.div_ceil(widest), len * (size_of::<K>() + self.size()));
+            if bits == 0 {
+                (from != to).then(|| self.copy(from, to, len));
+            } else if bytes <= CACHED_SORT_BYTES && passes as usize <= MOST_PASSES {
+                self.sort_upwards(sides, len, lowest, (passes, bits.div_ceil(passes)));
+            } else {
+                self.sort_downwards(sides, len, lowest, (bits.saturating_sub(widest), bits.min(widest)));
+            }
+        }
+    }
+
+    /// Sorts by the highest digit of the keys' distance from the `lowest`, and then each part. The sides are as for `sort`.
+    unsafe fn sort_downwards(
+        self,
+        [from, to, room]: [Side; 3],
+        len: usize,
+        lowest: u64,
+        (shift, width): (u32, u32),
+    ) {
+        let (parts, mut counts) = (if from == to { room } else { to }, [0; 1 << WIDEST_DIGIT]);
+        let highest = move |bits: K| digit(self.key(bits).into() - lowest, shift, WIDEST_DIGIT);
+        // SAFETY: see the type. A part takes no more of the room than it and those before it had.
+        unsafe {
+            apart(
+                #[inline(always)]
+                || {
+                    keys(from, len).iter().for_each(|&bits| counts[highest(bits)] += 1);
+                    self.spread::<true>(from, parts, len, (&mut counts, width), highest);
+                },
+            );
             let mut start = 0;
             for &end in &counts[..1 << width] {
-                let (part, room) = (self.skip(other, start), self.skip(own, start));
-                match end - start {
-                    len @ ..=MOST_COMPARED => self.sort_few(part, room, len, !moved),
-                    len => self.sort(part, room, len, shift, !moved),
-                }
+                self.sort([self.skip(parts, start), self.skip(to, start), room], end - start);
                 start = end;
             }
         }
     }
 
-    /// Moves the keys in the order of one digit. Its `counts` become the end of each digit's keys.
+    /// Sorts by so many digits of that distance, from the lowest up. The sides are as for `sort`.
+    unsafe fn sort_upwards(
+        self,
+        [from, to, room]: [Side; 3],
+        len: usize,
+        lowest: u64,
+        (passes, width): (u32, u32),
+    ) {
+        let (mut own, mut other, mut counts) = (to, room, [[0; 1 << WIDEST_DIGIT]; MOST_PASSES]);
+        // SAFETY: see the type. The counts of a pass are those of its keys.
+        apart(
+            #[inline(always)]
+            move || unsafe {
+                self.convert(from, to, len, move |bits| self.key(bits).into() - lowest);
+                match passes {
+                    1 | 2 => count::<K, 2>(keys(to, len), &mut counts, width),
+                    _ => count::<K, MOST_PASSES>(keys(to, len), &mut counts, width),
+                }
+                for (pass, counts) in (0..passes).zip(&mut counts) {
+                    self.spread::<false>(own, other, len, (counts, width), |key| {
+                        digit(key.into(), pass * width, width)
+                    });
+                    (own, other) = (other, own);
+                }
+                self.convert(own, to, len, move |key| self.order.bits(key.into() + lowest));
+            },
+        );
+    }
+
+    /// Copies elements, unless `from` is `to`, and gives each a `new` key.
     #[inline(always)]
-    unsafe fn spread(
+    unsafe fn convert(self, from: Side, to: Side, len: usize, new: impl Fn(K) -> u64) {
+        // SAFETY: see the type.
+        unsafe {
+            (from != to).then(|| self.copy(from, to, len));
+            std::slice::from_raw_parts_mut(to[0].cast(), len)
+                .iter_mut()
+                .for_each(|it| *it = K::truncated(new(*it)));
+        }
+    }
+
+    /// Moves the keys in the order of a digit of that width, whose counts become the end of each digit's keys. If their
+    /// places are `FAR`, each digit's next line is asked for early: there are too many for the processor to follow.
+    #[inline(always)]
+    unsafe fn spread<const FAR: bool>(
         self,
         from: Side,
         to: Side,
         len: usize,
-        counts: &mut [usize; 1 << WIDEST_DIGIT],
-        (shift, width): (u32, u32),
+        (counts, width): (&mut Counts, u32),
+        digit: impl Fn(K) -> usize,
     ) {
         counts[..1 << width].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for at in 0..len {
+        let mut put = |at: usize| {
             // SAFETY: the counts add up to `len`, so each place is taken once.
             unsafe {
-                let next = &mut counts[digit(*from[0].cast::<K>().add(at), shift, width)];
-                let place = std::mem::replace(next, *next + 1);
-                self.copy(self.skip(from, at), self.skip(to, place), 1);
+                let key = *from[0].cast::<K>().add(at);
+                let next = &mut counts[digit(key)];
+                let place = self.skip(to, std::mem::replace(next, *next + 1));
+                place[0].cast::<K>().write(key);
+                place[1].copy_from_nonoverlapping(self.skip(from, at)[1], self.size());
+                for column in &place[..usize::from(FAR) << u8::from(SIZE > 0)] {
+                    prefetch(column.wrapping_add(LINE), 1);
+                }
             }
+        };
+        for group in 0..len / 4 {
+            (0..4).for_each(|at| put(4 * group + at));
         }
+        (len / 4 * 4..len).for_each(put);
     }
 
     /// Finds each key's place by counting those that come before it, which needs no branches.
     #[inline(always)]
-    unsafe fn sort_few(self, own: Side, other: Side, len: usize, moved: bool) {
+    unsafe fn sort_few(self, from: Side, to: Side, len: usize) {
+        let mut few = [K::zeroed(); MOST_COMPARED];
         // SAFETY: see the type. The places are a permutation.
         unsafe {
-            let keys = std::slice::from_raw_parts(own[0].cast::<K>(), len);
-            for (at, key) in keys.iter().enumerate() {
-                let place = keys[..at].iter().filter(|it| *it <= key).count()
-                    + keys[at..].iter().filter(|it| *it < key).count();
-                self.copy(self.skip(own, at), self.skip(other, place), 1);
-            }
-            if !moved {
-                self.copy(other, own, len);
+            few.iter_mut().zip(keys(from, len)).for_each(|(key, &bits)| *key = self.key(bits));
+            for (at, key) in few[..len].iter().enumerate() {
+                let place = few[..at].iter().filter(|it| *it <= key).count()
+                    + few[at..len].iter().filter(|it| *it < key).count();
+                self.copy(self.skip(from, at), self.skip(to, place), 1);
             }
         }
     }
 }
 
+/// # Safety
+///
+/// The side has so many, which nothing writes while the result is used.
+#[inline(always)]
+unsafe fn keys<'a, K>(side: Side, len: usize) -> &'a [K] {
+    // SAFETY: the caller vouches for them.
+    unsafe { std::slice::from_raw_parts(side[0].cast(), len) }
+}
+
 /// Counts the lowest digits, all in one pass.
 #[inline(always)]
-fn count<K: Bits, const DIGITS: usize>(keys: &[K], counts: &mut [[usize; 1 << WIDEST_DIGIT]], width: u32) {
+fn count<K: Bits, const DIGITS: usize>(keys: &[K], counts: &mut [Counts], width: u32) {
     for &key in keys {
         (0..)
             .zip(&mut counts[..DIGITS])
-            .for_each(|(pass, counts)| counts[digit(key, pass * width, width)] += 1);
+            .for_each(|(pass, counts)| counts[digit(key.into(), pass * width, width)] += 1);
     }
 }
 
 #[inline(always)]
-fn digit<K: Bits>(key: K, shift: u32, width: u32) -> usize {
-    (key.into() >> shift) as usize & ((1 << width) - 1) & ((1 << WIDEST_DIGIT) - 1)
+fn digit(key: u64, shift: u32, width: u32) -> usize {
+    (key >> shift) as usize & ((1 << width) - 1) & ((1 << WIDEST_DIGIT) - 1)
 }
