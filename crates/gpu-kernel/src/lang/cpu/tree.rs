@@ -2,7 +2,6 @@
 
 use std::hint::black_box;
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use crate::tuning::{FOLD_BLOCK_BYTES, VECTOR_LANES};
 
@@ -41,12 +40,14 @@ pub(crate) fn in_pairs<T: Copy, E>(
     mut meanwhile: impl FnMut(usize),
 ) -> Result<T, E> {
     while by_lanes && values.len() >= 2 * VECTOR_LANES {
-        let parents = values.len() / 2;
-        for start in (0..parents).step_by(2 * VECTOR_LANES) {
-            meanwhile(2 * VECTOR_LANES);
-            merge_by_lanes(values, start..parents.min(start + 2 * VECTOR_LANES), merge)?;
+        let vectors = values.as_chunks_mut().0;
+        for at in 0..vectors.len() / 2 {
+            if at % 2 == 0 {
+                meanwhile(2 * VECTOR_LANES);
+            }
+            merge_by_lanes(vectors, at, merge)?;
         }
-        values = values.split_at_mut(parents).0;
+        values = values.split_at_mut(values.len() / 2).0;
     }
     let all = values.len();
     while values.len() >= 8 {
@@ -69,22 +70,20 @@ pub(crate) fn in_pairs<T: Copy, E>(
     }
 }
 
-/// Merges the pairs of `values` that have their parents at `parents`, a whole number of vectors. It is inlined only if
-/// optimised, so that its frame is made only for values that are small.
+/// Makes one vector of parents, from the two of their children. It is inlined only if optimised, so that its frame is made
+/// only for values that are small.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn merge_by_lanes<T: Copy, E>(
-    values: &mut [T],
-    parents: Range<usize>,
+    vectors: &mut [[T; VECTOR_LANES]],
+    at: usize,
     merge: impl Fn(T, T) -> Result<T, E>,
 ) -> Result<(), E> {
-    for start in parents.step_by(VECTOR_LANES) {
-        let children = &values[2 * start..][..2 * VECTOR_LANES];
-        let mut parents = [children[0]; VECTOR_LANES];
-        for at in 0..VECTOR_LANES {
-            parents[at] = merge(children[2 * at], children[2 * at + 1])?;
-        }
-        values[start..][..VECTOR_LANES].copy_from_slice(&parents);
-        black_box(());
+    let children = vectors[2 * at..][..2].as_flattened();
+    let mut parents = [children[0]; VECTOR_LANES];
+    for lane in 0..VECTOR_LANES {
+        parents[lane] = merge(children[2 * lane], children[2 * lane + 1])?;
     }
+    vectors[at] = parents;
+    black_box(());
     Ok(())
 }
