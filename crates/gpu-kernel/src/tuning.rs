@@ -190,10 +190,14 @@ pub(crate) const SORT_BLOCK_ROWS: usize = 64;
 pub(crate) const PRODUCT_SIDE: usize = 128;
 /// The bytes of a row that a work-group loads between two barriers. More would not fit the memory that every device has.
 pub(crate) const PRODUCT_STEP_BYTES: usize = 32;
-/// The depth of a panel on the CPU, so that it takes two thirds of a first-level cache at most.
-pub(crate) const PRODUCT_DEPTH: usize = 256;
-/// A product is cut finer than a square's side only as far as to give this many pieces.
+/// The depth of a panel on the CPU, and the bytes across a band of them: half of a thread's second-level cache.
+pub(crate) const PRODUCT_DEPTH: usize = 512;
+pub(crate) const PRODUCT_BAND_BYTES: usize = 1 << 10;
+/// How far down a band its rows are asked for. Each is on a page of its own, so the processor does not foresee them.
+pub(crate) const PRODUCT_ROWS_AHEAD: usize = 4;
+/// A product is cut finer than a square's side only as far as to give this many pieces, of at least about a block's rows.
 pub(crate) const PRODUCT_PIECES: usize = 32;
+pub(crate) const PRODUCT_LEAST_ROWS: usize = 8;
 /// The side of a square that is transposed at once: of words of up to 4 bytes on a device, and of anything else.
 pub(crate) const TRANSPOSED_SIDES: [usize; 2] = [64, 32];
 

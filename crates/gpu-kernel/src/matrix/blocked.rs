@@ -1,15 +1,13 @@
 //! The product on the CPU. A *block* of the result stays in registers while a stretch of the depth is added to it.
 //!
-//! Both factors are first copied in the order in which a block reads them: some rows of the first, which stay in the
-//! second-level cache, and a *panel* of the second, which stays in the first.
+//! Both factors are first copied in the order in which a block reads them: some rows of the first, and a band of the
+//! second as *panels* of a block's width. Both copies stay in the second-level cache.
 
 use gpu_mem::__private::streaming::prefetch;
 
+use crate::entry::launches;
 use crate::lang::{CpuLoop, Float, apart};
-use crate::tuning::{PRODUCT_DEPTH, PRODUCT_SIDE};
-
-/// The rows of the tallest block.
-pub(super) const MOST_ROWS: usize = 8;
+use crate::tuning::{PRODUCT_BAND_BYTES, PRODUCT_DEPTH, PRODUCT_ROWS_AHEAD, PRODUCT_SIDE};
 
 /// `c += a b`, term by term from the first.
 pub(super) fn add_product<T: Float>(a: &[T], b: &[T], c: &mut [T], [depth, columns]: [usize; 2]) {
@@ -18,12 +16,12 @@ pub(super) fn add_product<T: Float>(a: &[T], b: &[T], c: &mut [T], [depth, colum
     }
     // A block is two vectors wide, and as tall as the registers allow.
     let add = match (CpuLoop::current(), size_of::<T>()) {
-        (CpuLoop::Avx512, 4) => in_blocks::<T, MOST_ROWS, 32>,
-        (CpuLoop::Avx512, _) => in_blocks::<T, MOST_ROWS, 16>,
+        (CpuLoop::Avx512, 4) => in_blocks::<T, 12, 32>,
+        (CpuLoop::Avx512, _) => in_blocks::<T, 12, 16>,
         (CpuLoop::Avx2, 4) => in_blocks::<T, 6, 16>,
         (CpuLoop::Avx2, _) => in_blocks::<T, 6, 8>,
-        (_, 4) => in_blocks::<T, MOST_ROWS, 8>,
-        (_, _) => in_blocks::<T, MOST_ROWS, 4>,
+        (_, 4) => in_blocks::<T, 8, 8>,
+        (_, _) => in_blocks::<T, 8, 4>,
     };
     let rows = 2 * PRODUCT_SIDE;
     a.chunks(rows * depth)
@@ -31,9 +29,10 @@ pub(super) fn add_product<T: Float>(a: &[T], b: &[T], c: &mut [T], [depth, colum
         .for_each(|(a, c)| add(a, b, c, [depth, columns]));
 }
 
+/// One row of a panel.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Panel<T, const WIDTH: usize>([[T; WIDTH]; PRODUCT_DEPTH]);
+struct Lanes<T, const WIDTH: usize>([T; WIDTH]);
 
 fn in_blocks<T: Float, const ROWS: usize, const WIDTH: usize>(
     a: &[T],
@@ -41,9 +40,9 @@ fn in_blocks<T: Float, const ROWS: usize, const WIDTH: usize>(
     c: &mut [T],
     [depth, columns]: [usize; 2],
 ) {
-    let blocks = (a.len() / depth).div_ceil(ROWS);
-    let mut lefts = vec![[T::zeroed(); ROWS]; blocks * PRODUCT_DEPTH.min(depth)];
-    let mut panel = Box::new(Panel([[T::zeroed(); WIDTH]; PRODUCT_DEPTH]));
+    let (deepest, widest) = (PRODUCT_DEPTH.min(depth), PRODUCT_BAND_BYTES / size_of::<T>());
+    let mut lefts = vec![[T::zeroed(); ROWS]; (a.len() / depth).div_ceil(ROWS) * deepest];
+    let mut panels = vec![Lanes([T::zeroed(); WIDTH]); widest.min(columns).div_ceil(WIDTH) * (deepest + 1)];
     for (first, b) in (0..).step_by(PRODUCT_DEPTH).zip(b.chunks(PRODUCT_DEPTH * columns)) {
         let stretch = b.len() / columns;
         for (a, left) in a.chunks(ROWS * depth).zip(lefts.chunks_mut(stretch)) {
@@ -51,31 +50,35 @@ fn in_blocks<T: Float, const ROWS: usize, const WIDTH: usize>(
                 left.iter_mut().zip(&a[first..]).for_each(|(left, &value)| left[row] = value);
             }
         }
-        for start in (0..columns).step_by(WIDTH) {
+        for band in launches(0..columns, widest) {
+            let starts = band.clone().step_by(WIDTH);
             apart(
                 #[inline(always)]
                 || {
-                    panel
-                        .0
-                        .iter_mut()
-                        .zip(b.chunks(columns))
-                        .for_each(|(to, row)| copy_part(&row[start..], to));
-                    // Each block asks for its share of the next panel.
-                    let mut next = b.chunks(columns).map(|row| row.as_ptr().wrapping_add(start + WIDTH));
-                    for (c, left) in c.chunks_mut(ROWS * columns).zip(lefts.chunks(stretch)) {
-                        let below =
-                            (ROWS..2 * ROWS).map(|row| c.as_ptr().wrapping_add(row * columns + start));
-                        for wanted in next.by_ref().take(stretch.div_ceil(blocks)).chain(below) {
-                            prefetch(wanted.cast(), size_of::<[T; WIDTH]>());
+                    // A spare row keeps the panels apart in the cache.
+                    for (at, row) in b.chunks(columns).enumerate() {
+                        for (start, to) in starts.clone().zip(panels[at..].iter_mut().step_by(stretch + 1)) {
+                            prefetch_row::<T, WIDTH>(row, PRODUCT_ROWS_AHEAD * columns + start);
+                            copy_part(&row[start..], &mut to.0);
                         }
-                        let mut sums = [[T::zeroed(); WIDTH]; ROWS];
-                        sums.iter_mut()
-                            .zip(c.chunks(columns))
-                            .for_each(|(to, row)| copy_part(&row[start..], to));
-                        add_block(left, &panel.0, &mut sums);
-                        sums.iter()
-                            .zip(c.chunks_mut(columns))
-                            .for_each(|(from, row)| copy_part_back(from, &mut row[start..]));
+                    }
+                    for (c, left) in c.chunks_mut(ROWS * columns).zip(lefts.chunks(stretch)) {
+                        for (start, panel) in starts.clone().zip(panels.chunks(stretch + 1)) {
+                            let next = if start + WIDTH < band.end {
+                                start + WIDTH
+                            } else {
+                                ROWS * columns + band.start
+                            };
+                            let mut sums = [[T::zeroed(); WIDTH]; ROWS];
+                            for (to, row) in sums.iter_mut().zip(c.chunks(columns)) {
+                                prefetch_row::<T, WIDTH>(row, next);
+                                copy_part(&row[start..], to);
+                            }
+                            add_block(left, panel, &mut sums);
+                            sums.iter()
+                                .zip(c.chunks_mut(columns))
+                                .for_each(|(from, row)| copy_part_back(from, &mut row[start..]));
+                        }
                     }
                 },
             );
@@ -84,13 +87,18 @@ fn in_blocks<T: Float, const ROWS: usize, const WIDTH: usize>(
 }
 
 #[inline(always)]
+fn prefetch_row<T, const WIDTH: usize>(matrix: &[T], at: usize) {
+    prefetch(matrix.as_ptr().wrapping_add(at).cast(), size_of::<[T; WIDTH]>());
+}
+
+#[inline(always)]
 fn add_block<T: Float, const ROWS: usize, const WIDTH: usize>(
     left: &[[T; ROWS]],
-    right: &[[T; WIDTH]],
+    right: &[Lanes<T, WIDTH>],
     block: &mut [[T; WIDTH]; ROWS],
 ) {
     let mut sums = *block;
-    for (left, right) in left.iter().zip(right) {
+    for (left, Lanes(right)) in left.iter().zip(right) {
         // Spelled out, so that every sum has a register of its own.
         macro_rules! rows {
             ($($row:literal)*) => {$(
@@ -101,7 +109,7 @@ fn add_block<T: Float, const ROWS: usize, const WIDTH: usize>(
                 }
             )*};
         }
-        rows!(0 1 2 3 4 5 6 7);
+        rows!(0 1 2 3 4 5 6 7 8 9 10 11);
     }
     *block = sums;
 }

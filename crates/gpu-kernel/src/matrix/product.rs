@@ -13,7 +13,9 @@ use crate::lang::Float;
 use crate::program::{Function, Grid, Needs, RawArg, Source};
 use crate::shape::Shape;
 use crate::task::Handwritten;
-use crate::tuning::{GROUP_THREADS, MOST_GROUPS, PRODUCT_PIECES, PRODUCT_SIDE, PRODUCT_STEP_BYTES};
+use crate::tuning::{
+    GROUP_THREADS, MOST_GROUPS, PRODUCT_LEAST_ROWS, PRODUCT_PIECES, PRODUCT_SIDE, PRODUCT_STEP_BYTES,
+};
 
 #[derive(Debug)]
 pub(crate) struct Product<T> {
@@ -62,7 +64,7 @@ impl<T: Float> Handwritten for Product<T> {
 
     /// A piece reads all of the second matrix, so it should have many rows.
     fn granule(&self, args: &Args<'_>) -> usize {
-        (args.items / PRODUCT_PIECES).next_power_of_two().clamp(blocked::MOST_ROWS, PRODUCT_SIDE)
+        (args.items / PRODUCT_PIECES).next_power_of_two().clamp(PRODUCT_LEAST_ROWS, PRODUCT_SIDE)
     }
 
     unsafe fn run_host(&self, args: &Args<'_>, items: Range<usize>, views: &[HostView]) -> Result<(), Error> {

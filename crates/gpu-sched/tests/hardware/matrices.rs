@@ -94,12 +94,12 @@ fn transposes(setup: &Setup) -> Result {
 
 /// The calling thread is the only one.
 fn instruction_sets() -> Result {
-    let (sched, sizes) = (builder().devices("cpu").threads(1).build()?, [19, 300, 70]);
+    let (sched, sizes) = (builder().devices("cpu").threads(1).build()?, [19, 600, 270]);
     let [a, b] =
-        [19, 70].map(|len| Vec::from_iter(noise(300 * len, 1).into_iter().map(|it| it as i32 as f32)));
-    let (left, right) = (sched.array_from([19, 300], &a)?, sched.array_from([300, 70], &b)?);
+        [19, 270].map(|len| Vec::from_iter(noise(600 * len, 1).into_iter().map(|it| it as i32 as f32)));
+    let (left, right) = (sched.array_from([19, 600], &a)?, sched.array_from([600, 270], &b)?);
     for way in CpuLoop::available() {
-        let mut c = sched.zeros([19, 70])?;
+        let mut c = sched.zeros([19, 270])?;
         way.during(|| sched.run(matmul(&left, &right).write(&mut c)))?;
         assert_same(&c.host()?, &product(&a, &b, sizes, f32::mul_add));
     }
