@@ -239,6 +239,8 @@ pub(crate) const LEAST_MATH_IN_PASSES: usize = 3;
 pub(crate) const FEWEST_PASSES_IN_VECTORS: usize = 16;
 /// The stores of a block of `fill_with` this short are still under way while the next is computed.
 pub(crate) const FILL_BLOCK_BYTES: usize = 1 << 10;
+/// The bytes of the longest row for which it asks for the next item's, so that both stay in the second-level cache.
+pub(crate) const LONGEST_PREFETCHED_ROW: usize = 128 << 10;
 /// A reduction merges the results of this many items as it makes them, if they are this wide and the kernel's weight is at
 /// most that. Storing each first would leave memory idle while they are merged, and vectors across items would gain less.
 pub(crate) const ITEMS_MERGED_AT_ONCE: usize = 8;

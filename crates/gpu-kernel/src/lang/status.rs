@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use gpu_mem::__private::streaming::prefetch;
+
 use super::ir::Site;
 use crate::error::Cause;
 
@@ -19,6 +21,8 @@ pub struct Status {
     is_probe: bool,
     /// Whether the passes of `sum_over` and its like are known to be independent, so that they can be tried in vectors.
     can_try_passes: bool,
+    /// Where the row that it read last ends, which is where the next item's starts, and the size of an element.
+    next_row: Cell<(*const u8, usize)>,
 }
 
 impl Status {
@@ -30,6 +34,7 @@ impl Status {
             can_retry,
             is_probe: false,
             can_try_passes: false,
+            next_row: Cell::new((std::ptr::null(), 0)),
         }
     }
 
@@ -46,6 +51,13 @@ impl Status {
     #[inline(always)]
     pub(super) fn can_try_passes(&self) -> bool {
         self.can_try_passes
+    }
+
+    /// Asks for these elements of the row after the one that it read last, if it read any.
+    #[inline(always)]
+    pub(super) fn prefetch_next_row(&self, first: usize, len: usize) {
+        let (start, size) = self.next_row.get();
+        prefetch(start.wrapping_add(first * size), len * size);
     }
 
     /// Comes before an operation that a probe would rather not pay for.
@@ -141,6 +153,7 @@ pub(super) fn checked<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Op
 pub(super) fn checked_in_row<'a, T>(cx: &Status, elements: &'a [T], index: usize) -> Option<&'a T> {
     let (has_failed, len) = (cx.failed(), elements.len());
     cx.failed.set(has_failed | (index >= len));
+    cx.next_row.set((elements.as_ptr_range().end.cast(), size_of::<T>()));
     if index >= len && !has_failed {
         cx.cause.set(Some(Cause::Index { index, len }));
     }

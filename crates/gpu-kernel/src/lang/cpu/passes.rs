@@ -7,10 +7,12 @@ use std::convert::Infallible;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use gpu_mem::__private::streaming::prefetch;
+
 use super::tree::{Block, in_pairs};
 use crate::lang::reduce::{Elementwise, Merge};
 use crate::lang::status::Status;
-use crate::tuning::{FEWEST_PASSES_IN_VECTORS, FILL_BLOCK_BYTES};
+use crate::tuning::{FEWEST_PASSES_IN_VECTORS, FILL_BLOCK_BYTES, LONGEST_PREFETCHED_ROW};
 
 /// Gives the values of the passes from `first` on, unless one failed or they have to run in turn.
 #[inline(always)]
@@ -18,6 +20,7 @@ fn try_block<'r, T>(
     cx: &Status,
     first: usize,
     room: &'r mut [MaybeUninit<T>],
+    looks_ahead: bool,
     pass: &mut impl FnMut(&Status, usize) -> T,
 ) -> Option<&'r [T]> {
     // After a failure the item's variables hold stand-ins, with which a pass might never end.
@@ -30,6 +33,9 @@ fn try_block<'r, T>(
     pass(own, last);
     if own.failed() {
         return None;
+    }
+    if looks_ahead {
+        own.prefetch_next_row(first, room.len());
     }
     let mut failed = false;
     for (offset, value) in room.iter_mut().enumerate() {
@@ -51,8 +57,11 @@ pub(in crate::lang) fn fill<T: Copy>(
 ) {
     let mut block = MaybeUninit::uninit();
     let room = &mut Block::<T>::places(&mut block)[..(FILL_BLOCK_BYTES / size_of::<T>().max(1)).max(1)];
+    // An item has mostly read its row by now, so memory would be idle.
+    let looks_ahead = size_of_val(row) <= LONGEST_PREFETCHED_ROW;
     for (cells, first) in row.chunks(room.len()).zip((0..).step_by(room.len())) {
-        if let Some(values) = try_block(cx, first, &mut room[..cells.len()], &mut pass) {
+        if let Some(values) = try_block(cx, first, &mut room[..cells.len()], looks_ahead, &mut pass) {
+            prefetch(cells.as_ptr_range().end.cast(), size_of_val(cells));
             cells.iter().zip(values).for_each(|(cell, &value)| cell.set(value));
             continue;
         }
@@ -77,7 +86,7 @@ pub(in crate::lang) fn merge<M: Merge, T: Elementwise>(
         (Block::<T>::places(&mut block), [MaybeUninit::<T>::uninit(); usize::BITS as usize]);
     while start < end && !cx.failed() {
         let len = room.len().min(end - start);
-        if try_block(cx, start, &mut room[..len], &mut pass).is_none() {
+        if try_block(cx, start, &mut room[..len], false, &mut pass).is_none() {
             for (offset, term) in room[..len].iter_mut().enumerate() {
                 term.write(pass(cx, start + offset));
                 if cx.failed() {
