@@ -200,6 +200,7 @@ fn profile(function: &Function, fast: bool) -> TokenStream {
         fast: #fast,
         loops: __Body::SUMMARY.loops,
         is_cut: __Body::SUMMARY.is_cut(),
+        has_much_math: __Body::SUMMARY.has_much_math(),
         weight: __Body::SUMMARY.whole_weight(),
         widest: __lang::largest(&[#(::core::mem::size_of::<#lent>(),)* ::core::mem::size_of::<#output>()]),
         radius: __lang::largest(&[#(#radii),*]),

@@ -19,6 +19,7 @@ pub(crate) struct Code {
     pub fast: bool,
     /// Whether it has a loop, so that storing its results is likely to cost less than running it twice.
     pub is_costly: bool,
+    pub has_much_math: bool,
     pub passes: fn() -> Passes,
     pub output_size: usize,
     pub output_align: usize,
@@ -37,6 +38,7 @@ impl Code {
                 hash: K::HASH,
                 fast: K::PROFILE.fast,
                 is_costly: matches!(K::PROFILE.loops, Loops::Yes),
+                has_much_math: K::PROFILE.has_much_math,
                 passes: passes_of::<K>,
                 output_size: size_of::<K::Returned>(),
                 output_align: align_of::<K::Returned>(),

@@ -58,7 +58,7 @@ impl Destination {
             Self::Nothing => run(items, std::ptr::null_mut()),
             Self::Array(at) => {
                 // A chain asks for its inputs itself.
-                let inputs = Ahead::of_each(args, views).filter(|_| frame.is_some());
+                let inputs = Ahead::of_each(args, views).filter(|_| frame.is_some() && !code.has_much_math);
                 // SAFETY: the caller's promise is the same.
                 unsafe { array::write(&args.operands[at], views[at], items, inputs, run) }
             }

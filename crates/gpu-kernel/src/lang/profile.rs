@@ -1,6 +1,6 @@
 //! The facts about a kernel that are constants, and from which its loops are chosen at compile time.
 
-use crate::tuning::{HEAVY_HELPER, LEAST_MATH_IN_PASSES, LIGHT_HELPER, MOST_HELPER_GROWTH};
+use crate::tuning::{HEAVY_HELPER, LIGHT_HELPER, MOST_HELPER_GROWTH, MUCH_MATH};
 
 /// What the macro knows about a kernel.
 #[derive(Debug, Clone, Copy)]
@@ -11,6 +11,8 @@ pub struct Profile {
     pub loops: Loops,
     /// Whether it or a helper has no loop, but is cut into passes.
     pub is_cut: bool,
+    /// Whether it calls so many math functions that they, and not memory, limit it.
+    pub has_much_math: bool,
     /// About its number of operands and operators, with those of the helpers that it inlines.
     pub weight: usize,
     /// The size of the largest of its result and its `&mut` parameters.
@@ -128,7 +130,12 @@ impl Summary {
 
     /// Whether it runs in several passes even with no loop.
     pub const fn is_cut(&self) -> bool {
-        self.has_cuts && self.math >= LEAST_MATH_IN_PASSES
+        self.has_cuts && self.has_much_math()
+    }
+
+    /// As [`Profile::has_much_math`].
+    pub const fn has_much_math(&self) -> bool {
+        self.math >= MUCH_MATH
     }
 
     /// Its weight, with that of its inlined helpers.
