@@ -23,9 +23,7 @@ impl Kind for IndexKind {
         true
     }
 
-    fn on_host(&self, _: Argument<'_>, _: &[HostView]) -> HostArg {
-        HostArg::UNUSED
-    }
+    fn on_host(&self, _: Argument<'_>, _: &[HostView], _: &mut HostArg) {}
 
     fn pass<'t>(&self, _: Argument<'t>, _: &mut Launch<'t, '_>) -> Result<(), Error> {
         Ok(())

@@ -40,10 +40,10 @@ pub(crate) trait Kind: Sized {
         (0..arg.operand().len).into()
     }
 
-    /// What its view on the CPU is made from.
+    /// Fills in what its view on the CPU is made from, which starts unused. Copying one would be much of a small job.
     #[inline]
-    fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        arg.elements(views)
+    fn on_host(&self, arg: Argument<'_>, views: &[HostView], host: &mut HostArg) {
+        arg.locate(views, host);
     }
 
     /// The elements of work-group memory that it would like for a copy.
@@ -98,7 +98,7 @@ impl<'t> Argument<'t> {
     /// Its place among the operands.
     #[inline]
     pub fn place(self) -> usize {
-        let Param::Array(at) = self.param else { unreachable!("{:?} has no array", self.param) };
+        let Param::Array(at) = self.param else { unreachable!("only an array has a place") };
         at
     }
 
@@ -109,15 +109,10 @@ impl<'t> Argument<'t> {
 
     /// Says where its elements are, and no more.
     #[inline]
-    pub fn elements(self, views: &[HostView]) -> HostArg {
+    pub fn locate(self, views: &[HostView], host: &mut HostArg) {
         let (operand, view) = (self.operand(), views[self.place()]);
-        HostArg {
-            ptr: view.ptr,
-            first: operand.place_in_whole(view.first),
-            len: operand.whole,
-            mapping: operand.mapping().map_or(std::ptr::null(), std::ptr::from_ref),
-            ..HostArg::UNUSED
-        }
+        (host.ptr, host.first, host.len) = (view.ptr, operand.place_in_whole(view.first), operand.whole);
+        host.mapping = operand.mapping().map_or(std::ptr::null(), std::ptr::from_ref);
     }
 }
 

@@ -82,9 +82,7 @@ pub(super) struct LinkKind;
 
 impl Kind for LinkKind {
     /// Whoever runs the chain points this at each block of values.
-    fn on_host(&self, _: Argument<'_>, _: &[HostView]) -> HostArg {
-        HostArg::UNUSED
-    }
+    fn on_host(&self, _: Argument<'_>, _: &[HostView], _: &mut HostArg) {}
 
     fn pass<'t>(&self, _: Argument<'t>, _: &mut Launch<'t, '_>) -> Result<(), Error> {
         Ok(())

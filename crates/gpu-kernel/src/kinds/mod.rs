@@ -92,7 +92,7 @@ impl Kind for Access {
         fn shape(operand: &Operand) -> Option<Shape>;
         fn check(arg: Argument<'_>, origin: &Name) -> Result<(), String>;
         fn footprint(arg: Argument<'_>, items: Range<usize>) -> Footprint;
-        fn on_host(arg: Argument<'_>, views: &[HostView]) -> HostArg;
+        fn on_host(arg: Argument<'_>, views: &[HostView], host: &mut HostArg) -> ();
         fn local_room(operand: &Operand) -> usize;
         fn pass<'t>(arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error>;
         fn declare(entry: &mut Entry<'_>, param: Declared<'_>) -> Arguments;

@@ -83,8 +83,9 @@ impl Kind for RowKind {
         (items.start * len..items.end * len).into()
     }
 
-    fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        HostArg { row: row_len(arg), ..arg.elements(views) }
+    fn on_host(&self, arg: Argument<'_>, views: &[HostView], host: &mut HostArg) {
+        arg.locate(views, host);
+        host.row = row_len(arg);
     }
 
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {
@@ -154,9 +155,11 @@ impl Kind for RaggedKind {
         (offset(arg, items.start, false)..offset(arg, items.end, true)).into()
     }
 
-    fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        let (offsets, narrow) = (views[offsets_of(arg).place()], is_narrow(arg.access()));
-        HostArg { offsets: offsets.ptr, narrow, first_offset: offsets.first, ..arg.elements(views) }
+    fn on_host(&self, arg: Argument<'_>, views: &[HostView], host: &mut HostArg) {
+        arg.locate(views, host);
+        let offsets = views[offsets_of(arg).place()];
+        (host.offsets, host.first_offset, host.narrow) =
+            (offsets.ptr, offsets.first, is_narrow(arg.access()));
     }
 
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {

@@ -27,8 +27,8 @@ fn bytes(arg: Argument<'_>) -> &[u8] {
 
 impl Kind for ValueKind {
     #[inline]
-    fn on_host(&self, arg: Argument<'_>, _: &[HostView]) -> HostArg {
-        HostArg { ptr: bytes(arg).as_ptr().cast_mut(), ..HostArg::UNUSED }
+    fn on_host(&self, arg: Argument<'_>, _: &[HostView], host: &mut HostArg) {
+        host.ptr = bytes(arg).as_ptr().cast_mut();
     }
 
     #[inline]

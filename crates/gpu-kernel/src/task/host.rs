@@ -78,7 +78,8 @@ unsafe fn run_kernel(
     views: &[HostView],
     partial: &mut Partial,
 ) -> Result<(), Error> {
-    let host_args: SmallVec<[_; 8]> = args.params.iter().map(|&it| on_host(args, it, views)).collect();
+    let mut host_args = SmallVec::<[_; 8]>::new();
+    list_host_args(args, args.params.iter().copied(), views, &mut host_args);
     let frame = Frame { domain: args.shape.domain(), args: &host_args, is_mapped: args.is_mapped() };
     // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
     // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
@@ -89,8 +90,17 @@ unsafe fn run_kernel(
     }
 }
 
-fn on_host(args: &Args<'_>, param: Param, views: &[HostView]) -> HostArg {
-    args.access(param).on_host(Argument { args, param }, views)
+#[inline(always)]
+fn list_host_args<const N: usize>(
+    args: &Args<'_>,
+    params: impl Iterator<Item = Param>,
+    views: &[HostView],
+    host_args: &mut SmallVec<[HostArg; N]>,
+) {
+    for (at, param) in params.enumerate() {
+        host_args.push(HostArg::UNUSED);
+        args.access(param).on_host(Argument { args, param }, views, &mut host_args[at]);
+    }
 }
 
 /// It is a function of its own so that other jobs do not pay for its large stack frame.
@@ -106,7 +116,8 @@ unsafe fn run_chain(
     views: &[HostView],
     partial: &mut Partial,
 ) -> Result<(), Error> {
-    let mut host_args: SmallVec<[_; 32]> = args.all_params().map(|it| on_host(args, it, views)).collect();
+    let mut host_args = SmallVec::<[_; 32]>::new();
+    list_host_args(args, args.all_params(), views, &mut host_args);
     let mut room = Room::new();
     let mut chain = Chain::new(call, views, &mut host_args, &mut room);
     // SAFETY: as in `run_kernel`, for each link. A link is only passed for a `&T` of the type that it returns.

@@ -33,9 +33,11 @@ pub(super) unsafe fn work(
     alone: bool,
     mut next: impl FnMut(Option<Timing>) -> Option<Range<usize>>,
 ) {
-    let (mut executor, mut last, mut pieces) = (None, None, 0usize);
+    let (mut executor, mut last, mut pieces) = (None, None::<Timing>, 0usize);
     while let Some(items) = next(last) {
-        let (began, mut moving) = (Instant::now(), 0.0);
+        // A thread that is alone waits for nobody between pieces, and the clock is a large part of a small one.
+        let began = last.filter(|_| alone).map_or_else(Instant::now, |last| last.ended);
+        let mut moving = 0.0;
         let executor = executor.get_or_insert_with(|| CpuExecutor::new(&stage.operands, alone));
         let outcome = executor.as_mut().map_err(|error| error.clone()).and_then(|executor| {
             if stage.operands.stored().next().is_some() {

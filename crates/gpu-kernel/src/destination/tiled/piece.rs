@@ -10,6 +10,7 @@ use gpu_mem::__private::streaming::LINE;
 use super::super::ahead::Ahead;
 use super::super::behind::Behind;
 use super::super::partial::{Node, Partial};
+use crate::abi::HostArg;
 use crate::args::{Args, HostView};
 use crate::error::{Cause, Error};
 use crate::kinds::{Argument, Kind};
@@ -39,7 +40,8 @@ impl Piece<'_> {
     /// That extra is an array of `T`s, and the result does not outlive the piece.
     pub(super) unsafe fn array<T>(&self, extra: usize) -> Held<T> {
         let arg = Argument { args: self.args, param: self.args.extras[extra] };
-        let (held, footprint) = (arg.elements(self.views), arg.access().footprint(arg, self.items.clone()));
+        let (mut held, footprint) = (HostArg::UNUSED, arg.access().footprint(arg, self.items.clone()));
+        arg.locate(self.views, &mut held);
         let elements = footprint.first..footprint.first + footprint.count;
         Held { origin: held.ptr.cast::<T>().wrapping_sub(held.first), elements, whole: held.len }
     }

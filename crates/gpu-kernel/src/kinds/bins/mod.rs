@@ -65,13 +65,10 @@ impl BinsKind {
 }
 
 impl Kind for BinsKind {
-    fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        let (planes, is_atomic) = (arg.operand().planes.as_deref(), arg.operand().is_atomic);
-        HostArg {
-            planes: planes.map_or(std::ptr::null(), std::ptr::from_ref),
-            is_atomic,
-            ..arg.elements(views)
-        }
+    fn on_host(&self, arg: Argument<'_>, views: &[HostView], host: &mut HostArg) {
+        arg.locate(views, host);
+        host.planes = arg.operand().planes.as_deref().map_or(std::ptr::null(), std::ptr::from_ref);
+        host.is_atomic = arg.operand().is_atomic;
     }
 
     /// Digits are gathered in cells of half their size.

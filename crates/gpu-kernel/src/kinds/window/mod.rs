@@ -108,14 +108,10 @@ impl Kind for WindowKind {
         operand.stored(halo::with_halo(operand, settings(arg.access()), arg.args.shape.domain(), items))
     }
 
-    fn on_host(&self, arg: Argument<'_>, views: &[HostView]) -> HostArg {
-        let outside = arg.args.outside(arg.operand()).map_or(ptr::null(), <[u8]>::as_ptr);
-        HostArg {
-            edges: settings(arg.access()).1,
-            outside,
-            reach: arg.operand().reach,
-            ..arg.elements(views)
-        }
+    fn on_host(&self, arg: Argument<'_>, views: &[HostView], host: &mut HostArg) {
+        arg.locate(views, host);
+        host.outside = arg.args.outside(arg.operand()).map_or(ptr::null(), <[u8]>::as_ptr);
+        (host.edges, host.reach) = (settings(arg.access()).1, arg.operand().reach);
     }
 
     fn pass<'t>(&self, arg: Argument<'t>, launch: &mut Launch<'t, '_>) -> Result<(), Error> {

@@ -17,15 +17,15 @@ use crate::tuning::{
     STACK_BYTES_PER_NODE, STACK_COPIES,
 };
 
-static KNOWN: RwLock<BTreeMap<TypeId, Measure>> = RwLock::new(BTreeMap::new());
+static KNOWN: RwLock<BTreeMap<TypeId, &'static Measure>> = RwLock::new(BTreeMap::new());
 
 thread_local! {
     /// The kernels that this thread ran last, latest first. The links of a chain take turns, and must not meet at the lock.
-    static RECENT: RefCell<[Option<(TypeId, Measure)>; 32]> = const { RefCell::new([None; 32]) };
+    static RECENT: RefCell<[Option<(TypeId, &'static Measure)>; 32]> = const { RefCell::new([None; 32]) };
 }
 
 #[inline]
-pub(super) fn measured<K: Kernel>() -> Result<Measure, Cause> {
+pub(super) fn measured<K: Kernel>() -> Result<&'static Measure, Cause> {
     recent(TypeId::of::<K>()).map_or_else(|| look_up(TypeId::of::<K>(), K::define), Ok)
 }
 
@@ -41,27 +41,27 @@ pub(crate) fn passes_of<K: Kernel>() -> Passes {
 }
 
 #[inline]
-pub(super) fn fits_lanes(kernel: Measure) -> bool {
+pub(super) fn fits_lanes(kernel: &Measure) -> bool {
     kernel.bytes <= MOST_BYTES_IN_LANES
 }
 
 /// The size of the stack that it needs, if any thread's will not do.
 #[inline]
-pub(super) fn own_stack(kernel: Measure) -> Option<usize> {
+pub(super) fn own_stack(kernel: &Measure) -> Option<usize> {
     let copies = if fits_lanes(kernel) { STACK_COPIES + 2 * LANES } else { STACK_COPIES };
     (kernel.bytes > SMALL_STACK_BYTES)
         .then(|| kernel.bytes.saturating_mul(copies).saturating_add(SPARE_STACK_BYTES))
 }
 
 #[inline]
-fn recent(id: TypeId) -> Option<Measure> {
+fn recent(id: TypeId) -> Option<&'static Measure> {
     RECENT.with_borrow(|recent| Some(recent.iter().flatten().find(|known| known.0 == id)?.1))
 }
 
 /// It never waits for the lock, which in a forked process may be held for good.
-fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<Measure, Cause> {
+fn look_up(id: TypeId, define: fn(&Tracer) -> FunctionId) -> Result<&'static Measure, Cause> {
     let known = KNOWN.try_read().and_then(|known| known.get(&id).copied());
-    let kernel = known.map_or_else(|| measure(define), Ok)?;
+    let kernel = known.map_or_else(|| measure(define).map(|it| &*Box::leak(Box::new(it))), Ok)?;
     KNOWN.try_write().map(|mut known| known.insert(id, kernel));
     RECENT.with_borrow_mut(|recent| {
         recent.rotate_right(1);
