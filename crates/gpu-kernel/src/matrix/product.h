@@ -1,7 +1,8 @@
 /* c = a b, for a of `rows` by `depth` and b of `depth` by `columns`. The host defines REAL, SIDE, THREADS and STEP.
 
    A work-group has a square of c, and a thread has four squares of 4 by 4 in that. They go through the depth a STEP at a
-   time: while they multiply one step from local memory, they load the next. Beyond the depth a is 0 and b is -0, whose
+   time: while they multiply one step from local memory, they load the next. In the same way a thread fetches its next
+   factors while it multiplies, so it has work for the time after a barrier. Beyond the depth a is 0 and b is -0, whose
    product changes no bit of a sum. */
 
 #ifdef __OPENCL_VERSION__
@@ -15,7 +16,7 @@
 #define BAND 8
 
 typedef struct __attribute__((aligned(16))) { REAL at[4]; } quad;
-#define QUADS(factor) ((TDM_LOCAL const quad*)factor[side][step])
+typedef struct { quad column[2], row[2]; } factors;
 
 PRODUCT_ENTRY tdm_product(u64 rows, u64 depth, u64 columns, TDM_ARRAY(const REAL, a), TDM_ARRAY(const REAL, b), TDM_ARRAY(REAL, c)) {
     TDM_OPEN(const REAL, a);
@@ -53,22 +54,35 @@ PRODUCT_ENTRY tdm_product(u64 rows, u64 depth, u64 columns, TDM_ARRAY(const REAL
 #define LOAD_NEXT                                                                              \
     if (remaining >= STEP) { LOAD(true, true); }                                               \
     else { LOAD(a_step < remaining, b_step + load * (THREADS / SIDE) < remaining); }
+#define SHARE(side)                                                                            \
+    UNROLL for (u32 load = 0; load < LOADS; load++) {                                          \
+        left[side][a_step][a_row + load * (THREADS / STEP)] = next_a[load];                    \
+        right[side][b_step + load * (THREADS / SIDE)][b_column] = next_b[load];                \
+    }                                                                                          \
+    TDM_BARRIER
+#define FETCH(side, step)                                                                      \
+    UNROLL for (u32 part = 0; part < 2; part++) {                                              \
+        ahead.column[part] = ((TDM_LOCAL const quad*)left[side][step])[y + part * SIDE / 8];   \
+        ahead.row[part] = ((TDM_LOCAL const quad*)right[side][step])[x + part * SIDE / 8];     \
+    }
 
     i64 remaining = depth;
+    factors ahead;
     LOAD_NEXT
-    for (u32 side = 0; remaining > 0; side ^= 1) {
-        UNROLL for (u32 load = 0; load < LOADS; load++) {
-            left[side][a_step][a_row + load * (THREADS / STEP)] = next_a[load];
-            right[side][b_step + load * (THREADS / SIDE)][b_column] = next_b[load];
-        }
-        TDM_BARRIER;
+    SHARE(0);
+    FETCH(0, 0)
+    while (remaining > 0) UNROLL for (u32 side = 0; side < 2; side++) {
         remaining -= STEP;
         LOAD_NEXT
         UNROLL for (u32 step = 0; step < STEP; step++) {
-            quad column[2] = {QUADS(left)[y], QUADS(left)[y + SIDE / 8]};
-            quad row[2] = {QUADS(right)[x], QUADS(right)[x + SIDE / 8]};
-            UNROLL for (u32 i = 0; i < 8; i++) UNROLL for (u32 j = 0; j < 8; j++)
-                sums[i][j] = fma(column[i / 4].at[i % 4], row[j / 4].at[j % 4], sums[i][j]);
+            factors now = ahead;
+            if (step == STEP - 1) { SHARE(side ^ 1); }
+            FETCH(side ^ (step + 1) / STEP, (step + 1) % STEP)
+            /* Down one column and up the next, so that each product has a factor of the last. */
+            UNROLL for (u32 j = 0; j < 8; j++) UNROLL for (u32 along = 0; along < 8; along++) {
+                u32 i = j % 2 ? 7 - along : along;
+                sums[i][j] = fma(now.column[i / 4].at[i % 4], now.row[j / 4].at[j % 4], sums[i][j]);
+            }
         }
     }
     UNROLL for (u32 i = 0; i < 8; i++) UNROLL for (u32 j = 0; j < 8; j++) {
