@@ -181,6 +181,8 @@ pub(crate) const SORT_THREADS: [usize; 2] = [256, 512];
 pub(crate) const SORT_BYTES_EACH: usize = 64;
 /// The most work-groups of a pass. Up to here each has one tile, so that those which run at once write side by side.
 pub(crate) const SORT_GROUPS: usize = 1 << 18;
+/// The groups that write in step, where the device can run them so. Four move pairs a sixth faster than one.
+pub(crate) const SORT_CLUSTER: usize = 4;
 /// The groups whose counts one work-group adds up. With more, too few would run at once.
 pub(crate) const SORT_BLOCK_ROWS: usize = 64;
 

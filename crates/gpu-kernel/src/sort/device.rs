@@ -8,7 +8,7 @@ use super::runs::{Runs, Spare};
 use crate::error::Error;
 use crate::lang::c::PRELUDE;
 use crate::program::{Function, Grid, RawArg, Source, scratch};
-use crate::tuning::{SORT_BLOCK_ROWS, SORT_BYTES_EACH, SORT_GROUPS, SORT_THREADS};
+use crate::tuning::{SORT_BLOCK_ROWS, SORT_BYTES_EACH, SORT_CLUSTER, SORT_GROUPS, SORT_THREADS};
 
 pub(super) const ENTRY_POINTS: [&str; 3] = ["tdm_sort_count", "tdm_sort_offsets", "tdm_sort_move"];
 const DIGITS: usize = 256;
@@ -26,7 +26,8 @@ pub(super) fn source(key_size: usize, value_size: usize, align: usize, index_siz
     let source =
         source.define("KEY", format_args!("u{}", 8 * key_size)).define("WORD", format_args!("u{}", 8 * word));
     let source = source.define("WORDS", value_size / word).define("EACH", keys_each(key_size));
-    source.define("BLOCK", SORT_BLOCK_ROWS).define("INDEX", format_args!("u{}", 8 * index_size))
+    let source = source.define("BLOCK", SORT_BLOCK_ROWS).define("CLUSTER", SORT_CLUSTER);
+    source.define("INDEX", format_args!("u{}", 8 * index_size))
 }
 
 /// # Safety
@@ -50,14 +51,14 @@ pub(super) unsafe fn sort(
         .filter(|_| task.spare != Spare::Room && passes > 1)
         .map(|size| scratch(queue, longest * size));
     let room = room.collect::<Result<Vec<_>, _>>()?;
-    let rows = longest.div_ceil(tile).min(SORT_GROUPS);
+    let rows = longest.div_ceil(tile).min(SORT_GROUPS).next_multiple_of(SORT_CLUSTER);
     let rows = rows + rows.div_ceil(SORT_BLOCK_ROWS) + 1;
     let counts = RawArg::array(Span::allocate(queue.device(), rows * DIGITS * task.index_size)?, true);
     for spans in runs.iter().filter(|spans| !spans[0].is_empty()) {
         let (len, (first, second)) = (spans[0].len() / task.key_size, spans.split_at(columns));
         let share = len.div_ceil(tile).div_ceil(SORT_GROUPS) * tile;
-        let (rows, blocks) = (len.div_ceil(share), len.div_ceil(share * SORT_BLOCK_ROWS));
-        let groups = Grid::line(rows, threads);
+        let rows = len.div_ceil(share).next_multiple_of(SORT_CLUSTER);
+        let (groups, blocks) = (Grid::line(rows, threads), rows.div_ceil(SORT_BLOCK_ROWS));
         let sides = match task.spare {
             Spare::None => [first, &room],
             Spare::Room => [first, second],

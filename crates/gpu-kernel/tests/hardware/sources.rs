@@ -104,17 +104,20 @@ pub fn register(suite: &mut Suite) {
             let (sort, product) =
                 (include_str!("../../src/sort/radix.h"), include_str!("../../src/matrix/product.h"));
             for (text, macros) in [
-                (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 BLOCK=64 INDEX=u64"),
-                (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 BLOCK=64 INDEX=u32"),
-                (product, "REAL=f32 SIDE=128 STEP=8"),
-                (product, "REAL=f64 TDM_F64 SIDE=128 STEP=4"),
-                (include_str!("../../src/matrix/transposition.h"), "WORD=u32 WORDS=3 SIDE=64"),
+                (sort, "KEY=u8 WORD=u8 WORDS=0 EACH=16 BLOCK=64 CLUSTER=4 THREADS=512 INDEX=u64"),
+                (sort, "KEY=u32 WORD=u32 WORDS=1 EACH=16 BLOCK=64 CLUSTER=4 THREADS=512 INDEX=u64"),
+                (sort, "KEY=u64 WORD=u32 WORDS=3 EACH=8 BLOCK=64 CLUSTER=4 THREADS=512 INDEX=u32"),
+                (product, "REAL=f32 SIDE=128 STEP=8 THREADS=256"),
+                (product, "REAL=f64 TDM_F64 SIDE=128 STEP=4 THREADS=256"),
+                (include_str!("../../src/matrix/transposition.h"), "WORD=u32 WORDS=3 SIDE=64 THREADS=256"),
             ] {
-                let options =
-                    Vec::from_iter(macros.split(' ').chain(["THREADS=256"]).map(|it| format!("-D{it}")));
+                let options = Vec::from_iter(macros.split(' ').map(|it| format!("-D{it}")));
                 let options = Vec::from_iter(options.iter().map(String::as_str));
                 let source = [include_str!("../../src/lang/c/prelude.h"), text].concat();
-                assert!(gpu_sys::nvrtc::compile(&source, &[], &options, (7, 5))?.starts_with(b"\x7fELF"));
+                for capability in [(7, 5), (9, 0)] {
+                    let image = gpu_sys::nvrtc::compile(&source, &[], &options, capability)?;
+                    assert!(image.starts_with(b"\x7fELF"));
+                }
             }
             Ok(())
         })

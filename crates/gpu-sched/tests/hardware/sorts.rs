@@ -72,6 +72,8 @@ fn pairs(setup: &Setup) -> Result {
         setup.sched.sort(&mut keys)?;
         assert_equal(&keys.host()?, &right);
     }
+    // In the first tile on CUDA, every digit wants the widest gap, and there is no room for that.
+    check(setup, &Vec::from_iter((0..8192 + 7 * 256).map(|at| at as u8)), |at| at as u32, Ord::cmp)?;
     let error = setup.sched.sort_by_key(&mut [1, 2], &mut [1]).unwrap_err().to_string();
     assert!(error.contains("2 keys, but 1 values"), "{error}");
     let mut grid = setup.sched.array_from([2, 3], &[9u32, 8, 7, 3, 2, 1])?;
