@@ -2,7 +2,7 @@
 
 use super::team::Team;
 use crate::entry::thread;
-use crate::lang::ir::build::{Builder, Term, U32};
+use crate::lang::ir::build::{Builder, Term, U32, in_pairs};
 use crate::lang::ir::{Expr, Primitive, Ty};
 use crate::tuning::WARP;
 
@@ -83,10 +83,3 @@ impl Threads {
 
 /// It commutes, as all the built-in ones do.
 pub(super) type Merge<'a> = &'a dyn Fn(Expr, Expr) -> Expr;
-
-fn in_pairs(nodes: &[Expr], merge: Merge<'_>) -> Expr {
-    match nodes.split_at(nodes.len() / 2) {
-        ([], [node]) => node.clone(),
-        (left, right) => merge(in_pairs(left, merge), in_pairs(right, merge)),
-    }
-}

@@ -3,7 +3,7 @@
 use super::kinds::chunk_in;
 use super::tree::Held;
 use crate::entry::{Entry, thread};
-use crate::lang::ir::build::{Builder, Callee, U32, U64};
+use crate::lang::ir::build::{Builder, Callee, U32, U64, in_pairs};
 use crate::lang::ir::{Expr, Primitive, Ty};
 use crate::tuning::{DEVICE_LINE_BYTES, LONGEST_CHUNK, SWEEP_RADIX, WARP};
 
@@ -117,6 +117,7 @@ impl Chunks {
     fn sum(&self, code: &mut Builder, origin: &Expr, from: &Expr, [start, end]: [&Expr; 2]) -> Expr {
         let len = code.bind("len", (end - from.least(end)).least(self.chunk).cast(U32));
         let (at, group) = (code.bind("at", (from - origin).cast(U32)), SWEEP_RADIX.min(self.chunk));
+        let merge = |left, right| self.merge.call([left, right]);
         let sums = Vec::from_iter((0..self.chunk).step_by(group).map(|first| {
             let sum = code.bind_mut("group", self.neutral.clone());
             code.when(len.above(first), |code| {
@@ -124,19 +125,12 @@ impl Chunks {
                     |offset| len.above(offset).select(self.values.at(padded(&at + offset)), &self.neutral);
                 let values =
                     Vec::from_iter((first..first + group).map(|offset| code.bind("value", value(offset))));
-                code.store(&sum, self.in_pairs(&values));
+                code.store(&sum, in_pairs(&values, &merge));
             });
             sum
         }));
         let sum = code.zeroed("chunk", self.merge.output);
-        code.when(start.is_not(end), |code| code.store(&sum, self.in_pairs(&sums)));
+        code.when(start.is_not(end), |code| code.store(&sum, in_pairs(&sums, &merge)));
         sum
-    }
-
-    fn in_pairs(&self, values: &[Expr]) -> Expr {
-        match values.split_at(values.len() / 2) {
-            ([], [value]) => value.clone(),
-            (left, right) => self.merge.call([self.in_pairs(left), self.in_pairs(right)]),
-        }
     }
 }

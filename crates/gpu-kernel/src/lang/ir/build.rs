@@ -154,6 +154,14 @@ impl Primitive {
     }
 }
 
+/// Merges a power of two of nodes as a balanced tree.
+pub fn in_pairs(nodes: &[Expr], merge: &dyn Fn(Expr, Expr) -> Expr) -> Expr {
+    match nodes.split_at(nodes.len() / 2) {
+        ([], [node]) => node.clone(),
+        (left, right) => merge(in_pairs(left, merge), in_pairs(right, merge)),
+    }
+}
+
 /// A struct of numbers, as [`record!`] declares them.
 pub trait Record: 'static {
     /// An expression of the struct's type, with one for each field.
