@@ -3,9 +3,11 @@
 use std::ptr;
 
 use crate::access::EdgeRule;
+use crate::ahead::Ahead;
 use crate::digits::Planes;
 use crate::error::Cause;
 use crate::mapping::{Mapping, Reach};
+use crate::tuning::MATH_ITEMS_AHEAD;
 
 /// The arguments of one call, in host memory.
 #[derive(Debug, Clone, Copy)]
@@ -16,9 +18,17 @@ pub struct Frame<'a> {
     pub args: &'a [HostArg],
     /// Whether any of them has a mapping.
     pub is_mapped: bool,
+    /// Those to ask for ahead, at item 0.
+    pub(crate) inputs: &'a [Ahead],
 }
 
 impl Frame<'_> {
+    /// Asks for the inputs of `len` items that come some way after `item`.
+    #[inline(always)]
+    pub(crate) fn look_ahead(&self, item: usize, len: usize) {
+        self.inputs.iter().for_each(|input| input.skip(item + MATH_ITEMS_AHEAD).fetch(len));
+    }
+
     #[inline]
     pub(crate) fn has_ragged_rows(&self) -> bool {
         self.args.iter().any(|arg| !arg.offsets.is_null())

@@ -29,6 +29,7 @@ extern crate self as gpu_kernel;
 pub mod __runtime;
 mod abi;
 mod access;
+mod ahead;
 mod args;
 pub mod custom;
 mod destination;

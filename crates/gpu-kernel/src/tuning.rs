@@ -236,8 +236,12 @@ pub const LANES: usize = 64;
 /// The largest variable that is kept in lanes, in bytes. All of them are on the stack.
 pub(crate) const WIDEST_IN_LANES: usize = 128;
 /// With this many math functions, code with no loop is cut into passes, as storing its variables between them costs little.
-/// And its inputs are not prefetched: they arrive while it computes, and it would only wait for a whole block's.
 pub(crate) const MUCH_MATH: usize = 3;
+/// The processor cannot see past so much math to the next loads, and would stall on a request for a whole block's. So such a
+/// kernel asks for the inputs of a few items at a time, this far ahead, in a job that is too large for the cache.
+pub(crate) const MATH_BLOCK_ITEMS: usize = 128;
+pub(crate) const MATH_ITEMS_AHEAD: usize = 1 << 10;
+pub(crate) const LEAST_MATH_PREFETCHED: usize = 1 << 22;
 /// Fewer passes of `sum_over` and its like run one by one, as they would not fill a vector.
 pub(crate) const FEWEST_PASSES_IN_VECTORS: usize = 16;
 /// The stores of a block of `fill_with` this short are still under way while the next is computed.

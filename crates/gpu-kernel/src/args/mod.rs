@@ -2,6 +2,7 @@
 
 mod array;
 mod code;
+mod inputs;
 mod list;
 mod memory;
 mod operand;

@@ -9,8 +9,8 @@ use std::ops::Range;
 use gpu_mem::__private::streaming::{self, Fence, LINE};
 use smallvec::SmallVec;
 
-use super::ahead::Ahead;
 use crate::access::Access;
+use crate::ahead::Ahead;
 use crate::args::{Args, HostView, Operand, Output};
 use crate::entry::{Entry, Passing, launches};
 use crate::error::Error;

@@ -1,6 +1,5 @@
 //! Where the values that items return go. Each file has all of one destination, for the CPU and for devices.
 
-mod ahead;
 mod array;
 mod behind;
 mod fold;
@@ -12,7 +11,6 @@ mod tiled;
 
 use std::ops::Range;
 
-use self::ahead::Ahead;
 pub(crate) use self::array::store_results;
 pub(crate) use self::fold::{Fold, MERGE, longest_launch, passes};
 pub use self::partial::Partial;
@@ -57,8 +55,8 @@ impl Destination {
         match self {
             Self::Nothing => run(items, std::ptr::null_mut()),
             Self::Array(at) => {
-                // A chain asks for its inputs itself.
-                let inputs = Ahead::of_each(args, views).filter(|_| frame.is_some() && !code.has_much_math);
+                // A chain asks for its inputs itself, and so does a kernel with much math.
+                let inputs = args.inputs(views).filter(|_| frame.is_some() && !code.has_much_math);
                 // SAFETY: the caller's promise is the same.
                 unsafe { array::write(&args.operands[at], views[at], items, inputs, run) }
             }
@@ -70,7 +68,7 @@ impl Destination {
             // SAFETY: the reduction was made for what `code` returns.
             Self::Reduction(reduction) => unsafe {
                 let call = (code.name, frame.map(|frame| (frame, reduction.run_merging)));
-                (reduction.run)(call, items, Ahead::new(args, views), partial, run)
+                (reduction.run)(call, items, args.largest_input(views), partial, run)
             },
         }
     }

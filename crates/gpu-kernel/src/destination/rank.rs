@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use gpu_kernel_macros::kernel_fn;
 
-use super::ahead::Ahead;
 use super::partial::Merges;
 use super::reduction::{Leaf, Reduce};
+use crate::ahead::Ahead;
 use crate::error::Cause;
 use crate::lang::ir::build::{Builder, Callee, Term, U64};
 use crate::lang::ir::{Expr, ExprKind};

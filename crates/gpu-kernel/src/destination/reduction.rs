@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::ahead::Ahead;
 use super::partial::{Merges, Node, Partial, tiling};
 use crate::abi::Frame;
+use crate::ahead::Ahead;
 use crate::error::{Cause, Error};
 use crate::lang::ir::Expr;
 use crate::lang::ir::build::{Builder, Callee};

@@ -109,10 +109,10 @@ impl<'t> Chain<'t> {
                 });
                 let args;
                 ((args, rest), ahead) = (rest.split_at(count), ahead + share);
+                let frame = Frame { domain, args, is_mapped, inputs: &[] };
                 // SAFETY: the caller vouches for the arrays and for `out`. Each link has aligned room of its own for a
                 // block, and the earlier ones have filled theirs up to `end`.
-                if let Err(fault) = unsafe { (code.run)(&Frame { domain, args, is_mapped }, start..end, to) }
-                {
+                if let Err(fault) = unsafe { (code.run)(&frame, start..end, to) } {
                     // The later links may yet fail in a lower item.
                     (end, failure) = (fault.item, Some((code.name, fault)));
                 }

@@ -13,6 +13,7 @@ use crate::args::{Args, Code, HostView, Param};
 use crate::destination::{Destination, Partial};
 use crate::error::Error;
 use crate::kinds::{Argument, Kind};
+use crate::tuning::LEAST_MATH_PREFETCHED;
 
 impl Task<'_> {
     /// Runs `items` on this thread, and adds their share of a reduction to `partial`.
@@ -80,7 +81,12 @@ unsafe fn run_kernel(
 ) -> Result<(), Error> {
     let mut host_args = SmallVec::<[_; 8]>::new();
     list_host_args(args, args.params.iter().copied(), views, &mut host_args);
-    let frame = Frame { domain: args.shape.domain(), args: &host_args, is_mapped: args.is_mapped() };
+    let mut inputs = SmallVec::<[_; 4]>::new();
+    if code.has_much_math && args.items >= LEAST_MATH_PREFETCHED {
+        inputs.extend(args.inputs(views));
+    }
+    let frame =
+        Frame { domain: args.shape.domain(), args: &host_args, is_mapped: args.is_mapped(), inputs: &inputs };
     // SAFETY: `Call::new` was promised arguments that match the kernel, and `Args::check` fitted them to
     // the domain. The caller vouches for the memory, and the borrows keep the destination apart.
     unsafe {

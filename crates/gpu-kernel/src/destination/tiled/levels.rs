@@ -5,9 +5,9 @@ use std::hint::black_box;
 use bytemuck::Pod;
 use smallvec::SmallVec;
 
-use super::super::ahead::Ahead;
 use super::super::behind::Behind;
 use super::super::reduction::Reduce;
+use crate::ahead::Ahead;
 use crate::error::Cause;
 use crate::lang::apart;
 use crate::tuning::{LARGEST_RESULT_IN_LANES, VECTOR_LANES};

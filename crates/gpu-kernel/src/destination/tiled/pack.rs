@@ -4,7 +4,7 @@ use std::hint::{black_box, select_unpredictable};
 
 use bytemuck::Pod;
 
-use super::super::ahead::Ahead;
+use crate::ahead::Ahead;
 use crate::tuning::VECTOR_LANES;
 
 /// Puts them at the start of `kept`, which has room for all results, and gives their number.

@@ -7,10 +7,10 @@ use std::ops::Range;
 use bytemuck::Pod;
 use gpu_mem::__private::streaming::LINE;
 
-use super::super::ahead::Ahead;
 use super::super::behind::Behind;
 use super::super::partial::{Node, Partial};
 use crate::abi::HostArg;
+use crate::ahead::Ahead;
 use crate::args::{Args, HostView};
 use crate::error::{Cause, Error};
 use crate::kinds::{Argument, Kind};
@@ -74,7 +74,7 @@ impl Piece<'_> {
     }
 
     pub(super) fn ahead(&self) -> Ahead {
-        Ahead::new(self.args, self.views)
+        self.args.largest_input(self.views)
     }
 
     /// Gives the job's total, once its last item has run.

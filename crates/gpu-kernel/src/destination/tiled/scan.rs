@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::super::ahead::Ahead;
 use super::super::behind::Behind;
 use super::super::reduction::Reduce;
 use super::kinds::{Carry, Step, Tiler};
 use super::levels::{sweep_down, sweep_up};
 use super::piece::{Piece, with_room};
+use crate::ahead::Ahead;
 use crate::entry::launches;
 use crate::error::Error;
 use crate::lang::apart;

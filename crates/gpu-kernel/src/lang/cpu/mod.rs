@@ -28,7 +28,9 @@ use super::profile::{Loops, Profile};
 use super::status::Status;
 use super::trace::Passes;
 use crate::abi::{Fault, Frame};
-use crate::tuning::{LANES, LONGEST_ROW_IN_LANES, STRAIGHT_BLOCK_ITEMS, VECTOR_LANES, WIDEST_IN_LANES};
+use crate::tuning::{
+    LANES, LONGEST_ROW_IN_LANES, MATH_BLOCK_ITEMS, STRAIGHT_BLOCK_ITEMS, VECTOR_LANES, WIDEST_IN_LANES,
+};
 
 type Out<T> = [MaybeUninit<T>];
 
@@ -74,7 +76,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
                     way.run(
                         out,
                         #[inline(always)]
-                        move |out| in_lanes::<K>(way, index, out, item, group),
+                        move |out| in_lanes::<K>(way, frame, index, out, item, group),
                     )?;
                 } else if const { !has_straight(&K::PROFILE) }
                     || room.updates_rows
@@ -85,7 +87,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
                     way.run(
                         out,
                         #[inline(always)]
-                        move |out| straight::<K>(way, index, out, item),
+                        move |out| straight::<K>(way, frame, index, out, item),
                     )?;
                 }
             }
@@ -145,12 +147,17 @@ fn exact<T>(
 #[inline(always)]
 fn straight<K: Kernel>(
     way: Supported,
+    frame: &Frame<'_>,
     index: Index,
     out: &mut Out<K::Returned>,
     item: impl Fn(&Status, At) -> K::Returned + Copy,
 ) -> Result<(), Fault> {
     let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
-    for out in out.chunks_mut(STRAIGHT_BLOCK_ITEMS) {
+    let looks_ahead = const { K::PROFILE.has_much_math } && !frame.inputs.is_empty();
+    for out in out.chunks_mut(if looks_ahead { MATH_BLOCK_ITEMS } else { STRAIGHT_BLOCK_ITEMS }) {
+        if looks_ahead {
+            frame.look_ahead(at.index.flat, MATH_BLOCK_ITEMS);
+        }
         // Once an item has passed, a compiler drops the checks that are the same for all, as those of short rows are.
         let mut any = const { K::PROFILE.rows && !K::WRITES && !matches!(K::PROFILE.loops, Loops::Yes) } && {
             let cx = &Status::new(true);
@@ -184,6 +191,7 @@ fn straight<K: Kernel>(
 #[inline(always)]
 fn in_lanes<K: Kernel>(
     way: Supported,
+    frame: &Frame<'_>,
     index: Index,
     out: &mut Out<K::Returned>,
     item: impl Fn(&Status, At) -> K::Returned + Copy,
@@ -198,6 +206,9 @@ fn in_lanes<K: Kernel>(
         }
         let start = done.min(out.len() - len);
         let (at, out) = (At { index, interior: true }.ahead(start), &mut out[start..][..len]);
+        if const { K::PROFILE.has_much_math } {
+            frame.look_ahead(at.index.flat, LANES);
+        }
         // Bins would be added to twice, so with them only a true failure, which ends the job, may retry.
         let cx = &Status::new(!K::PROFILE.bins);
         let results = group(cx, at, &Mask::new(out.len()));
