@@ -12,7 +12,7 @@ use crate::entry::{Arguments, Entry, Module, global, stage_rows};
 use crate::error::Error;
 use crate::lang::ir::build::{Term, U32, U64};
 use crate::lang::ir::{Expr, Role, Scalar, Space, Ty};
-use crate::lang::{At, Row, RowMut};
+use crate::lang::{At, Row, RowMut, Zone};
 use crate::shape::Shape;
 
 impl<'a> Args<'a> {
@@ -226,7 +226,7 @@ impl<T: Pod> RowList<T> {
     #[inline(always)]
     unsafe fn locate(self, at: At) -> *mut [T] {
         let HostArg { first, row, offsets, narrow, first_offset, .. } = self.arg;
-        let [start, end] = if at.is_interior() || offsets.is_null() {
+        let [start, end] = if at.zone() == Zone::Interior || offsets.is_null() {
             // A compiler that saw a stride would vectorise only for one of 1. These rows have no first offset.
             let start = (at.index().flat() * row) ^ first_offset;
             [start, start + row]

@@ -37,7 +37,7 @@ pub(crate) use self::lanes::{Lanes, Mask};
 pub use self::number::Float;
 pub(crate) use self::over::fill_row;
 pub use self::over::{max_over, min_over, sum_over};
-pub(crate) use self::params::{At, Grid, Table};
+pub(crate) use self::params::{At, Grid, Table, Zone};
 pub use self::params::{Binned, Bins, Counter, Index, Row, RowMut, Window};
 pub(crate) use self::reduce::define_merge;
 pub use self::reduce::{Elementwise, Merge, Number, Tuple};

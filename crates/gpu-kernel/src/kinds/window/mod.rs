@@ -173,6 +173,6 @@ impl<T: Pod, const R: usize> Windows<T, R> {
     #[inline(always)]
     pub unsafe fn get<'a>(self, at: At) -> Window<'a, T, R> {
         // SAFETY: the item's footprint is held, and the loops work out `interior` for the largest radius.
-        unsafe { Window::from_grid(self.0, at.index(), at.is_interior()) }
+        unsafe { Window::from_grid(self.0, at.index(), at.zone()) }
     }
 }

@@ -9,7 +9,7 @@ use super::stack;
 use crate::abi::Frame;
 use crate::lang::kernel::{ItemLoop, Kernel};
 use crate::lang::lanes::{Group, Lanes, Mask};
-use crate::lang::params::{At, Index};
+use crate::lang::params::{At, Index, Zone};
 use crate::lang::profile::Loops;
 use crate::lang::status::Status;
 use crate::lang::trace::Passes;
@@ -82,7 +82,7 @@ impl<K: Kernel, F: Fn(K::Returned, K::Returned) -> K::Returned, G: FnMut(usize)>
             nodes,
             #[inline(always)]
             move |nodes| {
-                let first = At { index: Index { flat, axes: [flat, 0, 0], extent }, interior: true };
+                let first = At { index: Index { flat, axes: [flat, 0, 0], extent }, zone: Zone::Interior };
                 // Once an item has passed, a compiler drops the checks that are the same for all.
                 let cx = &Status::new(true);
                 item(cx, first);

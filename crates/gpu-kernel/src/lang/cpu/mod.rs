@@ -23,7 +23,7 @@ pub(crate) use self::stack::{passes_of, reaches};
 pub(crate) use self::tree::{Block, in_pairs};
 use super::kernel::{ItemLoop, Kernel};
 use super::lanes::{Lanes, Mask};
-use super::params::{At, Index};
+use super::params::{At, Index, Zone};
 use super::profile::{Loops, Profile};
 use super::status::Status;
 use super::trace::Passes;
@@ -70,8 +70,10 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
         let mut loops = || {
             while let Some((index, interior, len)) = runs.next_run() {
                 let out = &mut out[index.flat - items.start..][..len];
-                if is_exact || !interior {
-                    exact(way, index, out, item, can_try_passes)?;
+                if const { K::PROFILE.windows } && !interior && !frame.is_mapped {
+                    exact::<true, _>(way, index, out, item, can_try_passes)?;
+                } else if is_exact || !interior {
+                    exact::<false, _>(way, index, out, item, can_try_passes)?;
                 } else if const { has_lanes(&K::PROFILE) } && suits_lanes {
                     way.run(
                         out,
@@ -82,7 +84,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
                     || room.updates_rows
                     || has_loops && room.is_scalar
                 {
-                    exact(way, index, out, item, false)?;
+                    exact::<false, _>(way, index, out, item, false)?;
                 } else {
                     way.run(
                         out,
@@ -122,8 +124,9 @@ pub fn apart<R>(helper: impl FnOnce() -> R) -> R {
     )
 }
 
+/// The edges of a stencil run about twice as fast in a loop that knows that they have no mapping.
 #[inline(never)]
-fn exact<T>(
+fn exact<const IS_UNMAPPED: bool, T>(
     way: Supported,
     index: Index,
     out: &mut Out<T>,
@@ -136,7 +139,8 @@ fn exact<T>(
         move |out| {
             for (offset, out) in out.iter_mut().enumerate() {
                 let cx = &Status::exact().trying_passes(can_try_passes);
-                let at = At { index, interior: false }.ahead(offset);
+                let at =
+                    At { index, zone: if IS_UNMAPPED { Zone::Unmapped } else { Zone::Any } }.ahead(offset);
                 out.write(cx.result(item(cx, at)).map_err(|cause| Fault { item: at.index.flat, cause })?);
             }
             Ok(())
@@ -152,7 +156,7 @@ fn straight<K: Kernel>(
     out: &mut Out<K::Returned>,
     item: impl Fn(&Status, At) -> K::Returned + Copy,
 ) -> Result<(), Fault> {
-    let (mut at, mut failed) = (At { index, interior: true }, [false; STRAIGHT_BLOCK_ITEMS]);
+    let (mut at, mut failed) = (At { index, zone: Zone::Interior }, [false; STRAIGHT_BLOCK_ITEMS]);
     let looks_ahead = const { K::PROFILE.has_much_math } && !frame.inputs.is_empty();
     for out in out.chunks_mut(if looks_ahead { MATH_BLOCK_ITEMS } else { STRAIGHT_BLOCK_ITEMS }) {
         if looks_ahead {
@@ -179,7 +183,7 @@ fn straight<K: Kernel>(
             for offset in (0..out.len()).filter(|&offset| failed[offset]) {
                 // If `out` were passed on, a compiler would fear that what an item gathers could be in it.
                 let mut result = [MaybeUninit::uninit()];
-                exact(way, at.ahead(offset).index, &mut result, item, false)?;
+                exact::<false, _>(way, at.ahead(offset).index, &mut result, item, false)?;
                 [out[offset]] = result;
             }
         }
@@ -205,7 +209,7 @@ fn in_lanes<K: Kernel>(
             len = len.next_multiple_of(VECTOR_LANES).min(out.len() / VECTOR_LANES * VECTOR_LANES);
         }
         let start = done.min(out.len() - len);
-        let (at, out) = (At { index, interior: true }.ahead(start), &mut out[start..][..len]);
+        let (at, out) = (At { index, zone: Zone::Interior }.ahead(start), &mut out[start..][..len]);
         if const { K::PROFILE.has_much_math } {
             frame.look_ahead(at.index.flat, LANES);
         }
@@ -213,7 +217,7 @@ fn in_lanes<K: Kernel>(
         let cx = &Status::new(!K::PROFILE.bins);
         let results = group(cx, at, &Mask::new(out.len()));
         if cx.failed() {
-            exact(way, at.index, out, item, false)?;
+            exact::<false, _>(way, at.index, out, item, false)?;
         } else {
             for lane in 0..out.len().min(LANES) {
                 out[lane].write(results.get(lane));

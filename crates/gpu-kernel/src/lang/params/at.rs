@@ -6,8 +6,17 @@ use super::index::Index;
 #[derive(Debug, Clone, Copy)]
 pub struct At {
     pub(in crate::lang) index: Index,
-    /// Whether its windows reach no edge, and its rows are equally long. It is a constant in each loop.
-    pub(in crate::lang) interior: bool,
+    pub(in crate::lang) zone: Zone,
+}
+
+/// What a loop knows of all of its items. It is a constant there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Zone {
+    /// Their windows reach no edge, and their rows are equally long.
+    Interior,
+    /// No array has a mapping.
+    Unmapped,
+    Any,
 }
 
 impl At {
@@ -17,8 +26,8 @@ impl At {
     }
 
     #[inline(always)]
-    pub(crate) fn is_interior(self) -> bool {
-        self.interior
+    pub(crate) fn zone(self) -> Zone {
+        self.zone
     }
 
     /// The item that many further along the row.

@@ -7,6 +7,7 @@ mod row;
 mod window;
 
 pub use self::at::At;
+pub(crate) use self::at::Zone;
 pub(crate) use self::bins::Table;
 pub use self::bins::{Binned, Bins, Counter};
 pub use self::index::Index;

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use super::at::Zone;
 use super::index::{Index, x_first};
 use crate::access::{EdgeRule, Edges};
 use crate::error::Cause;
@@ -38,6 +39,8 @@ pub struct Window<'a, T, const R: usize> {
     own: *const T,
     /// Whether no offset within `R` leaves an axis that is longer than 1, nor the first axis at all.
     interior: bool,
+    /// Whether the centre is known to lie in the array. On a grid of another size it may be beyond the end.
+    is_centred: bool,
     borrow: PhantomData<&'a [T]>,
 }
 
@@ -80,22 +83,26 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
             outside: T::zeroed(),
         };
         // SAFETY: all of the grid is held and borrowed for `'a`, and `Index::new` checks the position.
-        unsafe { Self::from_grid(grid, Index::new(shape, position), false) }
+        unsafe { Self::from_grid(grid, Index::new(shape, position), Zone::Unmapped) }
     }
 
     /// # Safety
     ///
-    /// The grid holds all that `at` can reach, unchanged, for `'a`. `is_plain` is true only if the mapping has no scale,
-    /// and the window is interior.
+    /// The grid holds all that `at` can reach, unchanged, for `'a`. It is in the `zone`, and an interior item's mapping
+    /// has no scale.
     #[inline(always)]
-    pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, is_plain: bool) -> Self {
+    pub(crate) unsafe fn from_grid(grid: Grid<T>, at: Index, zone: Zone) -> Self {
         let Grid { held, shift, mapping, is_mapped, .. } = grid;
-        let centre =
-            if is_plain { Mapping { step: 1, repeat: 1, ..mapping } } else { mapping }.centre(at.axes);
+        let centre = match zone {
+            Zone::Interior => Mapping { step: 1, repeat: 1, ..mapping }.centre(at.axes),
+            Zone::Unmapped => at.axes,
+            Zone::Any => mapping.centre(at.axes),
+        };
         let is_inside = |axis: usize| mapping.interior(axis, R).contains(&centre[axis]);
-        let interior = is_plain || is_mapped && is_inside(0) && is_inside(1) && is_inside(2);
+        let interior = zone == Zone::Interior
+            || zone == Zone::Any && is_mapped && is_inside(0) && is_inside(1) && is_inside(2);
         let own = held.wrapping_add(mapping.offset(centre).wrapping_add(shift));
-        Self { grid, at, centre, own, interior, borrow: PhantomData }
+        Self { grid, at, centre, own, interior, is_centred: zone == Zone::Unmapped, borrow: PhantomData }
     }
 
     /// The same window with other edges, for a test.
@@ -148,8 +155,11 @@ impl<'a, T: Pod, const R: usize> Window<'a, T, R> {
             return if beyond & (edges == EdgeRule::Constant) { outside } else { element };
         }
         let [x, y, z] = self.centre;
+        let step = |at, offset, extent| {
+            if offset == 0 && self.is_centred { Some(at) } else { step(at, offset, extent, edges) }
+        };
         let (Some(x), Some(y), Some(z)) =
-            (step(x, dx, width, edges), step(y, down, height, edges), step(z, inwards, depth, edges))
+            (step(x, dx, width), step(y, down, height), step(z, inwards, depth))
         else {
             return outside;
         };
