@@ -20,6 +20,10 @@ fn check_sums(keys: &[u32], sums: &[u32]) -> Result {
     ensure(sums[0] == keys[0] && are_steps, "a prefix sum")
 }
 
+fn poison(out: &mut [u32]) {
+    out.par_iter_mut().for_each(|it| *it = u32::MAX);
+}
+
 /// Times one scan or one filter of `keys` into `out`, and checks it.
 fn ours(
     sched: &Scheduler,
@@ -27,7 +31,7 @@ fn ours(
     out: &mut [u32],
     kept: Option<&[u32]>,
 ) -> Result<std::time::Duration> {
-    out.par_iter_mut().for_each(|it| *it = u32::MAX);
+    poison(out);
     let Some(kept) = kept else {
         return time(1, || Ok(sched.run(each(keys).prefix_sum(out))?))
             .and_then(|took| check_sums(keys, out).map(|()| took));
@@ -70,9 +74,14 @@ pub fn scans(group: &mut Group) -> Result {
     let times = group
         .race(&title, &mut &mut out[..])
         .warm_ups(2)
-        .enter_timed(NAMES[0], |out| time(1, || Ok(sched.run(each(&keys).write(out))?)))
+        .enter_timed(NAMES[0], |out| {
+            poison(out);
+            let took = time(1, || Ok(sched.run(each(&keys).write(out))?))?;
+            ensure(out.par_iter().zip(&keys[..]).all(|(a, b)| a == b), "a map").map(|()| took)
+        })
         .enter_timed(NAMES[1], |out| ours(&sched, &keys, out, None))
         .enter_timed(NAMES[2], |out| {
+            poison(out);
             let out: &mut [f32] = bytemuck::cast_slice_mut(out);
             let took = time(1, || Ok(sched.run(each(&values).prefix_sum(out))?))?;
             ensure((f64::from(out[items - 1]) - total).abs() < 0.1, "a prefix sum").map(|()| took)
