@@ -16,7 +16,7 @@ use crate::Reason;
 use crate::device::Devices;
 use crate::plan::History;
 use crate::tuning::{
-    COST_CACHE_BYTES, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, SAVE_SECONDS, WORTH_SAVING_SECONDS,
+    COST_CACHE_BYTES, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, SAVE_SECONDS, SMALL_SECONDS, WORTH_SAVING_SECONDS,
 };
 
 const FORMAT: &str = concat!("tandem costs ", env!("CARGO_PKG_VERSION"));
@@ -81,6 +81,8 @@ pub(crate) struct Record {
     pub history: History,
     /// The seconds that an item last took one CPU thread.
     pub pace: Option<f64>,
+    /// What the last plan expected of the fastest device alone, if one was ready.
+    pub on_a_device: Option<f64>,
     /// Its running time in this process, and the part of that since it was saved.
     pub spent: f64,
     unsaved: f64,
@@ -93,6 +95,11 @@ pub(crate) struct Record {
 impl Record {
     pub fn set_plan(&mut self, plan: Option<Plan>) {
         (self.plan, self.plan_runs, self.plan_seconds) = (plan, 0, 0.0);
+    }
+
+    /// Whether a stage that takes one thread so long should stay on it.
+    pub fn is_small(&self, seconds: f64) -> bool {
+        seconds < SMALL_SECONDS.min(self.on_a_device.unwrap_or(f64::INFINITY))
     }
 
     /// Counts a run of the plan that took `seconds`, and drops the plan if its time is up.
@@ -232,6 +239,16 @@ mod tests {
             assert_eq!(recall(dir), History::default());
             teach(dir, 3);
             assert_eq!((recall(dir), &*fs::read(&path).unwrap()), (history(3), bad));
+        }
+    }
+
+    #[test]
+    fn a_stage_is_small_only_if_no_device_is_faster() {
+        let beside = |on_a_device| Record { on_a_device, ..Record::default() };
+        for (device, expected) in [(None, true), (Some(2.0), true), (Some(0.8), false)] {
+            let record = beside(device.map(|times| times * SMALL_SECONDS));
+            assert_eq!(record.is_small(0.9 * SMALL_SECONDS), expected, "{device:?}");
+            assert!(record.is_small(0.7 * SMALL_SECONDS) && !record.is_small(1.1 * SMALL_SECONDS));
         }
     }
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 pub const SMALL_SECONDS: f64 = 40e-6;
 /// One that took it longer than this would have gained, with a margin for noise.
 pub const OVERLONG_SECONDS: f64 = 1.5 * SMALL_SECONDS;
+/// No device runs a job on host memory in much less. A small job that takes longer is compared with those that are ready.
+pub const QUICKEST_DEVICE_SECONDS: f64 = 28e-6;
 /// A piece that takes less time than this says little about the rest.
 pub const TELLING_SECONDS: f64 = 4e-6;
 /// A first piece may take this long for reasons that do not recur, such as a kernel's first run in the process.

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use super::balance::{self, Line};
-use super::{Cost, History, PerWorker, Work, Worker};
+use super::{CPU, Cost, History, PerWorker, Work, Worker};
 use crate::tuning::{
     HYSTERESIS, KEEP_MARGIN, RETRIAL_RATIO, SPARE, SPLIT_MARGIN, TRIAL_RATIO, TRIAL_SECONDS,
 };
@@ -51,6 +51,8 @@ pub(crate) struct Choice {
     pub predicted: f64,
     /// Whether that is the measured time of its only worker.
     pub is_timed: bool,
+    /// The predicted time of the fastest device alone, if any can take part.
+    pub on_a_device: Option<f64>,
     pub resident: bool,
 }
 
@@ -74,6 +76,7 @@ pub(crate) fn fixed(history: &History, workers: &[Option<Worker>], work: &Work, 
     Choice {
         strategy: Strategy::Fixed,
         is_timed: model.timed(&regions).is_some(),
+        on_a_device: model.on_a_device(),
         regions,
         costs: model.costs,
         predicted,
@@ -138,6 +141,7 @@ pub(crate) fn choose(
     Choice {
         strategy,
         is_timed: model.timed(&regions).is_some(),
+        on_a_device: model.on_a_device(),
         regions,
         costs: model.costs,
         predicted,
@@ -249,6 +253,11 @@ impl<'a> Model<'a> {
         let modelled = used.map(|line| line.time(regions[line.worker].len())).fold(0.0, f64::max);
         let friction = self.history.friction.estimate().filter(|_| is_split(regions));
         self.timed(regions).unwrap_or(modelled * friction.unwrap_or(1.0))
+    }
+
+    fn on_a_device(&self) -> Option<f64> {
+        let devices = self.lines.iter().filter(|line| line.worker != CPU);
+        devices.map(|line| self.time(&self.solo(line.worker))).reduce(f64::min)
     }
 
     /// The measured time of a plan that has only one worker.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Work;
-use crate::tuning::{COLD_SECONDS, GROWTH, OVERLONG_SECONDS, SMALL_SECONDS, TELLING_SECONDS, UNCUT_ITEMS};
+use crate::tuning::{COLD_SECONDS, GROWTH, SMALL_SECONDS, TELLING_SECONDS, UNCUT_ITEMS};
 
 pub(crate) struct Growing {
     work: Work,
@@ -48,9 +48,9 @@ impl Growing {
         self.work.items.start..self.piece.end
     }
 
-    /// Whether they took too long for one thread.
-    pub fn is_overlong(&self) -> bool {
-        self.warm_seconds > OVERLONG_SECONDS
+    /// The time that they took, but for the first.
+    pub fn warm_seconds(&self) -> f64 {
+        self.warm_seconds
     }
 }
 

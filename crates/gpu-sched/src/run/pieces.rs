@@ -16,7 +16,7 @@ use crate::memory::{DeviceError, Ranges};
 use crate::plan::{self, CPU, Growing, Planner, Stripes};
 use crate::plan_cache::{Pieces, Plan, Record};
 use crate::threads::Turn;
-use crate::tuning::{SMALL_SECONDS, STRIPE_PIECE_SECONDS};
+use crate::tuning::{OVERLONG_SECONDS, QUICKEST_DEVICE_SECONDS, STRIPE_PIECE_SECONDS};
 
 /// Runs a stage by its cached plan or a new one, and has the planner deal with whatever that leaves: the rest of a job
 /// that proved large, an overrun, a failed piece, or the items below a failing one. Gives the last plan.
@@ -102,10 +102,18 @@ fn growing(stage: &Stage<'_>) {
     // SAFETY: each piece starts where the last one ended, on a granule, and nobody else has the stage yet.
     unsafe { cpu::work(stage, true, next) };
     stage.ran(CPU, [pieces.handed_out()], busy);
-    if pieces.is_overlong() {
-        // Its cost came too late to be seen, so the next such stage is shared from the start.
+    let seconds = pieces.warm_seconds();
+    if seconds > OVERLONG_SECONDS || seconds > QUICKEST_DEVICE_SECONDS && a_device_may_beat(stage, seconds) {
+        // Its cost came too late to be seen, so the next such stage is planned from the start.
         stage.shared.plans.record(stage.key).lock().set_plan(None);
     }
+}
+
+/// Whether one that has the kernel compiled is not known to take longer.
+fn a_device_may_beat(stage: &Stage<'_>, seconds: f64) -> bool {
+    let (shared, program) = (stage.shared, stage.task.program());
+    shared.devices.entries().iter().any(|entry| entry.standing(&program).is_ok())
+        && shared.plans.record(stage.key).lock().on_a_device.is_none_or(|it| it < seconds)
 }
 
 /// Runs a stage on the pool's threads until it ends or overruns. An item last took a thread `pace` seconds. Gives what
@@ -172,7 +180,7 @@ fn adaptive(stage: &Stage<'_>, mut split: Split<'_>, left: &Ranges, control: &mu
 fn learn_pace(stage: &Stage<'_>, record: &mut Record, pace: Option<f64>) {
     record.pace = pace.or(record.pace);
     if stage.shared.shares.is_none()
-        && pace.is_some_and(|pace| pace * (stage.items.len() as f64) < SMALL_SECONDS)
+        && pace.is_some_and(|pace| record.is_small(pace * stage.items.len() as f64))
     {
         record.set_plan(Some(Plan::SMALL));
     }

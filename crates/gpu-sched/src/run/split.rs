@@ -48,13 +48,14 @@ impl<'a> Split<'a> {
         };
         let residence =
             sizes.resident.then(|| Residence { layout: sizes::layout(operands), moving: &moving });
-        let record = record.lock();
+        let mut record = record.lock();
         let choice = models.iter().any(Option::is_some).then(|| match &shared.shares {
             Some(shares) => plan::fixed(&record.history, &models, &work, shares),
             None => plan::choose(&record.history, &models, &work, residence.as_ref()),
         });
         if let Some(choice) = &choice {
             operands.note_use(Some(&choice.regions));
+            record.on_a_device = choice.on_a_device;
             let rule = WakeRule::new(shared.devices.is_searching(), record.spent, choice.predicted);
             workers.rule = (!workers.are_all_ready()).then_some(rule);
         }
