@@ -84,7 +84,7 @@ pub(crate) const RAGGED_TILE_VALUES: usize = 8 << 10;
 /// For each tier: the threads of a team, the passes of each, and the longest row. Few passes are wasted, and few rows take
 /// many chunks. A larger work-group would end a long row sooner, but is a fifth slower on short ones.
 pub(crate) const TIERS: [(usize, usize, usize); 4] =
-    [(1, 4, 8), (LEAST_TEAM, 4, 64), (WARP, 8, 2048), (GROUP_THREADS, 8, usize::MAX)];
+    [(1, 4, 8), (4, 8, 64), (WARP, 8, 1024), (GROUP_THREADS, 8, usize::MAX)];
 pub(crate) const TIERS_IN_OPENCL: [(usize, usize, usize); 2] = [(1, 4, 256), (GROUP_THREADS, 8, usize::MAX)];
 /// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
 pub(crate) const TEAMS_IN_A_FOLD: usize = 8;

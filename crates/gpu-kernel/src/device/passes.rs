@@ -267,25 +267,37 @@ impl Shared<'_> {
 
     fn merge_in_pairs(&self, code: &mut Builder, threads: &Threads, total: &Expr, merge: Merge<'_>) {
         const DEEPEST: usize = usize::BITS as usize;
-        // The nodes of the chunks so far, one for each bit of their number.
+        // The nodes of the *batches* so far, one for each bit of their number. They are in memory, and no load is under way
+        // while a thread waits for them. So threads that have shuffles first keep a batch of chunks' nodes, one each.
+        let batch = if threads.has_shuffles { threads.near() } else { 1 };
         let nodes =
             code.variable("nodes", total.ty, Role::Array { space: Space::Private, len: DEEPEST }, true);
         code.reserve(&nodes);
         let neutral = code.bind("neutral", total.clone());
         let (chunks, depth) = (code.zeroed("chunks", U64), code.zeroed("depth", U32));
+        let kept = code.bind_mut("kept", neutral.clone());
         self.chunks(code, |code, first, left| {
             let terms = self.terms(code, [first, left, &neutral], (self.stride == 1).then_some(merge));
             let node = threads.interleaved(code, terms, merge);
             code.store(total, node);
-            let (is_last, bits) = (left.at_most(self.chunk), code.bind_mut("bits", chunks.clone()));
-            code.push(StatementKind::Unroll(false));
-            code.repeat_while(depth.is_not(0).and(is_last.clone().or((&bits % 2).is(1))), |code| {
-                code.store(&depth, &depth - 1);
-                code.store(&bits, &bits / 2);
-                code.store(total, merge(nodes.at(&depth % DEEPEST), total.clone()));
+            let (is_last, turn) = (left.at_most(self.chunk), code.bind("turn", chunks.cast(U32) % batch));
+            code.store(&kept, turn.is(thread() % batch).select(total.clone(), kept.clone()));
+            code.when(is_last.clone().or(turn.is(batch - 1)), |code| {
+                code.when(turn.is_not(0), |code| {
+                    let node = threads.among(code, kept.clone(), batch, merge);
+                    code.store(total, node);
+                });
+                code.store(&kept, &neutral);
+                let bits = code.bind_mut("bits", &chunks / batch);
+                code.push(StatementKind::Unroll(false));
+                code.repeat_while(depth.is_not(0).and(is_last.clone().or((&bits % 2).is(1))), |code| {
+                    code.store(&depth, &depth - 1);
+                    code.store(&bits, &bits / 2);
+                    code.store(total, merge(nodes.at(&depth % DEEPEST), total.clone()));
+                });
+                code.when(left.above(self.chunk), |code| code.store(&nodes.at(&depth % DEEPEST), total));
+                code.store(&depth, &depth + 1);
             });
-            code.when(left.above(self.chunk), |code| code.store(&nodes.at(&depth % DEEPEST), total));
-            code.store(&depth, &depth + 1);
             code.store(&chunks, &chunks + 1);
         });
         let all = threads.of_all(code, total.clone(), merge);

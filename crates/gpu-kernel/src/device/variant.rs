@@ -14,7 +14,7 @@ use crate::lang::Passes;
 use crate::lang::c::Dialect;
 use crate::lang::ir::Program;
 use crate::tuning::{
-    COSTLY, CROWDED_ITEMS_EACH, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP, LARGEST_TEAM,
+    COSTLY, CROWDED_ITEMS_EACH, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP,
     LEAST_STAGED_ELEMENT, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW,
     LONGEST_SHORT_ROW, MOST_BATCHED_BYTES, MOST_ITEMS_EACH, MOST_STAGED_BYTES, MOST_TILE_BYTES_EACH,
     STAGED_TILE_BYTES, TILE_ITEMS_EACH, UNEVEN, UNEVEN_THREADS, WARP,
@@ -101,9 +101,7 @@ impl Variant {
         {
             this.team = Some(Wish::of(args));
         }
-        // The largest teams measure up to a third slower without their checks.
-        let is_largest = matches!(this.team, Some(Wish::Even(Team { threads: LARGEST_TEAM, .. })));
-        this.has_like_rows = !is_largest && this.params.iter().any(Passing::is_row) && args.has_like_rows();
+        this.has_like_rows = this.params.iter().any(Passing::is_row) && args.has_like_rows();
         let is_map =
             matches!(destination, Destination::Nothing | Destination::Array(_)) && !this.has_local_room;
         if !is_map

@@ -81,8 +81,10 @@ fn equal(setup: &Setup) -> Result {
         (1, 70_001),
         (1030, 1025),
         (33_000, 128),
+        (1, 524_288),
+        (1, 1_700_001),
     ];
-    let large = if setup.is_resident { 0 } else { 2 };
+    let large = if setup.is_resident { 0 } else { 4 };
     for &(rows, len) in if testkit::checked() { &few[..] } else { &all[..all.len() - large] } {
         let values = setup.floats(rows * len);
         let (x, mut out, mut sums) =
@@ -96,8 +98,11 @@ fn equal(setup: &Setup) -> Result {
 /// Most rows are short or empty, and a few are very long.
 fn uneven_offsets(setup: &Setup, rows: usize, least: f64) -> Vec<usize> {
     let (random, longest) = (&mut setup.random.borrow_mut(), if testkit::checked() { 700 } else { 9000 });
-    let lengths = (0..rows)
-        .map(|row| if row == 17 { longest } else { ((least / random.f64() - least) as usize).min(longest) });
+    let chosen = [longest, 8, 9, 64, 65, 256, 257, 1024, 1025];
+    let lengths = (0..rows).map(|row| match chosen.get(row.wrapping_sub(17)) {
+        Some(&len) if len <= longest => len,
+        _ => ((least / random.f64() - least) as usize).min(longest),
+    });
     [0].into_iter().chain(lengths).scan(0, |end, len| Some(*end + len).inspect(|next| *end = *next)).collect()
 }
 
