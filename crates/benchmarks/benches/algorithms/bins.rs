@@ -37,11 +37,14 @@ pub fn race(group: &mut Group) -> Result {
         let first = sched.run(in_first_bin(&keys, &values, bins).sum())?.value as f32 / 8_388_608.0;
         let (title, mut no_state) = (format!("2^{} items into 2^{power} bins, GPU only", items.ilog2()), ());
         let mut race = group.race(&title, &mut no_state).warm_ups(2).enter_timed(TANDEM, |()| {
+            // As for the peers, a first run wakes the device.
+            sched.run(deposit(&keys, &values, &mut sums))?;
             sums.fill(0.0)?;
             let took = time(1, || Ok(sched.run(deposit(&keys, &values, &mut sums))?))?;
             ensure(sums.get(0)? == first, "a sum").map(|()| took)
         });
         race = race.enter_timed(NAMES[0], |()| {
+            sched.run(count(&keys, &mut counts))?;
             counts.fill(0)?;
             let took = time(1, || Ok(sched.run(count(&keys, &mut counts))?))?;
             ensure(sched.run(each(&counts).sum())?.value as usize == items, "a count").map(|()| took)
