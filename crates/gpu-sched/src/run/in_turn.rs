@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_kernel::__runtime::{Memory, Operand, Task};
+use gpu_kernel::__runtime::{Memory, Task};
 
 use super::cpu::{self, Timing};
 use super::stage::Stage;
@@ -17,15 +17,26 @@ pub(super) fn is_possible(task: &Task<'_>) -> bool {
     task.looks_back() && task.operands().iter().all(|operand| !matches!(operand.memory, Memory::Device(_)))
 }
 
-/// Whether the CPU should keep the stage to itself. Sharing it takes two passes, which pay if a device can write a whole
-/// output to pinned memory, or if arrays are worth moving to one for good. Only the planner can tell that.
+/// Whether the CPU should keep the stage to itself. Sharing it takes two passes, which may pay if arrays are worth moving
+/// to a device for good, or if the CPU is slow and a device can write to pinned memory. Only the planner can tell that.
 fn suits(stage: &Stage<'_>) -> bool {
-    let devices = &stage.shared.devices;
-    let may_gain = |it: &Operand| !matches!(it.memory, Memory::Host(_)) || !it.reads && devices.is_pinned(it);
-    let has_no_device = devices.found().is_some_and(|found| found.entries.is_empty());
+    let has_no_device = stage.shared.devices.found().is_some_and(|found| found.entries.is_empty());
+    let may_move = stage.task.operands().iter().any(|it| !matches!(it.memory, Memory::Host(_)));
     stage.task.looks_back()
         && stage.cpu_can_start()
-        && (has_no_device || !stage.task.operands().iter().any(may_gain))
+        && (has_no_device || !(may_move || writes_pinned(stage) && was_slower_than_a_bus(stage)))
+}
+
+fn writes_pinned(stage: &Stage<'_>) -> bool {
+    stage.task.operands().iter().any(|it| !it.reads && stage.shared.devices.is_pinned(it))
+}
+
+/// If the last such stage was not, it was held up by the host's memory, which a second pass would read again.
+fn was_slower_than_a_bus(stage: &Stage<'_>) -> bool {
+    let Some(pace) = stage.shared.plans.record(stage.key).lock().pace else { return false };
+    let seconds = pace * stage.items.len() as f64 / stage.shared.pool.threads() as f64;
+    let bytes: usize = stage.task.operands().iter().map(|it| it.len * it.size).sum();
+    stage.shared.devices.open().any(|device| seconds > bytes as f64 * device.context.seconds_per_byte())
 }
 
 /// Gives what stands for its plan, unless it declines.
@@ -62,6 +73,11 @@ pub(super) fn run(stage: &Stage<'_>, control: &mut Control<'_>) -> Option<Plan> 
             false
         });
     });
-    stage.ran(CPU, Some(0..items.min(claimed.into_inner())), stage.began.elapsed().as_secs_f64());
+    let (ran, seconds) = (items.min(claimed.into_inner()), stage.began.elapsed().as_secs_f64());
+    stage.ran(CPU, Some(0..ran), seconds);
+    if ran == items && writes_pinned(stage) {
+        stage.shared.plans.record(stage.key).lock().pace =
+            Some(seconds * pool.threads() as f64 / items as f64);
+    }
     Some(Plan { reason: if items > granule { Reason::Alone } else { Reason::Small }, ..Plan::WHOLE })
 }

@@ -16,6 +16,9 @@ pub fn register(suite: &mut Suite) {
     setups::register(suite, "scans::failures", failures);
     suite.each(On::Accelerators, "scans::of_many_tiles", many_tiles).needs(Need::Unchecked);
     suite.each(On::Accelerators, "scans::long_items_can_be_cancelled", long_items).needs(Need::Unchecked);
+    suite
+        .each(On::Accelerators, "scans::a_slow_one_into_pinned_memory_is_shared", slow_and_pinned)
+        .needs(Need::Unchecked);
     suite.once("scans::threads_share_a_single_pass", single_pass);
     suite.once("scans::a_single_pass_can_fail_or_be_cancelled", single_pass_stopped);
     suite.once("scans::progress_rises_and_a_cancellation_stops_it", progress);
@@ -311,5 +314,19 @@ fn long_items(device: &testkit::Device) -> Result {
     let control = Control::new().cancel(&cancel).progress(|now| _ = (now.done > 0).then(|| cancel.cancel()));
     let stopped = sched.run_with(stirred(&words).prefix_sum(&mut sums), control);
     assert!(matches!(stopped, Err(Error::Cancelled { .. })), "{stopped:?}");
+    Ok(())
+}
+
+fn slow_and_pinned(device: &testkit::Device) -> Result {
+    let sched = builder().devices(&format!("cpu,{}", device.name)).threads(2).build()?;
+    let (words, mut sums) = (noise(1 << 19, 2), sched.pinned(1 << 19)?);
+    let right = running(words.iter().map(|word| stirred::item(word)));
+    sched.warm(stirred(&words).prefix_sum(&mut sums))?;
+    for is_first in [true, false] {
+        sums.fill(0);
+        let report = sched.run(stirred(&words).prefix_sum(&mut sums))?.report;
+        assert_equal(&sums, &right);
+        assert_eq!(report.to_string().contains("would have taken a second pass"), is_first, "{report}");
+    }
     Ok(())
 }
