@@ -359,3 +359,23 @@ fn a_link_keeps_the_shape_of_its_own_arrays() {
     assert_eq!(sched.run(quotient(&left(&line).over([2, 2]), &grid).sum()).unwrap().value, 1 + 1 + 3 + 3);
     assert_eq!(sched.run(quotient(&gpu_sched::each(&line), &grid).sum()).unwrap().value, 10);
 }
+
+#[kernel]
+fn blend(x: &f32, divisor: &u32) -> f32 {
+    x.exp() + x.ln() + x.sin() + (1 / *divisor) as f32
+}
+
+/// From 2^22 items such a kernel runs in short blocks, and asks for the inputs of later ones.
+#[test]
+fn a_large_job_with_much_math_has_the_results_and_failures_of_its_items() {
+    let (sched, len) = (on_cpu().threads(2).build().unwrap(), (1 << 22) + 77);
+    let inputs = Vec::from_iter((1..=251).map(|it| it as f32 / 64.0));
+    let right = Vec::from_iter(inputs.iter().map(|x| blend::item(x, &1)));
+    let (x, mut divisors) = (Vec::from_iter(inputs.iter().copied().cycle().take(len)), vec![1; len]);
+    let mut out = vec![0.0; len];
+    sched.run(blend(&x, &divisors).write(&mut out)).unwrap();
+    assert!(out.iter().eq(right.iter().cycle().take(len)));
+    (divisors[1300], divisors[1500]) = (0, 0);
+    let error = sched.run(blend(&x, &divisors).write(&mut out)).unwrap_err();
+    assert!(matches!(error, Error::Kernel(KernelError::Item { item: 1300, .. })), "{error}");
+}
