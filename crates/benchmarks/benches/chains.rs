@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use benchmarks::{ours, size, time};
 use gpu_sched::{Array, Scheduler, kernel};
+use rayon::prelude::*;
 use testkit::{Bench, Figure, Group, Result};
 
 const CHAIN: &str = "Tandem, a chain";
@@ -64,7 +65,11 @@ fn race(group: &mut Group, place: &str, device: Result<String, String>) -> Resul
             return Ok(());
         }
     };
-    let array = |which| sched.array_from(items, &Vec::from_iter((0..items).map(|item| input(which, item))));
+    let mut values = vec![0.0; items];
+    let mut array = |which| {
+        values.par_iter_mut().enumerate().for_each(|(item, value)| *value = input(which, item));
+        sched.array_from(items, &values)
+    };
     let (x, y, z) = (array(0)?, array(1)?, array(2)?);
     // Each contestant has an output of its own, which is read only after the race, as that would move it.
     let (mut chained, mut by_hand, mut apart, mut between) = (array(0)?, array(0)?, array(0)?, array(0)?);
@@ -102,7 +107,10 @@ fn check(out: &Array<f32>) -> Result {
         let mixed = x + (y - x) * T;
         (mixed * mixed + z).min(MOST)
     };
-    let wrong =
-        out.host()?.iter().enumerate().position(|(item, got)| got.to_bits() != expected(item).to_bits());
+    let wrong = out
+        .host()?
+        .par_iter()
+        .enumerate()
+        .position_first(|(item, got)| got.to_bits() != expected(item).to_bits());
     wrong.map_or(Ok(()), |item| Err(format!("item {item} is wrong").into()))
 }
