@@ -158,13 +158,11 @@ impl Entry {
         }
         drop(old);
         let device = self.given.clone().map_or_else(|| Device::open(self.name), Ok);
-        match device.map_err(Into::into).and_then(|device| OpenDevice::new(device, worker, limits)) {
-            Ok(device) => Ok(self.state.lock().device.insert(device).clone()),
-            Err(error) => {
-                self.strike(format!("cannot open it: {error}"));
-                Err(())
-            }
-        }
+        let opened = device.map_err(Into::into).and_then(|device| OpenDevice::new(device, worker, limits));
+        self.state.lock().device = opened.as_ref().ok().cloned();
+        opened
+            .and_then(|device| device.context.check().map(|()| device))
+            .map_err(|error| self.strike(format!("cannot open it: {error}")))
     }
 
     /// Records a failure, and rests the device.

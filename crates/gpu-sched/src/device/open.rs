@@ -30,6 +30,7 @@ pub(crate) struct OpenDevice {
 }
 
 impl OpenDevice {
+    /// One that falls silent meanwhile is given with its context down, since dropping it would leak its memory.
     pub fn new(device: Device, worker: usize, limits: Limits) -> Result<Arc<Self>, DeviceError> {
         let context = Context::new(device.new_queue()?, Some(worker), limits.deadline);
         let budget = Budget::new(&device, limits);
@@ -38,8 +39,11 @@ impl OpenDevice {
             launcher: Launcher::new(&device),
             budget,
             queues: (0..DEPTH).map(|_| device.new_queue()).collect::<gpu_mem::Result<_>>()?,
-            round_trip: round_trip(&context)?,
             workspace: FairMutex::new(Workspace::new(context.clone(), budget)),
+            round_trip: match round_trip(&context) {
+                Err(_) if context.is_silent() => f64::INFINITY,
+                measured => measured?,
+            },
             waiting: AtomicUsize::new(0),
             context,
         }))

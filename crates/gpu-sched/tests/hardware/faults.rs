@@ -256,6 +256,12 @@ fn a_silent_device_is_left_behind(device: &testkit::Device) -> Result {
     // Some drivers compile at the first launch, which the deadline should not have to cover.
     Kind::InPlace.run(&with_cpu(&opened).build()?, SHAPE)?;
     let sched = with_cpu(&opened).deadline(Duration::from_millis(300)).build()?;
+    faults.inject(Call::Wait, 0, Fault::Stall(Duration::from_secs(1000)));
+    assert_eq!(
+        Kind::InPlace.run(&sched, SHAPE)?.devices()[1].items(),
+        0,
+        "it fell silent while it was opened"
+    );
     recover(&faults, || takes_part(&sched, Kind::InPlace))?;
     for call in [Call::Upload, Call::Submit, Call::Download] {
         faults.inject(call, 0, Fault::Stall(Duration::from_secs(1000)));

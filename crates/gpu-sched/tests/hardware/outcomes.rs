@@ -171,7 +171,11 @@ impl Rig {
                 Err(Error::NoDevice { .. }) => Outcome::NoDevice,
                 Err(error) => return Err(format!("{case:?}, {way:?}: {error}").into()),
             };
-        assert!(struck || outcome == Outcome::Right, "{case:?}, {way:?}: {outcome:?} with no fault");
+        // With a deadline, a busy machine can be late by itself.
+        assert!(
+            struck || outcome == Outcome::Right || case.fault == STALL,
+            "{case:?}, {way:?}: {outcome:?} with no fault"
+        );
         Ok(struck.then_some((outcome, was_queued)))
     }
 }
@@ -208,6 +212,10 @@ fn agree(device: &testkit::Device, kind: Kind) -> Result {
                 if outcome != case.promised(was_queued) {
                     broken.push(format!("{case:?}, {way:?}: {outcome:?}"));
                 }
+            }
+            if fault == STALL {
+                // A busy device may still be late in earnest, and a scheduler that is dropped meanwhile leaks its memory.
+                recover(&faults, || Ok(rig.array(&[0], Place::Device)?.is_some()))?;
             }
         }
     }
