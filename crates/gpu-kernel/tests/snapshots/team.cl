@@ -17,6 +17,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
     f32 neutral_ = add_;
     u64 chunks_ = 0;
     u32 depth_ = 0;
+    f32 kept_ = neutral_;
     u64 first_ = 0ul + skipped_;
     u64 left_ = is_one_ ? 256ul : all_ - skipped_;
     if (left_ != 0ul) {
@@ -193,17 +194,25 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
             TDM_EXCHANGE(room_, other_5, TDM_THREAD ^ 16u);
             f32 node_19 = add_fn(node_18, other_5);
             add_ = node_19;
-            u64 bits_ = chunks_;
-            #pragma unroll 1
-            while ((depth_ != 0u) && ((left_ <= 256ul) || ((bits_ % 2ul) == 1ul))) {
-                depth_ = depth_ - 1u;
-                bits_ = bits_ / 2ul;
-                add_ = add_fn(nodes_[depth_ % 64u], add_);
+            u32 turn_ = (u32)chunks_ % 1u;
+            kept_ = (turn_ == (TDM_THREAD % 1u)) ? add_ : kept_;
+            if ((left_ <= 256ul) || (turn_ == 0u)) {
+                if (turn_ != 0u) {
+                    add_ = kept_;
+                }
+                kept_ = neutral_;
+                u64 bits_ = chunks_;
+                #pragma unroll 1
+                while ((depth_ != 0u) && ((left_ <= 256ul) || ((bits_ % 2ul) == 1ul))) {
+                    depth_ = depth_ - 1u;
+                    bits_ = bits_ / 2ul;
+                    add_ = add_fn(nodes_[depth_ % 64u], add_);
+                }
+                if (left_ > 256ul) {
+                    nodes_[depth_ % 64u] = add_;
+                }
+                depth_ = depth_ + 1u;
             }
-            if (left_ > 256ul) {
-                nodes_[depth_ % 64u] = add_;
-            }
-            depth_ = depth_ + 1u;
             chunks_ = chunks_ + 1ul;
             boolean is_last_ = left_ <= 256ul;
             first_ = first_ + 256ul;

@@ -17,6 +17,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
     f32 neutral_ = add_;
     u64 chunks_ = 0;
     u32 depth_ = 0;
+    f32 kept_ = neutral_;
     u64 first_ = 0ull + skipped_;
     u64 left_ = is_one_ ? 128ull : all_ - skipped_;
     if (left_ != 0ull) {
@@ -218,17 +219,37 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
             tdm_shuffle(other_11, 4u, 16u);
             f32 node_11 = add_fn(node_10, other_11);
             add_ = node_11;
-            u64 bits_ = chunks_;
-            #pragma unroll 1
-            while ((depth_ != 0u) && ((left_ <= 128ull) || ((bits_ % 2ull) == 1ull))) {
-                depth_ = depth_ - 1u;
-                bits_ = bits_ / 2ull;
-                add_ = add_fn(nodes_[depth_ % 64u], add_);
+            u32 turn_ = (u32)chunks_ % 16u;
+            kept_ = (turn_ == (TDM_THREAD % 16u)) ? add_ : kept_;
+            if ((left_ <= 128ull) || (turn_ == 15u)) {
+                if (turn_ != 0u) {
+                    f32 other_12 = kept_;
+                    tdm_shuffle(other_12, 1u, 16u);
+                    f32 node_12 = add_fn(kept_, other_12);
+                    f32 other_13 = node_12;
+                    tdm_shuffle(other_13, 2u, 16u);
+                    f32 node_13 = add_fn(node_12, other_13);
+                    f32 other_14 = node_13;
+                    tdm_shuffle(other_14, 4u, 16u);
+                    f32 node_14 = add_fn(node_13, other_14);
+                    f32 other_15 = node_14;
+                    tdm_shuffle(other_15, 8u, 16u);
+                    f32 node_15 = add_fn(node_14, other_15);
+                    add_ = node_15;
+                }
+                kept_ = neutral_;
+                u64 bits_ = chunks_ / 16ull;
+                #pragma unroll 1
+                while ((depth_ != 0u) && ((left_ <= 128ull) || ((bits_ % 2ull) == 1ull))) {
+                    depth_ = depth_ - 1u;
+                    bits_ = bits_ / 2ull;
+                    add_ = add_fn(nodes_[depth_ % 64u], add_);
+                }
+                if (left_ > 128ull) {
+                    nodes_[depth_ % 64u] = add_;
+                }
+                depth_ = depth_ + 1u;
             }
-            if (left_ > 128ull) {
-                nodes_[depth_ % 64u] = add_;
-            }
-            depth_ = depth_ + 1u;
             chunks_ = chunks_ + 1ull;
             boolean is_last_ = left_ <= 128ull;
             first_ = first_ + 128ull;
