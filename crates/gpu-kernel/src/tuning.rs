@@ -69,7 +69,7 @@ pub(crate) const LEAST_STAGED_ELEMENT: usize = 20;
 /// The staged bytes of a tile, which leave room for a full set of work-groups, and those of one item: a warp's share.
 pub(crate) const STAGED_TILE_BYTES: usize = 24 << 10;
 pub(crate) const MOST_STAGED_BYTES: usize = STAGED_TILE_BYTES / WARP;
-/// The fewest threads of a team, which read a whole sector of 32-bit elements, and the most.
+/// The fewest threads of a team for equal rows, which read a whole sector of 32-bit elements, and the most.
 pub(crate) const LEAST_TEAM: usize = 8;
 pub(crate) const LARGEST_TEAM: usize = 1024;
 /// The passes that a thread runs at a time: in a team of up to a warp, and in any other.

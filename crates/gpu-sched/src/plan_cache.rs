@@ -16,7 +16,8 @@ use crate::Reason;
 use crate::device::Devices;
 use crate::plan::History;
 use crate::tuning::{
-    COST_CACHE_BYTES, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, SAVE_SECONDS, SMALL_SECONDS, WORTH_SAVING_SECONDS,
+    COST_CACHE_BYTES, PLAN_RUNS, PLAN_SECONDS, PLAN_SLACK, QUICKEST_DEVICE_SECONDS, SAVE_SECONDS,
+    SMALL_SECONDS, WORTH_SAVING_SECONDS,
 };
 
 const FORMAT: &str = concat!("tandem costs ", env!("CARGO_PKG_VERSION"));
@@ -81,7 +82,7 @@ pub(crate) struct Record {
     pub history: History,
     /// The seconds that an item last took one CPU thread.
     pub pace: Option<f64>,
-    /// What the last plan expected of the fastest device alone, if one was ready.
+    /// What the last plan of a whole stage expected of the fastest device alone, if one was ready. It is infinite if none had room.
     pub on_a_device: Option<f64>,
     /// Its running time in this process, and the part of that since it was saved.
     pub spent: f64,
@@ -97,9 +98,10 @@ impl Record {
         (self.plan, self.plan_runs, self.plan_seconds) = (plan, 0, 0.0);
     }
 
-    /// Whether a stage that takes one thread so long should stay on it.
+    /// Whether a stage that takes one thread so long should stay on it. A device's time may be only a hopeful guess.
     pub fn is_small(&self, seconds: f64) -> bool {
-        seconds < SMALL_SECONDS.min(self.on_a_device.unwrap_or(f64::INFINITY))
+        seconds
+            < self.on_a_device.map_or(SMALL_SECONDS, |it| it.clamp(QUICKEST_DEVICE_SECONDS, SMALL_SECONDS))
     }
 
     /// Counts a run of the plan that took `seconds`, and drops the plan if its time is up.
@@ -245,10 +247,10 @@ mod tests {
     #[test]
     fn a_stage_is_small_only_if_no_device_is_faster() {
         let beside = |on_a_device| Record { on_a_device, ..Record::default() };
-        for (device, expected) in [(None, true), (Some(2.0), true), (Some(0.8), false)] {
+        for (device, expected) in [(None, true), (Some(2.0), true), (Some(0.8), false), (Some(0.1), false)] {
             let record = beside(device.map(|times| times * SMALL_SECONDS));
             assert_eq!(record.is_small(0.9 * SMALL_SECONDS), expected, "{device:?}");
-            assert!(record.is_small(0.7 * SMALL_SECONDS) && !record.is_small(1.1 * SMALL_SECONDS));
+            assert!(record.is_small(0.6 * SMALL_SECONDS) && !record.is_small(1.1 * SMALL_SECONDS));
         }
     }
 

@@ -31,6 +31,7 @@ impl<'a> Split<'a> {
             (stage.shared, &stage.operands, stage.shared.plans.record(stage.key));
         let wait = !stage.cpu_can_start() && !stage.results().has_lost_a_worker();
         let mut workers = Workers::new(shared, stage.task, wait, stage.cancel);
+        let has_a_device = workers.devices().next().is_some();
         let room = workers.devices().map(|device| device.budget.total).reduce(usize::saturating_add);
         let on_devices =
             shared.shares.as_ref().map_or(1.0, |shares| 1.0 - shares[CPU] / shares.iter().sum::<f64>());
@@ -55,7 +56,9 @@ impl<'a> Split<'a> {
         });
         if let Some(choice) = &choice {
             operands.note_use(Some(&choice.regions));
-            record.on_a_device = choice.on_a_device;
+            if work.items == stage.items {
+                record.on_a_device = choice.on_a_device.or(has_a_device.then_some(f64::INFINITY));
+            }
             let rule = WakeRule::new(shared.devices.is_searching(), record.spent, choice.predicted);
             workers.rule = (!workers.are_all_ready()).then_some(rule);
         }
