@@ -16,7 +16,7 @@ pub const TELLING_SECONDS: f64 = 4e-6;
 pub const COLD_SECONDS: f64 = 1e-3;
 /// Each piece multiplies the items done by this: few pieces, yet a costly job is found out early.
 pub const GROWTH: usize = 8;
-/// Longer jobs are cut into at least four pieces, in case their later items cost more.
+/// Longer jobs with loops are cut into at least four pieces, in case their later items cost more.
 pub const UNCUT_ITEMS: usize = 1024;
 
 // Plans that need no planner while they run.

@@ -19,6 +19,8 @@ pub(crate) struct Code {
     pub fast: bool,
     /// Whether it has a loop, so that storing its results is likely to cost less than running it twice.
     pub is_costly: bool,
+    /// Whether it surely has none.
+    pub is_straight: bool,
     pub has_much_math: bool,
     pub passes: fn() -> Passes,
     pub output_size: usize,
@@ -38,6 +40,7 @@ impl Code {
                 hash: K::HASH,
                 fast: K::PROFILE.fast,
                 is_costly: matches!(K::PROFILE.loops, Loops::Yes),
+                is_straight: !K::PROFILE.loops.are_possible() && !K::PROFILE.rows,
                 has_much_math: K::PROFILE.has_much_math,
                 passes: passes_of::<K>,
                 output_size: size_of::<K::Returned>(),

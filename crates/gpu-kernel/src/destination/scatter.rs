@@ -100,6 +100,7 @@ pub(crate) fn claim<K: Kernel, R: Placed, C: Claim>() -> &'static Code {
             hash: 0,
             fast: K::PROFILE.fast,
             is_costly: false,
+            is_straight: true,
             has_much_math: false,
             passes: || crate::lang::Passes::None,
             output_size: size_of::<R::Value>(),

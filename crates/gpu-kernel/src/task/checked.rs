@@ -161,6 +161,12 @@ impl<'a> Task<'a> {
         self.args.relay.is_some()
     }
 
+    /// Whether no item can take much longer than another, since none has a loop.
+    pub fn has_like_items(&self) -> bool {
+        let has_straight_links = self.args.links.iter().all(|link| link.code.is_straight);
+        matches!(&self.body, Body::Generated(code, _) if code.is_straight && has_straight_links)
+    }
+
     /// Whether it is a custom kernel that was declared `unsplit`.
     pub fn is_unsplit(&self) -> bool {
         matches!(&self.body, Body::Handwritten(kernel) if kernel.is_unsplit())

@@ -10,6 +10,8 @@ use crate::tuning::{COLD_SECONDS, GROWTH, SMALL_SECONDS, TELLING_SECONDS, UNCUT_
 
 pub(crate) struct Growing {
     work: Work,
+    /// The most items of a piece.
+    longest: usize,
     /// The latest piece.
     piece: Range<usize>,
     /// How many pieces there have been, and the time in all but the first, which pays for the cold caches.
@@ -18,8 +20,9 @@ pub(crate) struct Growing {
 }
 
 impl Growing {
-    pub fn new(work: Work) -> Self {
-        Self { piece: work.items.start..work.items.start, work, pieces: 0, warm_seconds: 0.0 }
+    pub fn new(work: Work, has_like_items: bool) -> Self {
+        let longest = if has_like_items { work.items.len() } else { UNCUT_ITEMS.max(work.items.len() / 4) };
+        Self { piece: work.items.start..work.items.start, work, longest, pieces: 0, warm_seconds: 0.0 }
     }
 
     /// The next piece, given the `seconds` that the latest took. `None` if the rest, if any, needs more threads.
@@ -35,7 +38,7 @@ impl Growing {
             0 => (items.len() / 64).clamp(1, 64),
             // A second piece like the first shows whether that was only cold.
             done if looks_large => done,
-            done => done.saturating_mul(GROWTH - 1).min(UNCUT_ITEMS.max(items.len() / 4)),
+            done => done.saturating_mul(GROWTH - 1).min(self.longest),
         };
         let end =
             (start + size).checked_next_multiple_of(*granule).map_or(items.end, |end| end.min(items.end));
@@ -60,7 +63,7 @@ mod tests {
 
     /// How many of 1,024 items are handed out when the pieces take these times, and any others none.
     fn handed_out(seconds: &[f64]) -> usize {
-        let mut pieces = Growing::new(Work::new(0..1024, 1));
+        let mut pieces = Growing::new(Work::new(0..1024, 1), false);
         let mut times = [0.0].iter().chain(seconds).copied();
         while pieces.next(times.next().unwrap_or(0.0)).is_some() {}
         pieces.handed_out().len()
@@ -73,5 +76,13 @@ mod tests {
         assert_eq!(handed_out(&[1e-4, 1e-4]), 32);
         assert_eq!(handed_out(&[1e-2]), 16);
         assert_eq!(handed_out(&[8e-6, 2e-5]), 128);
+    }
+
+    #[test]
+    fn only_items_that_may_differ_are_cut_into_quarters() {
+        for (has_like_items, longest) in [(false, 2048), (true, 4096)] {
+            let mut pieces = Growing::new(Work::new(0..8192, 1), has_like_items);
+            assert_eq!(std::iter::from_fn(|| pieces.next(0.0)).map(|it| it.len()).max(), Some(longest));
+        }
     }
 }

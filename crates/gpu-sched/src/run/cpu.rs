@@ -18,7 +18,7 @@ use crate::{Error, Result};
 pub(super) struct Timing {
     pub ended: Instant,
     pub seconds: f64,
-    /// The part of them that went on fetching resident data.
+    /// The part of them that went on fetching resident data. A thread that is alone does not measure it.
     pub moving: f64,
 }
 
@@ -42,7 +42,7 @@ pub(super) unsafe fn work(
         let outcome = executor.as_mut().map_err(|error| error.clone()).and_then(|executor| {
             if stage.operands.stored().next().is_some() {
                 stage.operands.bring_all_to_host(&items)?;
-                moving = began.elapsed().as_secs_f64();
+                moving = if alone { 0.0 } else { began.elapsed().as_secs_f64() };
             }
             pieces += 1;
             if pieces.is_multiple_of(HAND_IN_EVERY) {

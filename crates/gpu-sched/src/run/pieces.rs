@@ -93,7 +93,8 @@ pub(super) fn whole(
 
 /// Runs a stage on this thread until it ends or proves large.
 fn growing(stage: &Stage<'_>) {
-    let (mut pieces, mut busy) = (Growing::new(stage.work(stage.items.clone())), 0.0);
+    let (mut pieces, mut busy) =
+        (Growing::new(stage.work(stage.items.clone()), stage.task.has_like_items()), 0.0);
     let next = |last: Option<Timing>| {
         let seconds = last.map_or(0.0, |last| last.seconds);
         busy += seconds;

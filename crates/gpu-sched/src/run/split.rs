@@ -31,8 +31,8 @@ impl<'a> Split<'a> {
             (stage.shared, &stage.operands, stage.shared.plans.record(stage.key));
         let wait = !stage.cpu_can_start() && !stage.results().has_lost_a_worker();
         let mut workers = Workers::new(shared, stage.task, wait, stage.cancel);
-        let has_a_device = workers.devices().next().is_some();
         let room = workers.devices().map(|device| device.budget.total).reduce(usize::saturating_add);
+        let has_a_device = room.is_some();
         let on_devices =
             shared.shares.as_ref().map_or(1.0, |shares| 1.0 - shares[CPU] / shares.iter().sum::<f64>());
         let room =

@@ -155,6 +155,7 @@ pub(crate) fn split<K: crate::lang::Kernel, T: Pod>() -> &'static Code {
             hash: 0,
             fast: K::PROFILE.fast,
             is_costly: false,
+            is_straight: true,
             has_much_math: false,
             passes: || Passes::None,
             output_size: size_of::<T>(),

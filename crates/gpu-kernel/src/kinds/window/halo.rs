@@ -22,7 +22,7 @@ pub(super) fn with_halo(
     let (axis, strides) =
         (grid.extent.iter().rposition(|&len| len > 1).unwrap_or(0), [1, width, width * height]);
     let [mut from, mut to] = [items.start, items.end - 1].map(|item| position(domain, item));
-    if from[axis + 1..] != to[axis + 1..] {
+    if (axis + 1..3).any(|outer| from[outer] != to[outer]) {
         (from[axis], to[axis]) = (0, domain[axis] - 1);
     }
     let [below, above] = window.reach.along(axis, radius);

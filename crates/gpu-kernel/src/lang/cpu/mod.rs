@@ -71,9 +71,9 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
             while let Some((index, interior, len)) = runs.next_run() {
                 let out = &mut out[index.flat - items.start..][..len];
                 if const { K::PROFILE.windows } && !interior && !frame.is_mapped {
-                    exact::<true, _>(way, index, out, item, can_try_passes)?;
+                    exact::<true, _>(way, index, out, &item, can_try_passes)?;
                 } else if is_exact || !interior {
-                    exact::<false, _>(way, index, out, item, can_try_passes)?;
+                    exact::<false, _>(way, index, out, &item, can_try_passes)?;
                 } else if const { has_lanes(&K::PROFILE) } && suits_lanes {
                     way.run(
                         out,
@@ -84,7 +84,7 @@ impl<K: Kernel> ItemLoop<K> for Storing<K::Returned> {
                     || room.updates_rows
                     || has_loops && room.is_scalar
                 {
-                    exact::<false, _>(way, index, out, item, false)?;
+                    exact::<false, _>(way, index, out, &item, false)?;
                 } else {
                     way.run(
                         out,
@@ -130,13 +130,15 @@ fn exact<const IS_UNMAPPED: bool, T>(
     way: Supported,
     index: Index,
     out: &mut Out<T>,
-    item: impl Fn(&Status, At) -> T,
+    item: &(impl Fn(&Status, At) -> T + Copy),
     can_try_passes: bool,
 ) -> Result<(), Fault> {
     way.run(
         out,
         #[inline(always)]
         move |out| {
+            // A copy of its own cannot be changed by a store, so its parts stay in registers.
+            let item = *item;
             for (offset, out) in out.iter_mut().enumerate() {
                 let cx = &Status::exact().trying_passes(can_try_passes);
                 let at =
@@ -183,7 +185,7 @@ fn straight<K: Kernel>(
             for offset in (0..out.len()).filter(|&offset| failed[offset]) {
                 // If `out` were passed on, a compiler would fear that what an item gathers could be in it.
                 let mut result = [MaybeUninit::uninit()];
-                exact::<false, _>(way, at.ahead(offset).index, &mut result, item, false)?;
+                exact::<false, _>(way, at.ahead(offset).index, &mut result, &{ item }, false)?;
                 [out[offset]] = result;
             }
         }
@@ -217,7 +219,7 @@ fn in_lanes<K: Kernel>(
         let cx = &Status::new(!K::PROFILE.bins);
         let results = group(cx, at, &Mask::new(out.len()));
         if cx.failed() {
-            exact::<false, _>(way, at.index, out, item, false)?;
+            exact::<false, _>(way, at.index, out, &{ item }, false)?;
         } else {
             for lane in 0..out.len().min(LANES) {
                 out[lane].write(results.get(lane));
