@@ -163,19 +163,22 @@ impl Rig {
         };
         let struck = faults.fired() > fired;
         faults.heal();
-        let outcome =
-            match value.and_then(|(value, _)| value.map_or_else(|| read(&arrays[2]), |sum| Ok(vec![sum]))) {
-                Ok(ours) if ours == answer => Outcome::Right,
-                Ok(_) => return Err(format!("{case:?}, {way:?}: a wrong answer").into()),
-                Err(Error::Lost { .. }) => Outcome::Lost,
-                Err(Error::NoDevice { .. }) => Outcome::NoDevice,
-                Err(error) => return Err(format!("{case:?}, {way:?}: {error}").into()),
-            };
+        let ours = value.and_then(|(value, _)| value.map_or_else(|| read(&arrays[2]), |sum| Ok(vec![sum])));
         // With a deadline, a busy machine can be late by itself.
+        let problem = ours.as_ref().err().map(Error::to_string);
+        let is_late =
+            |it: &String| it.contains("gave no answer within") || it.contains("passed the deadline");
         assert!(
-            struck || outcome == Outcome::Right || case.fault == STALL,
-            "{case:?}, {way:?}: {outcome:?} with no fault"
+            struck || problem.as_ref().is_none_or(is_late),
+            "{case:?}, {way:?}: {problem:?} with no fault"
         );
+        let outcome = match ours {
+            Ok(ours) if ours == answer => Outcome::Right,
+            Ok(_) => return Err(format!("{case:?}, {way:?}: a wrong answer").into()),
+            Err(Error::Lost { .. }) => Outcome::Lost,
+            Err(Error::NoDevice { .. }) => Outcome::NoDevice,
+            Err(error) => return Err(format!("{case:?}, {way:?}: {error}").into()),
+        };
         Ok(struck.then_some((outcome, was_queued)))
     }
 }
