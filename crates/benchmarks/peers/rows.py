@@ -7,7 +7,7 @@ import time
 
 import torch
 
-CALLS = 3
+CALLS = 30
 values = torch.rand(int(sys.argv[1]), device="cuda") * 2 - 1
 works = {
     "softmax": lambda x, first: torch.softmax(x, 1),

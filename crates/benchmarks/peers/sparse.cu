@@ -64,7 +64,7 @@ struct Product {
     }
 
     double seconds(int at) {
-        const int calls = 3;
+        const int calls = 30;
         require(!cudaMemset(out, 0xff, 4 * size_t(rows)), "cannot poison the output");
         std::chrono::steady_clock::time_point start;
         for (int call = 0; call <= calls; call++) {

@@ -14,6 +14,9 @@ use std::process::ExitCode;
 
 use testkit::Bench;
 
+/// The calls in a turn against another process. The first few after the GPU has changed hands are slower.
+const CALLS_IN_A_LONG_TURN: u32 = 30;
+
 fn main() -> ExitCode {
     let mut bench = Bench::new("rows");
     bench.group("rows::gpu::dense", dense::on_a_gpu);

@@ -5,7 +5,8 @@ use benchmarks::{size, time};
 use gpu_sched::{Index, RaggedArray, Row, RowMut, kernel, kernel_fn, sum_over};
 use testkit::{Group, Result};
 
-use crate::data::{CALLS, TANDEM, ensure, hashed, on_gpu};
+use crate::CALLS_IN_A_LONG_TURN;
+use crate::data::{TANDEM, ensure, hashed, on_gpu};
 
 #[kernel]
 fn multiply(values: Row<f32>, columns: Row<u32>, x: &[f32]) -> f32 {
@@ -58,7 +59,7 @@ pub fn race(group: &mut Group) -> Result {
             .race(&title, &mut no_state)
             .warm_ups(2)
             .enter_timed(TANDEM, |()| {
-                time(CALLS, || Ok(sched.run(multiply(&values, &columns, &x).write(&mut y))?))
+                time(CALLS_IN_A_LONG_TURN, || Ok(sched.run(multiply(&values, &columns, &x).write(&mut y))?))
             })
             .enter_with("cuSPARSE", peer.as_mut(), |peer, ()| peer.run_named(work))
             .run();
