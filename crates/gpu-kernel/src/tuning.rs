@@ -79,13 +79,36 @@ pub(crate) const MOST_PASSES_EACH: usize = 16;
 pub(crate) const PASSES_EACH_ALONE: usize = 32;
 /// With fewer items than the first, each has a team of the second, so that there are threads to fill a large GPU.
 pub(crate) const FEW_ITEMS: [(usize, usize); 2] = [(1 << 10, GROUP_THREADS), (1 << 15, WARP)];
-/// About the values of the ragged rows of one work-group: enough to pay for sorting the rows into tiers.
-pub(crate) const RAGGED_TILE_VALUES: usize = 8 << 10;
-/// For each tier: the threads of a team, the passes of each, and the longest row. Few passes are wasted, and few rows take
-/// many chunks. A larger work-group would end a long row sooner, but is a fifth slower on short ones.
-pub(crate) const TIERS: [(usize, usize, usize); 4] =
-    [(1, 4, 8), (4, 8, 64), (WARP, 8, 1024), (GROUP_THREADS, 8, usize::MAX)];
+/// Ragged rows all get the same team unless the longest is more than this many times the mean.
+pub(crate) const EVEN_WITHIN: usize = 3;
+/// Otherwise a work-group has about this many values, in at most so many rows for each thread: enough to fill the warps of
+/// every tier. It has fewer if that makes for this many groups, which fill a large GPU.
+pub(crate) const RAGGED_TILE_VALUES: usize = 32 << 10;
+pub(crate) const RAGGED_ROWS_EACH: usize = 2;
+pub(crate) const LEAST_RAGGED_TILES: usize = 1 << 10;
+/// Longer rows are started early, by work-groups that each look through so many tiles. Looking costs little beside one.
+pub(crate) const SCOUTED_ABOVE: usize = RAGGED_TILE_VALUES / 2;
+pub(crate) const SCOUTED_TILES: usize = 4;
+/// One work-group in so many is such a scout while any are left, so that short rows keep the memory busy meanwhile.
+pub(crate) const SCOUT_EVERY: usize = 3;
+/// The threads that a multiprocessor is to hold of work-groups with all tiers, which leaves each 64 registers. A compiler
+/// that is not told may take 40, and then waits for some loads before it issues the rest.
+pub(crate) const RESIDENT_THREADS: usize = 1024;
+/// For each tier: the threads of a team, the passes of each, and the longest row. A team within a warp takes its row in
+/// one chunk, which is at least half full. The last is a work-group: a smaller one takes too long over a very long row.
+pub(crate) const TIERS: [(usize, usize, usize); 8] = [
+    (1, 4, 4),
+    (1, 8, 8),
+    (2, 8, 16),
+    (4, 8, 32),
+    (8, 8, 64),
+    (16, 8, 128),
+    (WARP, 8, 2048),
+    (2 * GROUP_THREADS, 8, usize::MAX),
+];
 pub(crate) const TIERS_IN_OPENCL: [(usize, usize, usize); 2] = [(1, 4, 256), (GROUP_THREADS, 8, usize::MAX)];
+/// After this many chunks a team looks whether a pass has failed. That costs a few shuffles.
+pub(crate) const CHUNKS_BETWEEN_CHECKS: usize = 64;
 /// The fewest items of a work-group in a reduction, so that each later pass has far fewer.
 pub(crate) const TEAMS_IN_A_FOLD: usize = 8;
 

@@ -68,6 +68,8 @@ pub struct Operand {
     pub(crate) share: Option<Arc<Share>>,
     /// For offsets: the host's copy has only one of every two to this power, and the last.
     pub(crate) sampled: u8,
+    /// Of offsets: the length of their longest row. It only guides how threads are dealt out.
+    pub(crate) longest_row: u32,
 }
 
 /// The elements that each tile of items has, in an array that a destination or a custom kernel uses.
@@ -131,6 +133,7 @@ impl Operand {
             planes: None,
             share: None,
             sampled: 0,
+            longest_row: 0,
         }
     }
 

@@ -68,10 +68,10 @@ macro_rules! rows {
 
 rows!(#[diagnostic::do_not_recommend] read [A: Input + ?Sized] A: A::Item, |array| (array.__read(), None));
 rows!(write [A: InOut + ?Sized] A: A::Item, |array| (array.update(), None));
-rows!(read [A: Input + ?Sized] Ragged<'_, &A>: A::Item, |it| (it.values.__read(), Some(it.offsets.__operand())));
-rows!(write [A: InOut + ?Sized] Ragged<'_, &mut A>: A::Item, |it| (it.values.update(), Some(it.offsets.__operand())));
-rows!(read [V: Input, O: Offsets] RaggedArray<V, O>: V::Item, |it| (it.values.__read(), Some(it.offsets.__operand())));
-rows!(write [V: InOut, O: Offsets] RaggedArray<V, O>: V::Item, |it| (it.values.update(), Some(it.offsets.__operand())));
+rows!(read [A: Input + ?Sized] Ragged<'_, &A>: A::Item, |it| (it.values.__read(), operand(&it.offsets, it.longest)));
+rows!(write [A: InOut + ?Sized] Ragged<'_, &mut A>: A::Item, |it| (it.values.update(), operand(&it.offsets, it.longest)));
+rows!(read [V: Input, O: Offsets] RaggedArray<V, O>: V::Item, |it| (it.values.__read(), operand(&it.offsets, it.longest)));
+rows!(write [V: InOut, O: Offsets] RaggedArray<V, O>: V::Item, |it| (it.values.update(), operand(&it.offsets, it.longest)));
 
 /// Rows of different lengths, for a `Row` or `RowMut` parameter: item `i` gets
 /// `values[offsets[i]..offsets[i + 1]]`. A device receives only the rows of its own items.
@@ -89,6 +89,7 @@ rows!(write [V: InOut, O: Offsets] RaggedArray<V, O>: V::Item, |it| (it.values.u
 pub struct Ragged<'a, Values> {
     values: Values,
     offsets: &'a [usize],
+    longest: usize,
 }
 
 impl<'a, A: Input + ?Sized> Ragged<'a, &'a A> {
@@ -98,8 +99,8 @@ impl<'a, A: Input + ?Sized> Ragged<'a, &'a A> {
     ///
     /// If there is no offset, or one is lower than the one before or beyond the values.
     pub fn new(values: &'a A, offsets: &'a [usize]) -> Result<Self, Error> {
-        offsets.__check(values.len()).map_err(bad_offsets)?;
-        Ok(Self { values, offsets })
+        let longest = offsets.__check(values.len()).map_err(bad_offsets)?;
+        Ok(Self { values, offsets, longest })
     }
 }
 
@@ -110,8 +111,8 @@ impl<'a, A: InOut + ?Sized> Ragged<'a, &'a mut A> {
     ///
     /// As for [`Ragged::new`].
     pub fn new_mut(values: &'a mut A, offsets: &'a [usize]) -> Result<Self, Error> {
-        offsets.__check(values.len()).map_err(bad_offsets)?;
-        Ok(Self { values, offsets })
+        let longest = offsets.__check(values.len()).map_err(bad_offsets)?;
+        Ok(Self { values, offsets, longest })
     }
 }
 
@@ -139,6 +140,7 @@ impl<'a, A: InOut + ?Sized> Ragged<'a, &'a mut A> {
 pub struct RaggedArray<V, O> {
     values: V,
     offsets: O,
+    longest: usize,
 }
 
 impl<V: Input, O: Offsets> RaggedArray<V, O> {
@@ -148,8 +150,8 @@ impl<V: Input, O: Offsets> RaggedArray<V, O> {
     ///
     /// As for [`Ragged::new`], or if the offsets were lost with a device.
     pub fn new(values: V, offsets: O) -> Result<Self, Error> {
-        offsets.__check(values.len()).map_err(bad_offsets)?;
-        Ok(Self { values, offsets })
+        let longest = offsets.__check(values.len()).map_err(bad_offsets)?;
+        Ok(Self { values, offsets, longest })
     }
 
     /// The values of all rows.
@@ -173,6 +175,10 @@ impl<V: Input, O: Offsets> RaggedArray<V, O> {
     }
 }
 
+fn operand(offsets: &impl Offsets, longest: usize) -> Option<Operand> {
+    Some(Operand { longest_row: longest.try_into().unwrap_or(u32::MAX), ..offsets.__operand() })
+}
+
 fn bad_offsets(problem: String) -> Error {
     Error::Offsets { problem }
 }
@@ -190,8 +196,9 @@ fn bad_offsets(problem: String) -> Error {
     note = "use a slice, a `Vec` or an `Array` of `usize` or `u32`"
 )]
 pub unsafe trait Offsets {
+    /// Gives the length of the longest row.
     #[doc(hidden)]
-    fn __check(&self, values: usize) -> Result<(), String>;
+    fn __check(&self, values: usize) -> Result<usize, String>;
 
     #[doc(hidden)]
     fn __operand(&self) -> Operand;
@@ -224,9 +231,14 @@ impl sealed::Offset for u32 {
     }
 }
 
-/// Whether these can be the offsets of that many values. Their order is not looked at if it `is_known` to be right.
-pub fn check_offsets<I: Offset>(offsets: &[I], values: usize, is_known: bool) -> Result<(), String> {
-    let falls = if is_known { None } else { offsets.windows(2).position(|pair| pair[0] > pair[1]) };
+/// Checks that these can be the offsets of that many values, and gives the length of the longest row. If that is `known`,
+/// their order is known to be right.
+pub fn check_offsets<I: Offset>(offsets: &[I], values: usize, known: Option<usize>) -> Result<usize, String> {
+    let mut longest = known.unwrap_or(0);
+    let falls = if known.is_some() { &[] } else { offsets }.windows(2).position(|pair| {
+        longest = longest.max(pair[1].widened().saturating_sub(pair[0].widened()));
+        pair[0] > pair[1]
+    });
     Err(match (offsets.last().map(|end| end.widened()), falls) {
         (None, _) => "there are no offsets, but n rows need n + 1".to_owned(),
         (_, Some(row)) => {
@@ -239,7 +251,7 @@ pub fn check_offsets<I: Offset>(offsets: &[I], values: usize, is_known: bool) ->
         (Some(end), _) if end > values => {
             format!("the last row ends at {end}, but there are {values} values")
         }
-        _ => return Ok(()),
+        _ => return Ok(longest),
     })
 }
 
@@ -253,8 +265,8 @@ pub fn offsets_operand<I: Offset>(array: RawArray, on_host: *const I, sampled: u
 
 // SAFETY: a slice changes only through a mutable borrow.
 unsafe impl<I: Offset> Offsets for [I] {
-    fn __check(&self, values: usize) -> Result<(), String> {
-        check_offsets(self, values, false)
+    fn __check(&self, values: usize) -> Result<usize, String> {
+        check_offsets(self, values, None)
     }
 
     fn __operand(&self) -> Operand {
@@ -270,7 +282,7 @@ macro_rules! forwarded {
     ($([$($generics:tt)*] $ty:ty => $target:ty),*) => {$(
         // SAFETY: it leads to the same offsets each time, and lets nothing else change them.
         unsafe impl<$($generics)*> Offsets for $ty {
-            fn __check(&self, values: usize) -> Result<(), String> {
+            fn __check(&self, values: usize) -> Result<usize, String> {
                 <$target>::__check(self, values)
             }
 

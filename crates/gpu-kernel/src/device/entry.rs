@@ -2,9 +2,10 @@
 //!
 //! It takes the header, the arguments of each parameter, the status if anything can fail, and those of the destination.
 
-use super::items::{Items, Tier, Traced};
+use super::items::{Items, Traced};
 use super::sharing::Versions;
 use super::team::{Team, Teams};
+use super::tiers::{Lists, Tier};
 use super::variant::Variant;
 use crate::access::Access;
 use crate::destination::{Fold, store_results};
@@ -45,13 +46,14 @@ pub(super) fn build(
 
     let room = teams.is_some().then(|| entry.local("room", U32, tile.group));
     let tiers = teams.map_or(vec![(Team::ALONE, usize::MAX)], |teams| teams.tiers);
-    let lists = (tiers.len() > 1).then(|| entry.local("lists", U32, tiers.len() * (tile.threads + 1)));
+    let lists = (tiers.len() > 1).then(|| Lists::declare(&mut entry, tiers.len()));
     let tiers = Vec::from_iter(tiers.into_iter().map(|(team, longest)| {
         let version = |link: &Traced| {
             let room = room.clone().filter(|_| versions.takes_room(link.callee.id, team));
             (versions.of(entry.module, link.callee, team), room)
         };
-        Tier { threads: team.threads, longest, functions: links.iter().map(version).collect() }
+        let functions = links.iter().map(version).collect();
+        Tier { threads: versions.threads(team, room.clone()), longest, functions }
     }));
     let updates = variant.params.iter().any(|it| it.access == Access::Own && it.reads && it.writes);
 

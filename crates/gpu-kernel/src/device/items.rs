@@ -1,5 +1,6 @@
 //! The code by which the threads of a work-group run the items of a tile.
 
+use super::tiers::{Lists, Tier};
 use crate::entry::{Arguments, Entry, Item, Position, PositionFields, Status, Step, has_failed, thread};
 use crate::lang::ir::build::{Builder, Callee, I32, I64, Record, Term, U32, U64};
 use crate::lang::ir::{Expr, Primitive, StatementKind, Ty};
@@ -10,14 +11,6 @@ pub(super) struct Traced {
     pub can_fail: bool,
     /// The name and the element type of each.
     pub params: Vec<(&'static str, Ty)>,
-}
-
-/// The teams that run the items whose ragged rows are no longer than some length, and that no lower tier takes.
-pub(super) struct Tier {
-    pub threads: usize,
-    pub longest: usize,
-    /// For each link: their version of it, with any argument that this adds.
-    pub functions: Vec<(Callee, Option<Expr>)>,
 }
 
 /// What it takes to run a thread's items.
@@ -33,8 +26,8 @@ pub(super) struct Items<'a> {
     pub status: Option<Status>,
     pub results: Option<Expr>,
     pub tiers: Vec<Tier>,
-    /// If there are several, in local memory: how many items each has, and then the places in the tile of each one's.
-    pub lists: Option<Expr>,
+    /// If there are several.
+    pub lists: Option<Lists>,
     /// Whether an item stores an element that it has loaded.
     pub updates: bool,
 }
@@ -49,7 +42,11 @@ impl Items<'_> {
         let start = tile.start(code, launch, index, &thread());
         let start = code.bind("start", start);
         self.entry.registers.iter().for_each(|register| code.reserve(register));
-        if self.tiers.iter().any(|tier| tier.threads > 1) {
+        if let Some(lists) = &self.lists {
+            lists.run(code, (self.entry, &self.tiers), |code, offset, place, tier| {
+                self.one(code, &Item::new(offset.clone(), place, &0.of(U32)), tier, None);
+            });
+        } else if self.tiers[0].threads.team.threads > 1 {
             self.in_teams(code, index);
         } else if tile.is_batched {
             self.in_batches(code, &start);
@@ -61,46 +58,17 @@ impl Items<'_> {
 
     /// Each place of the tile is one item's.
     fn in_teams(&self, code: &mut Builder, index: &Expr) {
-        let Entry { launch, tile, .. } = self.entry;
-        let if_there = |code: &mut Builder, owner: &Expr, body: &dyn Fn(&mut Builder, &Item)| {
-            let start = tile.start(code, launch, index, owner);
-            self.each_item(code, (&start, owner), true, |code, item| {
-                code.when(item.offset.below(launch.count.cast(U64)), |code| body(code, item));
-            });
-        };
-        let Some((lists, length)) = self.lists.as_ref().zip(self.entry.ragged_length.as_ref()) else {
-            let (tier, teams) = (&self.tiers[0], tile.group / self.tiers[0].threads);
-            return code.count("round", tile.threads / teams, false, |code, round| {
-                let owner = code.bind(
-                    "owner",
-                    if teams > 1 { thread() / tier.threads + round * teams } else { round.clone() },
-                );
-                if_there(code, &owner, &|code, item| self.one(code, item, tier, None));
-            });
-        };
-        let (all, listed) =
-            (self.tiers.len(), |tier: Expr, at: &Expr| lists.at(tier * tile.threads + at + self.tiers.len()));
-        code.when(thread().below(all), |code| code.store(&lists.at(thread()), 0));
-        code.barrier();
-        code.when(thread().below(tile.threads), |code| {
-            if_there(code, &thread(), &|code, item| {
-                let len = code.bind("len", length(&item.offset));
-                let lower = self.tiers[..all - 1].iter().map(|tier| len.above(tier.longest).cast(U32));
-                let tier = code.bind("tier", lower.fold(0.of(U32), |sum, one| one + sum));
-                let at = code.bind("at", Primitive::FetchAdd.of([lists.advanced(&tier), 1.of(U32)], U32));
-                code.store(&listed(tier, &at), thread());
+        let (Entry { launch, tile, .. }, tier) = (self.entry, &self.tiers[0]);
+        let threads = tier.threads.team.threads;
+        let teams = tile.group / threads;
+        code.count("round", tile.threads / teams, false, |code, round| {
+            let owner = code
+                .bind("owner", if teams > 1 { thread() / threads + round * teams } else { round.clone() });
+            let start = tile.start(code, launch, index, &owner);
+            self.each_item(code, (&start, &owner), true, |code, item| {
+                code.when(item.offset.below(launch.count.cast(U64)), |code| self.one(code, item, tier, None));
             });
         });
-        code.barrier();
-        // The longest come first, and only they need the whole work-group to keep in step.
-        for (number, tier) in self.tiers.iter().enumerate().rev() {
-            let teams = tile.group / tier.threads;
-            let first = if teams > 1 { thread() / tier.threads } else { 0.of(U32) };
-            code.stride("at", first, (lists.at(number), teams), |code, at| {
-                let owner = code.bind("owner", listed(number.of(U32), at));
-                if_there(code, &owner, &|code, item| self.one(code, item, tier, None));
-            });
-        }
     }
 
     /// Takes the fastest of three paths that is right for all of the thread's items.
@@ -194,8 +162,9 @@ impl Items<'_> {
         // Every item reuses the first place of the private arrays, which keeps them in registers.
         let item = Item { at: self.locate(code, "at", &item.offset), register: 0.of(U32), ..item.clone() };
         self.entry.loads.iter().for_each(|step| step(code, &item));
-        if self.updates && tier.threads > 1 {
-            code.perform(Primitive::Sync.of([tier.threads.of(U32)], Ty::Unit));
+        let threads = tier.threads.team.threads;
+        if self.updates && threads > 1 {
+            tier.threads.sync(code);
         }
         self.reporting(code, &item, |code, link| {
             let run =
@@ -212,7 +181,7 @@ impl Items<'_> {
             }
         });
         let stores = |code: &mut Builder| self.entry.stores.iter().for_each(|step| step(code, &item));
-        if tier.threads > 1 { code.when((thread() % tier.threads).is(0), stores) } else { stores(code) }
+        if threads > 1 { code.when((thread() % threads).is(0), stores) } else { stores(code) }
     }
 
     /// The offset is summed in 64 bits, so that the compiler sees constant distances between addresses. It is negative,
@@ -227,11 +196,7 @@ impl Items<'_> {
         let (tile, first) = (self.entry.tile, start.cast(I32).cast(I64).cast(U64));
         code.count("k", tile.each, unroll, |code, k| {
             let offset = code.bind("offset", first + k.cast(U64) * tile.step(&self.entry.launch).cast(U64));
-            let (owner, number, register) = (owner.clone(), k.clone(), k.clone());
-            body(
-                code,
-                &Item { offset, owner, number, register, at: None, interior: false, results: Vec::new() },
-            );
+            body(code, &Item::new(offset, owner, k));
         });
     }
 

@@ -87,7 +87,7 @@ impl Compiled {
 
     /// The most items of a launch, so that its threads can be numbered in 32 bits.
     fn longest(&self) -> usize {
-        LONGEST_LAUNCH / (self.tile.group / self.tile.threads)
+        LONGEST_LAUNCH / self.tile.group.div_ceil(self.tile.threads)
     }
 
     /// One with nothing to read back yet.

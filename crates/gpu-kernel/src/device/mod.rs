@@ -1,7 +1,7 @@
 //! Tasks on one device: the code that each needs, and launching a range of its items.
 
+mod accesses;
 mod entry;
-mod guards;
 mod items;
 mod kernel;
 mod launch;
@@ -16,6 +16,7 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod tiers;
 mod tiles;
 mod variant;
 

@@ -6,14 +6,14 @@
 //! A chunk is a node of a reduction's tree, so its size changes no bit. A pass that fails only leaves its number, and the
 //! lowest of those is then run again by all threads, which fail together.
 
-use super::guards::soften;
+use super::accesses::{is_a_length, read_once, soften, write};
 use super::threads::{Merge, Threads};
 use crate::entry::{Module, thread};
 use crate::lang::ir::build::{BOOL, Builder, Callee, Term, U32, U64};
 use crate::lang::ir::{
     Counter, Expr, ExprKind, Interval, Op, Outcome, Role, Sharing, Space, Statement, StatementKind, walk,
 };
-use crate::tuning::LARGEST_RESULT_IN_RADIX;
+use crate::tuning::{CHUNKS_BETWEEN_CHECKS, LARGEST_RESULT_IN_RADIX, LARGEST_TEAM};
 
 /// A loop as it was traced.
 pub(super) struct Loop {
@@ -23,10 +23,13 @@ pub(super) struct Loop {
     pub sharing: Sharing,
     /// Whether a pass is too long to be copied.
     pub is_costly: bool,
+    /// Whether nothing else reads what the passes read in turn.
+    pub reads_once: bool,
 }
 
 /// The same, while a team runs it.
 struct Shared<'a> {
+    threads: &'a Threads,
     counter: &'a Counter,
     /// A pass, and the value that it then has.
     body: &'a [Statement],
@@ -40,15 +43,26 @@ struct Shared<'a> {
     /// The place in a chunk of a thread's first pass, and the distance to its next.
     own: Expr,
     stride: usize,
-    /// If a pass can fail and there are other threads.
+    /// If a pass can fail while others are under way.
     failures: Option<Failures>,
 }
 
 struct Failures {
-    /// The lowest pass that has failed in this thread.
+    /// The lowest pass that has failed in this thread, or else `none`.
     lowest: Expr,
+    none: Expr,
     /// Whether the pass that is running has had no bad index.
     is_valid: Expr,
+    /// Whether the range could have wrapped, so that running all of it after a failure might take years. Near threads then
+    /// stop once one of them has failed. The rest of a larger team learn of that only at their own end.
+    is_open_ended: bool,
+}
+
+impl Failures {
+    /// The lowest in any near thread.
+    fn of_near(&self, code: &mut Builder, threads: &Threads) -> Expr {
+        threads.among(code, self.lowest.clone(), threads.near(), &|one, other| one.least(other))
+    }
 }
 
 /// The statements of a pass, and the place and the value of its last.
@@ -63,7 +77,7 @@ fn parts(body: &[Statement]) -> (&[Statement], &Expr, &Expr) {
 impl Loop {
     /// If an item `revisits` the rows that it fills, its threads wait for one another around that.
     pub fn write(self, module: &Module, code: &mut Builder, threads: &Threads, revisits: bool) {
-        let Self { id, counter, body: traced, sharing, is_costly } = self;
+        let Self { id, counter, body: traced, sharing, is_costly, reads_once } = self;
         let Sharing { outcome, is_independent, is_fast, .. } = sharing;
         let (count, is_ordered) = (threads.team.threads, outcome == Outcome::MergesInPairs);
         if count == 1 && !is_ordered {
@@ -73,21 +87,30 @@ impl Loop {
             .any(|it| matches!(it, StatementKind::Check(_) | StatementKind::Propagate));
         let number = if counter.end.range.within(Interval::of(U32)) { U32 } else { U64 };
         let none = (Interval::of(number).high as usize).of(number);
-        let failures = (can_fail && count > 1).then(|| Failures {
+        let is_wide = parts(&traced).1.ty.layout(&module.program.aggregates).0 > LARGEST_RESULT_IN_RADIX;
+        let each = if is_independent && !is_costly && !is_wide { threads.team.each } else { 1 };
+        let failures = (can_fail && count * each > 1).then(|| Failures {
             lowest: code.bind_mut("lowest", none.clone()),
+            none,
             is_valid: code.zeroed("is_valid", BOOL),
+            is_open_ended: !is_a_length(code.function(), &counter.end)
+                && counter.end.range.low != counter.end.range.high,
         });
         let mut softened = traced.clone();
         if let Some(failures) = failures.as_ref().filter(|_| !is_costly) {
             soften(code.function(), &mut softened, &failures.is_valid, module.program.lengths());
         }
+        // Scattered teams share their cache lines with others.
+        if reads_once && threads.team.is_one_of_tiers && !threads.team.is_scattered() {
+            read_once(code.function(), &mut softened, counter.variable);
+        }
 
         let (body, place, value) = parts(&softened);
-        let (size, align) = place.ty.layout(&module.program.aggregates);
-        let is_wide = size > LARGEST_RESULT_IN_RADIX;
-        let each = if is_independent && !is_costly && !is_wide { threads.team.each } else { 1 };
-        // Without shuffles a thread has neighbouring terms, so that it exchanges only their node.
-        let (near, is_blocked) = (threads.near(), is_ordered && !threads.has_shuffles);
+        let (_, align) = place.ty.layout(&module.program.aggregates);
+        // Without shuffles a thread has neighbouring terms, so that it exchanges only their node. So has one of a scattered
+        // team, whose first load then asks for all of its row.
+        let is_blocked = is_ordered && (!threads.has_shuffles || threads.team.is_scattered());
+        let near = threads.near();
         let own = thread() % near * if is_blocked { each } else { 1 };
         let (run, runs, chunk) = (thread() % count / near, count / near, near * each);
         let all =
@@ -105,6 +128,7 @@ impl Loop {
         let left = is_one
             .select(chunk.of(U64), if has_nodes { (all - &skipped).least(span) } else { all - &skipped });
         let shared = Shared {
+            threads,
             counter: &counter,
             body,
             value: if outcome == Outcome::Fills { value } else { value.kind.parts()[1] },
@@ -126,20 +150,19 @@ impl Loop {
                 shared.fill(code, place.kind.parts()[0]);
                 revisits.then(|| threads.sync(code));
             }
-            Outcome::Merges => shared.merge(code, threads, place, &merge),
-            Outcome::MergesInPairs => shared.merge_in_pairs(code, threads, place, &merge),
+            Outcome::Merges => shared.merge(code, place, &merge),
+            Outcome::MergesInPairs => shared.merge_in_pairs(code, place, &merge),
         }
         // Two threads merge the same values in opposite orders, and would branch apart if one fused a product or kept another
         // NaN. In 32 bits CUDA makes only one NaN.
         if outcome != Outcome::Fills && count > 1 && (is_fast || align > 4 || !threads.has_shuffles) {
-            let agreed = threads.across(code, place.clone(), thread() % near);
+            let agreed = threads.of_first(code, place.clone());
             code.store(place, agreed);
         }
-        if let Some(Failures { lowest, .. }) = &shared.failures {
-            let least = |one: Expr, other| one.least(other);
-            let near = threads.among(code, lowest.clone(), near, &least);
-            let lowest = threads.of_all(code, near, &least);
-            code.when(lowest.is_not(none), |code| {
+        if let Some(failures) = &shared.failures {
+            let near = failures.of_near(code, threads);
+            let lowest = threads.of_all(code, near, &|one, other| one.least(other));
+            code.when(lowest.is_not(&failures.none), |code| {
                 code.first_pass(shared.from(lowest.cast(U64)), parts(&traced).0, false, |_| {});
             });
         }
@@ -156,7 +179,7 @@ impl Shared<'_> {
     /// Runs one pass, and gives its value, which is anything if it fails.
     fn pass(&self, code: &mut Builder, pass: Expr) -> Expr {
         let (pass, value) = (code.bind("pass", pass), code.zeroed("value", self.value.ty));
-        let Some(Failures { lowest, is_valid }) = &self.failures else {
+        let Some(Failures { lowest, is_valid, .. }) = &self.failures else {
             code.first_pass(self.from(pass), self.body, false, |code| code.store(&value, self.value));
             return value;
         };
@@ -181,6 +204,13 @@ impl Shared<'_> {
                 let is_last = code.bind("is_last", left.at_most(self.step));
                 code.store(&first, &first + self.step);
                 code.store(&left, &left - self.step);
+                if let Some(failures) = self.failures.as_ref().filter(|it| it.is_open_ended) {
+                    let is_due = (&left / self.step % CHUNKS_BETWEEN_CHECKS).is(CHUNKS_BETWEEN_CHECKS - 1);
+                    code.when(is_last.is(0).and(is_due), |code| {
+                        let lowest = failures.of_near(code, self.threads);
+                        code.when(lowest.is_not(&failures.none), |code| code.store(&left, self.chunk));
+                    });
+                }
                 is_last
             });
         });
@@ -193,12 +223,15 @@ impl Shared<'_> {
     }
 
     fn fill(&self, code: &mut Builder, row: &Expr) {
-        let store = |code: &mut Builder, pass: Expr, value: Expr| match &self.failures {
-            // The pass that is run again must find its element unchanged.
-            Some(Failures { lowest, .. }) => {
-                code.when(pass.cast(lowest.ty).below(lowest), |code| code.store(&row.at(pass), value))
+        // Only such a team has rows too long for its registers, which the results would push out of the cache.
+        let is_streamed = self.threads.team.threads == LARGEST_TEAM;
+        let store = |code: &mut Builder, pass: Expr, value: Expr| {
+            let store = |code: &mut Builder| write(code, (row, &pass), value, is_streamed);
+            match &self.failures {
+                // The pass that is run again must find its element unchanged.
+                Some(Failures { lowest, .. }) => code.when(pass.cast(lowest.ty).below(lowest), store),
+                None => store(code),
             }
-            None => code.store(&row.at(pass), value),
         };
         self.chunks(code, |code, first, left| {
             // All loads come before any store, even if they are from the same row.
@@ -228,11 +261,11 @@ impl Shared<'_> {
         let count = if merge.is_some() { 1 } else { self.each };
         let terms = Vec::from_iter((0..count).map(|_| code.zeroed("term", self.value.ty)));
         let run = |code: &mut Builder, is_cut: bool| {
-            let mut nodes = Vec::new();
+            let (mut nodes, len) = (Vec::new(), left.least(self.chunk).cast(U32));
             for (number, (at, pass)) in self.places(first).enumerate() {
                 let term = if is_cut {
-                    let value = self.pass(code, first + at.least(left.cast(U32) - 1).cast(U64));
-                    code.bind("term", at.below(left.cast(U32)).select(value, neutral))
+                    let value = self.pass(code, first + at.least(&len - 1).cast(U64));
+                    code.bind("term", at.below(&len).select(value, neutral))
                 } else {
                     self.pass(code, pass)
                 };
@@ -248,14 +281,17 @@ impl Shared<'_> {
         };
         if self.chunk == 1 {
             run(code, false);
+        } else if self.threads.team.is_scattered() {
+            // Some team of the warp is almost always cut short, and the others would wait for it.
+            run(code, true);
         } else {
             code.branch(left.at_least(self.chunk), |code| run(code, false), |code| run(code, true));
         }
         terms
     }
 
-    fn merge(&self, code: &mut Builder, threads: &Threads, total: &Expr, merge: Merge<'_>) {
-        let neutral = code.bind("neutral", total.clone());
+    fn merge(&self, code: &mut Builder, total: &Expr, merge: Merge<'_>) {
+        let (threads, neutral) = (self.threads, code.bind("neutral", total.clone()));
         self.chunks(code, |code, first, left| {
             let node = self.terms(code, [first, left, &neutral], Some(merge)).remove(0);
             code.store(total, merge(total.clone(), node));
@@ -265,8 +301,9 @@ impl Shared<'_> {
         code.store(total, all);
     }
 
-    fn merge_in_pairs(&self, code: &mut Builder, threads: &Threads, total: &Expr, merge: Merge<'_>) {
+    fn merge_in_pairs(&self, code: &mut Builder, total: &Expr, merge: Merge<'_>) {
         const DEEPEST: usize = usize::BITS as usize;
+        let threads = self.threads;
         // The nodes of the *batches* so far, one for each bit of their number. They are in memory, and no load is under way
         // while a thread waits for them. So threads that have shuffles first keep a batch of chunks' nodes, one each.
         let batch = if threads.has_shuffles { threads.near() } else { 1 };

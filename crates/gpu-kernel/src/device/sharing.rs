@@ -8,13 +8,15 @@ use super::threads::Threads;
 use crate::entry::Module;
 use crate::lang::c::Dialect;
 use crate::lang::ir::build::{Builder, Callee, U32};
-use crate::lang::ir::{Expr, ExprKind, Role, Space, Statement, StatementKind, walk};
+use crate::lang::ir::{Expr, ExprKind, Function, Role, Space, Statement, StatementKind, walk};
 use crate::tuning::COSTLY;
 
 pub(super) struct Versions {
     dialect: Dialect,
     /// Whether a row that is filled may be read or filled elsewhere, so that threads must wait for one another's elements.
     revisits: bool,
+    /// Whether the program has one such loop and fills no row, so that what its passes read in turn is not needed again.
+    reads_once: bool,
     /// By function: whether it or one that it calls has such a loop.
     shares: Vec<bool>,
     known: HashMap<(usize, Team), usize>,
@@ -29,12 +31,18 @@ impl Versions {
                 .push(function.sharings().next().is_some() || function.calls().any(|callee| shares[callee]));
         }
         let [reads, fills] = module.program.uses_of_written_rows();
-        Self { dialect, revisits: reads > 0 || fills > 1, shares, known: HashMap::new() }
+        let loops = module.program.functions.iter().flat_map(Function::sharings).count();
+        let (revisits, reads_once) = (reads > 0 || fills > 1, loops == 1 && fills == 0);
+        Self { dialect, revisits, reads_once, shares, known: HashMap::new() }
     }
 
     /// Whether the version of a function takes one more argument: the room in which its threads exchange values.
     pub fn takes_room(&self, id: usize, team: Team) -> bool {
         self.shares.get(id) == Some(&true) && team.threads > 1
+    }
+
+    pub fn threads(&self, team: Team, room: Option<Expr>) -> Threads {
+        Threads { team, room, has_shuffles: self.dialect == Dialect::Cuda }
     }
 
     pub fn of(&mut self, module: &mut Module, Callee { id, output }: Callee, team: Team) -> Callee {
@@ -46,12 +54,7 @@ impl Versions {
         let (mut code, body) = Builder::rewrite(module.program.functions[id].clone());
         let role = Role::Pointer { space: Space::Local, writes: false };
         let room = self.takes_room(id, team).then(|| code.parameter("room", U32, role));
-        self.block(
-            module,
-            &mut code,
-            body,
-            &Threads { team, room, has_shuffles: self.dialect == Dialect::Cuda },
-        );
+        self.block(module, &mut code, body, &self.threads(team, room));
         let version = code.finish(&mut module.program);
         self.known.insert((id, team), version.id);
         version
@@ -68,7 +71,7 @@ impl Versions {
                     let alone = Threads { team: Team::ALONE, room: None, ..*threads };
                     let body = code.block(|code| self.block(module, code, body, &alone));
                     code.line = line;
-                    Loop { id, counter, body, sharing, is_costly }.write(
+                    Loop { id, counter, body, sharing, is_costly, reads_once: self.reads_once }.write(
                         module,
                         code,
                         threads,

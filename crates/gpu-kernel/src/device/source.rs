@@ -13,7 +13,9 @@ use crate::lang::c::{self, Dialect, Text};
 use crate::lang::ir::build::Callee;
 use crate::lang::ir::{EntryPoint, Expansion, Function, Program, Role, Site};
 use crate::lang::{Assumed, Define, Kernel, trace};
-use crate::tuning::{LARGEST_RESULT, LOOP_COST, SOURCE_STACK_BYTES, TILE_BYTES, WARP};
+use crate::tuning::{
+    GROUP_THREADS, LARGEST_RESULT, LOOP_COST, RESIDENT_THREADS, SOURCE_STACK_BYTES, TILE_BYTES, WARP,
+};
 
 /// A variant, ready for a compiler.
 pub(super) struct Written {
@@ -77,6 +79,8 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
         return Err(format!("a tile needs {WARP} threads, and it has room for the variables of {threads}"));
     }
 
+    let has_tiers = teams.as_ref().is_some_and(|it| it.tiers.len() > 1);
+    let groups = (has_tiers && tile.group > GROUP_THREADS).then(|| RESIDENT_THREADS / tile.group);
     let mut module = Module::new(program, variant.layout, variant.has_local_room);
     module.has_staged_rows = variant.params.iter().any(|it| it.is_row() && it.is_staged);
     let mut versions = Versions::new(&module, dialect);
@@ -91,9 +95,11 @@ fn write_here(variant: &Variant, dialect: Dialect, limits: &Limits) -> Result<Wr
     program.order(&mut roots);
     let symbol =
         format!("tdm_run_{}", variant.kernel.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    let entries = roots.into_iter().zip([(symbol.clone(), tile.group), (MERGE.into(), tile.threads)]);
-    program.entries =
-        entries.map(|(function, (symbol, threads))| EntryPoint { function, symbol, threads }).collect();
+    let entries =
+        roots.into_iter().zip([(symbol.clone(), tile.group, groups), (MERGE.into(), tile.threads, None)]);
+    program.entries = entries
+        .map(|(function, (symbol, threads, groups))| EntryPoint { function, symbol, threads, groups })
+        .collect();
 
     // A compiler keeps literals of its own in constant memory.
     let tables = program.take_tables(limits.constants / 2);

@@ -41,6 +41,11 @@ impl Threads {
         other
     }
 
+    /// A value, as the first of the near threads has it.
+    pub fn of_first(&self, code: &mut Builder, value: Expr) -> Expr {
+        if self.near() == 1 { value } else { self.across(code, value, thread() % self.near()) }
+    }
+
     /// Gives each of `count` neighbouring threads their values merged in pairs.
     pub fn among(&self, code: &mut Builder, value: Expr, count: usize, merge: Merge<'_>) -> Expr {
         (0..count.ilog2()).fold(value, |value, level| {

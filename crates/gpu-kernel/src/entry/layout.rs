@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::lang::ir::build::{Builder, Term, U32, U64, record};
 use crate::lang::ir::{Expr, Primitive};
-use crate::tuning::WARP;
+use crate::tuning::{SCOUTED_TILES, WARP};
 
 /// A launch has at most this many items, so that offsets, and positions on shorter axes, fit 32 bits.
 pub(crate) const LONGEST_LAUNCH: usize = 1 << 30;
@@ -82,7 +82,9 @@ impl Header {
             }
             _ => items.len().div_ceil(tile.items()) * tile.threads,
         };
-        Self { tiles: threads.div_ceil(tile.threads) as u32, ..Self::new(domain, items) }
+        let tiles = threads.div_ceil(tile.threads);
+        let scouts = if tile.has_scouts { tiles.div_ceil(SCOUTED_TILES) } else { 0 };
+        Self { tiles: (tiles + scouts) as u32, ..Self::new(domain, items) }
     }
 }
 
@@ -100,11 +102,21 @@ pub(crate) struct Tile {
     pub is_batched: bool,
     /// How many of its last items are also the first of the next tile.
     pub overlap: usize,
+    /// Whether further work-groups run the longest ragged rows of all tiles.
+    pub has_scouts: bool,
 }
 
 impl Tile {
     pub fn new(threads: usize, each: usize) -> Self {
-        Self { threads, group: threads, each, columns: false, is_batched: each > 1, overlap: 0 }
+        Self {
+            threads,
+            group: threads,
+            each,
+            columns: false,
+            is_batched: each > 1,
+            overlap: 0,
+            has_scouts: false,
+        }
     }
 
     /// A power of two.

@@ -35,7 +35,7 @@ impl Passing {
 pub(crate) struct Item {
     /// Its distance from the launch's first, as a `u64`.
     pub offset: Expr,
-    /// The number of the thread or the team that has it.
+    /// The number of the thread that has it or, with teams, its place in the tile.
     pub owner: Expr,
     /// Its number among the thread's items, and its place in each of [`Entry::registers`].
     pub number: Expr,
@@ -49,6 +49,12 @@ pub(crate) struct Item {
 }
 
 impl Item {
+    /// One that has not been located or run.
+    pub fn new(offset: Expr, owner: &Expr, number: &Expr) -> Self {
+        let (owner, number, register) = (owner.clone(), number.clone(), number.clone());
+        Self { offset, owner, number, register, at: None, interior: false, results: Vec::new() }
+    }
+
     pub fn position(&self) -> Expr {
         self.at.as_ref().expect("a parameter that takes the position is placed").whole.clone()
     }

@@ -132,7 +132,7 @@ impl<'a> Bounds<'a> {
             with_bounds!(self, array => runner.serve(measure(array).over(array.__read().len).max()))?;
         if self.array().len == 0 || longest > end || end > values {
             let all = with_bounds!(self, array => runner.gather(array))?;
-            check_offsets(&all, values, false).map_err(|problem| Error::Offsets { problem })?;
+            check_offsets(&all, values, None).map_err(|problem| Error::Offsets { problem })?;
         }
         Ok([longest, end])
     }
@@ -165,11 +165,11 @@ pub(super) enum Firsts {
 }
 
 /// The job that checks offsets against so many values. Unless they are few, it gives one of every two to some power, and
-/// the last, and that power.
+/// the last; that power; and the length of the longest row.
 pub fn sample_offsets<'a, A: Input<Item: Offset> + ?Sized>(
     offsets: &'a A,
     values: usize,
-) -> Option<impl Runnable<'a, Value = (Vec<usize>, u8)> + use<'a, A>> {
+) -> Option<impl Runnable<'a, Value = (Vec<usize>, u8, usize)> + use<'a, A>> {
     (offsets.len() > 2 * OFFSET_SAMPLES).then(|| Sample(Bounds::new(offsets), values))
 }
 
@@ -179,15 +179,15 @@ impl sealed::Sealed for Sample<'_> {}
 
 #[diagnostic::do_not_recommend]
 impl<'a> Runnable<'a> for Sample<'a> {
-    type Value = (Vec<usize>, u8);
+    type Value = (Vec<usize>, u8, usize);
 
     fn __run<R: Runner>(self, runner: &mut R) -> Result<Self::Value, R::Error> {
         let offsets = self.0.flattened(runner)?;
-        offsets.check(runner, self.1)?;
+        let [longest, _] = offsets.check(runner, self.1)?;
         let rows = offsets.array().len - 1;
         let spacing = rows.div_ceil(OFFSET_SAMPLES).next_power_of_two();
         let mut samples = runner.zeros(rows.div_ceil(spacing) + 1)?;
         with_bounds!(&offsets, array => runner.serve(sample(array, spacing).write(&mut samples)))?;
-        Ok((runner.gather(&samples)?, spacing.ilog2() as u8))
+        Ok((runner.gather(&samples)?, spacing.ilog2() as u8, longest))
     }
 }

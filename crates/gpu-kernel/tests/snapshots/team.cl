@@ -97,7 +97,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                 f32 node_7 = add_fn(node_3, node_6);
                 term_ = node_7;
             } else {
-                u64 pass_9 = first_ + (u64)u32_min(own_, (u32)left_ - 1u);
+                u64 pass_9 = first_ + (u64)u32_min(own_, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_9 = 0;
                 for (const u64 j_ = pass_9;;) {
                     f32 t_ = 0;
@@ -105,8 +105,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_9 = t_;
                     break;
                 }
-                f32 term_2 = (own_ < (u32)left_) ? value_9 : neutral_;
-                u64 pass_10 = first_ + (u64)u32_min(own_ + 1u, (u32)left_ - 1u);
+                f32 term_2 = (own_ < (u32)u64_min(left_, 256ul)) ? value_9 : neutral_;
+                u64 pass_10 = first_ + (u64)u32_min(own_ + 1u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_10 = 0;
                 for (const u64 j_ = pass_10;;) {
                     f32 t_ = 0;
@@ -114,9 +114,9 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_10 = t_;
                     break;
                 }
-                f32 term_3 = ((own_ + 1u) < (u32)left_) ? value_10 : neutral_;
+                f32 term_3 = ((own_ + 1u) < (u32)u64_min(left_, 256ul)) ? value_10 : neutral_;
                 f32 node_8 = add_fn(term_2, term_3);
-                u64 pass_11 = first_ + (u64)u32_min(own_ + 2u, (u32)left_ - 1u);
+                u64 pass_11 = first_ + (u64)u32_min(own_ + 2u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_11 = 0;
                 for (const u64 j_ = pass_11;;) {
                     f32 t_ = 0;
@@ -124,8 +124,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_11 = t_;
                     break;
                 }
-                f32 term_4 = ((own_ + 2u) < (u32)left_) ? value_11 : neutral_;
-                u64 pass_12 = first_ + (u64)u32_min(own_ + 3u, (u32)left_ - 1u);
+                f32 term_4 = ((own_ + 2u) < (u32)u64_min(left_, 256ul)) ? value_11 : neutral_;
+                u64 pass_12 = first_ + (u64)u32_min(own_ + 3u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_12 = 0;
                 for (const u64 j_ = pass_12;;) {
                     f32 t_ = 0;
@@ -133,10 +133,10 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_12 = t_;
                     break;
                 }
-                f32 term_5 = ((own_ + 3u) < (u32)left_) ? value_12 : neutral_;
+                f32 term_5 = ((own_ + 3u) < (u32)u64_min(left_, 256ul)) ? value_12 : neutral_;
                 f32 node_9 = add_fn(term_4, term_5);
                 f32 node_10 = add_fn(node_8, node_9);
-                u64 pass_13 = first_ + (u64)u32_min(own_ + 4u, (u32)left_ - 1u);
+                u64 pass_13 = first_ + (u64)u32_min(own_ + 4u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_13 = 0;
                 for (const u64 j_ = pass_13;;) {
                     f32 t_ = 0;
@@ -144,8 +144,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_13 = t_;
                     break;
                 }
-                f32 term_6 = ((own_ + 4u) < (u32)left_) ? value_13 : neutral_;
-                u64 pass_14 = first_ + (u64)u32_min(own_ + 5u, (u32)left_ - 1u);
+                f32 term_6 = ((own_ + 4u) < (u32)u64_min(left_, 256ul)) ? value_13 : neutral_;
+                u64 pass_14 = first_ + (u64)u32_min(own_ + 5u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_14 = 0;
                 for (const u64 j_ = pass_14;;) {
                     f32 t_ = 0;
@@ -153,9 +153,9 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_14 = t_;
                     break;
                 }
-                f32 term_7 = ((own_ + 5u) < (u32)left_) ? value_14 : neutral_;
+                f32 term_7 = ((own_ + 5u) < (u32)u64_min(left_, 256ul)) ? value_14 : neutral_;
                 f32 node_11 = add_fn(term_6, term_7);
-                u64 pass_15 = first_ + (u64)u32_min(own_ + 6u, (u32)left_ - 1u);
+                u64 pass_15 = first_ + (u64)u32_min(own_ + 6u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_15 = 0;
                 for (const u64 j_ = pass_15;;) {
                     f32 t_ = 0;
@@ -163,8 +163,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_15 = t_;
                     break;
                 }
-                f32 term_8 = ((own_ + 6u) < (u32)left_) ? value_15 : neutral_;
-                u64 pass_16 = first_ + (u64)u32_min(own_ + 7u, (u32)left_ - 1u);
+                f32 term_8 = ((own_ + 6u) < (u32)u64_min(left_, 256ul)) ? value_15 : neutral_;
+                u64 pass_16 = first_ + (u64)u32_min(own_ + 7u, (u32)u64_min(left_, 256ul) - 1u);
                 f32 value_16 = 0;
                 for (const u64 j_ = pass_16;;) {
                     f32 t_ = 0;
@@ -172,7 +172,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_16 = t_;
                     break;
                 }
-                f32 term_9 = ((own_ + 7u) < (u32)left_) ? value_16 : neutral_;
+                f32 term_9 = ((own_ + 7u) < (u32)u64_min(left_, 256ul)) ? value_16 : neutral_;
                 f32 node_12 = add_fn(term_8, term_9);
                 f32 node_13 = add_fn(node_11, node_12);
                 f32 node_14 = add_fn(node_10, node_13);

@@ -104,7 +104,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                 term_7 = value_7;
                 term_8 = value_8;
             } else {
-                u64 pass_9 = first_ + (u64)u32_min(own_, (u32)left_ - 1u);
+                u64 pass_9 = first_ + (u64)u32_min(own_, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_9 = 0;
                 for (const u64 j_ = pass_9;;) {
                     f32 t_ = 0;
@@ -112,8 +112,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_9 = t_;
                     break;
                 }
-                f32 term_9 = (own_ < (u32)left_) ? value_9 : neutral_;
-                u64 pass_10 = first_ + (u64)u32_min(own_ + 16u, (u32)left_ - 1u);
+                f32 term_9 = (own_ < (u32)u64_min(left_, 128ull)) ? value_9 : neutral_;
+                u64 pass_10 = first_ + (u64)u32_min(own_ + 16u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_10 = 0;
                 for (const u64 j_ = pass_10;;) {
                     f32 t_ = 0;
@@ -121,8 +121,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_10 = t_;
                     break;
                 }
-                f32 term_10 = ((own_ + 16u) < (u32)left_) ? value_10 : neutral_;
-                u64 pass_11 = first_ + (u64)u32_min(own_ + 32u, (u32)left_ - 1u);
+                f32 term_10 = ((own_ + 16u) < (u32)u64_min(left_, 128ull)) ? value_10 : neutral_;
+                u64 pass_11 = first_ + (u64)u32_min(own_ + 32u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_11 = 0;
                 for (const u64 j_ = pass_11;;) {
                     f32 t_ = 0;
@@ -130,8 +130,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_11 = t_;
                     break;
                 }
-                f32 term_11 = ((own_ + 32u) < (u32)left_) ? value_11 : neutral_;
-                u64 pass_12 = first_ + (u64)u32_min(own_ + 48u, (u32)left_ - 1u);
+                f32 term_11 = ((own_ + 32u) < (u32)u64_min(left_, 128ull)) ? value_11 : neutral_;
+                u64 pass_12 = first_ + (u64)u32_min(own_ + 48u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_12 = 0;
                 for (const u64 j_ = pass_12;;) {
                     f32 t_ = 0;
@@ -139,8 +139,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_12 = t_;
                     break;
                 }
-                f32 term_12 = ((own_ + 48u) < (u32)left_) ? value_12 : neutral_;
-                u64 pass_13 = first_ + (u64)u32_min(own_ + 64u, (u32)left_ - 1u);
+                f32 term_12 = ((own_ + 48u) < (u32)u64_min(left_, 128ull)) ? value_12 : neutral_;
+                u64 pass_13 = first_ + (u64)u32_min(own_ + 64u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_13 = 0;
                 for (const u64 j_ = pass_13;;) {
                     f32 t_ = 0;
@@ -148,8 +148,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_13 = t_;
                     break;
                 }
-                f32 term_13 = ((own_ + 64u) < (u32)left_) ? value_13 : neutral_;
-                u64 pass_14 = first_ + (u64)u32_min(own_ + 80u, (u32)left_ - 1u);
+                f32 term_13 = ((own_ + 64u) < (u32)u64_min(left_, 128ull)) ? value_13 : neutral_;
+                u64 pass_14 = first_ + (u64)u32_min(own_ + 80u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_14 = 0;
                 for (const u64 j_ = pass_14;;) {
                     f32 t_ = 0;
@@ -157,8 +157,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_14 = t_;
                     break;
                 }
-                f32 term_14 = ((own_ + 80u) < (u32)left_) ? value_14 : neutral_;
-                u64 pass_15 = first_ + (u64)u32_min(own_ + 96u, (u32)left_ - 1u);
+                f32 term_14 = ((own_ + 80u) < (u32)u64_min(left_, 128ull)) ? value_14 : neutral_;
+                u64 pass_15 = first_ + (u64)u32_min(own_ + 96u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_15 = 0;
                 for (const u64 j_ = pass_15;;) {
                     f32 t_ = 0;
@@ -166,8 +166,8 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_15 = t_;
                     break;
                 }
-                f32 term_15 = ((own_ + 96u) < (u32)left_) ? value_15 : neutral_;
-                u64 pass_16 = first_ + (u64)u32_min(own_ + 112u, (u32)left_ - 1u);
+                f32 term_15 = ((own_ + 96u) < (u32)u64_min(left_, 128ull)) ? value_15 : neutral_;
+                u64 pass_16 = first_ + (u64)u32_min(own_ + 112u, (u32)u64_min(left_, 128ull) - 1u);
                 f32 value_16 = 0;
                 for (const u64 j_ = pass_16;;) {
                     f32 t_ = 0;
@@ -175,7 +175,7 @@ TDM_FN f32 total_fn(TDM_GLOBAL const f32* row_, u64 len_, TDM_LOCAL const u32* r
                     value_16 = t_;
                     break;
                 }
-                f32 term_16 = ((own_ + 112u) < (u32)left_) ? value_16 : neutral_;
+                f32 term_16 = ((own_ + 112u) < (u32)u64_min(left_, 128ull)) ? value_16 : neutral_;
                 term_ = term_9;
                 term_2 = term_10;
                 term_3 = term_11;

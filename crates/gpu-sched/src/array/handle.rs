@@ -105,6 +105,7 @@ impl<T: Pod> Array<T> {
     /// Forgets what is known of its elements, which are about to change.
     pub(super) fn will_change(&mut self) {
         self.section.store.sorted.store(0, Ordering::Relaxed);
+        self.section.store.longest_row.store(0, Ordering::Relaxed);
         self.packed.take();
         self.samples.take();
     }

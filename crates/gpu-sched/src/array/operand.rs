@@ -63,20 +63,22 @@ outputs! {
 }
 
 impl<I: Offset> Array<I> {
-    /// Checks offsets that are not on the host where they are, and keeps samples of them. False if that was not done.
-    fn sample(&self, values: usize) -> Result<bool> {
+    /// Checks offsets that are not on the host where they are, and keeps samples of them. If it does, it gives the length
+    /// of the longest row.
+    fn sample(&self, values: usize) -> Result<Option<usize>> {
         let job = sample_offsets(self, values).filter(|_| !self.section.is_on_host());
         let Some((job, shared)) = job.zip(self.scheduler.upgrade().filter(|it| it.samples_offsets)) else {
-            return Ok(false);
+            return Ok(None);
         };
-        let (samples, spacing) = run::run(&shared, job, Control::new())?.value;
+        let (samples, spacing, longest) = run::run(&shared, job, Control::new())?.value;
         let block = Block::zeroed(samples.len() * size_of::<I>(), align_of::<I>())?;
         for (at, sample) in samples.into_iter().enumerate() {
             // SAFETY: the block is new, and has aligned room for them.
             unsafe { block.start().cast::<I>().add(at).write(I::narrowed(sample)) };
         }
+        self.section.store.longest_row.fetch_max(longest, Ordering::Relaxed);
         self.samples.get_or_init(|| (block, spacing));
-        Ok(true)
+        Ok(Some(longest))
     }
 }
 
@@ -85,26 +87,29 @@ macro_rules! offsets {
         // SAFETY: the check leaves samples or a valid copy on the host, and only a mutable borrow of the array can change
         // those or the elements. Such a borrow also resets what the store knows to be sorted.
         unsafe impl<I: Offset> Offsets for $ty {
-            fn __check(&self, values: usize) -> Result<(), String> {
+            fn __check(&self, values: usize) -> Result<usize, String> {
                 let problem = |error| match error {
                     Error::Kernel(KernelError::Offsets { problem, .. }) => problem,
                     error => error.to_string(),
                 };
+                let known = &self.section.store.longest_row;
                 if let Some((samples, spacing)) = self.samples.get() {
                     let count = (self.len() - 1).div_ceil(1 << spacing) + 1;
                     // SAFETY: there are so many, and nothing writes them.
                     let samples = unsafe { std::slice::from_raw_parts(samples.start().cast::<I>().as_ptr(), count) };
-                    return check_offsets(samples, values, true);
-                } else if self.sample(values).map_err(problem)? {
-                    return Ok(());
+                    return check_offsets(samples, values, Some(known.load(Ordering::Relaxed)));
+                } else if let Some(longest) = self.sample(values).map_err(problem)? {
+                    return Ok(longest);
                 }
                 let offsets = self.read_slice(0..self.len()).map_err(problem)?;
                 let (covered, sorted) = (&self.section.elements, &self.section.store.sorted);
-                check_offsets(offsets, values, covered.end <= sorted.load(Ordering::Relaxed))?;
+                let is_sorted = covered.end <= sorted.load(Ordering::Relaxed);
+                let longest = check_offsets(offsets, values, is_sorted.then(|| known.load(Ordering::Relaxed)))?;
+                known.fetch_max(longest, Ordering::Relaxed);
                 if covered.start == 0 && covered.len() == offsets.len() {
                     sorted.fetch_max(covered.end, Ordering::Relaxed);
                 }
-                Ok(())
+                Ok(longest)
             }
 
             fn __operand(&self) -> Operand {

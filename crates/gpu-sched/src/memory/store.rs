@@ -88,6 +88,8 @@ pub(crate) struct Store {
     is_scratch: AtomicBool,
     /// So many of its first elements are known to be offsets in order.
     pub sorted: AtomicUsize,
+    /// The longest row that was found when any of them were checked as offsets.
+    pub longest_row: AtomicUsize,
 }
 
 impl Store {
@@ -106,6 +108,7 @@ impl Store {
             is_blank: true.into(),
             is_scratch: false.into(),
             sorted: 0.into(),
+            longest_row: 0.into(),
         })
     }
 
@@ -125,6 +128,7 @@ impl Store {
             is_blank: false.into(),
             is_scratch: false.into(),
             sorted: 0.into(),
+            longest_row: 0.into(),
         })
     }
 

@@ -13,6 +13,7 @@ mod matrices;
 mod model;
 mod observing;
 mod outcomes;
+mod ragged_rows;
 mod reductions;
 mod residence;
 mod row_vectors;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
     sorts::register(&mut suite);
     matrices::register(&mut suite);
     rows::register(&mut suite);
+    ragged_rows::register(&mut suite);
     row_vectors::register(&mut suite);
     existing::register(&mut suite);
     in_place::register(&mut suite);

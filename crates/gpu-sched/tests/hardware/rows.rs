@@ -2,8 +2,8 @@
 //! threads differently.
 
 use gpu_sched::{
-    Bins, Cause, Error, Index, KernelError, Ragged, RaggedArray, Row, RowMut, each, kernel, kernel_fn, math,
-    max_over, min_over, sum_over,
+    Bins, Cause, Error, Index, KernelError, Ragged, Row, RowMut, each, kernel, kernel_fn, math, max_over,
+    min_over, sum_over,
 };
 use testkit::{Result, Suite};
 
@@ -11,20 +11,20 @@ use crate::setups::{self, Setup, assert_equal, assert_same};
 
 pub fn register(suite: &mut Suite) {
     setups::register(suite, "rows::equal", equal);
-    setups::register(suite, "rows::ragged", ragged);
     setups::register(suite, "rows::ranges_and_helpers", ranges_and_helpers);
     setups::register(suite, "rows::every_destination", every_destination);
     setups::register(suite, "rows::special_values", special_values);
     setups::register(suite, "rows::the_first_failure_is_reported", failures);
     setups::register(suite, "rows::passes_that_depend_on_each_other_keep_their_order", dependent_passes);
     setups::register(suite, "rows::a_failure_ends_the_loops_of_a_pass", failures_and_loops);
+    setups::register(suite, "rows::a_failure_ends_a_range_that_has_wrapped", wrapped_ranges);
     setups::register(suite, "rows::a_team_agrees_on_its_totals", agreement);
     setups::register(suite, "rows::short", short);
     setups::register(suite, "rows::a_shorter_row_is_still_checked", like_and_unlike);
 }
 
 /// The tree of a reduction.
-fn in_pairs(terms: &[f32]) -> f32 {
+pub fn in_pairs(terms: &[f32]) -> f32 {
     match terms {
         [] => 0.0,
         [only] => *only,
@@ -95,36 +95,8 @@ fn equal(setup: &Setup) -> Result {
     Ok(())
 }
 
-/// Most rows are short or empty, and a few are very long.
-fn uneven_offsets(setup: &Setup, rows: usize, least: f64) -> Vec<usize> {
-    let (random, longest) = (&mut setup.random.borrow_mut(), if testkit::checked() { 700 } else { 9000 });
-    let chosen = [longest, 8, 9, 64, 65, 256, 257, 1024, 1025];
-    let lengths = (0..rows).map(|row| match chosen.get(row.wrapping_sub(17)) {
-        Some(&len) if len <= longest => len,
-        _ => ((least / random.f64() - least) as usize).min(longest),
-    });
-    [0].into_iter().chain(lengths).scan(0, |end, len| Some(*end + len).inspect(|next| *end = *next)).collect()
-}
-
-fn ragged(setup: &Setup) -> Result {
-    let cases = if testkit::checked() { &[(70, 1.0)][..] } else { &[(40_000, 0.5), (3000, 4.0), (60, 60.0)] };
-    for &(rows, least) in cases {
-        let offsets = uneven_offsets(setup, rows, least);
-        let values = setup.floats(offsets[rows]);
-        let (bounds, mut sums) = (setup.array(&offsets)?, setup.sched.zeros(rows)?);
-        let x = RaggedArray::new(setup.array(&values)?, &bounds)?;
-        let mut out = RaggedArray::new(setup.sched.zeros(values.len())?, &bounds)?;
-        setup.sched.run(softmax(&x, &mut out).write(&mut sums))?;
-        let rows = offsets.windows(2).map(|ends| &values[ends[0]..ends[1]]);
-        check_softmax(rows.clone(), &out.values().host()?, &sums.host()?);
-        let total = setup.sched.run(row_sum(&x).sum())?.value;
-        assert_same(&[total], &[sum(rows.map(in_pairs))]);
-    }
-    Ok(())
-}
-
 #[kernel]
-fn row_sum(x: Row<f32>) -> f32 {
+pub fn row_sum(x: Row<f32>) -> f32 {
     sum_over(0..x.len(), |j| x[j])
 }
 
@@ -312,6 +284,38 @@ fn failures_and_loops(setup: &Setup) -> Result {
     assert_eq!(cause(failed), Cause::Index { index: 5, len: 1 });
     sched.run(round_up(&mut rows, &[7], 0).over(2))?;
     assert_equal(&rows.host()?, &Vec::from_iter((0..256u32).map(|at| (at % 128).next_multiple_of(7))));
+    Ok(())
+}
+
+#[kernel]
+fn pairs(table: &[f32], len: usize) -> f32 {
+    sum_over(0..len.wrapping_sub(1), |j| sum_over(j..j + 2, |k| table[k]))
+}
+
+#[kernel]
+fn up_to(at: Index, table: &[f32], last: usize, which: u32) -> f32 {
+    let last = if at.flat() == 1 { last } else { 3 };
+    if which == 0 { sum_over(0..last, |j| table[j]) } else { max_over(0..last, |j| table[j]) }
+}
+
+fn wrapped_ranges(setup: &Setup) -> Result {
+    let failure = |error| match error {
+        Some(Error::Kernel(KernelError::Item { item, cause, .. })) => (item, cause),
+        other => panic!("{other:?}"),
+    };
+    // One thread has an item, then a warp, then a work-group.
+    for &len in if testkit::checked() { &[5][..] } else { &[5, 300, 3000] } {
+        let (table, mut out, beyond) = (setup.floats(len), [0.0; 2], Cause::Index { index: len, len });
+        for which in [0, 1] {
+            let error = setup.sched.run(up_to(&table, usize::MAX, which).write(&mut out)).err();
+            assert_eq!(failure(error), (1, beyond));
+        }
+    }
+    let (table, mut out) = (setup.floats(5), [0.0]);
+    let error = setup.sched.run(pairs(&table, 0).write(&mut out)).err();
+    assert_eq!(failure(error), (0, Cause::Index { index: 5, len: 5 }));
+    setup.sched.run(pairs(&table, 5).write(&mut out))?;
+    assert_same(&out, &[sum(table.windows(2).map(in_pairs))]);
     Ok(())
 }
 

@@ -154,6 +154,8 @@ impl FunctionWriter<'_, '_> {
             Primitive::Aligned => "TDM_ALIGNED",
             Primitive::Hold => "tdm_hold",
             Primitive::Prefetch => "tdm_prefetch",
+            Primitive::ReadOnce => "tdm_read_once",
+            Primitive::WriteOnce => "tdm_write_once",
         };
         format!("{function}({})", self.list(args))
     }

@@ -38,6 +38,7 @@ typedef unsigned long u64;
 #endif
 #define TDM_CALLED static __attribute__((noinline))
 #define TDM_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define TDM_ENTRY_OF(threads, groups) TDM_ENTRY(threads)
 /* A buffer has no address, so a part of one is passed as the buffer and an offset. */
 #define TDM_ARRAY(T, name) __global T* TDM_RESTRICT name##buffer, u64 name##offset
 #define TDM_OPEN(T, name) __global T* name = (__global T*)((__global char*)name##buffer + name##offset)
@@ -55,6 +56,8 @@ typedef unsigned long u64;
 #define UNROLL
 #define tdm_hold(value)
 #define tdm_prefetch(address)
+#define tdm_read_once(address) (*(address))
+#define tdm_write_once(address, value) (*(address) = (value))
 #define tdm_mul_hi(a, b) mul_hi((u64)(a), (u64)(b))
 #define tdm_min32(space, p, v) atomic_min(p, v)
 #define tdm_max32(space, p, v) atomic_max(p, v)
@@ -67,6 +70,7 @@ typedef unsigned long long u64;
 #define TDM_FN static __device__ __forceinline__
 #define TDM_CALLED static __device__ __noinline__
 #define TDM_ENTRY(threads) extern "C" __global__ __launch_bounds__(threads) void
+#define TDM_ENTRY_OF(threads, groups) extern "C" __global__ __launch_bounds__(threads, groups) void
 #define TDM_ARRAY(T, name) T* TDM_RESTRICT name
 #define TDM_OPEN(T, name)
 #define TDM_ALIGNED(name, bytes) name = (decltype(name + 0))__builtin_assume_aligned(name, bytes)
@@ -83,6 +87,8 @@ typedef unsigned long long u64;
 #define TDM_ALL(test) __all_sync(__activemask(), test)
 #define UNROLL _Pragma("unroll")
 #define tdm_prefetch(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
+#define tdm_read_once(address) __ldcs(address)
+#define tdm_write_once(address, value) __stcs(address, value)
 #define tdm_mul_hi(a, b) __umul64hi(a, b)
 #define tdm_min32(space, p, v) atomicMin(p, v)
 #define tdm_max32(space, p, v) atomicMax(p, v)

@@ -84,7 +84,11 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
         let output = if function.output == Ty::Unit { "void".into() } else { self.unit.ty(function.output) };
         let name = &self.unit.functions[self.id];
         if let Some(entry) = entry {
-            return format!("TDM_ENTRY({}) {name}(\n    {})", entry.threads, list.join(",\n    "));
+            let bounds = match entry.groups {
+                Some(groups) => format!("TDM_ENTRY_OF({}, {groups})", entry.threads),
+                None => format!("TDM_ENTRY({})", entry.threads),
+            };
+            return format!("{bounds} {name}(\n    {})", list.join(",\n    "));
         }
         let list = if list.is_empty() { "void".into() } else { list.join(", ") };
         let linkage = if self.unit.expansions[self.id].is_inlined { "TDM_FN" } else { "TDM_CALLED" };

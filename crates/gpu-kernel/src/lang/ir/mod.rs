@@ -59,6 +59,8 @@ pub struct EntryPoint {
     pub symbol: String,
     /// The threads of each work-group.
     pub threads: usize,
+    /// How many groups a multiprocessor is to hold, unless that is left to the compiler.
+    pub groups: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -195,6 +197,10 @@ pub enum Primitive {
     Hold,
     /// Asks for what a pointer leads to to be brought into the cache. It need not exist.
     Prefetch,
+    /// The number that a pointer leads to, which nothing writes and which need not stay in a cache.
+    ReadOnce,
+    /// A pointer, and the number to store there, which need not stay in a cache either.
+    WriteOnce,
     /// What the innermost `Catch` holds: a code that is 0 until something fails, and the two numbers of the cause.
     FaultCode,
     FaultFirst,

@@ -72,6 +72,14 @@ impl Validator<'_> {
                 require!(self.pointer(at)?.0 == Space::Global, "only global memory is prefetched");
                 Ty::Unit
             }
+            (Primitive::ReadOnce, [at]) => {
+                require!(self.pointer(at)? == (Space::Global, false), "this memory is not only read");
+                at.ty
+            }
+            (Primitive::WriteOnce, [at, value]) => {
+                require!(self.pointer(at)? == (Space::Global, true), "this memory is not written");
+                self.value(value, at.ty).map(|()| Ty::Unit)?
+            }
             (Primitive::Sync, [threads]) => self.value(threads, U32).map(|()| Ty::Unit)?,
             (Primitive::Shuffle, [variable, distance, threads]) => self
                 .place(variable)

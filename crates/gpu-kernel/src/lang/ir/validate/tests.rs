@@ -233,7 +233,7 @@ fn entry_point(build: impl FnOnce(&mut Program, &mut Builder, Expr)) -> String {
     let table = code.parameter("table", U32, Role::Pointer { space: Space::Global, writes: false });
     build(&mut program, &mut code, table);
     let function = code.finish(&mut program).id;
-    program.entries.push(EntryPoint { function, symbol: "run".into(), threads: 1 });
+    program.entries.push(EntryPoint { function, symbol: "run".into(), threads: 1, groups: None });
     program.validate().err().unwrap_or_default()
 }
 

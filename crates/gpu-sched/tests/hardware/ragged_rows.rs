@@ -1,0 +1,103 @@
+//! Shared loops over ragged rows, whose lengths lie around the bounds of a device's tiers.
+
+use gpu_sched::{Cause, Error, KernelError, RaggedArray, Row, kernel, sum_over};
+use testkit::{Result, Suite};
+
+use crate::rows::{check_softmax, in_pairs, row_sum, softmax, sum};
+use crate::setups::{self, Setup, assert_same};
+
+pub fn register(suite: &mut Suite) {
+    setups::register(suite, "rows::ragged", softmax_and_sums);
+    setups::register(suite, "rows::sparse_products", sparse_products);
+    setups::register(suite, "rows::a_short_row_may_have_a_long_loop", long_loops);
+}
+
+/// The longest row of each tier, and of those that no scout takes.
+const BOUNDS: [usize; 9] = [4, 8, 16, 32, 64, 128, 256, 2048, 16_384];
+
+/// Most rows have about the `least` length, and a few up to the `longest`. The first and the last have that.
+fn offsets(setup: &Setup, (rows, least, longest): (usize, f64, usize)) -> Vec<usize> {
+    let random = &mut setup.random.borrow_mut();
+    let mut lengths = Vec::from_iter((0..rows).map(|_| ((least / random.f64()) as usize).min(longest)));
+    let chosen = BOUNDS.into_iter().flat_map(|bound| [bound, bound + 1]).filter(|&len| len < longest);
+    lengths[1..].iter_mut().zip(chosen).for_each(|(len, chosen)| *len = chosen);
+    (lengths[0], lengths[rows - 1]) = (longest, longest);
+    [0].into_iter().chain(lengths).scan(0, |end, len| Some(*end + len).inspect(|next| *end = *next)).collect()
+}
+
+fn softmax_and_sums(setup: &Setup) -> Result {
+    // Rows for a scout would not fit the small budget.
+    let all =
+        [(40_000, 0.5, if setup.is_resident { 17_000 } else { 9000 }), (3000, 4.0, 1000), (60, 900.0, 3000)];
+    for &case in if testkit::checked() { &[(70, 1.0, 700)][..] } else { &all } {
+        let offsets = offsets(setup, case);
+        let values = setup.floats(offsets[case.0]);
+        let (bounds, mut sums) = (setup.array(&offsets)?, setup.sched.zeros(case.0)?);
+        let x = RaggedArray::new(setup.array(&values)?, &bounds)?;
+        let mut out = RaggedArray::new(setup.sched.zeros(values.len())?, &bounds)?;
+        setup.sched.run(softmax(&x, &mut out).write(&mut sums))?;
+        let rows = offsets.windows(2).map(|ends| &values[ends[0]..ends[1]]);
+        check_softmax(rows.clone(), &out.values().host()?, &sums.host()?);
+        let total = setup.sched.run(row_sum(&x).sum())?.value;
+        assert_same(&[total], &[sum(rows.map(in_pairs))]);
+    }
+    Ok(())
+}
+
+#[kernel]
+fn multiply(values: Row<f32>, columns: Row<u64>, x: &[f32]) -> f32 {
+    sum_over(0..values.len(), |j| values[j] * x[columns[j] as usize])
+}
+
+fn sparse_products(setup: &Setup) -> Result {
+    // The second has enough rows for the largest tiles. The last two are even.
+    let all = [(700, 1.0, 16_385), (540_001, 0.1, 16_385), (999, 3.0, 4), (999, 20.0, 27)];
+    let sizes = if testkit::checked() { 1 } else { all.len() };
+    for &case in all[..sizes].iter().filter(|case| setup.is_resident || case.0 < 1000) {
+        let (sched, offsets, x) = (&setup.sched, offsets(setup, case), setup.floats(99));
+        let (values, bounds) = (setup.floats(offsets[case.0]), setup.array(&offsets)?);
+        let mut columns = Vec::from_iter((0..values.len() as u64).map(|at| at * at % 99));
+        let (matrix, mut y) = (RaggedArray::new(setup.array(&values)?, &bounds)?, sched.zeros(case.0)?);
+        sched.run(multiply(&matrix, &RaggedArray::new(&columns[..], &bounds)?, &x).write(&mut y))?;
+        let row = |ends: &[usize]| sum((ends[0]..ends[1]).map(|at| values[at] * x[columns[at] as usize]));
+        assert_same(&y.host()?, &Vec::from_iter(offsets.windows(2).map(row)));
+        if testkit::checked() || case.0 != 700 {
+            continue;
+        }
+        // Each tier in turn has the lowest failing item, in which two passes fail.
+        for item in (1..2 * BOUNDS.len()).step_by(2).rev().chain([0]) {
+            (columns[offsets[item + 1] - 2], columns[offsets[item + 1] - 1]) = (100 + item as u64, 99);
+            match sched.run(multiply(&matrix, &RaggedArray::new(&columns[..], &bounds)?, &x).write(&mut y)) {
+                Err(Error::Kernel(KernelError::Item { item: at, cause, .. })) => {
+                    assert_eq!((at, cause), (item, Cause::Index { index: 100 + item, len: 99 }))
+                }
+                other => panic!("{other:?}"),
+            }
+        }
+    }
+    Ok(())
+}
+
+#[kernel]
+fn scaled_total(row: Row<u8>, table: &[f32], len: usize) -> f32 {
+    row.len() as f32 * sum_over(0..len, |j| table[j])
+}
+
+/// The team that suits a row may be far too small for the item's loop.
+fn long_loops(setup: &Setup) -> Result {
+    let (sched, offsets, table) = (&setup.sched, offsets(setup, (40, 1.0, 300)), setup.floats(301));
+    let (rows, mut out) = (RaggedArray::new(vec![0; offsets[40]], &offsets)?, [0.0; 40]);
+    sched.run(scaled_total(&rows, &table, 301).write(&mut out))?;
+    assert_same(
+        &out,
+        &Vec::from_iter(offsets.windows(2).map(|it| (it[1] - it[0]) as f32 * in_pairs(&table))),
+    );
+    // The first of these rows is short.
+    let rows = RaggedArray::new(rows.into_parts().0, &offsets[1..])?;
+    match sched.run(scaled_total(&rows, &table[..3], (1 << 32) + 1).write(&mut out[1..])) {
+        Err(Error::Kernel(KernelError::Item {
+            item: 0, cause: Cause::Index { index: 3, len: 3 }, ..
+        })) => Ok(()),
+        other => panic!("{other:?}"),
+    }
+}
