@@ -94,8 +94,8 @@ pub(crate) const SCOUT_EVERY: usize = 3;
 /// The threads that a multiprocessor is to hold of work-groups with all tiers, which leaves each 64 registers. A compiler
 /// that is not told may take 40, and then waits for some loads before it issues the rest.
 pub(crate) const RESIDENT_THREADS: usize = 1024;
-/// For each tier: the threads of a team, the passes of each, and the longest row. A team within a warp takes its row in
-/// one chunk, which is at least half full. The last is a work-group: a smaller one takes too long over a very long row.
+/// For each tier: the threads of a team, the passes of each, and the longest row. A team below a warp takes its row in
+/// one chunk, which it mostly fills. The last is a work-group: a smaller one takes too long over a very long row.
 pub(crate) const TIERS: [(usize, usize, usize); 8] = [
     (1, 4, 4),
     (1, 8, 8),

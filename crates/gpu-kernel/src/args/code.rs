@@ -19,7 +19,7 @@ pub(crate) struct Code {
     pub fast: bool,
     /// Whether it has a loop, so that storing its results is likely to cost less than running it twice.
     pub is_costly: bool,
-    /// Whether it surely has none.
+    /// Whether it surely has no loop, and no row whose length could vary.
     pub is_straight: bool,
     pub has_much_math: bool,
     pub passes: fn() -> Passes,
