@@ -1,9 +1,9 @@
 //! Shared loops over ragged rows, whose lengths lie around the bounds of a device's tiers.
 
-use gpu_sched::{Cause, Error, KernelError, RaggedArray, Row, kernel, sum_over};
+use gpu_sched::{Cause, RaggedArray, Row, kernel, sum_over};
 use testkit::{Result, Suite};
 
-use crate::rows::{check_softmax, in_pairs, row_sum, softmax, sum};
+use crate::rows::{check_softmax, failure, in_pairs, row_sum, softmax, sum};
 use crate::setups::{self, Setup, assert_same};
 
 pub fn register(suite: &mut Suite) {
@@ -67,12 +67,9 @@ fn sparse_products(setup: &Setup) -> Result {
         // Each tier in turn has the lowest failing item, in which two passes fail.
         for item in (1..2 * BOUNDS.len()).step_by(2).rev().chain([0]) {
             (columns[offsets[item + 1] - 2], columns[offsets[item + 1] - 1]) = (100 + item as u64, 99);
-            match sched.run(multiply(&matrix, &RaggedArray::new(&columns[..], &bounds)?, &x).write(&mut y)) {
-                Err(Error::Kernel(KernelError::Item { item: at, cause, .. })) => {
-                    assert_eq!((at, cause), (item, Cause::Index { index: 100 + item, len: 99 }))
-                }
-                other => panic!("{other:?}"),
-            }
+            let columns = RaggedArray::new(&columns[..], &bounds)?;
+            let error = sched.run(multiply(&matrix, &columns, &x).write(&mut y)).err();
+            assert_eq!(failure(error), (item, Cause::Index { index: 100 + item, len: 99 }));
         }
     }
     Ok(())
@@ -94,10 +91,7 @@ fn long_loops(setup: &Setup) -> Result {
     );
     // The first of these rows is short.
     let rows = RaggedArray::new(rows.into_parts().0, &offsets[1..])?;
-    match sched.run(scaled_total(&rows, &table[..3], (1 << 32) + 1).write(&mut out[1..])) {
-        Err(Error::Kernel(KernelError::Item {
-            item: 0, cause: Cause::Index { index: 3, len: 3 }, ..
-        })) => Ok(()),
-        other => panic!("{other:?}"),
-    }
+    let error = sched.run(scaled_total(&rows, &table[..3], (1 << 32) + 1).write(&mut out[1..])).err();
+    assert_eq!(failure(error), (0, Cause::Index { index: 3, len: 3 }));
+    Ok(())
 }

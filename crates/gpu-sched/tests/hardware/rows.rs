@@ -39,6 +39,15 @@ pub fn sum(terms: impl Iterator<Item = f32>) -> f32 {
     in_pairs(&Vec::from_iter(terms))
 }
 
+/// The item that has failed, and why.
+#[track_caller]
+pub fn failure(error: Option<Error>) -> (usize, Cause) {
+    match error {
+        Some(Error::Kernel(KernelError::Item { item, cause, .. })) => (item, cause),
+        other => panic!("{other:?}"),
+    }
+}
+
 /// It gives the row's own sum too.
 #[kernel]
 pub fn softmax(x: Row<f32>, out: RowMut<f32>) -> f32 {
@@ -299,10 +308,6 @@ fn up_to(at: Index, table: &[f32], last: usize, which: u32) -> f32 {
 }
 
 fn wrapped_ranges(setup: &Setup) -> Result {
-    let failure = |error| match error {
-        Some(Error::Kernel(KernelError::Item { item, cause, .. })) => (item, cause),
-        other => panic!("{other:?}"),
-    };
     // One thread has an item, then a warp, then a work-group.
     for &len in if testkit::checked() { &[5][..] } else { &[5, 300, 3000] } {
         let (table, mut out, beyond) = (setup.floats(len), [0.0; 2], Cause::Index { index: len, len });
@@ -457,10 +462,6 @@ fn like_and_unlike(setup: &Setup) -> Result {
     let (x, y, short) = (setup.array(&values)?, setup.array(&[2.0; 400])?, setup.array(&[2.0; 396])?);
     let mut out = sched.zeros(4)?;
     let right = Vec::from_iter(values.chunks(100).map(|row| sum(row.iter().map(|it| it * 2.0))));
-    let failure = |error| match error {
-        Some(Error::Kernel(KernelError::Item { item, cause, .. })) => (item, cause),
-        other => panic!("{other:?}"),
-    };
     sched.run(dot(&x, &y).write(&mut out))?;
     assert_same(&out.host()?, &right);
     let error = sched.run(dot(&x, &short).write(&mut out)).err();
