@@ -15,7 +15,8 @@ pub fn register(suite: &mut Suite) {
 /// The longest row of each tier, and of those that no scout takes.
 const BOUNDS: [usize; 9] = [4, 8, 16, 32, 64, 128, 256, 2048, 16_384];
 
-/// Most rows have about the `least` length, and a few up to the `longest`. The first and the last have that.
+/// Most rows have about the `least` length, and a few up to the `longest`. The first and the last have that. Below 1,
+/// some are empty.
 fn offsets(setup: &Setup, (rows, least, longest): (usize, f64, usize)) -> Vec<usize> {
     let random = &mut setup.random.borrow_mut();
     let mut lengths = Vec::from_iter((0..rows).map(|_| ((least / random.f64()) as usize).min(longest)));
@@ -29,7 +30,7 @@ fn softmax_and_sums(setup: &Setup) -> Result {
     // Rows for a scout would not fit the small budget.
     let all =
         [(40_000, 0.5, if setup.is_resident { 17_000 } else { 9000 }), (3000, 4.0, 1000), (60, 900.0, 3000)];
-    for &case in if testkit::checked() { &[(70, 1.0, 700)][..] } else { &all } {
+    for &case in if testkit::checked() { &[(70, 0.5, 700)][..] } else { &all } {
         let offsets = offsets(setup, case);
         let values = setup.floats(offsets[case.0]);
         let (bounds, mut sums) = (setup.array(&offsets)?, setup.sched.zeros(case.0)?);
