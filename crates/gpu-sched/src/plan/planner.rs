@@ -226,8 +226,10 @@ impl Planner {
         let span = if contested { state.todo_items } else { all };
         let balanced = (span as f64 * state.cost.per_item * latency / 3.0).sqrt();
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
-        let ramp = if state.cost.measured { state.ramp.max(items_in(latency)) } else { state.ramp };
-        let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice)).min(ramp);
+        let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice));
+        // A pipeline starts with half a piece. Less would leave the bus idle while the host queues the next.
+        let first = if state.cost.measured { items_in(latency).max(size.min(max_piece) / 2) } else { 0 };
+        let size = size.min(state.ramp.max(first));
         let in_groups = size.max(1).next_multiple_of(group);
         let can_spare = in_groups <= items_in(GROUP_SECONDS).min(state.todo_items / width);
         (if can_spare { in_groups } else { size }).max(min_piece).min(max_piece).max(1)
