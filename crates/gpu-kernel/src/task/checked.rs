@@ -8,6 +8,7 @@ use gpu_sys::FloatMode;
 use smallvec::SmallVec;
 
 use super::body::Body;
+use crate::access::Access;
 use crate::args::{Args, Footprint, Memory, Operand, Param};
 use crate::destination::Partial;
 use crate::error::Error;
@@ -183,6 +184,12 @@ impl<'a> Task<'a> {
     /// Whether its device code was written by hand, and so takes each array as a bare pointer.
     pub fn is_custom(&self) -> bool {
         matches!(self.body, Body::Handwritten(_))
+    }
+
+    /// Whether a device only stores to an operand: each element once, in one instruction, beside those of the next threads.
+    pub fn stores_densely(&self, operand: usize) -> bool {
+        let Operand { access, reads, size, .. } = self.operands()[operand];
+        !self.is_custom() && access == Access::Own && !reads && matches!(size, 4 | 8 | 16)
     }
 
     /// Whether a piece with all of its items puts the value of its reduction in an operand, and not in its partial.

@@ -204,8 +204,8 @@ impl<'a> DeviceExecutor<'a> {
         Ok(())
     }
 
-    /// Lets a device that shares the host's memory use a streamed footprint where it is, if the piece could still be run
-    /// again afterwards. Of operands that overlap, only the first is lent.
+    /// Lets the device use a streamed footprint where it is, if that is quick and the piece could still be run again
+    /// afterwards. Of operands that overlap, only the first is lent.
     fn lend(
         &self,
         at: usize,
@@ -217,8 +217,11 @@ impl<'a> DeviceExecutor<'a> {
         let is_direct =
             context.deadline.is_none() && !(operand.writes && (operand.reads || self.stage.verifies()));
         let is_streamed = |at: &usize| matches!(self.routes[*at], Route::Streamed);
-        if !context.device.info().shares_host_memory || !is_streamed(&at) || !is_direct || operand.has_halo()
-        {
+        // Across a bus, only results are worth it: they leave while the kernel runs, where a copy would wait for its end.
+        let crosses_a_bus = !context.device.info().shares_host_memory;
+        let is_quick =
+            !crosses_a_bus || task.stores_densely(at) && matches!(operands.homes[at], Home::Host(_));
+        if !is_quick || !is_streamed(&at) || !is_direct || operand.has_halo() {
             return Ok(None);
         }
         let Footprint { first, count } = task.footprint(at, items.clone());
@@ -244,6 +247,9 @@ impl<'a> DeviceExecutor<'a> {
         let Some(pages) = (unsafe { InPlace::new(&context.device, start, bytes, operand.writes) }) else {
             return Ok(None);
         };
+        if crosses_a_bus {
+            operands.traffic.count(self.ready.device.worker, Direction::Down, bytes);
+        }
         Ok(Some(DeviceView { span: lent.push_mut(pages).span().clone(), first }))
     }
 
