@@ -30,6 +30,9 @@ pub(crate) const WARP: usize = 32;
 pub(crate) const DEVICE_LINE_BYTES: usize = 128;
 /// The number of operations from which an item gets a thread of its own, which balances uneven items best.
 pub(crate) const COSTLY: usize = 200;
+/// From this many, arithmetic limits an item and memory does not. Half as many threads then take twice the items each, which
+/// halves what starting them costs.
+pub(crate) const BUSY: usize = 128;
 /// Items with this many, as with several loops, differ widely in their times. A work-group keeps its registers until its
 /// slowest warp ends, so they get small ones. Short items do not: a GPU starts only so many groups a second.
 pub(crate) const UNEVEN: usize = 4 * LOOP_COST;

@@ -14,7 +14,7 @@ use crate::lang::Passes;
 use crate::lang::c::Dialect;
 use crate::lang::ir::Program;
 use crate::tuning::{
-    COSTLY, CROWDED_ITEMS_EACH, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP,
+    BUSY, COSTLY, CROWDED_ITEMS_EACH, GROUP_THREADS, ITEMS_EACH_OF_A_WIDE_NODE, KNOWN_ROW_STEP,
     LEAST_STAGED_ELEMENT, LOADED_BYTES, LOADED_BYTES_IN_A_FOLD, LOCAL_BYTES, LONGEST_KNOWN_ROW,
     LONGEST_SHORT_ROW, MOST_BATCHED_BYTES, MOST_ITEMS_EACH, MOST_STAGED_BYTES, MOST_TILE_BYTES_EACH,
     STAGED_TILE_BYTES, TILE_ITEMS_EACH, UNEVEN, UNEVEN_THREADS, WARP,
@@ -270,6 +270,10 @@ impl Variant {
             return Tile::new(threads.min(most), (most / threads).clamp(1, each));
         }
         let Some(reduction) = self.reduction else {
+            let is_busy = cost >= BUSY && bytes <= LOADED_BYTES && !self.has_local_room;
+            if is_busy && (2..MOST_ITEMS_EACH).contains(&each) && threads > WARP {
+                return Tile::new(threads / 2, 2 * each);
+            }
             return Tile { columns: self.columns && each > 1, ..Tile::new(threads, each) };
         };
         // Only a thread's one node is then in work-group memory, and a wide one is costly to fold.

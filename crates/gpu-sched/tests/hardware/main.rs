@@ -22,6 +22,7 @@ mod rows;
 mod scans;
 mod segments;
 mod setups;
+mod shortcuts;
 mod sorts;
 mod splits;
 mod views;
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
     row_vectors::register(&mut suite);
     existing::register(&mut suite);
     in_place::register(&mut suite);
+    shortcuts::register(&mut suite);
     bins::register(&mut suite);
     faults::register(&mut suite);
     outcomes::register(&mut suite);

@@ -51,6 +51,7 @@ impl FunctionWriter<'_, '_> {
                     _ => format!("{condition} ? {} : {}", self.operand(then), self.expr(otherwise)),
                 }
             }
+            ExprKind::Op(op, args) if let Some(call) = self.operation_shortcut(*op, args, expr.ty) => call,
             ExprKind::Op(op, args) if let Some(symbol) = infix(*op, args, expr.ty, self) => {
                 format!("{} {symbol} {}", self.operand(&args[0]), self.operand(&args[1]))
             }
@@ -87,6 +88,7 @@ impl FunctionWriter<'_, '_> {
             }
             ExprKind::Primitive(primitive, args) => self.primitive(*primitive, args),
             ExprKind::Call(function, args) => self.call(*function, args),
+            ExprKind::Op(op, args) if let Some(call) = self.operation_shortcut(*op, args, expr.ty) => call,
             ExprKind::Op(op, args) if infix(*op, args, expr.ty, self).is_none() => {
                 self.operation(*op, args, expr.ty)
             }

@@ -4,6 +4,7 @@
 
 mod expression;
 mod intrinsics;
+mod shortcuts;
 mod slices;
 mod statement;
 mod types;
@@ -57,6 +58,7 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool, features: Features
         dialect,
         fast,
         supplies_division: !fast && !features.exact_division,
+        has_shortcuts: dialect == Dialect::Cuda && !fast && shortcuts::suit(program),
         functions: functions.collect(),
         names,
         types: HashMap::new(),
@@ -110,6 +112,7 @@ struct Unit<'a> {
     dialect: Dialect,
     fast: bool,
     supplies_division: bool,
+    has_shortcuts: bool,
     names: Names,
     functions: Vec<String>,
     types: HashMap<usize, String>,

@@ -52,8 +52,8 @@ impl<'u, 'p> FunctionWriter<'u, 'p> {
             depth: 0,
             next_line: function.line,
         };
-        let head = this.head();
-        this.put(format!("{head} {{"));
+        let (head, shortcut) = (this.head(), this.helper_shortcut());
+        this.put(format!("{head} {{{shortcut}"));
         if this.unit.program.entry(id).is_some() {
             for at in (0..function.parameters).filter(|&at| function.variables[at].role != Role::Local) {
                 let open = format!("    TDM_OPEN({}, {});", this.element(at), this.name(at));

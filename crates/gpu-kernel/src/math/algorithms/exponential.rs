@@ -19,12 +19,19 @@ fn within(x: Real, limit: Real) -> Real {
     if x < -limit { -limit } else { x }
 }
 
-/// `value · 2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
+/// `2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
 #[crate::kernel_fn]
-pub(super) fn scale(value: Real, fields: Real) -> Real {
+fn factors(fields: Real) -> (Real, Real) {
     let first = (fields.to_bits() >> 1) << FRACTION_BITS;
     let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
-    value * Real::from_bits(first) * Real::from_bits(second)
+    (Real::from_bits(first), Real::from_bits(second))
+}
+
+/// `value · 2^k`, given the same.
+#[crate::kernel_fn]
+pub(super) fn scale(value: Real, fields: Real) -> Real {
+    let (first, second) = factors(fields);
+    value * first * second
 }
 
 /// Writes `x` as `k ln(2) + r`, and returns `rounder + k` and `r`.
@@ -43,12 +50,20 @@ pub(super) fn reduce_in_parts(x: Real) -> (Real, Real, Real) {
     (k, k.mul_add(-LN_2_HIGH, x), k * -LN_2_LOW)
 }
 
+/// Writes `exp(x)` as `exp(r) · first · second`, and returns those three. `lang/c/shortcuts.h` has a form for CUDA.
+#[crate::kernel_fn]
+fn split_exp(x: Real) -> (Real, Real, Real) {
+    let (fields, r) = reduce(within(x, EXP_LIMIT), TWO_FIELDS);
+    let (first, second) = factors(fields);
+    (r, first, second)
+}
+
 /// `exp(high + low)`, where `low` is no more than the rounding error of `high`.
 #[crate::kernel_fn]
 pub(super) fn exp_of_sum(high: Real, low: Real) -> Real {
-    let (fields, r) = reduce(within(high, EXP_LIMIT), TWO_FIELDS);
+    let (r, first, second) = split_exp(high);
     let r = r + low;
-    scale(exp_tail(r).mul_add(r, 1.0).mul_add(r, 1.0), fields)
+    exp_tail(r).mul_add(r, 1.0).mul_add(r, 1.0) * first * second
 }
 
 /// `exp(high + low)` as `power · (1 + excess)`, where `power` is a normal power of two.

@@ -32,3 +32,8 @@ type Signed = i32;
 const HUGE_ANGLE: Real = (1u64 << 17) as Real;
 /// Whether a reduced angle keeps its rounding error. Trying every `f32` shows that the bounds hold without.
 const LONG_ANGLES: bool = false;
+
+/// Whether a function from this Rust file is one of these, or one of their helpers.
+pub(crate) fn has_file(file: &str) -> bool {
+    file.starts_with(file!().trim_end_matches("mod.rs"))
+}
