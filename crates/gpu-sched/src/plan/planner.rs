@@ -224,11 +224,14 @@ impl Planner {
         // nothing to hide behind. The sum of the two is least at their geometric mean. Smaller pieces
         // towards the end only add fixed costs, unless there is another worker to finish together with.
         let span = if contested { state.todo_items } else { all };
-        let balanced = (span as f64 * state.cost.per_item * latency / 3.0).sqrt();
+        let stages = if state.worker.stores_directly { 2.0 } else { 3.0 };
+        let balanced = (span as f64 * state.cost.per_item * latency / stages).sqrt();
         let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
         let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice));
-        // A pipeline starts with half a piece. Less would leave the bus idle while the host queues the next.
-        let first = if state.cost.measured { items_in(latency).max(size.min(max_piece) / 2) } else { 0 };
+        // A pipeline starts with half a piece, so that downloads begin early. Less would leave the bus idle while the host
+        // queues the next.
+        let first = size.min(max_piece) / if state.worker.stores_directly { 1 } else { 2 };
+        let first = if state.cost.measured { items_in(latency).max(first) } else { 0 };
         let size = size.min(state.ramp.max(first));
         let in_groups = size.max(1).next_multiple_of(group);
         let can_spare = in_groups <= items_in(GROUP_SECONDS).min(state.todo_items / width);

@@ -217,10 +217,8 @@ impl<'a> DeviceExecutor<'a> {
         let is_direct =
             context.deadline.is_none() && !(operand.writes && (operand.reads || self.stage.verifies()));
         let is_streamed = |at: &usize| matches!(self.routes[*at], Route::Streamed);
-        // Across a bus, only results are worth it: they leave while the kernel runs, where a copy would wait for its end.
-        let crosses_a_bus = !context.device.info().shares_host_memory;
-        let is_quick =
-            !crosses_a_bus || task.stores_densely(at) && matches!(operands.homes[at], Home::Host(_));
+        let crosses_a_bus = self.stage.stores_across_a_bus(context, at);
+        let is_quick = crosses_a_bus || context.device.info().shares_host_memory;
         if !is_quick || !is_streamed(&at) || !is_direct || operand.has_halo() {
             return Ok(None);
         }
