@@ -1,5 +1,7 @@
 //! What a device has room for, so that a kernel past a limit is refused before any compiler runs.
 
+use std::ops::RangeInclusive;
+
 use gpu_mem::Device;
 use gpu_sys::{Api, DeviceKind};
 
@@ -9,6 +11,9 @@ use crate::tuning::{GROUP_STACK_BYTES, GROUP_THREADS, THREAD_PRIVATE_BYTES, USUA
 const POCL: &str = "Portable Computing Language";
 /// A checker, which should see the code that a GPU runs.
 pub(super) const OCLGRIND: &str = "Oclgrind";
+/// Those for which NVIDIA's compiler was seen to make a reciprocal by the same steps as `tdm_reciprocal`. A later GPU's estimates
+/// may need others.
+const SHORTCUT_ARCHITECTURES: RangeInclusive<(u32, u32)> = (7, 5)..=(12, 1);
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
@@ -39,7 +44,7 @@ impl Limits {
         is_gpu: true,
         cooperates: true,
         has_f64: true,
-        features: Features { atomics64: true, exact_division: true },
+        features: Features { atomics64: true, exact_division: true, shortcuts: true },
         groups_progress: true,
     };
 
@@ -54,6 +59,7 @@ impl Limits {
             features: Features {
                 atomics64: info.api != Api::OpenCl || atomics.iter().all(|name| info.has_extension(name)),
                 exact_division: info.correctly_rounded_divide,
+                shortcuts: info.compute_capability.is_some_and(|it| SHORTCUT_ARCHITECTURES.contains(&it)),
             },
             groups_progress: info.api == Api::Cuda
                 || info.kind == DeviceKind::Cpu && info.platform == POCL && !info.is_modelled,

@@ -57,7 +57,7 @@ fn third(x: &f32) -> f32 {
 #[test]
 fn a_kernel_needs_only_what_it_uses() {
     let limits = Limits {
-        features: Features { atomics64: false, exact_division: false },
+        features: Features { atomics64: false, exact_division: false, shortcuts: false },
         has_f64: false,
         ..Limits::USUAL
     };

@@ -8,11 +8,11 @@ use gpu_sys::FloatMode;
 use smallvec::SmallVec;
 
 use super::body::Body;
-use crate::access::Access;
 use crate::args::{Args, Footprint, Memory, Operand, Param};
-use crate::destination::Partial;
+use crate::destination::{Destination, Partial};
 use crate::error::Error;
 use crate::kinds::{Argument, Kind};
+use crate::lang::Passes;
 use crate::shape::Shape;
 
 /// A job whose arguments fit together. Any range of its items can run anywhere, given the range's
@@ -186,10 +186,16 @@ impl<'a> Task<'a> {
         matches!(self.body, Body::Handwritten(_))
     }
 
-    /// Whether a device only stores to an operand: each element once, in one instruction, beside those of the next threads.
+    /// Whether an operand takes the items' results, and a device stores each in one instruction, beside those of the next threads.
     pub fn stores_densely(&self, operand: usize) -> bool {
-        let Operand { access, reads, size, .. } = self.operands()[operand];
-        !self.is_custom() && access == Access::Own && !reads && matches!(size, 4 | 8 | 16)
+        let Body::Generated(code, Destination::Array(at)) = self.body else { return false };
+        let Operand { reads, size, .. } = self.operands()[operand];
+        let mut codes = self.args.links.iter().map(|link| link.code).chain([code]);
+        // Of a team, only one thread stores.
+        at == operand
+            && !reads
+            && matches!(size, 4 | 8 | 16)
+            && codes.all(|code| (code.passes)() != Passes::Independent)
     }
 
     /// Whether a piece with all of its items puts the value of its reduction in an operand, and not in its partial.

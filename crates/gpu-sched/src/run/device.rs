@@ -89,7 +89,7 @@ impl<'a> DeviceExecutor<'a> {
         let (context, mut submission) = (&device.context, Submission::default());
         let slot = self.workspace.busy.iter().position(|busy| !busy).unwrap_or_default();
         let (mut views, mut transfers) = (PerOperand::new(), Vec::new());
-        self.place(items, slot, &mut views, &mut transfers, &mut submission.lent)?;
+        self.place(items, slot, &mut views, &mut transfers, &mut submission)?;
 
         let (queue, piece) = (&device.queues[slot], &mut submission.piece);
         if let Some(clock) = &mut self.clock {
@@ -145,7 +145,7 @@ impl<'a> DeviceExecutor<'a> {
         slot: usize,
         views: &mut PerOperand<DeviceView>,
         transfers: &mut Vec<Transfer>,
-        lent: &mut Vec<InPlace>,
+        submission: &mut Submission,
     ) -> Result<(), DeviceError> {
         let (Stage { task, operands, .. }, device) = (self.stage, &self.ready.device);
         let (context, mut streamed, mut size) = (&device.context, Vec::new(), 0usize);
@@ -163,7 +163,7 @@ impl<'a> DeviceExecutor<'a> {
                     }
                     views.push(view.clone());
                 }
-                None if let Some(view) = self.lend(at, items, lent)? => views.push(view),
+                None if let Some(view) = self.lend(at, items, submission)? => views.push(view),
                 None => {
                     let (footprint, start) =
                         (self.to_upload(at, items), size.next_multiple_of(SLOT_ALIGN.max(operand.align)));
@@ -210,7 +210,7 @@ impl<'a> DeviceExecutor<'a> {
         &self,
         at: usize,
         items: &Range<usize>,
-        lent: &mut Vec<InPlace>,
+        submission: &mut Submission,
     ) -> Result<Option<DeviceView>, DeviceError> {
         let (Stage { task, operands, .. }, context) = (self.stage, &self.ready.device.context);
         let operand = &task.operands()[at];
@@ -245,10 +245,8 @@ impl<'a> DeviceExecutor<'a> {
         let Some(pages) = (unsafe { InPlace::new(&context.device, start, bytes, operand.writes) }) else {
             return Ok(None);
         };
-        if crosses_a_bus {
-            operands.traffic.count(self.ready.device.worker, Direction::Down, bytes);
-        }
-        Ok(Some(DeviceView { span: lent.push_mut(pages).span().clone(), first }))
+        submission.stored += if crosses_a_bus { bytes } else { 0 };
+        Ok(Some(DeviceView { span: submission.lent.push_mut(pages).span().clone(), first }))
     }
 
     /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a cache line.
@@ -282,10 +280,8 @@ impl<'a> DeviceExecutor<'a> {
 
     fn commit(&self, items: &Range<usize>, submission: &mut Submission, partial: Partial) -> Result<()> {
         let (stage, device, piece) = (self.stage, &self.ready.device, &mut submission.piece);
-        piece
-            .downloads
-            .iter()
-            .for_each(|it| stage.operands.traffic.count(device.worker, Direction::Down, it.span.len()));
+        let downloaded = piece.downloads.iter().map(|it| it.span.len()).sum::<usize>();
+        stage.operands.traffic.count(device.worker, Direction::Down, downloaded + submission.stored);
         // SAFETY: the piece has been retired. In verify mode all of its downloads are staged, and a staged table of bins
         // is aligned and whole.
         unsafe {

@@ -106,6 +106,8 @@ fn results(device: &Device) -> Result {
     assert!(run(&b, 0).is_err_and(|error| error.to_string().contains(&(len / 2).to_string())));
     b[len / 2] = 3;
     faults.inject(Call::Wait, 5, Fault::Fail);
-    assert!(run(&b, 0)?.devices()[0].items() > 0 && faults.fired() == 1);
+    let report = run(&b, 0)?;
+    let [cpu, cuda] = [0, 1].map(|at| report.devices()[at].items() as u64);
+    assert!(faults.fired() == 1 && cpu > 0 && moved(&report)[1] == 4 * cuda, "{report}");
     Ok(())
 }

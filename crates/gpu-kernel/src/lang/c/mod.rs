@@ -31,6 +31,8 @@ pub struct Features {
     pub atomics64: bool,
     /// Whether it rounds the quotients and square roots of `f32` correctly.
     pub exact_division: bool,
+    /// Whether, under CUDA, it is known to give the same bits by `shortcuts.h`.
+    pub shortcuts: bool,
 }
 
 /// A whole translation unit, and what it needs of a device.
@@ -58,7 +60,7 @@ pub fn write(program: &Program, dialect: Dialect, fast: bool, features: Features
         dialect,
         fast,
         supplies_division: !fast && !features.exact_division,
-        has_shortcuts: dialect == Dialect::Cuda && !fast && shortcuts::suit(program),
+        has_shortcuts: dialect == Dialect::Cuda && features.shortcuts && !fast && shortcuts::suit(program),
         functions: functions.collect(),
         names,
         types: HashMap::new(),

@@ -1,8 +1,8 @@
-/* The same bits in fewer instructions, for `f32` on CUDA. Other compilers and architectures get the portable code.
+/* The same bits in fewer instructions, for `f32` on CUDA.
  *
- * The `__nvvm` functions are LLVM's names for single instructions, which NVIDIA does not promise to keep. Inline PTX would do,
- * but NVRTC merges no repeated expression that contains any. */
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ <= 1305 && __CUDA_ARCH__ >= 750 && __CUDA_ARCH__ <= 1210
+ * The `__nvvm` functions are LLVM's names for single instructions. NVIDIA does not promise to keep them, so a later NVRTC gets
+ * the portable code. Inline PTX would do, but NVRTC merges no repeated expression that contains any. */
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ <= 1305
 #define TDM_SHORTCUT(code) code
 
 extern "C" __device__ f32 __nvvm_div_approx_ftz_f(f32, f32);
@@ -10,10 +10,10 @@ extern "C" __device__ f32 __nvvm_fma_rn_ftz_f(f32, f32, f32);
 extern "C" __device__ f32 __nvvm_lg2_approx_ftz_f(f32);
 
 /* An instruction holds only one constant, and a second would be loaded anew after each branch, as in every division. Adding a
- * zero that the compiler does not know keeps it in a register. The work-group of a generated kernel is a line, so this is one. */
+ * zero that the compiler does not know keeps it in a register. The work-group of a generated kernel is a line, so `y` is 0. */
 TDM_FN f32 tdm_kept(f32 constant) { return __uint_as_float(__float_as_uint(constant) + threadIdx.y); }
 
-/* The steps of NVIDIA's own reciprocal on these architectures, without its branch: neither `x` nor the result may be denormal.
+/* The steps of NVIDIA's own reciprocal, without its branch: neither `x` nor the result may be denormal.
  * For a zero or an infinity the estimate is right already, and `fminf` drops the error, which is NaN. */
 TDM_FN f32 tdm_reciprocal(f32 x) {
     f32 estimate = __nvvm_div_approx_ftz_f(1.0f, x);
