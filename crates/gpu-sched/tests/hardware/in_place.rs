@@ -91,7 +91,7 @@ fn results(device: &Device) -> Result {
         Ok::<_, gpu_sched::Error>(report)
     };
 
-    // An element that is not aligned cannot be stored in one instruction, so every piece has one more download.
+    // An element that is not aligned cannot be stored in one instruction, so each piece downloads its results as well as its report.
     let mut downloads = [0; 2];
     for (offset, downloads) in downloads.iter_mut().enumerate() {
         (0..3).try_for_each(|_| run(&b, offset).map(drop))?;
@@ -100,7 +100,7 @@ fn results(device: &Device) -> Result {
         *downloads =
             10 * (faults.calls(Call::Download) - before[0]) / (faults.calls(Call::Submit) - before[1]);
     }
-    assert!(downloads[0] + 5 < downloads[1], "{downloads:?} downloads in ten pieces");
+    assert!(3 * downloads[0] < 2 * downloads[1], "{downloads:?} downloads for every ten launches");
 
     b[len / 2] = 0;
     assert!(run(&b, 0).is_err_and(|error| error.to_string().contains(&(len / 2).to_string())));
