@@ -74,6 +74,8 @@ pub(crate) struct Planner {
     pub(super) fixed: bool,
     pub(super) resident: bool,
     predicted: f64,
+    /// Whether that is the measured time of its only worker.
+    is_timed: bool,
     /// Items of dropped workers that nobody could take.
     stranded: Vec<Range<usize>>,
     limit: usize,
@@ -88,6 +90,7 @@ impl Planner {
             fixed: choice.strategy == Strategy::Fixed,
             resident: choice.resident,
             predicted: choice.predicted,
+            is_timed: choice.is_timed,
             stranded: Vec::new(),
         };
         let mut backwards = false;
@@ -210,7 +213,9 @@ impl Planner {
     /// A fraction of what the worker has left, so that pieces shrink towards the end of the job.
     fn piece_size(&mut self, index: usize) -> usize {
         let contested = !self.fixed && self.live().filter(|(_, state)| state.enlisted).nth(1).is_some();
-        let (all, state) = (self.work.items.len(), self.state(index));
+        let all = self.work.items.len();
+        let (timed, state) =
+            ((self.is_timed && !contested).then(|| self.predicted / all as f64), self.state(index));
         let Worker { width, latency, slice, min_piece, group, max_piece, streams, .. } = state.worker;
         let parts = match (width > 1, contested) {
             (true, true) => 4 * width,
@@ -225,8 +230,10 @@ impl Planner {
         // towards the end only add fixed costs, unless there is another worker to finish together with.
         let span = if contested { state.todo_items } else { all };
         let stages = if state.worker.stores_directly { 2.0 } else { 3.0 };
-        let balanced = (span as f64 * state.cost.per_item * latency / stages).sqrt();
-        let worthwhile = items_in(if streams { balanced.max(2.0 * latency) } else { latency });
+        // A stage waits whenever a piece is larger than the last, so sizes follow the whole job's time if that is known.
+        let steady = timed.unwrap_or(state.cost.per_item);
+        let balanced = (span as f64 * steady * latency / stages).sqrt().max(2.0 * latency) / steady;
+        let worthwhile = if streams { balanced as usize } else { items_in(latency) };
         let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice));
         // A pipeline starts with half a piece, so that downloads begin early. Less would leave the bus idle while the host
         // queues the next.

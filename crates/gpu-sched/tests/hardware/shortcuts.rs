@@ -28,7 +28,7 @@ fn checksum(at: Index, first: u32) -> u64 {
     let sum = mix(u64::from(x.to_bits()), 1.0 / x.clamp(f32::MIN_POSITIVE, LARGEST_DIVISOR));
     let sum = mix(mix(sum, 1.0 / x.sqrt()), 1.0 / x.to_bits() as i32 as f32);
     let sum = mix(mix(mix(sum, x.exp()), x.ln()), x.ln_1p());
-    mix(mix(sum, x.powf(1.7)), 1.7f32.powf(x))
+    mix(mix(mix(sum, x.powf(1.7)), 1.7f32.powf(x)), x.cbrt())
 }
 
 #[kernel_fn]
@@ -122,8 +122,9 @@ fn are_taken_only_where_they_hold() -> Result {
     let uses =
         |source: &str, call: &str| source.rsplit("#endif").take(1).flat_map(|it| it.matches(call)).count();
     let text = source(checksum(0).over(1).sum())?;
-    let calls = ["tdm_reciprocal(", "tdm_split_exp<", "tdm_or_special<"];
-    assert_eq!(calls.map(|call| uses(&text, call)), [3, 1, 1]);
+    let calls =
+        ["tdm_reciprocal(", "tdm_reduce_exp<", "tdm_expand_exp<", "tdm_decompose<", "tdm_or_special<"];
+    assert_eq!(calls.map(|call| uses(&text, call)), [3, 1, 1, 1, 1]);
     assert_eq!(uses(&source(reciprocals(&[0.0]).write(&mut [[0.0; 8]]))?, calls[0]), 3);
     assert!(!source(in_a_loop(&[0.0]).write(&mut [0.0]))?.contains("TDM_SHORTCUT"));
     Ok(())

@@ -20,24 +20,35 @@ TDM_FN f32 tdm_reciprocal(f32 x) {
     return __nvvm_fma_rn_ftz_f(estimate, fminf(__nvvm_fma_rn_ftz_f(-x, estimate, 1.0f), 1.0f), estimate);
 }
 
-/* The device's own logarithm is rough, but has the right special values. It would take a denormal for zero, so that is scaled
- * as `decompose` has scaled it already. */
+TDM_FN f32 tdm_normal(f32 x) { return x < 0x1p-126f ? x * 0x1p23f : x; }
+
+/* A conditional subtraction is one instruction, where choosing between two constants is two. */
+template <typename T> TDM_FN T tdm_decompose(f32 x) {
+    const u32 sqrt_half = 0x3f3504f3u, offset = __float_as_uint(tdm_normal(x)) - sqrt_half;
+    f32 e = (f32)((i32)offset >> 23);
+    return {x < 0x1p-126f ? e - 23.0f : e, __uint_as_float((offset & 0x7fffffu) + sqrt_half) - 1.0f};
+}
+
+/* The device's own logarithm is rough, but has the right special values. It would take a denormal for zero. */
 template <typename T> TDM_FN T tdm_or_special(f32 x, f32 ordinary) {
-    f32 rough = __nvvm_lg2_approx_ftz_f(x < 0x1p-126f ? x * 0x1p23f : x);
+    f32 rough = __nvvm_lg2_approx_ftz_f(tdm_normal(x));
     return fabsf(rough) <= 3.4028235e38f ? ordinary : rough;
 }
 
 /* Any result can be limited to 1 for free, so `k` is counted in the steps of the floats below 1, and is 152 there. Beyond that `r`
  * grows, and the result overflows all the same. */
-template <typename T> TDM_FN T tdm_split_exp(f32 x) {
+template <typename T> TDM_FN T tdm_reduce_exp(f32 x) {
     const f32 step = 0x1p-24f, zero = 1.0f - 152 * step, limit = 152 * 0.6931472f;
     x = x < -limit ? -limit : x;
     f32 rounded = __saturatef(fmaf(x, tdm_kept(1.442695f * step), zero)), k = rounded - zero;
-    /* The two exponent fields add up to `254 + k`. This is half of that. */
+    return {rounded, fmaf(k, 1.9046542e-9f / step, fmaf(k, -0.6931472f / step, x))};
+}
+
+/* The exponent fields of the two factors add up to `254 + k`. */
+template <typename T> TDM_FN T tdm_expand_exp(f32 value, f32 rounded) {
     u32 half = (__float_as_uint(rounded) << 22) + __float_as_uint(tdm_kept(__uint_as_float((254u + 152u) << 22)));
     u32 first = half & 0xff800000u;
-    f32 r = fmaf(k, 1.9046542e-9f / step, fmaf(k, -0.6931472f / step, x));
-    return {r, __uint_as_float(first), __uint_as_float(half + half - first)};
+    return value * __uint_as_float(first) * __uint_as_float(half + half - first);
 }
 #else
 #define TDM_SHORTCUT(code)

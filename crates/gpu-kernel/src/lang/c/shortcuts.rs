@@ -7,7 +7,7 @@ use crate::math::single;
 
 const SHORTCUTS: &str = include_str!("shortcuts.h");
 /// The helpers of the math functions that it has a form of, under the same name.
-const HELPERS: [&str; 2] = ["or_special", "split_exp"];
+const HELPERS: [&str; 4] = ["decompose", "or_special", "reduce_exp", "expand_exp"];
 const FLOAT: Scalar = Scalar::Float(32);
 /// From here on, reciprocals are denormal.
 const HUGE_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;

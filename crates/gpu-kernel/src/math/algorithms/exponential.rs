@@ -19,19 +19,12 @@ fn within(x: Real, limit: Real) -> Real {
     if x < -limit { -limit } else { x }
 }
 
-/// `2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
-#[crate::kernel_fn]
-fn factors(fields: Real) -> (Real, Real) {
-    let first = (fields.to_bits() >> 1) << FRACTION_BITS;
-    let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
-    (Real::from_bits(first), Real::from_bits(second))
-}
-
-/// `value · 2^k`, given the same.
+/// `value · 2^k`, given `fields = TWO_FIELDS + k`. Two factors reach overflow and the denormals with one rounding.
 #[crate::kernel_fn]
 pub(super) fn scale(value: Real, fields: Real) -> Real {
-    let (first, second) = factors(fields);
-    value * first * second
+    let first = (fields.to_bits() >> 1) << FRACTION_BITS;
+    let second = (fields.to_bits() << FRACTION_BITS).wrapping_sub(first);
+    value * Real::from_bits(first) * Real::from_bits(second)
 }
 
 /// Writes `x` as `k ln(2) + r`, and returns `rounder + k` and `r`.
@@ -50,20 +43,23 @@ pub(super) fn reduce_in_parts(x: Real) -> (Real, Real, Real) {
     (k, k.mul_add(-LN_2_HIGH, x), k * -LN_2_LOW)
 }
 
-/// Writes `exp(x)` as `exp(r) · first · second`, and returns those three. `lang/c/shortcuts.h` has a form for CUDA.
+/// This and `expand_exp` are apart so that `lang/c/shortcuts.h` can replace the pair, and count `k` in its own way.
 #[crate::kernel_fn]
-fn split_exp(x: Real) -> (Real, Real, Real) {
-    let (fields, r) = reduce(within(x, EXP_LIMIT), TWO_FIELDS);
-    let (first, second) = factors(fields);
-    (r, first, second)
+fn reduce_exp(x: Real) -> (Real, Real) {
+    reduce(within(x, EXP_LIMIT), TWO_FIELDS)
+}
+
+#[crate::kernel_fn]
+fn expand_exp(value: Real, rounded: Real) -> Real {
+    scale(value, rounded)
 }
 
 /// `exp(high + low)`, where `low` is no more than the rounding error of `high`.
 #[crate::kernel_fn]
 pub(super) fn exp_of_sum(high: Real, low: Real) -> Real {
-    let (r, first, second) = split_exp(high);
+    let (rounded, r) = reduce_exp(high);
     let r = r + low;
-    exp_tail(r).mul_add(r, 1.0).mul_add(r, 1.0) * first * second
+    expand_exp(exp_tail(r).mul_add(r, 1.0).mul_add(r, 1.0), rounded)
 }
 
 /// `exp(high + low)` as `power · (1 + excess)`, where `power` is a normal power of two.

@@ -1,4 +1,6 @@
 //! Logarithms, and the double-length one that powers need.
+//!
+//! `lang/c/shortcuts.h` has forms of `decompose` and `or_special` for CUDA.
 
 use super::fitted::{
     LN_2_HIGH, LOG2_E_HIGH, LOG2_E_LOW, LOG10_E_HIGH, LOG10_E_LOW, SHORT_LN_2_HIGH, SHORT_LN_2_LOW,
@@ -9,21 +11,20 @@ use super::{Bits, Real, Signed};
 
 const SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real).to_bits();
 const DENORMAL_SCALE: Real = 1.0 / Real::EPSILON;
+const SCALED_SQRT_HALF_BITS: Bits = (std::f64::consts::FRAC_1_SQRT_2 as Real * DENORMAL_SCALE).to_bits();
 
 /// Writes a positive finite `x` as `2^e · (1 + f)` with `√½ ≤ 1 + f < √2`, and returns `e` and `f`.
 #[crate::kernel_fn]
 pub(super) fn decompose(x: Real) -> (Real, Real) {
     let denormal = x < Real::MIN_POSITIVE;
     let normal = if denormal { x * DENORMAL_SCALE } else { x };
-    let offset = normal.to_bits().wrapping_sub(SQRT_HALF_BITS);
+    let offset = normal.to_bits().wrapping_sub(if denormal { SCALED_SQRT_HALF_BITS } else { SQRT_HALF_BITS });
     // Through i32, because AVX2 cannot convert 64-bit integers.
     let e = (offset as Signed >> FRACTION_BITS) as i32 as Real;
-    let e = if denormal { e - FRACTION_BITS as Real } else { e };
     (e, Real::from_bits((offset & FRACTION_MASK) + SQRT_HALF_BITS) - 1.0)
 }
 
-/// `ordinary` where `x` is positive and finite, and the logarithm's special value elsewhere. `lang/c/shortcuts.h` has a form
-/// for CUDA.
+/// `ordinary` where `x` is positive and finite, and the logarithm's special value elsewhere.
 #[crate::kernel_fn]
 fn or_special(x: Real, ordinary: Real) -> Real {
     // NaN for negative x and for NaN, infinity for infinity.
