@@ -21,7 +21,7 @@ pub fn address_on(device: &Device, start: *mut u8, bytes: usize) -> Option<u64> 
     }
 }
 
-/// Pages that kernels use where they are. Dropping it waits for them.
+/// Whole pages that kernels use where they are. Dropping it waits for them.
 #[derive(Debug)]
 pub struct InPlace {
     span: Span,
@@ -30,14 +30,14 @@ pub struct InPlace {
 }
 
 impl InPlace {
-    /// `None` unless the device can use these bytes with no copy. A CUDA device that has its own memory does so across the bus.
+    /// `None` unless the device can use these bytes with no copy.
     ///
     /// # Safety
     /// They stay valid, and are part of no other such loan, until it and all clones of its span are dropped. Meanwhile the
     /// host does not write them, nor read them if kernels may write them, which needs `writes`.
     #[cfg_attr(not(any(feature = "cudarc", feature = "opencl")), expect(unreachable_code, unused_variables))]
     pub unsafe fn new(device: &Device, start: *mut u8, bytes: usize, writes: bool) -> Option<Self> {
-        if !start.addr().is_multiple_of(PAGE) {
+        if !device.info().shares_host_memory || !(start.addr() | bytes).is_multiple_of(PAGE) {
             return None;
         }
         let span = match device.native() {
@@ -48,9 +48,7 @@ impl InPlace {
                 unsafe { Span::from_foreign(device, address, bytes, ()) }
             }
             #[cfg(feature = "opencl")]
-            crate::raw::NativeContext::OpenCl(context)
-                if device.info().shares_host_memory && bytes.is_multiple_of(PAGE) =>
-            {
+            crate::raw::NativeContext::OpenCl(context) => {
                 use gpu_sys::cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 
                 let flags = CL_MEM_USE_HOST_PTR | if writes { CL_MEM_READ_WRITE } else { CL_MEM_READ_ONLY };

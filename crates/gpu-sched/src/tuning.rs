@@ -137,7 +137,7 @@ pub const BOUNCE_BYTES: usize = 8 << 20;
 pub const SLOT_ALIGN: usize = 512;
 /// A copy over the bus is some percent slower unless it starts on a cache line.
 pub const CACHE_LINE: usize = 64;
-/// Lending fewer bytes of the host's memory to a device takes longer than copying them.
+/// Lending fewer bytes to a device that shares the host's memory takes longer than copying them.
 pub const LEAST_IN_PLACE: usize = 1 << 20;
 /// Whether smaller arrays are pinned makes no difference worth looking up.
 pub const PINNING_MATTERS_FROM: usize = 2 << 20;

@@ -9,10 +9,9 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use crate::args::{Args, Footprint, Memory, Operand, Param};
-use crate::destination::{Destination, Partial};
+use crate::destination::Partial;
 use crate::error::Error;
 use crate::kinds::{Argument, Kind};
-use crate::lang::Passes;
 use crate::shape::Shape;
 
 /// A job whose arguments fit together. Any range of its items can run anywhere, given the range's
@@ -184,18 +183,6 @@ impl<'a> Task<'a> {
     /// Whether its device code was written by hand, and so takes each array as a bare pointer.
     pub fn is_custom(&self) -> bool {
         matches!(self.body, Body::Handwritten(_))
-    }
-
-    /// Whether an operand takes the items' results, and a device stores each in one instruction, beside those of the next threads.
-    pub fn stores_densely(&self, operand: usize) -> bool {
-        let Body::Generated(code, Destination::Array(at)) = self.body else { return false };
-        let Operand { reads, size, .. } = self.operands()[operand];
-        let mut codes = self.args.links.iter().map(|link| link.code).chain([code]);
-        // Of a team, only one thread stores.
-        at == operand
-            && !reads
-            && matches!(size, 4 | 8 | 16)
-            && codes.all(|code| (code.passes)() != Passes::Independent)
     }
 
     /// Whether a piece with all of its items puts the value of its reduction in an operand, and not in its partial.

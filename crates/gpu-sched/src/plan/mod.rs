@@ -59,8 +59,6 @@ pub(crate) struct Worker {
     pub max_piece: usize,
     /// Whether pieces pass through upload, kernel and download, which overlap only if there are several.
     pub streams: bool,
-    /// Whether the kernel stores its results on the host, so that large pieces need not download them.
-    pub stores_directly: bool,
     /// The cost of bringing it an item's resident data from another worker.
     pub fetch: f64,
 }

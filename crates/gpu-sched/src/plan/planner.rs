@@ -214,8 +214,8 @@ impl Planner {
     fn piece_size(&mut self, index: usize) -> usize {
         let contested = !self.fixed && self.live().filter(|(_, state)| state.enlisted).nth(1).is_some();
         let all = self.work.items.len();
-        let (timed, state) =
-            ((self.is_timed && !contested).then(|| self.predicted / all as f64), self.state(index));
+        let timed = (self.is_timed && !contested).then(|| self.predicted / all as f64);
+        let state = self.state(index);
         let Worker { width, latency, slice, min_piece, group, max_piece, streams, .. } = state.worker;
         let parts = match (width > 1, contested) {
             (true, true) => 4 * width,
@@ -229,16 +229,13 @@ impl Planner {
         // nothing to hide behind. The sum of the two is least at their geometric mean. Smaller pieces
         // towards the end only add fixed costs, unless there is another worker to finish together with.
         let span = if contested { state.todo_items } else { all };
-        let stages = if state.worker.stores_directly { 2.0 } else { 3.0 };
         // A stage waits whenever a piece is larger than the last, so sizes follow the whole job's time if that is known.
         let steady = timed.unwrap_or(state.cost.per_item);
-        let balanced = (span as f64 * steady * latency / stages).sqrt().max(2.0 * latency) / steady;
+        let balanced = (span as f64 * steady * latency / 3.0).sqrt().max(2.0 * latency) / steady;
         let worthwhile = if streams { balanced as usize } else { items_in(latency) };
         let size = state.todo_items.div_ceil(parts).max(worthwhile).min(items_in(slice));
-        // A pipeline starts with half a piece, so that downloads begin early. Less would leave the bus idle while the host
-        // queues the next.
-        let first = size.min(max_piece) / if state.worker.stores_directly { 1 } else { 2 };
-        let first = if state.cost.measured { items_in(latency).max(first) } else { 0 };
+        // A pipeline starts with half a piece. Less would leave the bus idle while the host queues the next.
+        let first = if state.cost.measured { items_in(latency).max(size.min(max_piece) / 2) } else { 0 };
         let size = size.min(state.ramp.max(first));
         let in_groups = size.max(1).next_multiple_of(group);
         let can_spare = in_groups <= items_in(GROUP_SECONDS).min(state.todo_items / width);

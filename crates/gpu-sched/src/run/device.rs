@@ -89,7 +89,7 @@ impl<'a> DeviceExecutor<'a> {
         let (context, mut submission) = (&device.context, Submission::default());
         let slot = self.workspace.busy.iter().position(|busy| !busy).unwrap_or_default();
         let (mut views, mut transfers) = (PerOperand::new(), Vec::new());
-        self.place(items, slot, &mut views, &mut transfers, &mut submission)?;
+        self.place(items, slot, &mut views, &mut transfers, &mut submission.lent)?;
 
         let (queue, piece) = (&device.queues[slot], &mut submission.piece);
         if let Some(clock) = &mut self.clock {
@@ -145,7 +145,7 @@ impl<'a> DeviceExecutor<'a> {
         slot: usize,
         views: &mut PerOperand<DeviceView>,
         transfers: &mut Vec<Transfer>,
-        submission: &mut Submission,
+        lent: &mut Vec<InPlace>,
     ) -> Result<(), DeviceError> {
         let (Stage { task, operands, .. }, device) = (self.stage, &self.ready.device);
         let (context, mut streamed, mut size) = (&device.context, Vec::new(), 0usize);
@@ -163,7 +163,7 @@ impl<'a> DeviceExecutor<'a> {
                     }
                     views.push(view.clone());
                 }
-                None if let Some(view) = self.lend(at, items, submission)? => views.push(view),
+                None if let Some(view) = self.lend(at, items, lent)? => views.push(view),
                 None => {
                     let (footprint, start) =
                         (self.to_upload(at, items), size.next_multiple_of(SLOT_ALIGN.max(operand.align)));
@@ -204,22 +204,21 @@ impl<'a> DeviceExecutor<'a> {
         Ok(())
     }
 
-    /// Lets the device use a streamed footprint where it is, if that is quick and the piece could still be run again
-    /// afterwards. Of operands that overlap, only the first is lent.
+    /// Lets a device that shares the host's memory use a streamed footprint where it is, if the piece could still be run
+    /// again afterwards. Of operands that overlap, only the first is lent.
     fn lend(
         &self,
         at: usize,
         items: &Range<usize>,
-        submission: &mut Submission,
+        lent: &mut Vec<InPlace>,
     ) -> Result<Option<DeviceView>, DeviceError> {
         let (Stage { task, operands, .. }, context) = (self.stage, &self.ready.device.context);
         let operand = &task.operands()[at];
         let is_direct =
             context.deadline.is_none() && !(operand.writes && (operand.reads || self.stage.verifies()));
         let is_streamed = |at: &usize| matches!(self.routes[*at], Route::Streamed);
-        let crosses_a_bus = self.stage.stores_across_a_bus(context, at);
-        let is_quick = crosses_a_bus || context.device.info().shares_host_memory;
-        if !is_quick || !is_streamed(&at) || !is_direct || operand.has_halo() {
+        if !context.device.info().shares_host_memory || !is_streamed(&at) || !is_direct || operand.has_halo()
+        {
             return Ok(None);
         }
         let Footprint { first, count } = task.footprint(at, items.clone());
@@ -245,8 +244,7 @@ impl<'a> DeviceExecutor<'a> {
         let Some(pages) = (unsafe { InPlace::new(&context.device, start, bytes, operand.writes) }) else {
             return Ok(None);
         };
-        submission.stored += if crosses_a_bus { bytes } else { 0 };
-        Ok(Some(DeviceView { span: submission.lent.push_mut(pages).span().clone(), first }))
+        Ok(Some(DeviceView { span: lent.push_mut(pages).span().clone(), first }))
     }
 
     /// An operand's footprint. A window's starts anywhere, so in the caller's memory it is widened back to a cache line.
@@ -280,8 +278,10 @@ impl<'a> DeviceExecutor<'a> {
 
     fn commit(&self, items: &Range<usize>, submission: &mut Submission, partial: Partial) -> Result<()> {
         let (stage, device, piece) = (self.stage, &self.ready.device, &mut submission.piece);
-        let downloaded = piece.downloads.iter().map(|it| it.span.len()).sum::<usize>();
-        stage.operands.traffic.count(device.worker, Direction::Down, downloaded + submission.stored);
+        piece
+            .downloads
+            .iter()
+            .for_each(|it| stage.operands.traffic.count(device.worker, Direction::Down, it.span.len()));
         // SAFETY: the piece has been retired. In verify mode all of its downloads are staged, and a staged table of bins
         // is aligned and whole.
         unsafe {

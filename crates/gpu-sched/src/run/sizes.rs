@@ -86,18 +86,12 @@ impl Sizes {
             group: LANES,
             max_piece: usize::MAX,
             streams: false,
-            stores_directly: false,
             fetch: 2.0 * self.staying * seconds_per_byte,
         }
     }
 
     /// The device as a worker, or why it has no room for the job.
-    pub fn device(
-        &self,
-        entry: &Entry,
-        device: &OpenDevice,
-        stores_directly: bool,
-    ) -> Result<Worker, String> {
+    pub fn device(&self, entry: &Entry, device: &OpenDevice) -> Result<Worker, String> {
         let (Self { tables, largest_table, overhead, .. }, budget) = (*self, device.budget);
         if tables > budget.total {
             let total = budget.total;
@@ -127,7 +121,6 @@ impl Sizes {
             group: 1,
             max_piece: if self.streamed > 0.0 { (bytes as f64 / self.streamed) as usize } else { usize::MAX },
             streams: self.streamed > 0.0,
-            stores_directly,
             fetch: 2.0 * self.staying * seconds_per_byte,
         })
     }

@@ -6,12 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use gpu_kernel::__runtime::{Partial, Task};
-use gpu_mem::Api;
-use gpu_mem::gpu_sys::host::PAGE;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::operands::{Home, Operands};
-use crate::memory::{Context, DeviceError, Ranges};
+use super::operands::Operands;
+use crate::memory::{DeviceError, Ranges};
 use crate::plan::{PerWorker, Work};
 use crate::plan_cache::{Key, Pieces, Plan};
 use crate::shared::Shared;
@@ -148,21 +146,6 @@ impl<'a> Stage<'a> {
     /// Whether pieces that ran on a device are checked against the CPU.
     pub fn verifies(&self) -> bool {
         self.shared.verify && *self.verifies.get_or_init(|| self.task.is_exact())
-    }
-
-    /// Whether a device that has memory of its own can store an operand straight into the caller's. The results then leave
-    /// while the kernel runs, where a download would wait for its end.
-    pub fn stores_across_a_bus(&self, context: &Context, at: usize) -> bool {
-        let (info, operand) = (context.device.info(), &self.task.operands()[at]);
-        let is_pinned = |start: *mut u8| {
-            start.addr().is_multiple_of(PAGE) && context.device.is_pinned(start, operand.len * operand.size)
-        };
-        info.api == Api::Cuda
-            && !info.shares_host_memory
-            && self.task.stores_densely(at)
-            && context.deadline.is_none()
-            && !self.verifies()
-            && matches!(self.operands.homes[at], Home::Host(view) if is_pinned(view.ptr))
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -20,8 +20,6 @@ pub(super) struct Submission {
     earlier: Vec<DevicePiece>,
     /// The host memory that its kernel uses where it is.
     pub lent: Vec<InPlace>,
-    /// The bytes of that which it stores across a bus.
-    pub stored: usize,
     /// The resident elements that its kernels write, once they may have started.
     pub written: SmallVec<[Written; 2]>,
 }

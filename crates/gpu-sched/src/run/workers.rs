@@ -66,10 +66,7 @@ impl<'a> Workers<'a> {
 
     /// A device as the planner sees it. One that has failed in this stage, or has no room for it, sits out.
     pub fn model(&mut self, worker: usize, stage: &Stage<'_>, sizes: &Sizes) -> Option<Worker> {
-        let device = &self.ready(worker)?.device;
-        let stores_directly =
-            (0..stage.task.operands().len()).any(|at| stage.stores_across_a_bus(&device.context, at));
-        let model = sizes.device(self.shared.devices.entry(worker), device, stores_directly);
+        let model = sizes.device(self.shared.devices.entry(worker), &self.ready(worker)?.device);
         let model = model.map_err(|reason| self.standings[worker - 1] = Err(reason.into())).ok()?;
         let mut results = stage.results();
         let part = Some(results.part(worker)).filter(|part| part.failure.is_none())?;

@@ -1,4 +1,4 @@
-//! A device that shares the host's memory uses whole pages of it where they are, and CUDA stores results there across a bus.
+//! A device that shares the host's memory uses whole pages of it where they are.
 
 use gpu_sched::gpu_mem::faults::{Call, Fault};
 use gpu_sched::{Report, kernel};
@@ -13,7 +13,6 @@ pub fn register(suite: &mut Suite) {
             suite.each(on, "in_place::pinned_arrays_are_not_copied", pinned).env("TANDEM_MODEL", model);
         test.needs(Need::NoTwin).needs(Need::Unchecked);
     }
-    suite.each(On::Cuda, "in_place::results_go_straight_to_pinned_memory", results).needs(Need::Unchecked);
 }
 
 #[kernel]
@@ -24,12 +23,6 @@ fn add(a: &u32, b: &u32) -> u32 {
 #[kernel]
 fn double(x: &mut u32) {
     *x *= 2;
-}
-
-#[kernel]
-fn bytes_of_quotient(a: &u32, b: &u32) -> [u8; 4] {
-    let whole = *a / *b;
-    [whole as u8, (whole >> 8) as u8, (whole >> 16) as u8, (whole >> 24) as u8]
 }
 
 fn moved(report: &Report) -> [u64; 2] {
@@ -72,42 +65,5 @@ fn pinned(device: &Device) -> Result {
     faults.inject(Call::Wait, 9, Fault::Fail);
     sched.run(add(&a, &b).write(&mut out))?;
     assert!(is_multiple(&out, 3) && faults.fired() == 1);
-    Ok(())
-}
-
-fn results(device: &Device) -> Result {
-    let ((faults, opened), len) = (faulty(device)?, (1 << 25) + 3);
-    let sched = builder().devices("cpu").device(&opened).shares(&[0.0, 1.0]).build()?;
-    let (mut a, mut b) = (sched.pinned::<u32>(len)?, sched.pinned::<u32>(len)?);
-    a.iter_mut().zip(&mut b[..]).zip(0..).for_each(|((a, b), at)| (*a, *b) = (3 * at, 3));
-    let mut memory = sched.pinned::<u8>(4 * len + 8)?;
-    // Gives the report, and checks the results and the bytes around them.
-    let mut run = |b: &[u32], offset: usize| {
-        memory.fill(7);
-        let out = memory[offset..][..4 * len].as_chunks_mut::<4>().0;
-        let report = sched.run(bytes_of_quotient(&a, b).write(&mut *out))?.report;
-        assert!(out.iter().zip(0u32..).all(|(it, at)| *it == at.to_le_bytes()));
-        assert!(memory[..offset].iter().chain(&memory[offset + 4 * len..]).all(|&byte| byte == 7));
-        Ok::<_, gpu_sched::Error>(report)
-    };
-
-    // An element that is not aligned cannot be stored in one instruction, so each piece downloads its results as well as its report.
-    let mut downloads = [0; 2];
-    for (offset, downloads) in downloads.iter_mut().enumerate() {
-        (0..3).try_for_each(|_| run(&b, offset).map(drop))?;
-        let before = [Call::Download, Call::Submit].map(|call| faults.calls(call));
-        assert_eq!(moved(&run(&b, offset)?), [8 * len as u64, 4 * len as u64]);
-        *downloads =
-            10 * (faults.calls(Call::Download) - before[0]) / (faults.calls(Call::Submit) - before[1]);
-    }
-    assert!(3 * downloads[0] < 2 * downloads[1], "{downloads:?} downloads for every ten launches");
-
-    b[len / 2] = 0;
-    assert!(run(&b, 0).is_err_and(|error| error.to_string().contains(&(len / 2).to_string())));
-    b[len / 2] = 3;
-    faults.inject(Call::Wait, 5, Fault::Fail);
-    let report = run(&b, 0)?;
-    let [cpu, cuda] = [0, 1].map(|at| report.devices()[at].items() as u64);
-    assert!(faults.fired() == 1 && cpu > 0 && moved(&report)[1] == 4 * cuda, "{report}");
     Ok(())
 }

@@ -91,24 +91,6 @@ fn pieces_of_costly_items_fill_the_vectors_unless_that_takes_too_long() {
 }
 
 #[test]
-fn a_pipeline_with_no_downloads_has_larger_pieces_from_its_start() {
-    let first_two = |stores_directly: bool| {
-        let mut gpu = Device::accelerator(0, 4e-5, 1e-10, None);
-        (gpu.worker.streams, gpu.worker.stores_directly) = (true, stores_directly);
-        let (mut machine, mut history) = (Machine::steady(vec![gpu], 1 << 24), History::default());
-        typical(&mut machine, &mut history, 3);
-        let pieces = run(&mut machine, &mut history, None, &[]).committed;
-        [0, 1].map(|at| pieces[at].len() as f64)
-    };
-    let (copied, direct) = (first_two(false), first_two(true));
-    for (ratio, expected) in
-        [(copied[0] / copied[1], 0.5), (direct[0] / direct[1], 1.0), (direct[1] / copied[1], 1.2)]
-    {
-        assert!((ratio - expected).abs() < 0.1, "{copied:?} and {direct:?}");
-    }
-}
-
-#[test]
 fn a_busy_neighbour_does_not_bench_a_device_for_ever() {
     let (mut machine, mut history) = (cpu_and_gpu(1e-6, 1 << 22), History::default());
     typical(&mut machine, &mut history, 40);

@@ -32,7 +32,6 @@ impl Device {
             group: 1,
             max_piece: usize::MAX,
             streams: false,
-            stores_directly: false,
             fetch: 0.0,
         };
         Self { worker, compute, link: None, start_up: 0.0, free_at: 0.0 }
