@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use gpu_kernel::__runtime::{DevicePiece, DeviceView, Footprint, Memory, Partial, Transfer};
 use gpu_mem::__private::InPlace;
-use gpu_mem::Event;
+use gpu_mem::{Api, Event};
 
 use super::operands::{Home, PerOperand};
 use super::routes::Route;
@@ -100,8 +100,8 @@ impl<'a> DeviceExecutor<'a> {
         // has a transfer. The stage borrows the arrays, and the slot is this piece's until it is retired. Later uses of
         // resident arrays are ordered after it by gpu-mem, which also keeps their memory alive.
         let mut submitted = unsafe { piece.submit(queue, kernel, task, items.clone(), &views, &transfers) };
-        if submitted.is_ok() && *items != self.stage.items {
-            // Some drivers start nothing until they are told to, and this queue is not about to be waited for.
+        if submitted.is_ok() && *items != self.stage.items && context.device.info().api != Api::Cuda {
+            // OpenCL may start nothing until it is told to, and this queue is not about to be waited for.
             submitted = queue.record().map(drop).map_err(Into::into);
         }
         if piece.is_copying() {

@@ -91,6 +91,20 @@ fn pieces_of_costly_items_fill_the_vectors_unless_that_takes_too_long() {
 }
 
 #[test]
+fn a_timed_pipeline_has_half_a_piece_and_then_even_ones() {
+    let mut gpu = Device::accelerator(0, 4e-5, 1e-10, None);
+    gpu.worker.streams = true;
+    let (mut machine, mut history) = (Machine::steady(vec![gpu], 1 << 24), History::default());
+    typical(&mut machine, &mut history, 3);
+    // Each piece now takes twice the time that the planner expects.
+    machine.devices[0].compute *= 2.0;
+    let sizes = Vec::from_iter(run(&mut machine, &mut history, None, &[]).committed.iter().map(Range::len));
+    let is_near = |size: usize, expected: usize| size.abs_diff(expected) < expected / 50;
+    assert!(sizes.len() > 8 && is_near(2 * sizes[0], sizes[1]), "{sizes:?}");
+    assert!(sizes[2..sizes.len() - 1].iter().all(|&size| is_near(size, sizes[1])), "{sizes:?}");
+}
+
+#[test]
 fn a_busy_neighbour_does_not_bench_a_device_for_ever() {
     let (mut machine, mut history) = (cpu_and_gpu(1e-6, 1 << 22), History::default());
     typical(&mut machine, &mut history, 40);
