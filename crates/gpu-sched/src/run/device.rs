@@ -101,7 +101,8 @@ impl<'a> DeviceExecutor<'a> {
         // resident arrays are ordered after it by gpu-mem, which also keeps their memory alive.
         let mut submitted = unsafe { piece.submit(queue, kernel, task, items.clone(), &views, &transfers) };
         if submitted.is_ok() && *items != self.stage.items && context.device.info().api != Api::Cuda {
-            // OpenCL may start nothing until it is told to, and this queue is not about to be waited for.
+            // OpenCL may start nothing until it is told to, and this queue is not about to be waited for. On CUDA the
+            // event would only cost the pipeline about 4 µs a piece.
             submitted = queue.record().map(drop).map_err(Into::into);
         }
         if piece.is_copying() {
